@@ -1,0 +1,55 @@
+# nix-shell --pure --run "nox -s reproduce"     SimGrid 4.1, as nixpkgs has it
+# nix-shell --argstr simgrid 3.28               another release; see docs/simgrid.md
+{
+  pkgs ? import (builtins.fetchTarball {
+    url = "https://github.com/NixOS/nixpkgs/archive/5880666fd9eb563038431edb35c2d0aa595884e6.tar.gz";
+    sha256 = "sha256-OURZPknrTjQrlNyxPdqzyqmU/81Wes1CUP/Ft1Rv/YI=";
+  }) { },
+  simgrid ? null,
+}:
+let
+  toolkit =
+    if simgrid == null then
+      pkgs.simgrid
+    else
+      import ./src/smpi_repro/simgrid/simgrid.nix {
+        inherit pkgs;
+        version = simgrid;
+        table = builtins.fromTOML (builtins.readFile ./src/smpi_repro/simgrid/releases.toml);
+        tune = ./src/smpi_repro/simgrid/tune.cmake;
+      };
+
+  # The dependencies and extras of pyproject.toml, and nox.
+  python = pkgs.python3.withPackages (ps: [
+    ps.distributed
+    ps.hypothesis
+    ps.jinja2
+    ps.matplotlib
+    ps.nox
+    ps.numpy
+    ps.packaging
+    ps.platformdirs
+    ps.polars
+    ps.psutil
+    ps.pydantic
+    ps.pytest
+    ps.pytest-xdist
+    ps.rich
+    ps.scipy
+    ps.typer
+  ]);
+
+  smpi-repro = pkgs.writeShellScriptBin "smpi-repro" ''
+    exec ${python}/bin/python -P -m smpi_repro "$@"
+  '';
+in
+pkgs.mkShell {
+  packages = [ toolkit python smpi-repro ];
+
+  # The package runs from this checkout. noxfile.py sees this variable, and installs nothing.
+  SMPI_REPRO_SOURCE = toString ./src;
+  PYTEST_PLUGINS = "smpi_repro.pytest_plugin";
+  shellHook = ''
+    export PYTHONPATH="$SMPI_REPRO_SOURCE''${PYTHONPATH:+:$PYTHONPATH}"
+  '';
+}

@@ -1,0 +1,20 @@
+"""Replay SimGrid SMPI cases and check invariants on their Paje traces. docs/python.md describes this API."""
+
+from __future__ import annotations
+
+import importlib
+
+from smpi_repro.version import __version__ as __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from smpi_repro.api import InputError, Result, SmpiReproError, Trace, check_trace, read_paje, run_case
+
+__all__ = ["InputError", "Result", "SmpiReproError", "Trace", "check_trace", "read_paje", "run_case"]
+
+
+def __getattr__(name: str) -> object:
+    # On demand, because every pytest run and every `--help` imports this package.
+    if name in __all__:
+        return getattr(importlib.import_module("smpi_repro.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from smpi_repro.cli import main
+
+main()

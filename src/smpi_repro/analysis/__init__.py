@@ -1,0 +1,1 @@
+"""Summaries of a trace that judge nothing."""

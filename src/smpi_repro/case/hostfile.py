@@ -1,0 +1,56 @@
+"""The hostfile: one slot for each rank, in order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from smpi_repro.case import limits
+from smpi_repro.case.reading import Reader
+from smpi_repro.errors import excerpt, refusal
+
+_COUNTED = re.compile(r"(?P<host>.*?)(?:\s*:\s*|\s+slots\s*=\s*)(?P<count>\S*)")
+_MAXIMUM = re.compile(r"\s+max[-_]slots\s*=\s*\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    host: str
+    line: int
+
+
+def read_hostfile(name: str, reader: Reader, declared: Collection[str] = ()) -> list[Slot]:
+    """`declared` are the platform's host names, which may themselves look like `host:N`."""
+    slots: list[Slot] = []
+    entries = list(reader.lines(name))
+    for line, text in entries:
+        host, count = _MAXIMUM.sub("", text), "1"
+        if host not in declared and (found := _counted(host, declared)):
+            host, count = found
+        if host != text:
+            reader.mended(name, "slot counts")
+        if not re.fullmatch(r"[0-9]+", count):
+            reader.error("slots", name, line, f"{excerpt(count)} is not a number of slots; write HOST or HOST:4")
+        elif len(count) > 9 or len(slots) + int(count) > limits.HOSTS:
+            message = f"the hostfile is over the limit of {limits.HOSTS:,} slots; give one slot for each rank"
+            raise refusal(reader.shown(name), line, message)
+        else:
+            slots += [Slot(host, line)] * int(count)
+    if not slots and all(text.endswith("0") for _, text in entries):
+        reader.error("hostfile", name, 1, "the hostfile has no slot; name each rank's host on a line of its own")
+    return slots
+
+
+def _counted(text: str, declared: Collection[str]) -> tuple[str, str] | None:
+    host, _, count = text.rpartition(":")
+    if host in declared:
+        return host, count.strip()
+    found = _COUNTED.fullmatch(text) if ":" in text or "=" in text else None
+    return (found["host"], found["count"]) if found else None
+
+
+def hostfile_text(hosts: Sequence[str]) -> str:
+    # One colon anywhere makes smpirun read lines as HOST:COUNT.
+    suffix = ":1" if any(":" in host for host in hosts) else ""
+    return "".join(f"{host}{suffix}\n" for host in hosts)

@@ -1,0 +1,54 @@
+"""SimGrid's `--cfg` options, as far as a case may set them. A case may come from a stranger."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from smpi_repro.errors import SmpiReproError, excerpt
+
+L07 = "ptask_L07"
+DEFAULTS = {"host/model": L07, "tracing/uncategorized": "yes", "tracing/precision": "12"}
+
+# These name a file or a folder, or decide what is replayed and in which format it is traced.
+_RESERVED = re.compile(
+    r"path|tracing/(filename|comment-file|smpi/format.*)|model-check.*|viva/.*|jedule.*"
+    r"|smpi/(tmpdir|keep-temps|np|hostfile|replay|privatize-libs|papi-events|shared-malloc-hugepage)"
+    r"|.*(file|filename|dir|[/-]path)(?<!absolute-path)(?<!cutpath)"
+)
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*")
+# SimGrid splits a value at blanks and commas, and smpirun lets the shell expand it.
+_VALUE = re.compile(r"[A-Za-z0-9_.:;+=/@-]+")
+
+
+def is_reserved(name: str) -> bool:
+    return bool(_RESERVED.fullmatch(name.lower().replace("_", "-")))
+
+
+def fault(name: str, value: str) -> str | None:
+    """Why an option cannot be passed on, if it cannot."""
+    if not _NAME.fullmatch(name):
+        return f"{excerpt(name)} is not an option's name; write it like tracing/precision"
+    if is_reserved(name):
+        return f"the option {name} names a file or controls the replay, so smpi-repro alone sets it; remove it"
+    if not _VALUE.fullmatch(value):
+        return (
+            f"the value {excerpt(value)} of {name} could be read as several options; "
+            "use only letters, digits and _.:;+=/@-"
+        )
+    return None
+
+
+def is_on(value: str) -> bool:
+    return value.lower() in ("yes", "on", "true", "1")
+
+
+def parse(items: Iterable[str]) -> dict[str, str]:
+    """Options given as `KEY:VALUE`."""
+    options = {}
+    for item in items:
+        name, colon, value = item.partition(":")
+        if not colon:
+            raise SmpiReproError(f"--cfg {excerpt(item)}: write KEY:VALUE, such as tracing/precision:9")
+        options[name] = value
+    return options

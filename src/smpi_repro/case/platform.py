@@ -1,0 +1,194 @@
+"""The platform file and the files that it refers to.
+
+SimGrid itself expands the platform (see `simgrid.inventory`). Here we find only what its API does not
+tell, and edit the text in place, so that the lines in SimGrid's messages are still the user's.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.parsers import expat
+from xml.sax.saxutils import quoteattr
+
+from smpi_repro.case import limits, options
+from smpi_repro.case.reading import Reader, fetch_from
+from smpi_repro.errors import InputError, excerpt, refusal
+
+PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
+
+_START_TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
+_CAPACITY_FILES = {"speed_file": "host", "availability_file": "host", "bandwidth_file": "link"}
+_CONNECTED_KINDS = {"SPEED": "host", "BANDWIDTH": "link"}
+
+
+@dataclass(frozen=True)
+class ProfileSource:
+    """The text of a profile of speed or bandwidth."""
+
+    text: str
+    periodicity: str = ""
+    connected: bool = False  # through <trace_connect>
+
+
+@dataclass(frozen=True)
+class Platform:
+    file: str
+    text: bytes
+    without_config: bytes
+    attachments: Mapping[str, bytes]  # by the names that `text` gives them
+    config: Mapping[str, str]
+    profiles: Mapping[tuple[str, str], ProfileSource]  # by "host" or "link", and name
+    host_names: frozenset[str]  # those spelled out, so not a cluster's
+    wifi_links: frozenset[str]
+
+
+def read_platform(name: str, reader: Reader, *, verbatim: bool = False) -> Platform:
+    return _PlatformReader(name, reader, verbatim).read()
+
+
+def read_platform_file(path: Path) -> Platform:
+    reader = Reader(str(path.parent), fetch_from(path.parent))
+    if not reader.find([path.name]):
+        raise refusal(path, None, "no such file; give the path of a platform")
+    return read_platform(path.name, reader)
+
+
+@dataclass
+class _PlatformReader:
+    name: str
+    reader: Reader
+    verbatim: bool
+    edits: dict[tuple[int, int], bytes] = field(default_factory=dict)
+    prop_spans: list[tuple[int, int]] = field(default_factory=list)
+    open_tags: list[tuple[str, dict[str, str], int]] = field(default_factory=list)
+    attachments: dict[str, str] = field(default_factory=dict)
+    config: dict[str, str] = field(default_factory=dict)
+    profiles: dict[tuple[str, str], ProfileSource] = field(default_factory=dict)
+    traces: dict[str, ProfileSource] = field(default_factory=dict)
+    host_names: set[str] = field(default_factory=set)
+    wifi_links: set[str] = field(default_factory=set)
+    hosts: int = 0
+
+    def read(self) -> Platform:
+        self.text = self._with_plain_prologue(self.reader.text(self.name)).encode()
+        self.parser = expat.ParserCreate("utf-8")
+        self.parser.StartElementHandler = self._start
+        self.parser.EndElementHandler = self._end
+        self.parser.EntityDeclHandler = self._entity
+        try:
+            self.parser.Parse(self.text, True)
+        except expat.ExpatError as error:
+            message = f"not well-formed XML: {expat.ErrorString(error.code)}; mend the markup here"
+            raise refusal(self.reader.shown(self.name), error.lineno, message) from None
+        return Platform(
+            self.reader.shown(self.name),
+            self._edited(self.edits),
+            self._edited(self.edits | dict.fromkeys(self.prop_spans, b"")),
+            {staged: self.reader.text(name).encode() for name, staged in self.attachments.items()},
+            self.config,
+            self.profiles,
+            frozenset(self.host_names),
+            frozenset(self.wifi_links),
+        )
+
+    def _with_plain_prologue(self, text: str) -> str:
+        """SimGrid's parser needs a DOCTYPE and takes few forms of the XML declaration."""
+        declaration, doctype = PROLOGUE.splitlines()
+        found = re.match(r"(\s*)(<\?xml[^>]*\?>)?", text)
+        assert found
+        plain = not found[2] or (not found[1] and "standalone" not in found[2])
+        if plain and "<!DOCTYPE" in text:
+            return text
+        self.reader.mended(self.name, "XML prologue")
+        lines = "\n" * found[0].count("\n")
+        return declaration + ("" if "<!DOCTYPE" in text else doctype) + lines + text[found.end() :]
+
+    def _edited(self, edits: Mapping[tuple[int, int], bytes]) -> bytes:
+        pieces, position = [], 0
+        for (start, end), replacement in sorted(edits.items()):
+            pieces += [self.text[position:start], replacement, b"\n" * self.text.count(b"\n", start, end)]
+            position = end
+        return b"".join([*pieces, self.text[position:]])
+
+    def _refusal(self, message: str) -> InputError:
+        return refusal(self.reader.shown(self.name), self.parser.CurrentLineNumber, message)
+
+    def _entity(self, *_: object) -> None:
+        raise self._refusal("SimGrid reads no XML entity declarations, so the limit is none; write the values out")
+
+    def _tag_end(self, start: int) -> int:
+        found = _START_TAG.match(self.text, start)
+        assert found
+        return found.end()
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        start, name = self.parser.CurrentByteIndex, attributes.get("id", "")
+        if not self.open_tags:
+            self._check_root(tag, attributes.get("version", "0"))
+        self.open_tags.append((tag, attributes, start))
+        if tag == "include":
+            raise self._refusal("SimGrid dropped <include> in 3.18; paste the included file here")
+        if tag in ("host", "peer"):
+            self.host_names.add(name)
+        if attributes.get("sharing_policy") == "WIFI":
+            self.wifi_links.add(name)
+        self._count_hosts(tag, attributes)
+        kind = _CONNECTED_KINDS.get(attributes.get("kind", ""))
+        if tag == "trace_connect" and kind and attributes.get("trace") in self.traces:
+            self.profiles[kind, attributes.get("element", "")] = self.traces[attributes["trace"]]
+        if files := [key for key, value in attributes.items() if key.endswith("file") and value]:
+            staged = attributes | {key: self._attach(key, attributes) for key in files}
+            end = self._tag_end(start)
+            text = "".join(f" {key}={quoteattr(value)}" for key, value in staged.items())
+            self.edits[start, end] = f"<{tag}{text}{'/>' if self.text[end - 2 : end] == b'/>' else '>'}".encode()
+
+    def _end(self, tag: str) -> None:
+        _, attributes, start = self.open_tags.pop()
+        if tag == "trace" and not attributes.get("file"):
+            body = self.text[self._tag_end(start) : self.parser.CurrentByteIndex].decode()
+            self.traces[attributes.get("id", "")] = ProfileSource(body, attributes.get("periodicity", ""), True)
+        if tag == "prop" and self.open_tags[-1][0] == "config":
+            end = self._tag_end(start)
+            span = (start, end if self.text[end - 2 : end] == b"/>" else self._tag_end(self.parser.CurrentByteIndex))
+            self.prop_spans.append(span)
+            self._option(attributes.get("id", ""), attributes.get("value", ""), span)
+
+    def _option(self, name: str, value: str, span: tuple[int, int]) -> None:
+        if options.is_reserved(name) and not self.verbatim:
+            self.edits[span] = b""
+            self.reader.mended(self.name, f"the option {name}, which is ours to set,")
+        elif fault := options.fault(name, value):
+            raise self._refusal(fault)
+        else:
+            self.config[name] = value
+
+    def _check_root(self, tag: str, version: str) -> None:
+        if tag not in ("platform", "platform_description"):
+            raise self._refusal(f"the root element is {excerpt(tag)}; a platform starts with <platform>")
+        if version < "4":
+            raise self._refusal(
+                f"this platform is in version {version} of the format, and SimGrid reads 4 and later. "
+                f"Convert a copy, in place, with `simgrid_update_xml {posixpath.basename(self.name)}`"
+            )
+
+    def _count_hosts(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self.hosts += tag in ("host", "peer")
+        for first, last in re.findall(r"(\d{1,18})(?:\s*-\s*(\d{1,18}))?", attributes.get("radical", "")):
+            self.hosts += abs(int(last or first) - int(first)) + 1
+        if self.hosts > limits.HOSTS:
+            raise self._refusal(f"the platform is over the limit of {limits.HOSTS:,} hosts; narrow the radicals")
+
+    def _attach(self, key: str, attributes: Mapping[str, str]) -> str:
+        path, owner = attributes[key], attributes.get("id", "")
+        found = self.reader.find([posixpath.join(posixpath.dirname(self.name), path), path])
+        if found is None:
+            raise self._refusal(f"{key} names {excerpt(path, 200)}, which is not there; put it beside the platform")
+        if key in _CAPACITY_FILES:
+            self.profiles[_CAPACITY_FILES[key], owner] = ProfileSource(self.reader.text(found))
+        elif key == "file":
+            self.traces[owner] = ProfileSource(self.reader.text(found), attributes.get("periodicity", ""), True)
+        return self.attachments.setdefault(found, f"profiles/{len(self.attachments)}.txt")

@@ -1,0 +1,132 @@
+"""The one way that a case's files are read, with a record of what was mended and what is wrong."""
+
+from __future__ import annotations
+
+import codecs
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from smpi_repro.case import limits
+from smpi_repro.errors import Problem, Severity, refusal
+
+# Gives the content of a path that is relative to the case, or None where there is no such file.
+Fetch = Callable[[str], bytes | None]
+
+_COMMENT = re.compile(r"(?:^|(?<=\s))#.*")
+
+
+def fetch_from(folder: Path) -> Fetch:
+    def fetch(name: str) -> bytes | None:
+        path = folder / name
+        try:
+            if not path.is_file():
+                return None
+            if path.stat().st_size > limits.FILE_SIZE:
+                raise refusal(path, None, "the file is over the limit of 2 GiB; split it by rank")
+            return path.read_bytes()
+        except OSError as error:
+            raise refusal(path, None, f"{error.strerror}; make the file readable") from None
+
+    return fetch
+
+
+def is_inside(name: str) -> bool:
+    return not posixpath.isabs(name) and ".." not in name.split("/")
+
+
+class Problems:
+    """Collects problems, up to a limit for each kind: one mistake can be on a million lines."""
+
+    def __init__(self) -> None:
+        self._listed: list[Problem] = []
+        self._counts: Counter[tuple[str, Severity]] = Counter()
+        self._last: dict[tuple[str, Severity], Problem] = {}
+
+    def add(self, kind: str, file: str, line: int | None, message: str, severity: Severity = "error") -> None:
+        self._counts[kind, severity] += 1
+        if self._counts[kind, severity] <= limits.PROBLEMS_OF_A_KIND:
+            self._last[kind, severity] = Problem(file, line, message, severity)
+            self._listed.append(self._last[kind, severity])
+
+    def __iter__(self) -> Iterator[Problem]:
+        yield from self._listed
+        for (kind, severity), count in self._counts.items():
+            if (more := count - limits.PROBLEMS_OF_A_KIND) > 0:
+                last = self._last[kind, severity]
+                yield Problem(last.file, last.line, f"and {more:,} more like this one ({kind})", severity)
+
+
+class Reader:
+    def __init__(self, label: str, fetch: Fetch) -> None:
+        self.label = label
+        self.problems = Problems()
+        self.originals: dict[str, bytes] = {}
+        self._fetch = fetch
+        self._mends: dict[str, dict[str, None]] = {}
+
+    def shown(self, name: str) -> str:
+        """A file's name as the user would type it."""
+        return posixpath.normpath(posixpath.join(self.label, name))
+
+    def error(self, kind: str, name: str, line: int | None, message: str) -> None:
+        self.problems.add(kind, self.shown(name), line, message)
+
+    def mended(self, name: str, what: str) -> None:
+        self._mends.setdefault(what, {})[name] = None
+
+    def mends(self) -> Iterator[str]:
+        for what, (first, *others) in self._mends.items():
+            yield f"{what} in {first}" + (f" and {len(others)} more" if others else "")
+
+    def find(self, candidates: Iterable[str]) -> str | None:
+        """The first candidate that exists. Its content is then in `originals`."""
+        for name in map(posixpath.normpath, candidates):
+            if name in self.originals:
+                return name
+            if "\0" not in name and (content := self._fetch(name)) is not None:
+                self.originals[name] = content
+                return name
+        return None
+
+    def text(self, name: str) -> str:
+        content = self.originals[name]
+        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if wide or content.startswith(codecs.BOM_UTF8):
+            self.mended(name, "byte-order mark")
+        text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+        if "\r" in text:
+            self.mended(name, "CRLF line endings")
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return text
+
+    def raw_lines(self, name: str) -> list[str]:
+        lines = self.text(name).split("\n")
+        if lines[-1]:
+            self.mended(name, "no final newline")
+        else:
+            lines.pop()
+        if max(map(len, lines), default=0) > limits.LINE_LENGTH:
+            number = next(number for number, line in enumerate(lines, 1) if len(line) > limits.LINE_LENGTH)
+            message = f"the line is over the limit of {limits.LINE_LENGTH:,} characters; is this the right file?"
+            raise refusal(self.shown(name), number, message)
+        return lines
+
+    def clean(self, name: str, line: str) -> str:
+        """A line without its comment and its outer blanks."""
+        if "#" in line and (bare := _COMMENT.sub("", line)) != line:
+            self.mended(name, "comments")
+            return bare.strip()
+        stripped = line.strip()
+        if not stripped:
+            self.mended(name, "blank lines")
+        elif stripped != line or "\t" in line:
+            self.mended(name, "tabs or stray spaces")
+        return stripped
+
+    def lines(self, name: str) -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(self.raw_lines(name), 1):
+            if cleaned := self.clean(name, line):
+                yield number, cleaned

@@ -1,0 +1,72 @@
+"""A case as the files that SimGrid gets, under names that neither it nor its scripts can misread."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from smpi_repro.case.actions import Action
+from smpi_repro.case.hostfile import hostfile_text
+from smpi_repro.case.manifest import FILE_NAME, Manifest
+from smpi_repro.case.model import DEFAULT, Case
+from smpi_repro.case.reading import is_inside
+from smpi_repro.errors import excerpt, refusal
+
+# Names of our own beside the inputs, and files that smpirun or its Python could load as code.
+_NOT_FOR_INPUTS = re.compile(r"(tmp|inventory)(/.*)?|.*\.(paje|sh|log|json|py|pyc|so)|.*\.so\..*|case\.toml")
+
+
+def case_files(
+    manifest: Manifest, platform: Mapping[str, bytes], hosts: Sequence[str], traces: Sequence[bytes]
+) -> dict[str, bytes]:
+    """A case in the usual layout. `platform` holds platform.xml and the files that it names."""
+    names = [f"traces/rank-{rank}.txt" for rank in range(len(traces))]
+    if len(traces) == 1 and (manifest.ranks or 1) > 1:
+        names = ["traces/shared.txt"]
+    return {
+        FILE_NAME: _in_usual_layout(manifest),
+        **platform,
+        DEFAULT.hostfile: hostfile_text(hosts).encode(),
+        DEFAULT.traces: "".join(f"{name}\n" for name in names).encode(),
+        **dict(zip(names, traces, strict=True)),
+    }
+
+
+def trace_text(rank: int, actions: Iterable[Action | str]) -> bytes:
+    actions = list(actions)
+    lines = {action: f"{rank} {action}\n" for action in set(actions)}
+    return "".join(map(lines.__getitem__, actions)).encode()
+
+
+def platform_files(case: Case) -> dict[str, bytes]:
+    assert case.platform
+    return {DEFAULT.platform: case.platform.text, **case.platform.attachments}
+
+
+def stage(case: Case) -> dict[str, bytes]:
+    """Self-contained, and itself a case."""
+    if case.manifest.verbatim:
+        return _verbatim(case)
+    traces = [trace_text(rank, trace.actions) for rank, trace in enumerate(case.traces)]
+    return case_files(case.manifest, platform_files(case), case.hosts, traces)
+
+
+def _in_usual_layout(manifest: Manifest) -> bytes:
+    usual = manifest.changed(platform=DEFAULT.platform, hostfile=DEFAULT.hostfile, traces=DEFAULT.traces)
+    return usual.to_toml().encode()
+
+
+def _verbatim(case: Case) -> dict[str, bytes]:
+    """The files that others name must keep their names, since the naming files are not rewritten."""
+    manifest = case.manifest
+    roles = {key: posixpath.normpath(getattr(manifest, key)) for key in ("platform", "hostfile", "traces")}
+    files = {getattr(DEFAULT, key): case.originals[name] for key, name in roles.items()}
+    beside_platform = posixpath.dirname(roles["platform"])
+    for name in case.originals.keys() - roles.values():
+        staged = name if name in case.trace_files else name.removeprefix(f"{beside_platform}/")
+        if not is_inside(staged) or staged in files or _NOT_FOR_INPUTS.fullmatch(staged):
+            message = f"with verbatim = true, {excerpt(name, 200)} cannot be staged under that name; "
+            raise refusal(case.name, None, message + "move it into the case folder, as a .txt file")
+        files[staged] = case.originals[name]
+    return {FILE_NAME: _in_usual_layout(manifest), **files}

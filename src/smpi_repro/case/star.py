@@ -1,0 +1,24 @@
+"""A plain platform, for recordings that come without one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from xml.sax.saxutils import quoteattr
+
+from smpi_repro.case.platform import PROLOGUE
+
+SPEED = "1Gf"
+
+
+def star_platform(hosts: Sequence[str]) -> bytes:
+    """Each host on its own link to one switch. Not a <cluster>, which recent releases cannot trace."""
+    names = [(quoteattr(host), quoteattr(f"{host}-link")) for host in hosts]
+    lines = [
+        *(f'<host id={host} speed="{SPEED}"/>' for host, _ in names),
+        '<router id="the-switch"/>',
+        *(f'<link id={link} bandwidth="1.25GBps" latency="1us"/>' for _, link in names),
+        *(f'<route src={host} dst="the-switch"><link_ctn id={link}/></route>' for host, link in names),
+    ]
+    body = "".join(f"    {line}\n" for line in lines)
+    zone = f'  <zone id="star" routing="DijkstraCache">\n{body}  </zone>\n'
+    return f'{PROLOGUE}<platform version="4.1">\n{zone}</platform>\n'.encode()

@@ -1,0 +1,107 @@
+"""`report` and `bundle`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from smpi_repro.cli.common import CasePath, Cfg, Invariants, Platform, SimGrid, command_line, progress, show
+from smpi_repro.errors import InputError, SmpiReproError
+
+if TYPE_CHECKING:
+    from smpi_repro.replay import Request
+    from smpi_repro.verdict import Result
+
+Probe = Annotated[
+    bool | None,
+    typer.Option(
+        "--probe/--no-probe",
+        help="Also judge the solver's load, or do not record it. Default: use it for the diagnosis and the plots.",
+        show_default=False,
+    ),
+]
+
+
+def _request(cfg: list[str] | None, invariant: list[str] | None, probe: bool | None) -> Request:
+    from smpi_repro.case import options
+    from smpi_repro.invariants import require_known
+    from smpi_repro.replay import Request
+
+    named, given = require_known(invariant), options.parse(cfg or ())
+    return Request(invariants=named, options=given, probe=bool(probe), diagnose=probe is None)
+
+
+def _announce(out: Path, result: Result) -> None:
+    show(*filter(None, [result.diagnosis]), f"Wrote {out} (verdict: {result.verdict}).")
+
+
+def report(
+    source: Annotated[Path, typer.Argument(metavar="CASE|TRACE", help="A case, a bundle or a Paje file.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML page to write.")],
+    platform: Platform = None,
+    cfg: Cfg = None,
+    invariant: Invariants = None,
+    probe: Probe = None,
+    simgrid: SimGrid = None,
+) -> None:
+    """Write one self-contained HTML page on a case or a trace."""
+    from smpi_repro.files import require_unused_or_ours, write_report
+    from smpi_repro.report.html import MARKER
+    from smpi_repro.simgrid.installation import find_installation
+    from smpi_repro.workflows import filing
+    from smpi_repro.workflows.archive import is_archive
+    from smpi_repro.workflows.check import check
+    from smpi_repro.workflows.suite import open_case
+
+    require_unused_or_ours(out, MARKER)
+    request = _request(cfg, invariant, probe)
+    flags = {"cfg": cfg, "invariant": invariant, "simgrid": simgrid}
+    with progress("reporting") as update:
+        if source.is_dir() or source.name == "case.toml" or is_archive(source):
+            if platform:
+                raise SmpiReproError("a case has its own platform; --platform is for a Paje file")
+            rerun = command_line(["run", str(source)], {**flags, "probe": probe})
+            result, page = filing.report_case(open_case(source).case, find_installation(simgrid), request, rerun)
+        else:
+            result, evidence = check(
+                "-" if str(source) == "-" else source,
+                platform=platform,
+                options=request.options,
+                named=request.invariants,
+                simgrid=simgrid,
+                read_everything=True,
+                on_progress=lambda share: update("", share),
+            )
+            if evidence is None:
+                raise InputError(*result.problems)
+            page = filing.page(result, evidence, command_line(["check", str(source)], {"platform": platform, **flags}))
+    write_report(out, page, MARKER)
+    _announce(out, result)
+
+
+def bundle(
+    case: CasePath,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A new .tar.gz or .zip file.")],
+    cfg: Cfg = None,
+    invariant: Invariants = None,
+    probe: Probe = None,
+    repeat: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Replay N times.")] = 1,
+    simgrid: SimGrid = None,
+) -> None:
+    """Write one archive for a bug tracker."""
+    from dataclasses import replace
+
+    from smpi_repro.files import require_unused, write_new_file
+    from smpi_repro.simgrid.installation import find_installation
+    from smpi_repro.workflows import filing
+    from smpi_repro.workflows.suite import open_case
+
+    require_unused(out)
+    request = replace(_request(cfg, invariant, probe), repeat=repeat)
+    with progress("bundling"):
+        result, archive = filing.bundle(open_case(case).case, find_installation(simgrid), request, out)
+    write_new_file(out, archive)
+    _announce(out, result)
+    show("Paste its report.md into the tracker, and attach the archive.")

@@ -1,0 +1,201 @@
+"""`run`, `check` and `lint`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from smpi_repro.cli.common import (
+    CasePath,
+    Cfg,
+    Invariants,
+    Jobs,
+    Json,
+    Platform,
+    Probe,
+    Scheduler,
+    SimGrid,
+    TracePath,
+    command_line,
+    progress,
+    reading_progress,
+    show,
+    warn,
+)
+from smpi_repro.errors import InputError, SmpiReproError, counted, has_errors
+
+if TYPE_CHECKING:
+    from smpi_repro.verdict import Result
+
+GIT_BISECT_SKIP = 125
+
+JUnit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit report.")]
+
+
+def run(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[CASE|FOLDER]...", help="Cases, folders of cases or bundles. Default: here."),
+    ] = None,
+    simgrid: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VERSION|PATH", help="A release, a prefix or an smpirun. Repeat it for a table."),
+    ] = None,
+    cfg: Cfg = None,
+    invariant: Invariants = None,
+    probe: Probe = False,
+    repeat: Annotated[int, typer.Option(min=1, metavar="N", help="Replay N times, for `deterministic`.")] = 1,
+    timeout: Annotated[float | None, typer.Option(min=0.001, metavar="SECONDS", help="For each replay.")] = None,
+    memory: Annotated[float | None, typer.Option(min=1, metavar="MB", help="Cap each replay's memory.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep traces, logs and scripts here.")] = None,
+    json: Json = False,
+    junit: JUnit = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show every case in full.")] = False,
+    git_bisect: Annotated[
+        bool, typer.Option("--git-bisect", help="Exit 0 if --invariant holds, 1 if it is violated, else 125.")
+    ] = False,
+) -> None:
+    """Replay cases and judge them."""
+    from smpi_repro.case import options
+    from smpi_repro.invariants import require_known
+    from smpi_repro.replay import Request
+    from smpi_repro.report import terminal
+    from smpi_repro.simgrid.installation import SimGridMissing, find_installation
+    from smpi_repro.verdict import exit_status
+    from smpi_repro.workflows.executor import open_pool
+    from smpi_repro.workflows.suite import collect, require_outside, run_suite
+
+    named = require_known(invariant)
+    if git_bisect and len(named) != 1:
+        raise SmpiReproError("--git-bisect follows one invariant; name it with --invariant")
+    request = Request(
+        invariants=named, options=options.parse(cfg or ()), probe=probe, repeat=repeat, timeout=timeout, memory=memory
+    )
+    simgrids: list[str | None] = [*dict.fromkeys(simgrid or ())] or [None]
+    try:
+        for wanted in () if scheduler else simgrids:
+            find_installation(wanted)
+    except SimGridMissing as error:
+        if not git_bisect:
+            raise
+        warn(f"smpi-repro: {error}")
+        raise typer.Exit(GIT_BISECT_SKIP) from None
+    cases = collect(paths or [Path()])
+    if out:
+        require_outside(out, cases)
+        out.mkdir(parents=True, exist_ok=True)
+    _reserve_junit(junit)
+
+    flags: dict[str, object] = {"cfg": cfg, "invariant": invariant, "probe": probe, "repeat": repeat > 1 and repeat}
+    flags |= {"timeout": timeout and f"{timeout:g}", "memory": memory and f"{memory:g}"}
+    results: list[Result] = []
+    total = len(cases) * len(simgrids)
+    with open_pool(jobs, scheduler) as pool, progress("replaying") as update:
+        for result in run_suite(cases, simgrids, request, pool, out):
+            wanted = simgrids[len(results) % len(simgrids)]
+            results.append(result)
+            update(f"{len(results)}/{total}", len(results) / total)
+            if json:
+                continue
+            if total == 1 or verbose or not result.ok or result.recurrence:
+                rerun = command_line(["run", result.case], {"simgrid": wanted, **flags})
+                show(*[""] * (total > 1), terminal.details(result, rerun), *[""] * (total > 1))
+            elif len(simgrids) == 1:
+                show(terminal.brief(result))
+    if len(simgrids) > 1 and not json:
+        show(terminal.matrix(results, [each or "" for each in simgrids]))
+        show(*(f"{each.case} on {each.simgrid}: {each.reasons[0]}" for each in results if each.verdict == "skipped"))
+    if total > 1 and not json:
+        show(terminal.totals(results))
+    _write_reports(results, json, junit)
+    raise typer.Exit(_git_bisect_status(results, named[0]) if git_bisect else exit_status(results))
+
+
+def _git_bisect_status(results: Sequence[Result], name: str) -> int:
+    statuses = {result.invariants[name].status if name in result.invariants else None for result in results}
+    return 1 if "violated" in statuses else 0 if statuses == {"holds"} else GIT_BISECT_SKIP
+
+
+def _reserve_junit(path: Path | None) -> None:
+    if path:
+        from smpi_repro.files import require_unused_or_ours
+        from smpi_repro.report.junit import MARKER
+
+        require_unused_or_ours(path, MARKER)
+
+
+def _write_reports(results: Sequence[Result], json: bool, junit: Path | None) -> None:
+    if json:
+        from smpi_repro.report.json_report import to_json
+
+        sys.stdout.write(to_json(results))
+    if junit:
+        from smpi_repro.files import write_report
+        from smpi_repro.report.junit import MARKER, to_junit
+
+        write_report(junit, to_junit(results), MARKER)
+
+
+def check(
+    trace: TracePath,
+    platform: Platform = None,
+    cfg: Annotated[
+        list[str] | None, typer.Option(metavar="KEY:VALUE", help="An option that the trace was made with.")
+    ] = None,
+    invariant: Invariants = None,
+    simgrid: SimGrid = None,
+    json: Json = False,
+    junit: JUnit = None,
+) -> None:
+    """Judge a Paje file that already exists."""
+    from smpi_repro.case import options
+    from smpi_repro.invariants import require_known
+    from smpi_repro.verdict import exit_status
+    from smpi_repro.workflows.check import check
+
+    named, made_with = require_known(invariant), options.parse(cfg or ())
+    _reserve_junit(junit)
+    with reading_progress() as update:
+        result, _ = check(trace, platform=platform, options=made_with, named=named, simgrid=simgrid, on_progress=update)
+    if not json:
+        from smpi_repro.report.terminal import details
+
+        flags = {"platform": platform, "cfg": cfg, "invariant": invariant, "simgrid": simgrid}
+        show(details(result, command_line(["check", trace], flags)))
+    _write_reports([result], json, junit)
+    raise typer.Exit(exit_status([result]))
+
+
+def lint(case: CasePath, simgrid: SimGrid = None, json: Json = False) -> None:
+    """List the faults in a case's files, without replaying it."""
+    from dataclasses import asdict
+
+    from smpi_repro.replay import lint_case
+    from smpi_repro.report.json_report import json_document
+    from smpi_repro.simgrid.installation import find_installation
+    from smpi_repro.workflows.suite import collect, open_case
+
+    installation, reports, status = find_installation(simgrid), [], 0
+    for path in collect([case]):
+        try:
+            opened = open_case(path).case
+            linted = lint_case(opened, installation)
+            problems, mends, lacking = linted.problems, opened.mends, linted.lacking
+        except InputError as error:
+            problems, mends, lacking = error.problems, (), None
+        status = 2 if has_errors(problems) else status
+        reports.append({"case": str(path), "problems": [*map(asdict, problems)], "mends": mends, "skipped": lacking})
+        if not json:
+            errors = sum(problem.severity == "error" for problem in problems)
+            show(*map(str, problems), *([f"{path}: mended: {'; '.join(mends)}"] if mends else []))
+            show(*([f"{path}: skipped: {lacking}"] if lacking else []))
+            show(f"{path}: {counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}")
+    if json:
+        sys.stdout.write(json_document(results=reports))
+    raise typer.Exit(status)

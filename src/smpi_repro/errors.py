@@ -1,0 +1,62 @@
+"""What we tell users when their input or their machine is at fault."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A fault in a user's file. The message gives the cause, then the remedy."""
+
+    file: str
+    line: int | None
+    message: str
+    severity: Severity = "error"
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"{place}: {self.severity}: {self.message}"
+
+
+class SmpiReproError(Exception):
+    """A failure that the user can mend, shown without a traceback."""
+
+
+class InputError(SmpiReproError):
+    """Input that cannot be used, with everything found wrong in it."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+def refusal(file: object, line: int | None, message: str) -> InputError:
+    return InputError(Problem(str(file), line, message))
+
+
+def has_errors(problems: Iterable[Problem]) -> bool:
+    return any(problem.severity == "error" for problem in problems)
+
+
+def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:
+    """The remedy for an unknown word: its nearest known one, or else `otherwise`."""
+    nearest = difflib.get_close_matches(word, list(known), n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else otherwise
+
+
+def excerpt(text: str, length: int = 60) -> str:
+    """Users' text, quoted and short enough for a message."""
+    return repr(text if len(text) <= length else text[:length] + "...")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Any Paje file to tables, and tables to other formats. Knows nothing of SimGrid."""

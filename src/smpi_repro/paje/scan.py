@@ -1,0 +1,170 @@
+"""One block of lines to arrays. It needs the header alone, so blocks are scanned in parallel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from smpi_repro.errors import excerpt
+from smpi_repro.paje.header import Definition, Family, Header, Malformed
+from smpi_repro.paje.tokens import Column, Floats, Ints, Tokens, group_rows
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A defect that does not stop a trace from being read: its first line, and how often it occurs."""
+
+    kind: str
+    line: int
+    message: str
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The events of one family."""
+
+    family: Family
+    line: Ints
+    op: Ints
+    time: Floats
+    value: Floats | Column
+    place: Ints  # an index into `places`
+    places: list[tuple[str, str, int]]  # type, container, and the first line that uses the pair
+    peer: Column | None  # for links, like `key`
+    key: Column | None
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A user-defined field, on the lines of one event definition."""
+
+    family: Family
+    name: str
+    position: int
+    line: Ints
+    texts: Column
+
+
+@dataclass(frozen=True)
+class ScannedBlock:
+    declarations: list[tuple[Definition, dict[str, str], int]]
+    rows: list[Rows]
+    extras: list[Extra]
+    findings: list[Finding]
+    last_time: str | None  # as written
+
+
+def scan(block: bytes, first_line: int, header: Header, families: Set[Family], extras: bool) -> ScannedBlock:
+    lines = _Lines(block, first_line, header)
+    findings = list(lines.check_field_counts())
+    declarations = [
+        (lines.definition(row), lines.fields(row), lines.number_of(row))
+        for row in lines.where(lambda definition: definition.kind.family is None).tolist()
+    ]
+    present = {definition.kind.family for definition in lines.definitions}
+    rows = [lines.rows(family) for family in sorted(families) if family in present]
+    found_extras = list(lines.extras(families)) if extras else []
+    timed = lines.where(lambda definition: "Time" in definition.kind.required)
+    last_time = lines.fields(timed[-1])["Time"] if len(timed) else None
+    return ScannedBlock(declarations, rows, found_extras, findings, last_time)
+
+
+class _Lines:
+    """The lines of a block that hold an event. A row is an index into them."""
+
+    def __init__(self, block: bytes, first_line: int, header: Header) -> None:
+        self._tokens, self._first_line = Tokens(block), first_line
+        self._index = np.flatnonzero(self._tokens.count)
+        self._first = self._tokens.first.take(self._index)
+        self._given = self._tokens.count.take(self._index) - 1
+        numbers = self._tokens.column(self._first)
+        self._code = numbers.codes
+        self.definitions: list[Definition] = []
+        for number, row in zip(numbers.strings(), numbers.first_rows.tolist(), strict=True):
+            definition = header.definitions.get(number)
+            if definition is None or definition.line > self.number_of(row):
+                raise Malformed(self.number_of(row), f"no %EventDef defines the event {excerpt(number)}")
+            self.definitions.append(definition)
+
+    def number_of(self, row: int) -> int:
+        return self._first_line + int(self._index[row])
+
+    def definition(self, row: int) -> Definition:
+        return self.definitions[int(self._code[row])]
+
+    def fields(self, row: int) -> dict[str, str]:
+        return dict(zip(self.definition(row).fields, self._tokens.line(self._index[row])[1:], strict=False))
+
+    def where(self, wanted: Callable[[Definition], bool]) -> Ints:
+        return np.flatnonzero(np.array([wanted(each) for each in self.definitions], bool).take(self._code))
+
+    def _each(self, attribute: Callable[[Definition], int], code: Ints) -> Ints:
+        return np.array([attribute(each) for each in self.definitions], np.int64).take(code)
+
+    def check_field_counts(self) -> Iterator[Finding]:
+        misfits = np.flatnonzero(self._given != self._each(lambda each: len(each.fields), self._code))
+        if not len(misfits):
+            return
+        code = self._code[misfits]
+        for row in misfits[self._given[misfits] < self._each(lambda each: each.needed, code)][:1]:
+            raise Malformed(self.number_of(row), self._describe_misfit(row))
+        _, firsts, counts = np.unique(code, return_index=True, return_counts=True)
+        for row, count in zip(misfits[firsts], counts.tolist(), strict=True):
+            yield Finding("field-count", self.number_of(row), self._describe_misfit(row), count)
+
+    def _describe_misfit(self, row: int) -> str:
+        definition = self.definition(row)
+        return (
+            f"{definition.name} is defined with {len(definition.fields)} fields "
+            f"({' '.join(definition.fields)}) and written with {self._given[row]}"
+        )
+
+    def rows(self, family: Family) -> Rows:
+        rows = self.where(lambda definition: definition.kind.family == family)
+        first, code = self._first.take(rows), self._code.take(rows)
+        line = self._index.take(rows) + self._first_line
+
+        def column(*names: str) -> Column:
+            def position(each: Definition) -> int:
+                return sum(each.position(name) for name in names if name in each.kind.required)
+
+            return self._tokens.column(first + self._each(position, code))
+
+        types, containers = column("Type"), column("Container")
+        pairs = types.codes * len(containers.texts) + containers.codes
+        chosen, place = group_rows([pairs.view(np.uint64)])
+        places = zip(types.at(chosen), containers.at(chosen), line[chosen].tolist(), strict=True)
+        value = column("Value")
+        return Rows(
+            family,
+            line,
+            op=self._each(lambda each: each.kind.op, code),
+            time=_finite(column("Time"), line, "time"),
+            value=_finite(value, line, "value") if family == "variables" else value,
+            place=place,
+            places=list(places),
+            peer=column("StartContainer", "EndContainer") if family == "links" else None,
+            key=column("Key") if family == "links" else None,
+        )
+
+    def extras(self, families: Set[Family]) -> Iterator[Extra]:
+        for code, definition in enumerate(self.definitions):
+            family = definition.kind.family
+            if family is None or family not in families:
+                continue
+            for name in definition.extra_fields:
+                position = definition.position(name)
+                rows = np.flatnonzero((self._code == code) & (self._given >= position))
+                texts = self._tokens.column(self._first[rows] + position)
+                yield Extra(family, name, position, self._index[rows] + self._first_line, texts)
+
+
+def _finite(column: Column, line: Ints, noun: str) -> Floats:
+    numbers = column.numbers()
+    if not np.isfinite(numbers).all():
+        rows = np.flatnonzero(~np.isfinite(numbers))[:1]
+        raise Malformed(int(line[rows[0]]), f"the {noun} {excerpt(column.at(rows)[0])} is not a number")
+    return numbers

@@ -1,0 +1,78 @@
+"""The bytes of a trace, from a file or standard input, gzipped or not, in blocks of whole lines."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from smpi_repro.errors import refusal
+
+BLOCK_SIZE = 2 << 20  # small enough for its arrays to stay in the processor's cache
+LONGEST_LINE = 1 << 20
+
+# Told the share of the file that has been read.
+OnProgress = Callable[[float], None]
+
+
+class Source:
+    def __init__(self, path: str | Path, on_progress: OnProgress | None = None) -> None:
+        self.name = "<stdin>" if path == "-" else str(path)
+        self.lines = 0
+        self.unfinished_line = b""  # what follows the last newline
+        self.broken_off = False  # the compressed stream has no end
+        self._path, self._on_progress = path, on_progress
+
+    def blocks(self) -> Iterator[tuple[int, bytes]]:
+        """Each block, with the number of its first line."""
+        try:
+            for chunk in self._chunks():
+                end = chunk.rfind(b"\n") + 1
+                if end:
+                    block = b"".join([self.unfinished_line, memoryview(chunk)[:end]])
+                    self.unfinished_line = b""
+                    yield self.lines + 1, block if self.lines else block.removeprefix(codecs.BOM_UTF8)
+                    self.lines += _count_lines(block)
+                self.unfinished_line += chunk[end:]
+                if len(self.unfinished_line) > LONGEST_LINE:
+                    raise refusal(self.name, self.lines + 1, "the line is over 1 MiB; is this a Paje trace?")
+        except (gzip.BadGzipFile, zlib.error) as error:
+            raise refusal(self.name, None, f"damaged gzip data ({error}); compress it again") from None
+        except OSError as error:
+            raise refusal(self.name, None, f"{error.strerror}; give the path of a Paje trace") from None
+
+    def _chunks(self) -> Iterator[bytes]:
+        with ExitStack() as stack:
+            raw = sys.stdin.buffer if self._path == "-" else stack.enter_context(Path(self._path).open("rb"))
+            size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
+            stream = cast(io.BufferedIOBase, raw)
+            if cast(io.BufferedReader, raw).peek(1)[:1] == b"\x1f":
+                stream = stack.enter_context(gzip.GzipFile(fileobj=raw))
+            while chunk := self._read(stream):
+                yield chunk
+                if size and self._on_progress:
+                    self._on_progress(raw.tell() / size)
+
+    def _read(self, stream: io.BufferedIOBase) -> bytes:
+        # In pieces, because a plain `read` throws away what it has when a gzip stream breaks off.
+        pieces, missing = [], BLOCK_SIZE
+        try:
+            while missing and not self.broken_off and (piece := stream.read1(missing)):
+                pieces.append(piece)
+                missing -= len(piece)
+        except EOFError:
+            self.broken_off = True
+        return b"".join(pieces)
+
+
+def _count_lines(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))

@@ -1,0 +1,255 @@
+"""The pipeline for one case on one SimGrid: lint, stage, smpirun, read, judge."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from pathlib import Path
+
+from smpi_repro import invariants
+from smpi_repro.case.manifest import covers
+from smpi_repro.case.model import Case
+from smpi_repro.case.staging import stage
+from smpi_repro.errors import InputError, Problem, excerpt, has_errors, suggestion
+from smpi_repro.files import scratch_folder, write_files
+from smpi_repro.invariants.causes import causes
+from smpi_repro.invariants.evidence import Evidence, Malformed, Missing, Repetition
+from smpi_repro.invariants.solver import diagnosis
+from smpi_repro.lint import Linted, lint
+from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
+from smpi_repro.simgrid import log
+from smpi_repro.simgrid.deadlock import who_waits
+from smpi_repro.simgrid.installation import Installation
+from smpi_repro.simgrid.probe import ProbeUnavailable, run_probe
+from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, Launch, execute
+from smpi_repro.simgrid.watchdog import Limits
+from smpi_repro.verdict import Result, decide
+
+_PROBED = invariants.applying("probe")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What the command line adds to a case's own manifest."""
+
+    invariants: Sequence[str] = ()
+    options: Mapping[str, str] = field(default_factory=dict)
+    probe: bool = False
+    diagnose: bool = False  # use the probe, but leave its invariants out of the verdict
+    repeat: int = 1
+    timeout: float | None = None
+    memory: float | None = None
+
+    def applied_to(self, case: Case) -> Case:
+        keys = {"invariants": list(self.invariants), "timeout": self.timeout, "memory": self.memory}
+        manifest = case.manifest.changed(**{key: value for key, value in keys.items() if value})
+        if self.invariants:
+            manifest = manifest.changed(ignore=[])
+        return replace(case, manifest=manifest).with_options(self.options)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A replay that took place. Its folder lasts as long as the `replaying` block."""
+
+    case: Case
+    inputs: Mapping[str, bytes]
+    folder: Path
+    execution: Execution
+    evidence: Evidence
+
+
+@dataclass(frozen=True)
+class Replay:
+    result: Result
+    run: Run | None = None  # None for a case that was skipped or refused
+
+
+def replay(case: Case, installation: Installation, request: Request | None = None) -> Result:
+    with replaying(case, installation, request) as replayed:
+        return replayed.result
+
+
+def refused(name: str, problems: Sequence[Problem], simgrid: str | None = None) -> Result:
+    return Result(case=name, verdict="invalid", problems=tuple(problems), simgrid=simgrid)
+
+
+def lint_case(case: Case, installation: Installation) -> Linted:
+    """Lint, with the manifest's names for invariants checked too."""
+    manifest = case.manifest
+    names = [*(manifest.invariants or ()), *manifest.ignore, *(each.invariant for each in manifest.expect)]
+    faults = {name: invariants.unknown_invariant(name) for name in names}
+    linted = lint(case, installation)
+    unknown = tuple(case.manifest_problem(name, fault) for name, fault in faults.items() if fault)
+    if not manifest.verbatim:
+        return replace(linted, problems=unknown + linted.problems)
+    # Only what stops the files from being staged at all.
+    incomplete = not (case.platform and case.trace_files and posixpath.normpath(manifest.hostfile) in case.originals)
+    return replace(linted, problems=unknown + (case.problems if incomplete else ()))
+
+
+@contextmanager
+def replaying(case: Case, installation: Installation, request: Request | None = None) -> Iterator[Replay]:
+    request = request or Request()
+    blank = Result(case=case.name, title=case.manifest.title, simgrid=installation.name, verdict="skipped")
+    with scratch_folder() as folder:
+        try:
+            replayed = _replay(request.applied_to(case), installation, request, folder, blank)
+        except InputError as error:
+            replayed = Replay(replace(blank, verdict="invalid", problems=error.problems, mends=case.mends))
+        yield replayed
+
+
+def _replay(case: Case, installation: Installation, request: Request, folder: Path, blank: Result) -> Replay:
+    manifest = case.manifest
+    if not covers(manifest.simgrid, installation.version):
+        return Replay(replace(blank, reasons=(f"the case is for SimGrid {manifest.simgrid}",)))
+    linted = lint_case(case, installation)
+    if has_errors(linted.problems):
+        raise InputError(*linted.problems)
+    if linted.lacking:
+        return Replay(replace(blank, reasons=(linted.lacking,)))
+
+    expectations = manifest.expectations(installation.version)
+    named = {"completes"} | (set(manifest.invariants or ()) - set(manifest.ignore))
+    chosen = _chosen(case, request, named | {each.invariant for each in expectations if not each.if_checked})
+    inputs = stage(case)
+    write_files(folder, inputs)
+    evidence = _gather(case, installation, linted, folder, bool(chosen & _PROBED) or request.diagnose, request.repeat)
+    execution = evidence.execution
+    assert isinstance(execution, Execution)
+    if not any(each.outcome == "crash" for each in expectations):
+        _blame_options(case, installation, execution)
+
+    findings = invariants.evaluate(chosen, evidence)
+    verdict, reasons = decide(findings, named, expectations, execution.outcome, manifest.tolerance)
+    result = replace(
+        blank,
+        verdict=verdict,
+        reasons=reasons,
+        outcome=execution.outcome,
+        simulated_time=evidence.simulated_time,
+        invariants=findings,
+        expected={each.invariant: each.reason for each in reversed(expectations) if each.invariant in findings},
+        causes=causes(findings, evidence),
+        diagnosis=diagnosis(evidence, invariants.evaluate(_PROBED - chosen, evidence) | findings),
+        workarounds=execution.workarounds,
+        mends=case.mends,
+        problems=linted.problems,
+        command=execution.command,
+        signal=execution.signal,
+        reached=None if execution.outcome == "completed" else execution.reached,
+        waiting=execution.waiting,
+        backtrace=execution.backtrace,
+    )
+    return Replay(result, Run(case, inputs, folder, execution, evidence))
+
+
+def _chosen(case: Case, request: Request, required: set[str]) -> set[str]:
+    manifest = case.manifest
+    chosen = invariants.applying("trace", "platform", "replay") if manifest.invariants is None else set()
+    if manifest.simulated_time is not None and manifest.invariants is None:
+        chosen |= invariants.applying("stated time")
+    if request.probe or (manifest.invariants is None and required & _PROBED):
+        chosen |= _PROBED
+    if request.repeat > 1:
+        chosen |= invariants.applying("repeat")
+    return (chosen - set(manifest.ignore)) | required
+
+
+def _gather(
+    case: Case, installation: Installation, linted: Linted, folder: Path, wants_probe: bool, repeat: int
+) -> Evidence:
+    assert case.platform
+    manifest = case.manifest
+    launch = Launch(case.ranks or 1, case.options, Limits(manifest.timeout, manifest.memory), manifest.workarounds)
+    execution = execute(installation, folder, launch)
+    if execution.outcome == "deadlock":
+        execution = replace(execution, waiting=tuple(who_waits(installation, folder, launch, case.traces)))
+    return Evidence(
+        trace=_trace_of(execution, folder),
+        # smpirun's own choice of network model beats the platform's.
+        options={**case.platform.config, "network/model": "SMPI", **case.options},
+        inventory=linted.inventory or Missing("SimGrid's library could not tell what the platform holds"),
+        case=case,
+        execution=execution,
+        demand=linted.demand or Missing("the traces cannot be understood"),
+        solver=_probe(installation, folder, launch, execution) if wants_probe else Missing("it needs --probe"),
+        repetitions=_repeat(installation, folder, launch, execution, repeat),
+    )
+
+
+def _trace_of(execution: Execution, folder: Path) -> PajeFile | Missing:
+    """Read whole: next to the replay that costs little, and naming the active ranks needs it."""
+    if execution.outcome != "completed":
+        return Missing(f"the replay did not complete ({execution.outcome})")
+    try:
+        trace = read_events(folder / TRACE_FILE)
+    except MalformedEvent as error:
+        return Malformed.by(error)
+    except InputError:
+        return Missing("SimGrid wrote no Paje trace")
+    return Missing("the trace holds no event") if trace.is_empty else trace
+
+
+def _probe(installation: Installation, folder: Path, launch: Launch, stock: Execution) -> PajeFile | Missing:
+    if stock.outcome in ("deadlock", "timeout") or stock.out_of_memory:
+        return Missing(f"the replay did not complete ({stock.outcome})")
+    try:
+        probing = run_probe(installation, folder, launch)
+        if stock.outcome == "completed" and probing.execution.reached != stock.reached:
+            return Missing("the replay with the probe ended at another time, so it is not the same simulation")
+        return read_events(probing.load)
+    except ProbeUnavailable as error:
+        return Missing(str(error))
+    except InputError as error:
+        return Missing(f"the probe's record cannot be read: {error.problems[0].message}")
+
+
+def _repeat(
+    installation: Installation, folder: Path, launch: Launch, first: Execution, count: int
+) -> list[Repetition] | Missing:
+    if count < 2:
+        return Missing("it needs --repeat")
+    trace, reference = folder / TRACE_FILE, folder / "first.paje"
+    trace.touch()
+    trace.rename(reference)
+    repetitions = [Repetition(first.outcome, None)]
+    for _ in range(count - 1):
+        trace.write_bytes(b"")
+        outcome = execute(installation, folder, launch).outcome
+        difference = None if outcome == first.outcome else f"its outcome is {outcome}, not {first.outcome}"
+        if outcome == first.outcome == "completed":
+            difference = _first_difference(reference, trace)
+        repetitions.append(Repetition(outcome, difference))
+    reference.replace(trace)
+    return repetitions
+
+
+def _first_difference(reference: Path, other: Path) -> str | None:
+    with reference.open(errors="replace") as left, other.open(errors="replace") as right:
+        events = [((n, line) for n, line in enumerate(each, 1) if line[0] != "#") for each in (left, right)]
+        for (number, was), (other_number, now) in zip_longest(*events, fillvalue=(0, "")):
+            if was != now:
+                shown = [excerpt(line.strip(), 120) if line else "the end of the file" for line in (now, was)]
+                return f"the first event that differs, at line {other_number or number}, is {shown[0]}, not {shown[1]}"
+    return None
+
+
+def _blame_options(case: Case, installation: Installation, execution: Execution) -> None:
+    """A mistyped option aborts SimGrid, and that is no bug of SimGrid's."""
+    if execution.outcome != "crash" or not log.refuses_an_option(execution.message):
+        return
+    said, stated = execution.message.partition(": ")[2], list(case.manifest.config)
+    # SimGrid echoes each option that it accepts.
+    unset = [name for name in stated if f"Set '{name}'" not in execution.output and name != "host/model"]
+    quoted = [name for name in stated if name in said or f"'{case.manifest.config[name]}'" in said]
+    name = next(iter(quoted + unset + stated), "")
+    remedy = "correct it, or state which releases have it with `simgrid`"
+    if known := log.known_options(execution.output):
+        remedy = suggestion(name, known, remedy)
+    message = f"SimGrid {installation.name} refuses the option {name or 'in the platform'} ({said}); {remedy}"
+    raise InputError(case.manifest_problem(name, message))

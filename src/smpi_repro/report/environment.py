@@ -1,0 +1,39 @@
+"""What maintainers always have to ask for. From an allow-list: an environment holds secrets."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+
+from smpi_repro.files import BATCH_JOB_VARIABLES
+from smpi_repro.processes import available_cores, capture
+from smpi_repro.version import __version__
+
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "SLURM_CPUS_PER_TASK")
+_VARIABLES = ("LOADEDMODULES", *_THREAD_COUNTS, *BATCH_JOB_VARIABLES.values())
+
+
+def describe_environment(simgrid: str | None, command: str | None) -> dict[str, str]:
+    facts = {
+        "SimGrid": simgrid,
+        "command": command,
+        "smpi-repro": __version__,
+        "system": f"{_distribution()}, {platform.system()} {platform.release()}, {platform.machine()}",
+        "compiler": _compiler(),
+        "cores": str(available_cores()),
+        **{name: os.getenv(name) for name in _VARIABLES},
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def _distribution() -> str:
+    try:
+        return platform.freedesktop_os_release()["PRETTY_NAME"]
+    except OSError:
+        return "unknown distribution"
+
+
+def _compiler() -> str:
+    compiler = shutil.which("c++") or shutil.which("g++")
+    return capture([compiler, "--version"], timeout=30)[1].partition("\n")[0] if compiler else "none found"

@@ -1,0 +1,52 @@
+"""One self-contained page, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Mapping
+
+import jinja2
+
+from smpi_repro.analysis.profile import profile_of
+from smpi_repro.analysis.usage import worst_resources
+from smpi_repro.invariants import evaluate
+from smpi_repro.invariants.evidence import Evidence, Missing
+from smpi_repro.paje.reader import PajeFile
+from smpi_repro.report import plots, wording
+from smpi_repro.report import profile as profile_report
+from smpi_repro.verdict import Result
+
+MARKER = b'<meta name="generator" content="smpi-repro">'
+_MOST_ROWS, _MOST_RESOURCES, _MOST_STATES = 12, 4, 40
+
+
+def to_html(result: Result, evidence: Evidence, rerun: str, environment: Mapping[str, str]) -> bytes:
+    trace = evidence.trace if isinstance(evidence.trace, PajeFile) else None
+    findings = evaluate(["solver-capacity"], evidence) | dict(result.invariants)
+    resources = worst_resources(evidence, findings, _MOST_RESOURCES)
+    profile = profile_of(trace) if trace else None
+    gantt = plots.gantt_chart(trace) if trace else None
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("smpi_repro.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    page = templates.get_template("report.html").render(
+        title=result.title or result.case,
+        result=result,
+        ending=wording.ending(result),
+        rerun=rerun,
+        groups=wording.groups(result, _MOST_ROWS),
+        remarks=[*wording.remarks(result), *(("warning", str(each)) for each in result.problems[:_MOST_ROWS])],
+        resources=[each.resource for each in resources],
+        usage=b64encode(plots.usage_plot(resources)).decode() if resources else None,
+        thinned=any(each.thinned for each in resources),
+        no_solver=evidence.solver.reason if isinstance(evidence.solver, Missing) else None,
+        gantt=gantt and b64encode(gantt).decode(),
+        state_headings=profile_report.STATE_HEADINGS,
+        states=profile and profile_report.state_rows(profile.whole)[:_MOST_STATES],
+        clusters=profile and profile_report.cluster_table(profile.whole),
+        environment=environment,
+    )
+    return wording.printable(page).encode()

@@ -1,0 +1,67 @@
+"""Results as JSON. Fields may be added here, and never renamed or removed."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from smpi_repro.invariants.finding import Finding
+from smpi_repro.verdict import Result
+
+FORMAT = 1
+
+_ALWAYS = ("case", "title", "simgrid", "verdict", "reasons", "simulated_time", "diagnosis", "workarounds", "mends")
+_OF_A_REPLAY = ("outcome", "expected", "command", "signal", "reached", "waiting", "backtrace")
+_IF_SET = ("recurs", "recurrence", "kept_in")
+
+
+def to_json(results: Iterable[Result]) -> str:
+    return json_document(results=[_result(each) for each in results])
+
+
+def json_document(**fields: object) -> str:
+    return json.dumps(_finite({"format": FORMAT, **fields}), indent=2) + "\n"
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity and no NaN."""
+    if isinstance(value, dict):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _result(result: Result) -> dict[str, object]:
+    names = [*_ALWAYS, *(_OF_A_REPLAY if result.is_replay else ())]
+    return {
+        **{name: getattr(result, name) for name in names},
+        **{name: getattr(result, name) for name in _IF_SET if getattr(result, name) is not None},
+        "problems": [asdict(problem) for problem in result.problems],
+        "causes": [
+            {
+                "id": each.id,
+                "known": bool(each.explanation),
+                "explanation": each.explanation,
+                "invariants": each.invariants,
+            }
+            for each in result.causes
+        ],
+        "invariants": {name: _finding(finding) for name, finding in result.invariants.items()},
+    }
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    return {
+        "status": finding.status,
+        "count": finding.count,
+        "reason": finding.reason,
+        "assumptions": finding.assumptions,
+        "unchecked_resources": list(finding.unchecked_resources),
+        "unchecked_reasons": dict(finding.unchecked_resources),
+        **({"outcomes": dict(finding.outcomes)} if finding.outcomes else {}),
+        "violations": [vars(violation) for violation in finding.violations],
+    }

@@ -1,0 +1,63 @@
+"""A bug report to paste into a tracker."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from smpi_repro.report import wording
+from smpi_repro.verdict import Result
+
+_MOST_ROWS = 8
+_MOST_INLINE_BYTES = 3000
+# Markup, and what a tracker turns into a mention, a reference or a link.
+_ACTIVE = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)")
+
+
+def _text(text: str) -> str:
+    return _ACTIVE.sub(lambda found: "\\" + found[0], " ".join(wording.printable(text).split()))
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(_text, cells))} |"
+
+
+def _block(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{wording.printable(text).rstrip()}\n{fence}"
+
+
+def to_markdown(result: Result, inputs: Mapping[str, bytes], environment: Mapping[str, str]) -> bytes:
+    return ("\n\n".join(_paragraphs(result, inputs, environment)) + "\n").encode()
+
+
+def _paragraphs(result: Result, inputs: Mapping[str, bytes], environment: Mapping[str, str]) -> Iterator[str]:
+    yield f"# {_text(result.title or 'A replay on SimGrid ' + str(result.simgrid))}"
+    yield f"Verdict: **{result.verdict}** ({_text(wording.ending(result))})."
+    if result.diagnosis:
+        yield _text(result.diagnosis)
+    yield "## To reproduce"
+    yield "Unpack the attached bundle. `sh reproduce.sh` needs only SimGrid, and runs this in `case/`:"
+    yield _block(result.command or "", "sh")
+    yield "`nix-shell` there gives this release of SimGrid, and `smpi-repro run BUNDLE` repeats the checks."
+    yield "## What goes wrong" if result.causes else "## No violation was found"
+    for group in wording.groups(result, _MOST_ROWS):
+        if group.known_bug:
+            yield f"> Known to smpi-repro: {_text(group.known_bug)}"
+        for listing in group.listings:
+            yield f"**{listing.name}** {listing.summary}:"
+            if listing.headings:
+                rule = "|---|" + "--:|" * (len(listing.headings) - 1)
+                yield "\n".join([_row(listing.headings), rule, *map(_row, listing.rows)])
+            else:
+                yield "\n".join(f"- {_text(message)}" for [message] in listing.rows)
+            yield from (f"({_text(note)})" for note in listing.notes)
+    if result.backtrace:
+        yield _block(result.backtrace)
+    yield "\n".join(f"- {label}: {_text(text)}" for label, text in wording.remarks(result))
+    files = {name: content for name, content in inputs.items() if name != "case.toml"}
+    if sum(map(len, files.values())) <= _MOST_INLINE_BYTES:
+        yield "## The case"
+        yield _block("\n".join(f"==> {name} <==\n{files[name].decode(errors='replace')}" for name in files))
+    yield "## Environment"
+    yield "\n".join(f"- {name}: {_text(value)}" for name, value in environment.items() if name != "command")

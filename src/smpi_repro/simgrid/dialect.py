@@ -1,0 +1,78 @@
+"""What an installation understands.
+
+Commits between two releases share a version number, so each feature is looked up in the library itself.
+The version decides only where the library cannot be found.
+"""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from smpi_repro.simgrid.installation import Installation
+
+
+class Feature(NamedTuple):
+    sign: bytes  # a C++ type's name or a message, which even a stripped library keeps
+    since: str
+
+
+_LATER_ACTIONS = {
+    "sleep": Feature(b"replay11SleepAction", "3.24"),
+    "location": Feature(b"replay14LocationAction", "3.24"),
+    "scan": Feature(b"replay10ScanAction", "3.29"),
+    "exscan": Feature(b"replay10ScanAction", "3.29"),
+    "sendRecv": Feature(b"replay14SendRecvAction", "3.32"),
+}
+_PRECISION_FAMILY = Feature(b"precision/timing", "3.34")
+_CXX_DATATYPES = Feature(b"MPI_CXX_BOOL", "3.27")
+_TRUE_PERIODICITY = Feature(b"Profile loop conditions are not realizable", "3.31")
+
+# Later releases still take the old names.
+_OLD_OPTION_NAMES = {"precision/timing": "surf/precision", "precision/work-amount": "maxmin/precision"}
+
+# Bytes, by the number that a trace gives the type, on a 64-bit machine.
+_DATATYPE_SIZES = [
+    *(8, 4, 1, 2, 8, 4, 1, 8, 1, 1, 2, 4, 8, 8, 16, 4, 1, 1, 2, 4, 8, 1, 2, 4, 8, 8, 16, 32, 8, 8),
+    *(8, 16, 16, 8, 8, 8, 16, 16, 4, 4, 8, 16, 8, 16, 16, 4, 2, 4, 8, 16, 32),
+]
+_CXX_DATATYPE_SIZES = [1, 8, 16, 32]
+_LAST_DATATYPE_SIZES = [0, 0, 1, 8, 8]
+
+SMPI_BANDWIDTH_FACTOR = 1.08739  # the largest in the default of smpi/bw-factor
+
+
+@cache
+def _has(installation: Installation, feature: Feature) -> bool:
+    if installation.library is None:
+        return installation.version >= Version(feature.since)
+    with installation.library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as code:
+        return code.find(feature.sign) >= 0
+
+
+def lacking_action(installation: Installation, name: str) -> str | None:
+    """Why this installation cannot replay an action, if it cannot."""
+    feature = _LATER_ACTIONS.get(name)
+    if feature is None or _has(installation, feature):
+        return None
+    return f"SimGrid {installation.name} has no `{name}` action, which came in {feature.since}"
+
+
+def datatype_sizes(installation: Installation) -> list[int]:
+    added = _CXX_DATATYPE_SIZES if _has(installation, _CXX_DATATYPES) else []
+    return _DATATYPE_SIZES + added + _LAST_DATATYPE_SIZES
+
+
+def periodicity_is_a_pause(installation: Installation) -> bool:
+    """Whether a profile's PERIODICITY counts from its last event, like LOOPAFTER."""
+    return not _has(installation, _TRUE_PERIODICITY)
+
+
+def in_its_words(installation: Installation, options: Mapping[str, str]) -> dict[str, str]:
+    if options.keys() & _OLD_OPTION_NAMES and not _has(installation, _PRECISION_FAMILY):
+        return {_OLD_OPTION_NAMES.get(name, name): value for name, value in options.items()}
+    return dict(options)

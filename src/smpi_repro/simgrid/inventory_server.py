@@ -1,0 +1,83 @@
+"""Ask SimGrid's C API what a platform holds. Run as a script, with the library's path.
+
+SimGrid loads one platform a process and aborts on a bad one, so each request is served by a fork.
+Requests are JSON lines on standard input. Answers are JSON lines behind MARK, among SimGrid's own output.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import signal
+import sys
+import traceback
+from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_ulong, c_void_p
+from typing import Any
+
+MARK = "@smpi-repro "
+PATIENCE = 600  # seconds
+
+
+def answer(*words: object) -> None:
+    sys.stdout.write(f"\n{MARK}{json.dumps(words)}\n")
+    sys.stdout.flush()
+
+
+def function(library: ctypes.CDLL, name: str, result: Any, *arguments: Any) -> Any:
+    """Getters gained `get_` in their names in 3.26."""
+    found = getattr(library, name, None) or getattr(library, name.replace("get_", ""))
+    found.restype, found.argtypes = result, arguments
+    return found
+
+
+def list_resources(library: ctypes.CDLL, kind: str, figure: str, trait: str) -> dict[str, int]:
+    count = function(library, f"sg_{kind}_count", c_int)()
+    handles = function(library, f"sg_{kind}_list", POINTER(c_void_p))()[:count] if count else []
+    name_of = function(library, f"sg_{kind}_get_name", c_char_p, c_void_p)
+    figure_of = function(library, f"sg_{kind}_get_{figure}", c_double, c_void_p)
+    trait_of = function(library, f"sg_{kind}_{trait}", c_int, c_void_p)
+    named = {name_of(handle).decode(errors="replace"): handle for handle in handles}
+    answer(kind, [(name, figure_of(handle), trait_of(handle)) for name, handle in named.items()])
+    return named
+
+
+def serve(library: ctypes.CDLL, folder: str, pairs: list[list[str]]) -> None:
+    os.chdir(folder)
+    signal.alarm(PATIENCE)
+    library.simgrid_init(byref(c_int(1)), (c_char_p * 2)(b"smpi-repro", None))
+    library.simgrid_load_platform(b"platform.xml")
+    hosts = list_resources(library, "host", "speed", "core_count")
+    links = {handle: name for name, handle in list_resources(library, "link", "bandwidth", "is_shared").items()}
+    new_list = function(library, "xbt_dynar_new", c_void_p, c_ulong, c_void_p)
+    length = function(library, "xbt_dynar_length", c_ulong, c_void_p)
+    item = function(library, "xbt_dynar_get_ptr", POINTER(c_void_p), c_void_p, c_ulong)
+    route = function(library, "sg_host_get_route", None, c_void_p, c_void_p, c_void_p)
+    latency = function(library, "sg_host_get_route_latency", c_double, c_void_p, c_void_p)
+    for source, destination in pairs:
+        names = None
+        if source in hosts and destination in hosts:
+            found = new_list(ctypes.sizeof(c_void_p), None)
+            route(hosts[source], hosts[destination], found)
+            names = [links.get(item(found, index)[0], "__loopback__") for index in range(length(found))]
+            if not names and source != destination and not latency(hosts[source], hosts[destination]):
+                names = None
+        answer("route", names)
+
+
+def main() -> None:
+    library = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
+    for request in sys.stdin:
+        child = os.fork()
+        if child == 0:
+            try:
+                serve(library, *json.loads(request))
+            except Exception:
+                traceback.print_exc()
+            os._exit(0)
+        os.waitpid(child, 0)
+        answer("done", None)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""What SimGrid's output says."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+_FATAL = re.compile(r"\[\w+/(?:CRITICAL|ERROR)\] (?!Current backtrace|Exiting now)(.*)")
+_FATAL_OUTSIDE_SIMGRID = re.compile(
+    r"^(Segmentation fault|Access violation.*|free\(\).*|malloc.*|double free.*|corrupted .*|.*Assertion .*"
+    r"|\s+what\(\).*|terminate called.*|.*\*\* error: .*|.*error while loading shared.*)",
+    re.MULTILINE,
+)
+_STAMP = re.compile(r"^\[(?:.*?\) )?\s*(\d+\.\d+)\] ", re.MULTILINE)
+_REFUSED_OPTION = re.compile(
+    r"Bad config key|is invalid! Valid|has no algorithm|Invalid configuration|badly formatted"
+    r"|invalid (integer|double)|not a boolean|Invalid (value|solver)|Cannot use the BMF|Malformed radical for"
+)
+_ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|(?<=_)\d+(?=_\d+\.so)|(?<=smpitmp-)\w+")
+
+
+def without_addresses(output: str) -> str:
+    """Addresses, process ids and temporary names differ from one run to the next."""
+    return _ADDRESS.sub("...", output)
+
+
+def fatal_message(output: str) -> str | None:
+    """SimGrid's first complaint, without the backtrace."""
+    found = _FATAL.search(output) or _FATAL_OUTSIDE_SIMGRID.search(output)
+    return without_addresses(found[1]).strip()[:400] if found else None
+
+
+def platform_fault(output: str) -> tuple[int | None, str]:
+    message = fatal_message(output) or output.strip()[-300:] or "it crashes while loading it"
+    if found := re.search(r"platform\.xml:(\d+): (?:Invalid XML \(.*?\): )?(.*)", message):
+        return int(found[1]), found[2]
+    return None, message
+
+
+def is_deadlock(output: str) -> bool:
+    return bool(re.search(r"CRITICAL\] Oops ?! Deadlock", output))
+
+
+def ranks_started(output: str) -> bool:
+    """SMPI remarks on smpi/host-speed once the platform is loaded."""
+    return "You did not set the power of the host" in output
+
+
+def refuses_network_model(output: str) -> bool:
+    return "Changing the network or CPU model is not allowed" in output
+
+
+def refuses_an_option(message: str) -> bool:
+    return bool(_REFUSED_OPTION.search(message))
+
+
+def known_options(output: str) -> list[str]:
+    """The list that follows "Bad config key"."""
+    return re.findall(r"^  ([\w/-]+): \(", output, re.MULTILINE)
+
+
+def end_time(output: str) -> float | None:
+    """Printed, to six decimals, when the last rank ends."""
+    times = re.findall(r"\[smpi_replay/INFO\] Simulation time (\d+\.\d+)", output)
+    return max(map(float, times), default=None)
+
+
+def last_time(output: str) -> float | None:
+    return max(map(float, _STAMP.findall(output)), default=None)
+
+
+def finished_actions(output: str) -> Counter[int]:
+    """By rank, in the output of a run with the replay's verbose log."""
+    return Counter(map(int, re.findall(r"\[smpi_replay/VERBOSE\] (\d+) [a-zA-Z]", output)))

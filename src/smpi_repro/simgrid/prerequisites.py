@@ -1,0 +1,49 @@
+"""What a machine needs before SimGrid can be built on it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+
+from smpi_repro.errors import SmpiReproError
+from smpi_repro.files import scratch_folder
+from smpi_repro.processes import capture
+
+OLDEST_CMAKE = (3, 19)  # for tune.cmake
+
+
+def require_build_tools() -> None:
+    compiler = shlex.split(os.getenv("CXX") or "c++")
+    missing = {}
+    if not shutil.which(compiler[0]):
+        missing["g++"] = "a C++ compiler"
+    elif not _finds_boost(compiler):
+        missing["libboost-dev"] = "Boost's headers"
+    if _cmake_version() < OLDEST_CMAKE:
+        missing["cmake"] = "CMake {}.{} or later".format(*OLDEST_CMAKE)
+    if not (shutil.which("ninja") or shutil.which("make")):
+        missing["make"] = "make or ninja"
+    if not shutil.which("pod2man"):
+        missing["perl"] = "Perl"
+    if missing:
+        raise SmpiReproError(
+            f"building SimGrid needs {', '.join(missing.values())}. On Debian or Ubuntu: "
+            f"sudo apt-get install {' '.join(missing)}. On a cluster, load the modules that give them"
+        )
+
+
+def _cmake_version() -> tuple[int, ...]:
+    output = capture(["cmake", "--version"], timeout=60)[1] if shutil.which("cmake") else ""
+    found = re.search(r"(\d+)\.(\d+)", output)
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def _finds_boost(compiler: list[str]) -> bool:
+    # CMake also looks under these variables, which environment modules set.
+    roots = [root for key in ("BOOST_ROOT", "CMAKE_PREFIX_PATH") for root in os.getenv(key, "").split(":")]
+    includes = [f"-I{root}/include" for root in roots if root]
+    with scratch_folder() as folder:
+        (folder / "boost.cpp").write_text("#include <boost/version.hpp>\n")
+        return capture([*compiler, *includes, "-E", "boost.cpp"], cwd=folder, timeout=60)[0] == 0
