@@ -19,7 +19,7 @@ let
         tune = ./src/smpi_repro/simgrid/tune.cmake;
       };
 
-  # The dependencies and extras of pyproject.toml, and nox.
+  # The dependencies and extras of pyproject.toml.
   python = pkgs.python3.withPackages (ps: [
     ps.distributed
     ps.hypothesis

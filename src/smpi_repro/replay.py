@@ -13,7 +13,7 @@ from smpi_repro import invariants
 from smpi_repro.case.manifest import covers
 from smpi_repro.case.model import Case
 from smpi_repro.case.staging import stage
-from smpi_repro.errors import InputError, Problem, excerpt, has_errors, suggestion
+from smpi_repro.errors import InputError, Problem, excerpt, has_errors, refusal, suggestion
 from smpi_repro.files import scratch_folder, write_files
 from smpi_repro.invariants.causes import causes
 from smpi_repro.invariants.evidence import Evidence, Malformed, Missing, Repetition
@@ -241,15 +241,13 @@ def _first_difference(reference: Path, other: Path) -> str | None:
 
 def _blame_options(case: Case, installation: Installation, execution: Execution) -> None:
     """A mistyped option aborts SimGrid, and that is no bug of SimGrid's."""
-    if execution.outcome != "crash" or not log.refuses_an_option(execution.message):
+    assert case.platform
+    stated = {**case.platform.config, **case.manifest.config}
+    name = log.refused_option(execution.output, stated) if execution.outcome == "crash" else None
+    if name is None:
         return
-    said, stated = execution.message.partition(": ")[2], list(case.manifest.config)
-    # SimGrid echoes each option that it accepts.
-    unset = [name for name in stated if f"Set '{name}'" not in execution.output and name != "host/model"]
-    quoted = [name for name in stated if name in said or f"'{case.manifest.config[name]}'" in said]
-    name = next(iter(quoted + unset + stated), "")
-    remedy = "correct it, or state which releases have it with `simgrid`"
-    if known := log.known_options(execution.output):
-        remedy = suggestion(name, known, remedy)
-    message = f"SimGrid {installation.name} refuses the option {name or 'in the platform'} ({said}); {remedy}"
-    raise InputError(case.manifest_problem(name, message))
+    remedy = suggestion(name, log.known_options(execution.output), "correct it, or state which releases have it")
+    message = f"SimGrid {installation.name} refuses the option {name} ({log.fatal_message(execution.output)}); {remedy}"
+    if name in case.manifest.config:
+        raise InputError(case.manifest_problem(name, message))
+    raise refusal(case.platform.file, case.platform.line_of_option(name), message)

@@ -64,6 +64,8 @@ def _curves(evidence: Evidence, kind: Kind, name: str) -> Curves:
     capacity = capacities.of(name, end, per_flow=True)
     limit = capacity.steps if isinstance(capacity, Capacity) else None
     steps = [Steps.of(levels(each)) if each else None for each in (traced, solved)]
+    last_use = max(float(each.time.max()) for each in present)
+    end = 1.2 * last_use if 0 < last_use < end / 2 else end  # no long idle tail
     changes = np.unique(np.concatenate([[0, end], *(each.start[1:] for each in (*steps, limit) if each)]).clip(0, end))
     edges = changes if len(changes) <= MOST_STEPS else np.linspace(0, end, MOST_STEPS + 1)
 

@@ -1,4 +1,4 @@
-"""Convert the syntax from before SimGrid 3.20: messages had no tag, and `wait` no arguments."""
+"""Convert the syntax from before SimGrid 3.20: messages had no tag, and `wait` took the latest request."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def _is_old(action: Action) -> bool:
 
 def _convert(rank: int, trace: RankTrace, name: str, mixed: bool, reader: Reader) -> RankTrace:
     actions = []
-    pending: dict[tuple[str, ...], int] = {}
+    pending: list[tuple[str, ...]] = []
     for original, line in zip(trace.actions, trace.lines, strict=True):
         action = original
         if mixed and _may_be_old(action) and not _is_old(action):
@@ -45,9 +45,8 @@ def _convert(rank: int, trace: RankTrace, name: str, mixed: bool, reader: Reader
             reader.error("mixed syntax", name, line, message)
         elif action.name in _TAGGED and (_is_old(action) or _may_be_old(action)):
             action = Action(action.name, (action.args[0], "0", *action.args[1:]))
-        elif _is_old(action) and len(pending) == 1:
-            # With several requests pending the action stays as it is, and lint asks for its arguments.
-            action = Action(action.name, next(iter(pending)))
+        elif _is_old(action) and pending:
+            action = Action(action.name, pending[-1])
         if action is not original:
             reader.mended(name, "pre-3.20 syntax")
         _track_requests(str(rank), action, pending)
@@ -55,14 +54,13 @@ def _convert(rank: int, trace: RankTrace, name: str, mixed: bool, reader: Reader
     return replace(trace, actions=actions)
 
 
-def _track_requests(rank: str, action: Action, pending: dict[tuple[str, ...], int]) -> None:
+def _track_requests(rank: str, action: Action, pending: list[tuple[str, ...]]) -> None:
     if action.name in ("isend", "irecv") and len(action.args) > 1:
         peer, tag = action.args[:2]
-        key = (rank, peer, tag) if action.name == "isend" else (peer, rank, tag)
-        pending[key] = pending.get(key, 0) + 1
+        pending.append((rank, peer, tag) if action.name == "isend" else (peer, rank, tag))
+    elif action.name == "wait" and pending[-1:] == [action.args]:
+        pending.pop()
     elif action.name == "wait" and action.args in pending:
-        pending[action.args] -= 1
-        if not pending[action.args]:
-            del pending[action.args]
+        pending.remove(action.args)
     elif action.name == "waitall":
         pending.clear()

@@ -31,7 +31,6 @@ class ProfileSource:
 
     text: str
     periodicity: str = ""
-    connected: bool = False  # through <trace_connect>
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,9 @@ class Platform:
     profiles: Mapping[tuple[str, str], ProfileSource]  # by "host" or "link", and name
     host_names: frozenset[str]  # those spelled out, so not a cluster's
     wifi_links: frozenset[str]
+
+    def line_of_option(self, name: str) -> int:
+        return self.text.count(b"\n", 0, self.text.find(name.encode())) + 1
 
 
 def read_platform(name: str, reader: Reader, *, verbatim: bool = False) -> Platform:
@@ -150,7 +152,7 @@ class _PlatformReader:
         _, attributes, start = self.open_tags.pop()
         if tag == "trace" and not attributes.get("file"):
             body = self.text[self._tag_end(start) : self.parser.CurrentByteIndex].decode()
-            self.traces[attributes.get("id", "")] = ProfileSource(body, attributes.get("periodicity", ""), True)
+            self.traces[attributes.get("id", "")] = ProfileSource(body, attributes.get("periodicity", ""))
         if tag == "prop" and self.open_tags[-1][0] == "config":
             end = self._tag_end(start)
             span = (start, end if self.text[end - 2 : end] == b"/>" else self._tag_end(self.parser.CurrentByteIndex))
@@ -190,5 +192,5 @@ class _PlatformReader:
         if key in _CAPACITY_FILES:
             self.profiles[_CAPACITY_FILES[key], owner] = ProfileSource(self.reader.text(found))
         elif key == "file":
-            self.traces[owner] = ProfileSource(self.reader.text(found), attributes.get("periodicity", ""), True)
+            self.traces[owner] = ProfileSource(self.reader.text(found), attributes.get("periodicity", ""))
         return self.attachments.setdefault(found, f"profiles/{len(self.attachments)}.txt")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from smpi_repro.case.options import is_on
 from smpi_repro.invariants.evidence import Evidence, Missing
 from smpi_repro.invariants.finding import Finding
+from smpi_repro.simgrid.log import ranks_started
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,10 @@ def _action(pattern: str) -> Callable[[Evidence], bool]:
     return possible
 
 
-def _platform(text: bytes) -> Callable[[Evidence], bool]:
+def _platform(pattern: bytes) -> Callable[[Evidence], bool]:
     def possible(evidence: Evidence) -> bool:
         platform = None if isinstance(evidence.case, Missing) else evidence.case.platform
-        return platform is not None and text in platform.text
+        return platform is not None and bool(re.search(pattern, platform.text))
 
     return possible
 
@@ -109,6 +110,23 @@ KNOWN_BUGS = (
         _action(r"i?recv \S+ -444 "),
     ),
     KnownBug(
+        "test-ends-message",
+        r"messages-paired: no-end",
+        "A receive that completes in `test` is never traced as ending.",
+        _action("test "),
+    ),
+    KnownBug(
+        "alltoall-three-ranks",
+        r"completes: .*alltoall pair algorithm can't be used",
+        "For large messages, the default alltoall picks an algorithm that needs a power of two of ranks.",
+    ),
+    KnownBug(
+        "full-optim-deadlock",
+        r"completes: deadlock",
+        "With network/optim:Full, a message can stay unfinished for ever, and the replay deadlocks.",
+        lambda evidence: evidence.options.get("network/optim") == "Full" and "in state RUNNING" in evidence.output,
+    ),
+    KnownBug(
         "split-duplex",
         r"completes: .*with name X_UP not found",
         "The tracer has no containers for the two halves of a SPLITDUPLEX link, a <cluster>'s default.",
@@ -124,10 +142,16 @@ KNOWN_BUGS = (
         "smpirun always sets network/model, which ptask_L07 refuses.",
     ),
     KnownBug(
-        "shared-cluster",
+        "dijkstra-topology",
+        r"completes: .*dynar is not that long",
+        "Drawing the topology of a Dijkstra zone crashes the tracer.",
+        _platform(b'"Dijkstra'),
+    ),
+    KnownBug(
+        "router",
         r"completes: crashed with SIGSEGV",
-        "Tracing the resources of a <cluster> crashes.",
-        lambda evidence: _platform(b"<cluster")(evidence) and evidence.crashed_at_start,
+        "Tracing a router, and so any <cluster>, crashes.",
+        lambda evidence: _platform(b"<cluster|<router")(evidence) and not ranks_started(evidence.output),
     ),
 )
 

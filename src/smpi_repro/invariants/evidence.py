@@ -13,7 +13,6 @@ from smpi_repro.lint.demand import Demand
 from smpi_repro.paje import timelines
 from smpi_repro.paje.reader import MalformedEvent, PajeFile
 from smpi_repro.simgrid.inventory import Inventory
-from smpi_repro.simgrid.log import ranks_started
 from smpi_repro.simgrid.model import DEFAULT_DECIMALS
 from smpi_repro.simgrid.smpirun import Execution
 
@@ -86,9 +85,8 @@ class Evidence:
         return isinstance(self.execution, Execution) or any("using SimGrid" in each for each in comments)
 
     @property
-    def crashed_at_start(self) -> bool:
-        """Before any rank was created."""
-        return isinstance(self.execution, Execution) and not ranks_started(self.execution.output)
+    def output(self) -> str:
+        return self.execution.output if isinstance(self.execution, Execution) else ""
 
     @property
     def simulated_time(self) -> float | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import json
+import os
 import subprocess
 import sys
 from collections import defaultdict
@@ -88,6 +89,7 @@ def take_inventory(installation: Installation, platform: Platform, pairs: Sequen
 _idle: dict[Installation, list[subprocess.Popen[bytes]]] = defaultdict(list)
 _servers = ExitStack()
 atexit.register(_servers.close)
+os.register_at_fork(after_in_child=_idle.clear)
 
 
 def _server(installation: Installation) -> subprocess.Popen[bytes]:

@@ -16,6 +16,8 @@ from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_ulong, c_void_p
 from typing import Any
 
 MARK = "@smpi-repro "
+_SEAL_PLATFORM = "_ZNK7simgrid3s4u6Engine13seal_platformEv"
+_GET_ENGINE = "_ZN7simgrid3s4u6Engine12get_instanceEv"
 PATIENCE = 600  # seconds
 
 
@@ -47,6 +49,9 @@ def serve(library: ctypes.CDLL, folder: str, pairs: list[list[str]]) -> None:
     signal.alarm(PATIENCE)
     library.simgrid_init(byref(c_int(1)), (c_char_p * 2)(b"smpi-repro", None))
     library.simgrid_load_platform(b"platform.xml")
+    # Later releases leave the outermost zone's routes uncomputed until the simulation starts.
+    if hasattr(library, _SEAL_PLATFORM):
+        function(library, _SEAL_PLATFORM, None, c_void_p)(function(library, _GET_ENGINE, c_void_p)())
     hosts = list_resources(library, "host", "speed", "core_count")
     links = {handle: name for name, handle in list_resources(library, "link", "bandwidth", "is_shared").items()}
     new_list = function(library, "xbt_dynar_new", c_void_p, c_ulong, c_void_p)

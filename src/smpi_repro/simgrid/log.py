@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 
 _FATAL = re.compile(r"\[\w+/(?:CRITICAL|ERROR)\] (?!Current backtrace|Exiting now)(.*)")
 _FATAL_OUTSIDE_SIMGRID = re.compile(
@@ -50,8 +51,15 @@ def refuses_network_model(output: str) -> bool:
     return "Changing the network or CPU model is not allowed" in output
 
 
-def refuses_an_option(message: str) -> bool:
-    return bool(_REFUSED_OPTION.search(message))
+def refused_option(output: str, stated: Mapping[str, str]) -> str | None:
+    """Which of the stated options SimGrid aborted on, if it did."""
+    message = fatal_message(output) or ""
+    if not _REFUSED_OPTION.search(message):
+        return None
+    named = [name for name, value in stated.items() if message.endswith(f": {name}") or f"'{value}'" in message]
+    # It echoes each option before it parses the value.
+    echoed = [name for name in re.findall(r"Configuration change: Set '(.*?)'", output) if name in stated]
+    return next(iter([*named, *reversed(echoed), *stated]), None)
 
 
 def known_options(output: str) -> list[str]:
@@ -71,4 +79,4 @@ def last_time(output: str) -> float | None:
 
 def finished_actions(output: str) -> Counter[int]:
     """By rank, in the output of a run with the replay's verbose log."""
-    return Counter(map(int, re.findall(r"\[smpi_replay/VERBOSE\] (\d+) [a-zA-Z]", output)))
+    return Counter(map(int, re.findall(r"\[smpi_replay/VERBOSE\] (\d+) (?!init\b)[a-zA-Z]", output)))

@@ -62,7 +62,7 @@ def _compile(installation: Installation, program: Path) -> None:
         shutil.copy(SOURCE, folder)
         for home in range(3):
             # `nodelete` keeps our callback loaded after rank 0 ends.
-            flags = ["-std=gnu++17", "-w", f"-DCLOCK_SIGNAL={home}", "-Wl,-z,nodelete"]
+            flags = ["-std=gnu++17", "-w", "-DSMPI_NO_OVERRIDE_MALLOC", f"-DCLOCK_SIGNAL={home}", "-Wl,-z,nodelete"]
             command = [str(smpicxx), *flags, SOURCE.name, "-o", "probe"]
             status, output = capture(command, cwd=folder, env=environment(), timeout=600)
             if status == 0:

@@ -67,7 +67,7 @@ def record(
             installation, scratch, [program, *arguments], len(hosts), options | {"smpi/host-speed": speed}, timeout
         )
     title = f"Recorded from {' '.join([program.name, *arguments])} on {len(hosts)} ranks"
-    files = case_files(Manifest(title=title, config=config), files, hosts, traces)
+    files = case_files(Manifest(title=title, config=config if stated else star.OPTIONS | config), files, hosts, traces)
     problems = lint(case_from_files(str(folder), files), installation).problems
     write_new_folder(folder, files)
     warnings = [

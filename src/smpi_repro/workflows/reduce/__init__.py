@@ -157,7 +157,10 @@ class Reduction:
         (draft, result), failure = self._best, self.failure
         worst = next(each for each in result.invariants[failure.invariant].violations if each.kind == failure.kind)
         explanation = next(cause.explanation for cause in result.causes if cause.id == failure.cause)
-        keys: dict[str, object] = {"invariant": failure.invariant, "reason": explanation or worst.message}
+        keys: dict[str, object] = {
+            "invariant": failure.invariant,
+            "reason": explanation or worst.message.partition("; ")[0],
+        }
         if failure.invariant == "completes":
             keys["outcome"] = result.outcome
             if result.outcome == "crash":

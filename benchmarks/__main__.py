@@ -1,0 +1,17 @@
+import shutil
+import sys
+
+from benchmarks import paje, reduce, small
+from smpi_repro.files import scratch_folder
+
+BENCHMARKS = {"start": small.start, "suite": small.suite, "reduce": reduce.main, "paje": paje.main}
+
+chosen = sys.argv[1:] or list(BENCHMARKS)
+if not BENCHMARKS.keys() >= {*chosen}:
+    sys.exit(f"choose among {', '.join(BENCHMARKS)}")
+if not shutil.which("pj_dump"):
+    sys.exit("the peer, pj_dump, is missing: `sudo apt-get install pajeng`")
+for name in chosen:
+    print(f"\n== {name}", flush=True)
+    with scratch_folder() as folder:
+        BENCHMARKS[name](folder)

@@ -1,0 +1,45 @@
+"""What small cases cost: one, and two hundred."""
+
+from pathlib import Path
+
+from benchmarks.timing import compare, show
+from smpi_repro.case.manifest import Manifest
+from smpi_repro.case.staging import case_files, trace_text
+from smpi_repro.case.star import star_platform
+from smpi_repro.files import write_files
+from smpi_repro.simgrid.installation import find_installation
+
+CASES = Path(__file__).parent.parent / "cases"
+SMPIRUN = (
+    "-replay trace_files.txt -np {ranks} -platform platform.xml -hostfile hostfile -trace -trace-file trace.paje "
+    "--cfg=tracing/uncategorized:yes --cfg=host/model:ptask_L07"
+)
+
+
+def bare_replay(ranks: int) -> str:
+    return f"{find_installation('3.32').smpirun} {SMPIRUN.format(ranks=ranks)}"
+
+
+def start(folder: Path) -> None:
+    commands = {
+        "python -c pass": ["python", "-c", "pass"],
+        "--help": ["smpi-repro", "--help"],
+        "run cases/two-ranks": ["smpi-repro", "run", CASES / "two-ranks"],
+    }
+    show(compare(commands, folder, rounds=9), "python -c pass")
+
+
+def suite(folder: Path) -> None:
+    """No two cases have the same platform, so nothing can be reused between them."""
+    for number in range(200):
+        hosts = [f"a{number}", f"b{number}"]
+        platform = {"platform.xml": star_platform(hosts).replace(b"DijkstraCache", b"Floyd")}
+        actions = [f"compute {number + 1}e7", "send 1 0 1e6"], ["recv 0 0 1e6", "compute 2e9"]
+        traces = [trace_text(rank, ["init", *each, "finalize"]) for rank, each in enumerate(actions)]
+        write_files(folder / f"cases/{number}", case_files(Manifest(), platform, hosts, traces))
+    one = f"cd $0 && {bare_replay(2)} 2>log && pj_dump trace.paje >trace.csv"
+    commands = {
+        "xargs -P2: smpirun, then pj_dump": ["sh", "-c", f"ls -d cases/* | xargs -P2 -n1 sh -c '{one}'"],
+        "run --jobs 2": ["smpi-repro", "run", "cases", "--jobs", "2", "--simgrid", "3.32"],
+    }
+    show(compare(commands, folder, rounds=5), "xargs -P2: smpirun, then pj_dump")

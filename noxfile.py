@@ -1,0 +1,155 @@
+"""Each session does all of its own set-up. `nox -l` lists them."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.needs_version = ">=2024.4.15"
+nox.options.sessions = ["tests", "lint", "types"]
+nox.options.reuse_venv = "yes"
+nox.options.error_on_external_run = False
+
+# shell.nix provides everything, and nothing may be installed in it.
+IN_NIX_SHELL = "SMPI_REPRO_SOURCE" in os.environ
+nox.options.default_venv_backend = "none" if IN_NIX_SHELL else "virtualenv"
+
+FALLBACK_RELEASE = "4.1"
+MATRIX = ["3.22.4", "3.28", "3.32", "3.35", "4.1"]
+
+
+def install(session: nox.Session, *requirements: str) -> None:
+    if not IN_NIX_SHELL:
+        session.install(*requirements)
+
+
+def can_use_apt() -> bool:
+    try:
+        release = platform.freedesktop_os_release()
+    except OSError:
+        return False
+    family = f"{release['ID']} {release.get('ID_LIKE', '')}".split()
+    return not IN_NIX_SHELL and os.geteuid() == 0 and bool({"debian", "ubuntu"} & {*family})
+
+
+def apt_install(session: nox.Session, packages: dict[str, str]) -> None:
+    """As root on Debian or Ubuntu, install the package of each command that is missing."""
+    missing = [package for command, package in packages.items() if not shutil.which(command)]
+    if missing and can_use_apt():
+        session.warn(f"Running as root on Debian or Ubuntu, so installing {', '.join(missing)} with apt-get.")
+        quiet = {"env": {"DEBIAN_FRONTEND": "noninteractive"}, "silent": True}
+        session.run("apt-get", "update", **quiet)
+        session.run("apt-get", "install", "--yes", "--no-install-recommends", *missing, **quiet)
+
+
+def provide_simgrid(session: nox.Session) -> None:
+    if os.getenv("SMPI_REPRO_SIMGRID"):
+        return
+    apt_install(session, {"smpirun": "libsimgrid-dev"})
+    if not shutil.which("smpirun"):
+        session.warn(
+            f"There is no smpirun on PATH, so SimGrid {FALLBACK_RELEASE} is built into your cache, once, in a few "
+            "minutes. With root, `sudo apt-get install libsimgrid-dev` is quicker."
+        )
+        session.run("smpi-repro", "simgrid", "install", FALLBACK_RELEASE)
+        session.env["SMPI_REPRO_SIMGRID"] = FALLBACK_RELEASE
+
+
+@nox.session
+def reproduce(session: nox.Session) -> None:
+    """Reproduce the founding bug."""
+    install(session, "-e", ".")
+    provide_simgrid(session)
+    session.run("smpi-repro", "run", "cases/usage-exceeds-capacity", *session.posargs)
+
+
+def run_tests(session: nox.Session, *arguments: str) -> None:
+    provide_simgrid(session)
+    # The probe and the recorder need compilers.
+    apt_install(session, {"g++": "g++", "git": "git"})
+    session.run("pytest", "-n", "auto", *(session.posargs or arguments))
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the test suite and the catalogue of cases. Arguments after `--` go to pytest."""
+    install(session, "-e", ".[test,cluster]")
+    run_tests(session)
+
+
+@nox.session(name="test-tools", venv_backend="none")
+def test_tools(session: nox.Session) -> None:
+    """Install the programs without which some tests skip."""
+    if not can_use_apt():
+        session.error("Run this as root on Debian or Ubuntu, or install pajeng, chromium, gdb, cmake and nix yourself.")
+    apt_install(
+        session, {"pj_dump": "pajeng", "chromium": "chromium", "gdb": "gdb", "nix-shell": "nix-bin", "cmake": "cmake"}
+    )
+
+
+@nox.session
+def lowest(session: nox.Session) -> None:
+    """Run the tests on the lowest versions that pyproject.toml allows."""
+    project = nox.project.load_toml("pyproject.toml")["project"]
+    declared = [
+        *project["dependencies"],
+        *(each for extra in project["optional-dependencies"].values() for each in extra),
+    ]
+    install(session, "-e", ".", *(each.replace(">=", "==") for each in declared))
+    run_tests(session)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style, and that imports point one way."""
+    install(session, "-e", ".", "ruff", "import-linter")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("lint-imports")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Run mypy, strictly, on the source."""
+    install(session, "-e", ".[test]", "mypy", "types-psutil")
+    session.run("mypy")
+
+
+@nox.session
+def nix(session: nox.Session) -> None:
+    """Run a real `nix-shell --pure` on shell.nix, with a stand-in for nixpkgs."""
+    install(session, "-e", ".[test,cluster]")
+    apt_install(session, {"nix-shell": "nix-bin"})
+    if not shutil.which("nix-shell"):
+        session.error("This needs Nix: `sudo apt-get install nix-bin`.")
+    run_tests(session, "tests/test_nix.py")
+
+
+@nox.session
+def matrix(session: nox.Session) -> None:
+    """Build releases, run every case on each, and write docs/known-bugs.md. Takes releases, or `all`."""
+    install(session, "-e", ".")
+    session.run("python", "tools/known_bugs.py", *(session.posargs or MATRIX))
+
+
+@nox.session
+def fuzz(session: nox.Session) -> None:
+    """Fuzz each of our parsers. Takes the seconds for each."""
+    install(session, "-e", ".", "atheris")
+    for target in ("paje", "case", "launcher"):
+        corpus = Path(session.create_tmp(), target)
+        corpus.mkdir(exist_ok=True)
+        session.run("python", "tools/fuzz.py", target, str(corpus), *(session.posargs or ["60"]))
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Time smpi-repro beside its peers. Takes any of: start paje suite reduce."""
+    install(session, "-e", ".", "picire")
+    provide_simgrid(session)
+    apt_install(session, {"pj_dump": "pajeng"})
+    session.run("python", "-m", "benchmarks", *session.posargs)
