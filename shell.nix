@@ -21,6 +21,7 @@ let
 
   # The dependencies and extras of pyproject.toml.
   python = pkgs.python3.withPackages (ps: [
+    ps.click
     ps.distributed
     ps.hypothesis
     ps.jinja2
@@ -36,7 +37,6 @@ let
     ps.pytest-xdist
     ps.rich
     ps.scipy
-    ps.typer
   ]);
 
   smpi-repro = pkgs.writeShellScriptBin "smpi-repro" ''

@@ -1,6 +1,9 @@
+import compileall
 import shutil
 import sys
+from pathlib import Path
 
+import smpi_repro
 from benchmarks import paje, reduce, small
 from smpi_repro.files import scratch_folder
 
@@ -11,6 +14,8 @@ if not BENCHMARKS.keys() >= {*chosen}:
     sys.exit(f"choose among {', '.join(BENCHMARKS)}")
 if not shutil.which("pj_dump"):
     sys.exit("the peer, pj_dump, is missing: `sudo apt-get install pajeng`")
+# An installed package has its bytecode, and a checkout may not.
+compileall.compile_dir(Path(smpi_repro.__file__).parent, quiet=1)
 for name in chosen:
     print(f"\n== {name}", flush=True)
     with scratch_folder() as folder:

@@ -5,7 +5,6 @@ from pathlib import Path
 from benchmarks.timing import compare, show
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.staging import case_files, trace_text
-from smpi_repro.case.star import star_platform
 from smpi_repro.files import write_files
 from smpi_repro.simgrid.installation import find_installation
 
@@ -31,9 +30,10 @@ def start(folder: Path) -> None:
 
 def suite(folder: Path) -> None:
     """No two cases have the same platform, so nothing can be reused between them."""
+    pair = (CASES / "control-send-and-compute/platform.xml").read_bytes()
     for number in range(200):
-        hosts = [f"a{number}", f"b{number}"]
-        platform = {"platform.xml": star_platform(hosts).replace(b"DijkstraCache", b"Floyd")}
+        hosts = [f"a{number}", "b"]
+        platform = {"platform.xml": pair.replace(b'"a"', b'"a%d"' % number)}
         actions = [f"compute {number + 1}e7", "send 1 0 1e6"], ["recv 0 0 1e6", "compute 2e9"]
         traces = [trace_text(rank, ["init", *each, "finalize"]) for rank, each in enumerate(actions)]
         write_files(folder / f"cases/{number}", case_files(Manifest(), platform, hosts, traces))

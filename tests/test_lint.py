@@ -7,7 +7,6 @@ from support import INPUTS, PAIR, cli, make_case, platform
 
 from smpi_repro import run_case
 from smpi_repro.case.model import read_case
-from smpi_repro.errors import InputError
 from smpi_repro.lint import lint
 from smpi_repro.simgrid.inventory import take_inventory
 
@@ -160,5 +159,6 @@ def test_every_public_platform_runs_or_is_refused_with_its_true_cause(corpus, tm
         if result.outcome != "completed":
             refused[path.name] = result.problems[0].message
     assert "refuses the option" in refused.pop("batsim-graphene.xml")
+    assert "option network/coordinates" in refused.pop("batsim-energy_platform_homogeneous_no_net.xml")
     assert sorted(name.split("-")[1] for name in refused) == ["3.12", "3.12", "3.5"]
     assert all("simgrid_update_xml" in message for message in refused.values())

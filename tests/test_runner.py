@@ -181,5 +181,5 @@ def test_out_keeps_a_script_that_gives_the_same_trace_and_overwrites_nothing(tmp
 def test_commands_import_only_what_they_use(arguments, unwanted):
     log = cli(*arguments, input="", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & unwanted

@@ -6,13 +6,13 @@ tell, and edit the text in place, so that the lines in SimGrid's messages are st
 
 from __future__ import annotations
 
+import html
 import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
-from xml.sax.saxutils import quoteattr
 
 from smpi_repro.case import limits, options
 from smpi_repro.case.reading import Reader, fetch_from
@@ -46,6 +46,11 @@ class Platform:
 
     def line_of_option(self, name: str) -> int:
         return self.text.count(b"\n", 0, self.text.find(name.encode())) + 1
+
+
+def quoted(value: str) -> str:
+    """As an attribute's value."""
+    return '"' + html.escape(value, quote=False).replace('"', "&quot;") + '"'
 
 
 def read_platform(name: str, reader: Reader, *, verbatim: bool = False) -> Platform:
@@ -145,7 +150,7 @@ class _PlatformReader:
         if files := [key for key, value in attributes.items() if key.endswith("file") and value]:
             staged = attributes | {key: self._attach(key, attributes) for key in files}
             end = self._tag_end(start)
-            text = "".join(f" {key}={quoteattr(value)}" for key, value in staged.items())
+            text = "".join(f" {key}={quoted(value)}" for key, value in staged.items())
             self.edits[start, end] = f"<{tag}{text}{'/>' if self.text[end - 2 : end] == b'/>' else '>'}".encode()
 
     def _end(self, tag: str) -> None:

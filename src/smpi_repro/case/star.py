@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from xml.sax.saxutils import quoteattr
 
-from smpi_repro.case.platform import PROLOGUE
+from smpi_repro.case.platform import PROLOGUE, quoted
 
 SPEED = "1Gf"
 # Drawing the topology takes time that is quadratic in the hosts, and on some releases it crashes in this zone.
@@ -14,7 +13,7 @@ OPTIONS = {"tracing/platform/topology": "no"}
 
 def star_platform(hosts: Sequence[str]) -> bytes:
     """Each host on its own link to one switch. Not a <cluster> or a <router>, which 4.1 cannot trace."""
-    names = [(quoteattr(host), quoteattr(f"{host}-link")) for host in hosts]
+    names = [(quoted(host), quoted(f"{host}-link")) for host in hosts]
     lines = [
         *(f'<host id={host} speed="{SPEED}"/>' for host, _ in names),
         f'<host id="the-switch" speed="{SPEED}"/>',

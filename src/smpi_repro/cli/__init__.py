@@ -4,51 +4,25 @@ from __future__ import annotations
 
 import signal
 import sys
-from collections.abc import Callable
-from typing import Annotated
 
-import typer
+import click
 
 from smpi_repro.cli import cases, filing, judging, simgrid, traces
+from smpi_repro.cli.common import INTERRUPTED, warn
 from smpi_repro.errors import InputError, SmpiReproError
 from smpi_repro.version import __version__
 
-app = typer.Typer(
-    rich_markup_mode=None,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+
+@click.group(
+    commands=[
+        *(judging.run, judging.check, judging.lint, traces.dump, traces.profile),
+        *(cases.import_, cases.record, cases.reduce, cases.hunt),
+        *(simgrid.group, simgrid.bisect, filing.report, filing.bundle),
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "run": judging.run,
-    "check": judging.check,
-    "lint": judging.lint,
-    "import": cases.import_,
-    "record": cases.record,
-    "reduce": cases.reduce,
-    "bisect": simgrid.bisect,
-    "report": filing.report,
-    "bundle": filing.bundle,
-    "hunt": cases.hunt,
-    "dump": traces.dump,
-    "profile": traces.profile,
-}
-for name, command in _COMMANDS.items():
-    app.command(name)(command)
-app.add_typer(simgrid.app, name="simgrid")
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"smpi-repro {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
-) -> None:
+@click.version_option(__version__, message="smpi-repro %(version)s")
+def _commands() -> None:
     """Replay SimGrid SMPI cases, check invariants on their Paje traces, and write bug reports."""
 
 
@@ -58,9 +32,12 @@ def main() -> None:
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)
     try:
-        app(prog_name="smpi-repro")
+        _commands(prog_name="smpi-repro", standalone_mode=False)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
     except (SmpiReproError, OSError) as error:
-        from smpi_repro.report.wording import printable
-
-        print(printable(str(error) if isinstance(error, InputError) else f"smpi-repro: {error}"), file=sys.stderr)
+        warn(error if isinstance(error, InputError) else f"smpi-repro: {error}")
         sys.exit(2)

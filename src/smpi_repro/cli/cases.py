@@ -5,22 +5,25 @@ from __future__ import annotations
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from smpi_repro.cli.common import CasePath, Jobs, Json, Scheduler, SimGrid, command_line, progress, show, warn
+from smpi_repro.cli import common
+from smpi_repro.cli.common import COUNT, INTERRUPTED, PATH, POSITIVE, command_line, progress, show, warn
 from smpi_repro.errors import counted
 
-INTERRUPTED = 130
+folder_argument = click.argument("folder", type=PATH, metavar="DIR")
+command_argument = click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+budget_option = click.option(
+    "--budget", "--time-budget", type=click.FloatRange(min=0), default=600, metavar="SECONDS", help="Then stop."
+)
 
-NewFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A new folder for the case.")]
-Command = Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="As words, or as one quoted string.")]
-Budget = Annotated[float, typer.Option("--budget", "--time-budget", min=0, metavar="SECONDS", help="Then stop.")]
 
-
-def import_(folder: NewFolder, command: Command) -> None:
-    """Make a case from an `smpirun -replay` command line."""
+@click.command("import")
+@folder_argument
+@command_argument
+def import_(folder: Path, command: tuple[str, ...]) -> None:
+    """Make a case from an `smpirun -replay` command line, given as words or as one string."""
     from smpi_repro.workflows.importing import import_command
 
     for note in import_command(folder, command):
@@ -28,13 +31,13 @@ def import_(folder: NewFolder, command: Command) -> None:
     show(f"Wrote {folder}. Next: {command_line(['run', str(folder)], {})}")
 
 
-def record(
-    folder: NewFolder,
-    command: Command,
-    platform: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: a generated one.")] = None,
-    simgrid: SimGrid = None,
-    timeout: Annotated[float, typer.Option(min=0.001, metavar="SECONDS", help="For the program.")] = 3600,
-) -> None:
+@click.command()
+@folder_argument
+@command_argument
+@click.option("--platform", type=PATH, metavar="FILE", help="Default: a generated one.")
+@common.simgrid_option
+@click.option("--timeout", type=POSITIVE, default=3600, metavar="SECONDS", help="For the program.")
+def record(folder: Path, command: tuple[str, ...], platform: Path | None, simgrid: str | None, timeout: float) -> None:
     """Make a case by running a program that was built with smpicc."""
     from smpi_repro.simgrid.installation import find_installation
     from smpi_repro.workflows.record import record
@@ -47,15 +50,24 @@ def record(
     show(f"Wrote {folder}, with {counted(recording.ranks, 'rank')}. Next: {next_step}")
 
 
+@click.command()
+@common.case_argument
+@click.option("--invariant", required=True, metavar="ID", help="The invariant whose violation is to be kept.")
+@click.option("--out", required=True, type=PATH, metavar="DIR", help="A new folder for the smaller case.")
+@budget_option
+@common.simgrid_option
+@common.jobs_option
+@common.scheduler_option
+@common.json_option
 def reduce(
-    case: CasePath,
-    invariant: Annotated[str, typer.Option(metavar="ID", help="The invariant whose violation is to be kept.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the smaller case.")],
-    budget: Budget = 600,
-    simgrid: SimGrid = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    json: Json = False,
+    case: Path,
+    invariant: str,
+    out: Path,
+    budget: float,
+    simgrid: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+    json: bool,
 ) -> None:
     """Shrink a failing case, keeping the same failure."""
     from smpi_repro.files import require_unused, write_new_folder
@@ -90,22 +102,36 @@ def reduce(
     else:
         state = "no pass shrinks it further" if reduction.minimal else "stopped early, so it may shrink further"
         show(f"Wrote {out}: {size(best)}, after {counted(reduction.replays, 'replay')} in {seconds:.1f} s; {state}.")
-    raise typer.Exit(status)
+    sys.exit(status)
 
 
+@click.command()
+@click.option("--out", required=True, type=PATH, metavar="DIR", help="Each new kind of finding becomes a case in it.")
+@click.option("--seed", default=0, metavar="N", help="The same seed finds the same things.")
+@click.option("--count", type=COUNT, default=200, metavar="N", help="Cases to try.")
+@budget_option
+@click.option(
+    "--catalogue",
+    "--catalog",
+    multiple=True,
+    type=PATH,
+    metavar="DIR",
+    help="Set aside what these cases show. Repeatable.",
+)
+@common.simgrid_option
+@common.jobs_option
+@common.scheduler_option
+@common.json_option
 def hunt(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Each new kind of finding becomes a case in it.")],
-    seed: Annotated[int, typer.Option(help="The same seed finds the same things.")] = 0,
-    count: Annotated[int, typer.Option(min=1, metavar="N", help="Cases to try.")] = 200,
-    budget: Budget = 600,
-    catalogue: Annotated[
-        list[Path] | None,
-        typer.Option("--catalogue", "--catalog", metavar="DIR", help="Set aside what these cases show. Repeatable."),
-    ] = None,
-    simgrid: SimGrid = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    json: Json = False,
+    out: Path,
+    seed: int,
+    count: int,
+    budget: float,
+    catalogue: tuple[Path, ...],
+    simgrid: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+    json: bool,
 ) -> None:
     """Search random cases for new kinds of violation."""
     from smpi_repro.case.model import is_case_folder
@@ -115,7 +141,7 @@ def hunt(
     from smpi_repro.workflows.suite import collect, require_outside
 
     # An empty folder is an empty catalogue, but a missing one is a mistake.
-    known = [path for path in collect(catalogue or ()) if not path.is_dir() or is_case_folder(path)]
+    known = [path for path in collect(catalogue) if not path.is_dir() or is_case_folder(path)]
     require_outside(out, known)
     out.mkdir(parents=True, exist_ok=True)
     status = 0
@@ -148,4 +174,4 @@ def hunt(
         verdicts = ", ".join(f"{cases} {verdict}" for verdict, cases in state.verdicts.most_common())
         show(f"Tried {state.verdicts.total()} of {counted(count, 'case')} ({verdicts or 'no time for any'}).")
         show(f"{counted(len(state.discoveries), 'new kind')} of finding; {len(set_aside)} already in the catalogue.")
-    raise typer.Exit(status)
+    sys.exit(status)

@@ -8,27 +8,34 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-CasePath = Annotated[Path, typer.Argument(metavar="CASE", help="A case folder or a bundle.")]
-TracePath = Annotated[str, typer.Argument(metavar="TRACE", help="A Paje file, gzipped or not; - for standard input.")]
-SimGrid = Annotated[
-    str | None,
-    typer.Option(metavar="VERSION|PATH", help="An installed release, a prefix or an smpirun. Default: that on PATH."),
-]
-Cfg = Annotated[list[str] | None, typer.Option(metavar="KEY:VALUE", help="An option of SimGrid. Repeatable.")]
-Invariants = Annotated[list[str] | None, typer.Option(metavar="ID", help="Check this invariant. Repeatable.")]
-Platform = Annotated[Path | None, typer.Option(metavar="FILE", help="The platform that the trace was made on.")]
-Json = Annotated[bool, typer.Option("--json", help="Write one JSON document to standard output, and nothing else.")]
-Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="At a time. Default: one a core.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Replay on this Dask scheduler's workers.")]
-Probe = Annotated[bool, typer.Option("--probe", help="Also record the solver's own load, to tell whose bug it is.")]
+INTERRUPTED = 130
+
+PATH = click.Path(path_type=Path)
+COUNT = click.IntRange(min=1)
+POSITIVE = click.FloatRange(min=0, min_open=True)
+
+case_argument = click.argument("case", type=PATH)
+trace_argument = click.argument("trace")
+simgrid_option = click.option(
+    "--simgrid", metavar="VERSION|PATH", help="An installed release, a prefix or an smpirun. Default: that on PATH."
+)
+cfg_option = click.option("--cfg", multiple=True, metavar="KEY:VALUE", help="An option of SimGrid. Repeatable.")
+invariants_option = click.option("--invariant", multiple=True, metavar="ID", help="Check this invariant. Repeatable.")
+platform_option = click.option("--platform", type=PATH, metavar="FILE", help="The platform that the trace was made on.")
+json_option = click.option("--json", is_flag=True, help="Write one JSON document to standard output, and nothing else.")
+jobs_option = click.option("--jobs", "-j", type=COUNT, metavar="N", help="At a time. Default: one for each core.")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Replay on this Dask scheduler's workers.")
+repeat_option = click.option(
+    "--repeat", type=COUNT, default=1, metavar="N", help="Replay N times, for `deterministic`."
+)
 
 
 @cache
@@ -75,10 +82,10 @@ def reading_progress() -> Iterator[Callable[[float], None]]:
 
 
 def command_line(words: Sequence[str], flags: Mapping[str, object]) -> str:
-    """A command to paste. A flag with a list is repeated, and one that is unset is left out."""
+    """A command to paste. A flag with a tuple is repeated, and one that is unset is left out."""
     line = ["smpi-repro", *(f"./{word}" if word.startswith("-") and word != "-" else word for word in words)]
     for flag, value in flags.items():
-        for each in value if isinstance(value, list) else [value]:
+        for each in value if isinstance(value, tuple) else [value]:
             if each:
                 line += [f"--{flag}"] if each is True else [f"--{flag}", str(each)]
     return shlex.join(line)

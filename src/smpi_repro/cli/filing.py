@@ -3,33 +3,31 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from smpi_repro.cli.common import CasePath, Cfg, Invariants, Platform, SimGrid, command_line, progress, show
+from smpi_repro.cli import common
+from smpi_repro.cli.common import PATH, command_line, progress, show
 from smpi_repro.errors import InputError, SmpiReproError
 
 if TYPE_CHECKING:
     from smpi_repro.replay import Request
     from smpi_repro.verdict import Result
 
-Probe = Annotated[
-    bool | None,
-    typer.Option(
-        "--probe/--no-probe",
-        help="Also judge the solver's load, or do not record it. Default: use it for the diagnosis and the plots.",
-        show_default=False,
-    ),
-]
+probe_option = click.option(
+    "--probe/--no-probe",
+    default=None,
+    help="Also judge the solver's load, or do not record it. Default: use it for the diagnosis and the plots.",
+)
 
 
-def _request(cfg: list[str] | None, invariant: list[str] | None, probe: bool | None) -> Request:
+def _request(cfg: tuple[str, ...], invariant: tuple[str, ...], probe: bool | None) -> Request:
     from smpi_repro.case import options
     from smpi_repro.invariants import require_known
     from smpi_repro.replay import Request
 
-    named, given = require_known(invariant), options.parse(cfg or ())
+    named, given = require_known(invariant), options.parse(cfg)
     return Request(invariants=named, options=given, probe=bool(probe), diagnose=probe is None)
 
 
@@ -37,14 +35,22 @@ def _announce(out: Path, result: Result) -> None:
     show(*filter(None, [result.diagnosis]), f"Wrote {out} (verdict: {result.verdict}).")
 
 
+@click.command()
+@click.argument("source", type=PATH, metavar="CASE|BUNDLE|TRACE")
+@click.option("--out", required=True, type=PATH, metavar="FILE", help="The HTML page to write.")
+@common.platform_option
+@common.cfg_option
+@common.invariants_option
+@probe_option
+@common.simgrid_option
 def report(
-    source: Annotated[Path, typer.Argument(metavar="CASE|TRACE", help="A case, a bundle or a Paje file.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML page to write.")],
-    platform: Platform = None,
-    cfg: Cfg = None,
-    invariant: Invariants = None,
-    probe: Probe = None,
-    simgrid: SimGrid = None,
+    source: Path,
+    out: Path,
+    platform: Path | None,
+    cfg: tuple[str, ...],
+    invariant: tuple[str, ...],
+    probe: bool | None,
+    simgrid: str | None,
 ) -> None:
     """Write one self-contained HTML page on a case or a trace."""
     from smpi_repro.files import require_unused_or_ours, write_report
@@ -81,14 +87,22 @@ def report(
     _announce(out, result)
 
 
+@click.command()
+@common.case_argument
+@click.option("--out", required=True, type=PATH, metavar="FILE", help="A new .tar.gz or .zip file.")
+@common.cfg_option
+@common.invariants_option
+@probe_option
+@common.repeat_option
+@common.simgrid_option
 def bundle(
-    case: CasePath,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A new .tar.gz or .zip file.")],
-    cfg: Cfg = None,
-    invariant: Invariants = None,
-    probe: Probe = None,
-    repeat: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Replay N times.")] = 1,
-    simgrid: SimGrid = None,
+    case: Path,
+    out: Path,
+    cfg: tuple[str, ...],
+    invariant: tuple[str, ...],
+    probe: bool | None,
+    repeat: int,
+    simgrid: str | None,
 ) -> None:
     """Write one archive for a bug tracker."""
     from dataclasses import replace

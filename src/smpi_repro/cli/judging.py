@@ -5,27 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from smpi_repro.cli.common import (
-    CasePath,
-    Cfg,
-    Invariants,
-    Jobs,
-    Json,
-    Platform,
-    Probe,
-    Scheduler,
-    SimGrid,
-    TracePath,
-    command_line,
-    progress,
-    reading_progress,
-    show,
-    warn,
-)
+from smpi_repro.cli import common
+from smpi_repro.cli.common import PATH, POSITIVE, command_line, progress, reading_progress, show, warn
 from smpi_repro.errors import InputError, SmpiReproError, counted, has_errors
 
 if TYPE_CHECKING:
@@ -33,33 +18,43 @@ if TYPE_CHECKING:
 
 GIT_BISECT_SKIP = 125
 
-JUnit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit report.")]
+junit_option = click.option("--junit", type=PATH, metavar="FILE", help="Also write a JUnit report.")
 
 
+@click.command()
+@click.argument("paths", nargs=-1, type=PATH, metavar="[CASE|FOLDER|BUNDLE]...")
+@click.option(
+    "--simgrid", multiple=True, metavar="VERSION|PATH", help="A release, a prefix or an smpirun. Repeat it for a table."
+)
+@common.cfg_option
+@common.invariants_option
+@click.option("--probe", is_flag=True, help="Also record the solver's own load, to tell whose bug it is.")
+@common.repeat_option
+@click.option("--timeout", type=POSITIVE, metavar="SECONDS", help="For each replay.")
+@click.option("--memory", type=POSITIVE, metavar="MB", help="Cap each replay's memory.")
+@click.option("--out", type=PATH, metavar="DIR", help="Keep traces, logs and scripts here.")
+@common.json_option
+@junit_option
+@common.jobs_option
+@common.scheduler_option
+@click.option("--verbose", "-v", is_flag=True, help="Show every case in full.")
+@click.option("--git-bisect", is_flag=True, help="Exit 0 if --invariant holds, 1 if it is violated, and else 125.")
 def run(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[CASE|FOLDER]...", help="Cases, folders of cases or bundles. Default: here."),
-    ] = None,
-    simgrid: Annotated[
-        list[str] | None,
-        typer.Option(metavar="VERSION|PATH", help="A release, a prefix or an smpirun. Repeat it for a table."),
-    ] = None,
-    cfg: Cfg = None,
-    invariant: Invariants = None,
-    probe: Probe = False,
-    repeat: Annotated[int, typer.Option(min=1, metavar="N", help="Replay N times, for `deterministic`.")] = 1,
-    timeout: Annotated[float | None, typer.Option(min=0.001, metavar="SECONDS", help="For each replay.")] = None,
-    memory: Annotated[float | None, typer.Option(min=1, metavar="MB", help="Cap each replay's memory.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep traces, logs and scripts here.")] = None,
-    json: Json = False,
-    junit: JUnit = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show every case in full.")] = False,
-    git_bisect: Annotated[
-        bool, typer.Option("--git-bisect", help="Exit 0 if --invariant holds, 1 if it is violated, else 125.")
-    ] = False,
+    paths: tuple[Path, ...],
+    simgrid: tuple[str, ...],
+    cfg: tuple[str, ...],
+    invariant: tuple[str, ...],
+    probe: bool,
+    repeat: int,
+    timeout: float | None,
+    memory: float | None,
+    out: Path | None,
+    json: bool,
+    junit: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    verbose: bool,
+    git_bisect: bool,
 ) -> None:
     """Replay cases and judge them."""
     from smpi_repro.case import options
@@ -75,9 +70,9 @@ def run(
     if git_bisect and len(named) != 1:
         raise SmpiReproError("--git-bisect follows one invariant; name it with --invariant")
     request = Request(
-        invariants=named, options=options.parse(cfg or ()), probe=probe, repeat=repeat, timeout=timeout, memory=memory
+        invariants=named, options=options.parse(cfg), probe=probe, repeat=repeat, timeout=timeout, memory=memory
     )
-    simgrids: list[str | None] = [*dict.fromkeys(simgrid or ())] or [None]
+    simgrids: list[str | None] = [*dict.fromkeys(simgrid)] or [None]
     try:
         for wanted in () if scheduler else simgrids:
             find_installation(wanted)
@@ -85,7 +80,7 @@ def run(
         if not git_bisect:
             raise
         warn(f"smpi-repro: {error}")
-        raise typer.Exit(GIT_BISECT_SKIP) from None
+        sys.exit(GIT_BISECT_SKIP)
     cases = collect(paths or [Path()])
     if out:
         require_outside(out, cases)
@@ -114,7 +109,7 @@ def run(
     if total > 1 and not json:
         show(terminal.totals(results))
     _write_reports(results, json, junit)
-    raise typer.Exit(_git_bisect_status(results, named[0]) if git_bisect else exit_status(results))
+    sys.exit(_git_bisect_status(results, named[0]) if git_bisect else exit_status(results))
 
 
 def _git_bisect_status(results: Sequence[Result], name: str) -> int:
@@ -142,24 +137,30 @@ def _write_reports(results: Sequence[Result], json: bool, junit: Path | None) ->
         write_report(junit, to_junit(results), MARKER)
 
 
+@click.command()
+@common.trace_argument
+@common.platform_option
+@click.option("--cfg", multiple=True, metavar="KEY:VALUE", help="An option that the trace was made with. Repeatable.")
+@common.invariants_option
+@common.simgrid_option
+@common.json_option
+@junit_option
 def check(
-    trace: TracePath,
-    platform: Platform = None,
-    cfg: Annotated[
-        list[str] | None, typer.Option(metavar="KEY:VALUE", help="An option that the trace was made with.")
-    ] = None,
-    invariant: Invariants = None,
-    simgrid: SimGrid = None,
-    json: Json = False,
-    junit: JUnit = None,
+    trace: str,
+    platform: Path | None,
+    cfg: tuple[str, ...],
+    invariant: tuple[str, ...],
+    simgrid: str | None,
+    json: bool,
+    junit: Path | None,
 ) -> None:
-    """Judge a Paje file that already exists."""
+    """Judge a Paje file that already exists. It may be gzipped, or - for standard input."""
     from smpi_repro.case import options
     from smpi_repro.invariants import require_known
     from smpi_repro.verdict import exit_status
     from smpi_repro.workflows.check import check
 
-    named, made_with = require_known(invariant), options.parse(cfg or ())
+    named, made_with = require_known(invariant), options.parse(cfg)
     _reserve_junit(junit)
     with reading_progress() as update:
         result, _ = check(trace, platform=platform, options=made_with, named=named, simgrid=simgrid, on_progress=update)
@@ -169,10 +170,14 @@ def check(
         flags = {"platform": platform, "cfg": cfg, "invariant": invariant, "simgrid": simgrid}
         show(details(result, command_line(["check", trace], flags)))
     _write_reports([result], json, junit)
-    raise typer.Exit(exit_status([result]))
+    sys.exit(exit_status([result]))
 
 
-def lint(case: CasePath, simgrid: SimGrid = None, json: Json = False) -> None:
+@click.command()
+@common.case_argument
+@common.simgrid_option
+@common.json_option
+def lint(case: Path, simgrid: str | None, json: bool) -> None:
     """List the faults in a case's files, without replaying it."""
     from dataclasses import asdict
 
@@ -198,4 +203,4 @@ def lint(case: CasePath, simgrid: SimGrid = None, json: Json = False) -> None:
             show(f"{path}: {counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}")
     if json:
         sys.stdout.write(json_document(results=reports))
-    raise typer.Exit(status)
+    sys.exit(status)

@@ -6,22 +6,27 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from smpi_repro.cli.common import CasePath, Jobs, Json, progress, show, warn
+from smpi_repro.cli import common
+from smpi_repro.cli.common import PATH, progress, show, warn
 from smpi_repro.errors import SmpiReproError
 
 if TYPE_CHECKING:
     from smpi_repro.simgrid.installation import Installation
     from smpi_repro.simgrid.releases import Release
 
-app = typer.Typer(rich_markup_mode=None, no_args_is_help=True, help="List and build installations of SimGrid.")
+
+@click.group("simgrid")
+def group() -> None:
+    """List and build installations of SimGrid."""
 
 
-@app.command("list")
-def list_(json: Json = False) -> None:
+@group.command("list")
+@common.json_option
+def list_(json: bool) -> None:
     """Show what is usable, and from where."""
     from smpi_repro.report.json_report import json_document
     from smpi_repro.report.terminal import table
@@ -41,15 +46,12 @@ def list_(json: Json = False) -> None:
         show(f"`smpi-repro simgrid install VERSION` can build {', '.join(buildable)}.")
 
 
-@app.command()
-def install(
-    version: Annotated[str | None, typer.Argument(metavar="[VERSION]", help="A release, such as 4.1.")] = None,
-    source: Annotated[Path | None, typer.Option(metavar="DIR", help="Build this checkout instead.")] = None,
-    optimise: Annotated[
-        bool, typer.Option("--optimise", "--optimize", help="Build for longer, and replay faster.")
-    ] = False,
-    jobs: Jobs = None,
-) -> None:
+@group.command()
+@click.argument("version", required=False)
+@click.option("--source", type=PATH, metavar="DIR", help="Build this checkout instead of a release.")
+@click.option("--optimise", "--optimize", is_flag=True, help="Build for longer, and replay faster.")
+@common.jobs_option
+def install(version: str | None, source: Path | None, optimise: bool, jobs: int | None) -> None:
     """Build SimGrid into your cache, without root, and print its prefix."""
     from smpi_repro.processes import available_cores
     from smpi_repro.simgrid.build import install_source
@@ -88,14 +90,14 @@ def _build_progress(label: str) -> Iterator[Callable[[str, float], None]]:
         yield update if sys.stderr.isatty() else log
 
 
-def bisect(
-    case: CasePath,
-    invariant: Annotated[str | None, typer.Option(metavar="ID", help="Default: the one that is expected.")] = None,
-    first: Annotated[str | None, typer.Option("--from", metavar="VERSION", help="The oldest to try.")] = None,
-    last: Annotated[str | None, typer.Option("--to", metavar="VERSION", help="The newest to try.")] = None,
-    no_build: Annotated[bool, typer.Option("--no-build", help="Use only what is installed.")] = False,
-    json: Json = False,
-) -> None:
+@click.command()
+@common.case_argument
+@click.option("--invariant", metavar="ID", help="Default: the one that the case expects to be violated.")
+@click.option("--from", "first", metavar="VERSION", help="The oldest release to try.")
+@click.option("--to", "last", metavar="VERSION", help="The newest release to try.")
+@click.option("--no-build", is_flag=True, help="Use only what is installed.")
+@common.json_option
+def bisect(case: Path, invariant: str | None, first: str | None, last: str | None, no_build: bool, json: bool) -> None:
     """Find the releases between which an invariant's status changes."""
     from smpi_repro.invariants import require_known
     from smpi_repro.report.json_report import json_document
@@ -123,4 +125,4 @@ def bisect(
         show(f"Between them, {', '.join(between)} could not be tried." if between else "They are neighbours.")
     else:
         show(f"{name} does not change over the releases tried.")
-    raise typer.Exit(0 if change and not between else 3)
+    sys.exit(0 if change and not between else 3)

@@ -5,43 +5,46 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO
 
-import typer
+import click
 
-from smpi_repro.cli.common import Json, TracePath, reading_progress, show, warn
+from smpi_repro.cli import common
+from smpi_repro.cli.common import COUNT, PATH, reading_progress, show, warn
 from smpi_repro.errors import Problem, SmpiReproError
 
 _MOST_WARNINGS = 10
 
 
-class Format(StrEnum):
-    CSV = "csv"
-    PARQUET = "parquet"
-    CHROME = "chrome"
-
-
+@click.command()
+@click.argument("trace", default="-")
+@click.option("--ignore-incomplete-links", "-z", is_flag=True, help="Exit 0 even if links have only one half.")
+@click.option(
+    "--float-precision", "-l", "precision", type=click.IntRange(0, 30), default=6, metavar="N", help="Decimals."
+)
+@click.option("--start", "-s", type=float, metavar="TIME", help="From this time.")
+@click.option("--end", "-e", type=float, metavar="TIME", help="Up to this time.")
+@click.option("--user-defined", "-u", is_flag=True, help="Add the extra fields.")
+@click.option("--no-strict", "-n", is_flag=True, expose_value=False, help="Accept old field names; always on.")
+@click.option("--header", "-h", is_flag=True, help="Start with the column names.")
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(["csv", "parquet", "chrome"]),
+    help="Default: by the ending of --out, or else csv.",
+)
+@click.option("--out", type=PATH, help="A new file, or for parquet a new folder of five.")
 def dump(
-    trace: TracePath = "-",
-    ignore_incomplete_links: Annotated[
-        bool, typer.Option("--ignore-incomplete-links", "-z", help="Exit 0 even if links have only one half.")
-    ] = False,
-    precision: Annotated[
-        int, typer.Option("--float-precision", "-l", min=0, max=30, metavar="N", help="Decimals.")
-    ] = 6,
-    start: Annotated[float | None, typer.Option("--start", "-s", metavar="TIME", help="From this time.")] = None,
-    end: Annotated[float | None, typer.Option("--end", "-e", metavar="TIME", help="Up to this time.")] = None,
-    user_defined: Annotated[bool, typer.Option("--user-defined", "-u", help="Add the extra fields.")] = False,
-    no_strict: Annotated[bool, typer.Option("--no-strict", "-n", help="Accept old field names; always on.")] = False,
-    header: Annotated[bool, typer.Option("--header", "-h", help="Start with the column names.")] = False,
-    format_: Annotated[
-        Format | None, typer.Option("--format", help="Default: by the ending of --out, or else csv.")
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A new file, or for parquet a new folder of five.")
-    ] = None,
+    trace: str,
+    ignore_incomplete_links: bool,
+    precision: int,
+    start: float | None,
+    end: float | None,
+    user_defined: bool,
+    header: bool,
+    format_: str | None,
+    out: Path | None,
 ) -> None:
     """Print a trace as pj_dump's CSV, or convert it to Parquet or Chrome's JSON."""
     from smpi_repro.files import atomic_output, require_unused
@@ -50,21 +53,21 @@ def dump(
     from smpi_repro.paje.reader import read_events
     from smpi_repro.paje.tables import Tables
 
-    by_ending = {".parquet": Format.PARQUET, ".json": Format.CHROME}
-    format_ = format_ or by_ending.get(out.suffix if out else "", Format.CSV)
+    by_ending = {".parquet": "parquet", ".json": "chrome"}
+    format_ = format_ or by_ending.get(out.suffix if out else "", "csv")
     if out:
         require_unused(out)
-    elif format_ is Format.PARQUET:
+    elif format_ == "parquet":
         raise SmpiReproError("Parquet is one file for each table; name a new folder with --out")
     with reading_progress() as update:
-        file = read_events(trace, extras=user_defined or format_ is Format.PARQUET, on_progress=update)
+        file = read_events(trace, extras=user_defined or format_ == "parquet", on_progress=update)
     tables = Tables(file, window(start, end))
-    if out and format_ is Format.PARQUET:
+    if out and format_ == "parquet":
         with atomic_output(out) as folder:
             export.write_parquet(tables.whole(), folder)
     else:
         with _output(out) as stream:
-            if format_ is Format.CHROME:
+            if format_ == "chrome":
                 export.write_chrome(tables, stream)
             else:
                 write_csv(tables, stream, decimals=precision, header=header, user_defined=user_defined)
@@ -78,7 +81,7 @@ def dump(
         warn(f"{file.name}: warning: and {len(others) - _MOST_WARNINGS:,} more; `smpi-repro check` lists them")
     if incomplete and not ignore_incomplete_links:
         warn(Problem(file.name, incomplete[0].line, f"{incomplete[0].message}; they are left out, and -z accepts that"))
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 @contextmanager
@@ -93,17 +96,17 @@ def _output(path: Path | None) -> Iterator[IO[bytes]]:
         yield stream
 
 
-def profile(
-    trace: TracePath,
-    clusters: Annotated[int, typer.Option(min=1, metavar="K", help="At most this many groups of ranks.")] = 3,
-    frames: Annotated[
-        int, typer.Option(min=1, max=10_000, metavar="N", help="Also profile each of N slices of time.")
-    ] = 1,
-    bins: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Of each histogram.")] = 10,
-    seed: Annotated[int, typer.Option(min=0, help="Of the clustering.")] = 0,
-    json: Json = False,
-    csv: Annotated[bool, typer.Option("--csv", help="Write CSV to standard output.")] = False,
-) -> None:
+@click.command()
+@common.trace_argument
+@click.option("--clusters", type=COUNT, default=3, metavar="K", help="At most this many groups of ranks.")
+@click.option(
+    "--frames", type=click.IntRange(1, 10_000), default=1, metavar="N", help="Also profile each of N slices of time."
+)
+@click.option("--bins", type=click.IntRange(1, 1000), default=10, metavar="N", help="Of each histogram.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Of the clustering.")
+@common.json_option
+@click.option("--csv", is_flag=True, help="Write CSV to standard output.")
+def profile(trace: str, clusters: int, frames: int, bins: int, seed: int, json: bool, csv: bool) -> None:
     """Compare the ranks of a trace: statistics, histograms and clusters."""
     from smpi_repro.analysis.profile import profile_of
     from smpi_repro.paje.reader import read_events

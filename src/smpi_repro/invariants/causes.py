@@ -143,9 +143,9 @@ KNOWN_BUGS = (
     ),
     KnownBug(
         "dijkstra-topology",
-        r"completes: .*dynar is not that long",
-        "Drawing the topology of a Dijkstra zone crashes the tracer.",
-        _platform(b'"Dijkstra'),
+        r"completes: .*(dynar is not that long|No route from)",
+        "Drawing the topology of a Dijkstra or Floyd zone crashes the tracer.",
+        lambda evidence: _platform(b'"Dijkstra|"Floyd')(evidence) and not ranks_started(evidence.output),
     ),
     KnownBug(
         "router",

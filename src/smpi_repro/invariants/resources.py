@@ -103,4 +103,5 @@ class Capacities:
             factor = float(self._cores[name].value.max())
         else:
             assumptions.append("a host with no core_count has one core")
-        return Capacity(Steps.of(stated, stated.value[0]).times(factor), tuple(assumptions))
+        steps = Steps(np.append(-np.inf, stated.start[1:]), stated.value * factor)
+        return Capacity(steps, tuple(assumptions))

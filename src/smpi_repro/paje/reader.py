@@ -106,12 +106,12 @@ class PajeFile:
 
     def _add_rows(self, rows: Rows) -> None:
         self.end = max(self.end, float(rows.time.max()))
-        place = np.array([self._place(rows.family, *each) for each in rows.places]).take(rows.place)
+        place = np.array([self._place(rows.family, *each) for each in rows.places], np.int32).take(rows.place)
         value = rows.value
         if isinstance(value, Column):
             numbers = [self.texts.setdefault(text, len(self.texts)) for text in value.strings()]
             value = np.array(numbers, np.float64).take(value.codes)
-        columns: Columns = [rows.line, rows.op.astype(np.int8), rows.time, value]
+        columns: Columns = [rows.line, rows.op, rows.time, value]
         if rows.peer and rows.key:
             uses = zip(rows.peer.strings(), rows.line[rows.peer.first_rows].tolist(), strict=True)
             peer = np.array([self.hierarchy.container(*use).number for use in uses]).take(rows.peer.codes)

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smpi_repro.errors import excerpt
 from smpi_repro.paje.header import Definition, Family, Header, Malformed
-from smpi_repro.paje.tokens import Column, Floats, Ints, Tokens, group_rows
+from smpi_repro.paje.tokens import Column, Floats, Ints, Tokens
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Rows:
 
     family: Family
     line: Ints
-    op: Ints
+    op: NDArray[np.int8]
     time: Floats
     value: Floats | Column
     place: Ints  # an index into `places`
@@ -127,21 +128,25 @@ class _Lines:
         first, code = self._first.take(rows), self._code.take(rows)
         line = self._index.take(rows) + self._first_line
 
-        def column(*names: str) -> Column:
+        present = [each for each in self.definitions if each.kind.family == family]
+
+        def fields(*names: str) -> Ints:
             def position(each: Definition) -> int:
                 return sum(each.position(name) for name in names if name in each.kind.required)
 
-            return self._tokens.column(first + self._each(position, code))
+            alike = len(set(map(position, present))) == 1
+            return first + (position(present[0]) if alike else self._each(position, code))
 
-        types, containers = column("Type"), column("Container")
-        pairs = types.codes * len(containers.texts) + containers.codes
-        chosen, place = group_rows([pairs.view(np.uint64)])
-        places = zip(types.at(chosen), containers.at(chosen), line[chosen].tolist(), strict=True)
+        def column(*names: str) -> Column:
+            return self._tokens.column(fields(*names))
+
+        types, containers, first_rows, place = self._tokens.pairs(fields("Type"), fields("Container"))
+        places = zip(types, containers, line[first_rows].tolist(), strict=True)
         value = column("Value")
         return Rows(
             family,
             line,
-            op=self._each(lambda each: each.kind.op, code),
+            op=np.array([each.kind.op for each in self.definitions], np.int8).take(code),
             time=_finite(column("Time"), line, "time"),
             value=_finite(value, line, "value") if family == "variables" else value,
             place=place,

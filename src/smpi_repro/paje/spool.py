@@ -1,7 +1,7 @@
 """Events regrouped by series, in bounded memory.
 
 An event may be stamped anywhere in the past, so no series is known before the file ends. Events are
-sorted by series a million at a time, and all but the last of these runs wait in a temporary file.
+sorted by series in runs, and all but the last run wait in a temporary file.
 """
 
 from __future__ import annotations
@@ -15,9 +15,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from smpi_repro.paje.tokens import Ints
-
-RUN_LENGTH = 1 << 20
+RUN_LENGTH = 1 << 17  # events: few enough to be sorted in the processor's cache
+EVENTS_PER_SERIES = 128  # in a run, so that a trace with very many series is not cut into crumbs
 
 Columns = list[NDArray[Any]]
 
@@ -31,8 +30,8 @@ class Spool:
         self._on_disk: dict[int, list[tuple[list[int], int, int]]] = defaultdict(list)
         self._in_memory: dict[int, Columns] = {}
 
-    def add(self, series: Ints, columns: Columns) -> None:
-        if self._length >= RUN_LENGTH:
+    def add(self, series: NDArray[np.int32], columns: Columns) -> None:
+        if self._length >= max(RUN_LENGTH, EVENTS_PER_SERIES * len(self._on_disk)):
             self._spill()
         self._waiting.append([series, *columns])
         self._length += len(series)

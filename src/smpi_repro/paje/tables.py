@@ -110,7 +110,7 @@ class Tables:
         for rows in order_by_place:
             starts, ends = links.starts[rows], links.ends[rows]
             yield {
-                "place": links.place[starts],
+                "place": links.place[starts].astype(np.int64),
                 "start": links.time[starts],
                 "end": links.time[ends],
                 "value": links.value[starts],
@@ -130,7 +130,7 @@ class Tables:
             columns["value"] = self._value_names(place, arrays["value"].astype(np.int64))
         if family == "links":
             columns |= {end: self._names.gather(arrays[end]) for end in ("source", "destination")}
-            columns["key"] = [key.decode(errors="replace") for key in arrays["key"].tolist()]
+            columns["key"] = _strings(arrays["key"])
         schema = SCHEMAS[family] | LINES
         return pl.DataFrame({name: columns[name] for name in schema}, schema)
 
@@ -169,6 +169,13 @@ class Tables:
             )
         findings = tuple(sorted(self.findings, key=lambda each: each.line))
         return Trace(containers, states, variables, links, events, findings)
+
+
+def _strings(texts: NDArray[Any]) -> pl.Series:
+    try:
+        return pl.Series(texts.tolist(), dtype=pl.Binary).cast(pl.String)
+    except pl.exceptions.PolarsError:
+        return pl.Series([text.decode(errors="replace") for text in texts.tolist()])
 
 
 def _free(name: str, frame: pl.DataFrame) -> str:

@@ -1,0 +1,57 @@
+"""The pytest plugin, in someone else's project."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import CASES, INPUTS, UNEQUAL, make_case
+
+from smpi_repro import SmpiReproError
+
+
+def pytest_in(folder, *arguments, **variables):
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
+    return subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True).stdout
+
+
+def test_case_folders_are_tests_with_readable_failures(tmp_path):
+    shutil.copytree(CASES / "two-ranks", tmp_path / "known")
+    shutil.copytree(INPUTS / "clean", tmp_path / "deep/no-manifest")
+    make_case(tmp_path / "new-bug", UNEQUAL, "a a")
+    make_case(tmp_path / "later", UNEQUAL, manifest='simgrid = ">=99"')
+    output = pytest_in(tmp_path)
+    assert "1 failed, 2 passed, 1 skipped" in output
+    assert "1.5 Gflop/s" in output
+    assert "rerun: smpi-repro run new-bug" in output
+    assert "pytest_plugin.py" not in output
+    assert "1 passed" in pytest_in(tmp_path / "known")
+
+
+def test_a_missing_simgrid_fails_and_does_not_skip(tmp_path):
+    shutil.copytree(CASES / "two-ranks", tmp_path / "known")
+    output = pytest_in(tmp_path, PATH=str(tmp_path), SMPI_REPRO_CACHE=str(tmp_path), SMPI_REPRO_SIMGRID="")
+    assert ("1 failed" in output, "no SimGrid found" in output) == (True, True)
+
+
+def test_a_project_with_no_case_collects_and_imports_nothing(tmp_path):
+    (tmp_path / "case.toml").write_text('name = "another tool\'s file"\n')
+    (tmp_path / "test_own.py").write_text(
+        "import sys\ndef test_own():\n"
+        "    assert 'smpi_repro.pytest_plugin' in sys.modules\n"
+        "    assert not {'numpy', 'polars', 'pydantic', 'rich', 'smpi_repro.case'} & set(sys.modules)\n"
+    )
+    assert "collected 1 item" in (output := pytest_in(tmp_path))
+    assert "1 passed" in output
+
+
+def test_the_fixture_gives_a_replays_tables(smpi_replay):
+    replayed = smpi_replay(CASES / "two-ranks")
+    usage = replayed.trace.variables.filter(container="a", type="speed_used")
+    assert (replayed.result.verdict, usage["value"].to_list()) == ("reproduced", [1.5e9, 1e9, 0])
+
+
+def test_the_fixture_has_no_empty_tables_to_pass_on(smpi_replay):
+    with pytest.raises(SmpiReproError, match="did not complete"):
+        _ = smpi_replay(CASES / "recv-unknown-size").trace
