@@ -63,7 +63,7 @@ def main(folder: Path) -> None:
         "check, every invariant, --platform": ["smpi-repro", "check", "trace.paje", "--platform=platform.xml"],
         "dump -z -l 9": ["smpi-repro", "dump", "-z", "-l", "9", "trace.paje"],
     }
-    show(compare(commands, folder), peer)
+    show(compare(commands, folder, rounds=5), peer)
 
     print()
     with (folder / "long.paje").open("wb") as long:

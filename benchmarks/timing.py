@@ -1,10 +1,8 @@
 """Time whole processes."""
 
-import os
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,17 +16,24 @@ class Cost:
     megabytes: float
 
 
+# A child's peak memory starts at its parent's, so the parent is this small process and not the benchmark.
+_STOPWATCH = """
+import os, sys, time
+output = (os.POSIX_SPAWN_OPEN, 1, "output", os.O_WRONLY | os.O_CREAT, 0o644)
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[output]), 0)
+print(os.waitstatus_to_exitcode(status), time.perf_counter() - started, usage.ru_maxrss)
+"""
+
+
 def measure(command: Command, folder: Path) -> Cost:
-    """Standard output goes to a file. Status 1 is a verdict; anything above it voids the figure."""
-    with (folder / "output").open("wb") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, cwd=folder)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in ((0, 1) if command[0] == "smpi-repro" else (0,)):
-        sys.exit(f"{command} exited {process.returncode}")
-    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
+    """Standard output goes to a file. Our status 1 is a verdict; any other failure voids the figure."""
+    (folder / "output").unlink(missing_ok=True)
+    reading = subprocess.check_output([sys.executable, "-I", "-S", "-c", _STOPWATCH, *command], cwd=folder)
+    status, seconds, kibibytes = map(float, reading.split())
+    if status not in ((0, 1) if command[0] == "smpi-repro" else (0,)):
+        sys.exit(f"{command} exited {status:.0f}")
+    return Cost(seconds, kibibytes * 1024 / 1e6)
 
 
 def compare(commands: Mapping[str, Command], folder: Path, rounds: int = 3) -> dict[str, Cost]:

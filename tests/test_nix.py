@@ -98,7 +98,8 @@ def test_the_founding_release_comes_from_its_own_nixpkgs(run_nix, tmp_path):
     # With fetchTarball replaced, nothing is downloaded.
     scope = f"{{ builtins = builtins // {{ fetchTarball = pin: builtins.trace pin.url {tmp_path}/old.nix; }}; }}"
     folder = ROOT / "src/smpi_repro/simgrid"
-    arguments = f'{{ pkgs = {SPY}; version = "3.22.2"; tune = 0; table = fromTOML (builtins.readFile {folder}/releases.toml); }}'
+    table = f"fromTOML (builtins.readFile {folder}/releases.toml)"
+    arguments = f'{{ pkgs = {SPY}; version = "3.22.2"; tune = 0; table = {table}; }}'
     done = run_nix("nix-instantiate", "--eval", "--expr", f"scopedImport {scope} {folder}/simgrid.nix {arguments}")
     assert (done.stdout.strip(), "4dd5c93998da55002fdec1c715c680531420381c" in done.stderr) == ('"the old one"', True)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 
@@ -27,6 +28,8 @@ def _commands() -> None:
 
 
 def main() -> None:
+    # Imports and long cases make many objects and no cycles, so frequent collections only cost time.
+    gc.set_threshold(100_000)
     # A batch system's kill must clean up as Ctrl-C does.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) == signal.SIG_DFL:
@@ -41,3 +44,5 @@ def main() -> None:
     except (SmpiReproError, OSError) as error:
         warn(error if isinstance(error, InputError) else f"smpi-repro: {error}")
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares the collection at exit

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from smpi_repro.errors import SmpiReproError, excerpt, suggestion
@@ -65,9 +67,10 @@ def families_read_by(names: Iterable[str]) -> frozenset[Family]:
     return frozenset(family for name in names for family in INVARIANTS[name].reads)
 
 
-def evaluate(names: Iterable[str], evidence: Evidence) -> dict[str, Finding]:
-    chosen = set(names)
-    return {name: _evaluate(invariant, evidence) for name, invariant in INVARIANTS.items() if name in chosen}
+def evaluate(names: Collection[str], evidence: Evidence, pool: Executor | None = None) -> dict[str, Finding]:
+    chosen = {name: invariant for name, invariant in INVARIANTS.items() if name in names}
+    findings = (pool.map if pool else map)(partial(_evaluate, evidence=evidence), chosen.values())
+    return dict(zip(chosen, findings, strict=True))
 
 
 def _evaluate(invariant: Invariant, evidence: Evidence) -> Finding:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import math
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO
 
 import numpy as np
@@ -21,6 +23,7 @@ State, Container, Type, Start, End, Duration, Imbrication, Value
 Variable, Container, Type, Start, End, Duration, Value
 Event, Container, Variable, Value, Start, Value
 """
+_FORMATTERS = 2
 _SPAN = ["start", "end", "duration"]
 _ROWS: dict[Family, tuple[str, list[str]]] = {
     "links": ("Link", [*_SPAN, "value", "source", "destination", "key"]),
@@ -52,9 +55,16 @@ def write_csv(tables: Tables, out: IO[bytes], *, decimals: int, header: bool, us
         extra = [text for _, text in each.extra] if user_defined else []
         out.write(", ".join(["Container", *fields, *extra]).encode() + b"\n")
     extras = _extras_by_line(tables) if user_defined else None
-    for family, (label, columns) in _ROWS.items():
-        for batch in tables.batches(family):
-            out.write(_lines(batch, label, columns, decimals, extras))
+    # Formatting takes longest, so it runs beside the making of the next batches.
+    formatting: deque[Future[bytes]] = deque()
+    with ThreadPoolExecutor(_FORMATTERS) as pool:
+        for family, (label, columns) in _ROWS.items():
+            for batch in tables.batches(family):
+                formatting.append(pool.submit(_lines, batch, label, columns, decimals, extras))
+                if len(formatting) > _FORMATTERS:
+                    out.write(formatting.popleft().result())
+        for future in formatting:
+            out.write(future.result())
 
 
 def _header(tables: Tables, user_defined: bool) -> str:

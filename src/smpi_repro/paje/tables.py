@@ -29,7 +29,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
 }
 # The lines that open and close a row, by which user-defined fields find it.
 LINES = {"line": pl.Int64, "last_line": pl.Int64}
-_BATCH = 200_000  # rows
+_BATCH = 50_000  # rows
 
 Arrays = dict[str, NDArray[Any]]
 # Chooses some rows of one series, given their starts and ends.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from smpi_repro import invariants
@@ -50,7 +51,9 @@ def check(
         trace = Missing("the trace holds no event")
     made_with = options_in_header(comments) | dict(options or {})
     evidence = Evidence(trace, {**in_platform, **made_with} if made_with else {}, inventory)
-    findings = invariants.evaluate(chosen, evidence)
+    # On a long trace the time goes to array operations, which run in parallel.
+    with ThreadPoolExecutor(2) as pool:
+        findings = invariants.evaluate(chosen, evidence, pool)
     verdict, reasons = decide(findings, named)
     producer = re.search(r"using SimGrid-(\d+\.\d+(?:\.[1-9]\d*)?)", "".join(comments))
     result = Result(
