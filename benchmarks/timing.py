@@ -1,5 +1,6 @@
 """Time whole processes."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -29,6 +30,7 @@ print(os.waitstatus_to_exitcode(status), time.perf_counter() - started, usage.ru
 def measure(command: Command, folder: Path) -> Cost:
     """Standard output goes to a file. Our status 1 is a verdict; any other failure voids the figure."""
     (folder / "output").unlink(missing_ok=True)
+    os.sync()  # or writing out the last command's output would be charged to this one
     reading = subprocess.check_output([sys.executable, "-I", "-S", "-c", _STOPWATCH, *command], cwd=folder)
     status, seconds, kibibytes = map(float, reading.split())
     if status not in ((0, 1) if command[0] == "smpi-repro" else (0,)):

@@ -32,6 +32,7 @@ def test_four_ranks_however_they_are_written(launcher, flags):
         ("srun ./smg2000 -n 50 50 50", None, ""),
         ("srun -p debug -t 10 -c 8 -Jname -l --exclusive --mpi=pmix -n 2 ./a", 2, ""),
         ("$ OMP_NUM_THREADS=1 mpirun --mca btl self -x A --oversubscribe \\\n -c 3 ./a", 3, ""),
+        ("mpirun -n 2 ./a ':>' 2>&1 | tee : log", 2, ""),
         ("mpirun -H a,b:2 ./a", 3, "a b b"),
         ("mpirun -host a --host b -np 4 ./a", 4, "a b"),
         ("mpirun -N 2 -H a,b ./a", 4, "a a b b"),
@@ -99,6 +100,8 @@ def test_import_keeps_the_model_and_the_profiles_and_overwrites_nothing(tmp_path
     before = snapshot(tmp_path)
     assert cli("import", tmp_path / "case", "--", command, cwd=INPUTS / "clean").returncode == 2
     assert cli("import", tmp_path / "other", "--", f"{command} -np 3", cwd=INPUTS / "clean").returncode == 2
+    glued = f"{command} -trace-file t.paje-hostfile hostfile"
+    assert "missing space" in cli("import", tmp_path / "other", "--", glued, cwd=INPUTS / "clean").stderr
     assert snapshot(tmp_path) == before
 
 

@@ -61,6 +61,7 @@ def test_status_on_a_written_trace(tmp_path, invariant, events, status):
     ("usage", "config", "status"),
     [
         (1.05e8, {}, "suspected"),
+        (1.05e8, {"tracing/precision": "12"}, "suspected"),
         (1.5e8, {}, "violated"),
         (1.05e8, {"host/model": "ptask_L07"}, "violated"),
         (1.05e8, {"host/model": "default"}, "holds"),
@@ -182,3 +183,16 @@ def test_the_probe_takes_a_shared_trace(tmp_path, verbatim):
     files = {"trace_files.txt": "all.txt\n", "all.txt": "0 init\n1 init\n0 compute 1e9\n1 compute 2e9\n"}
     result = run_case(make_case(tmp_path, [], "a a", manifest=f"verbatim = {verbatim}", files=files), probe=True)
     assert (result.simulated_time, statuses(result)["solver-capacity"]) == (3, "holds")
+
+
+def test_work_that_a_double_cannot_time_raises_no_alarm(tmp_path):
+    result = run_case(make_case(tmp_path, ["compute 1e18; send 1 0 8", "recv 0 0 8; compute 1e3"]))
+    assert statuses(result)["work-conserved"] == "unchecked"
+
+
+def test_check_takes_options_from_the_platform_and_refuses_another_one(tmp_path):
+    trace, path = write_paje(tmp_path, "set 0 carried l 1.9e8; set 1 carried l 0"), tmp_path / "p.xml"
+    path.write_text(platform(config='<config><prop id="smpi/bw-factor" value="0:2"/></config>'))
+    assert check_trace(trace, platform=path).verdict == "pass"
+    path.write_text(platform(PAIR.replace('"l"', '"other"')))
+    assert "link 'l', which this platform lacks" in check_trace(trace, platform=path).problems[0].message

@@ -113,6 +113,7 @@ def test_verbatim_gives_simgrid_the_bytes(tmp_path):
         ("case.toml", '\ninvariants = ["host-capacty"]', 2, "did you mean 'host-capacity'?"),
         ("case.toml", "\ntitle = unquoted", 2, "not valid TOML"),
         ("case.toml", 'ranks = "two"', 1, "valid integer"),
+        ("case.toml", 'invariants = ["well-formed"]\nignore = ["well-formed"]', 1, "in both"),
         ("case.toml", "timeout = -1", 1, "greater than 0"),
         ("case.toml", "format = 2", 1, "upgrade smpi-repro"),
         ("case.toml", 'simgrid = "3.32"', 1, "not a range"),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from packaging.version import Version
-from support import CASES, cli, cli_json, need_program, need_release, snapshot
+from support import CASES, UNEQUAL, cli, cli_json, make_case, need_program, need_release, platform, snapshot
 
 from smpi_repro import run_case
 from smpi_repro.case.model import read_case
@@ -172,3 +172,10 @@ def test_bisect_on_one_release_finds_no_change(simgrid):
         simgrid.name,
     )
     assert (done.returncode, done.stdout.split()[:2]) == (3, [simgrid.name, "violated"])
+
+
+@pytest.mark.parametrize("option", ["maxmin/precision", "tracing/filename"])
+def test_a_platform_with_a_config_runs_on_the_oldest_release(tmp_path, option):
+    text = platform(config=f'<config><prop id="{option}" value="1e-4"/></config>')
+    case = make_case(tmp_path, UNEQUAL, files={"platform.xml": text})
+    assert run_case(case, simgrid=need_release("3.22.4").smpirun).verdict == "pass"

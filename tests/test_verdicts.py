@@ -120,6 +120,8 @@ def test_check_without_a_platform_only_suspects_a_link(tmp_path):
         (["run", CASES / "two-ranks", "--cfg", "tracing/filename:x"], "smpi-repro alone sets it"),
         (["run", CASES / "two-ranks", "--simgrid", "2.0"], "simgrid install 2.0"),
         (["run", CASES / "two-ranks", "--out", CASES / "two-ranks/out"], "never written to"),
+        (["bisect", CASES / "router", "--from", "4.1", "--to", "3.28"], "no release to try"),
+        (["dump", "-s", "5", "-e", "1"], "in that order"),
         (["check", "nowhere.paje"], "No such file"),
         (["check", CASES / "two-ranks/platform.xml"], "not a Paje trace"),
     ],
@@ -148,3 +150,8 @@ def test_a_missing_simgrid_exits_2_and_says_how_to_get_one(tmp_path):
 )
 def test_git_bisect_status(name, invariant, status):
     assert cli("run", INPUTS / name, "--git-bisect", "--invariant", invariant).returncode == status
+
+
+def test_an_ascii_terminal_gets_escapes_and_no_traceback(tmp_path):
+    case = make_case(tmp_path, UNEQUAL, manifest='title = "Zoë"')
+    assert "Zo\\xeb" in cli("run", case, env={"PYTHONIOENCODING": "ascii"}).stdout

@@ -114,7 +114,7 @@ def _replay(case: Case, installation: Installation, request: Request, folder: Pa
         return Replay(replace(blank, reasons=(linted.lacking,)))
 
     expectations = manifest.expectations(installation.version)
-    named = {"completes"} | (set(manifest.invariants or ()) - set(manifest.ignore))
+    named = {"completes", *(manifest.invariants or ())}
     chosen = _chosen(case, request, named | {each.invariant for each in expectations if not each.if_checked})
     inputs = stage(case)
     write_files(folder, inputs)

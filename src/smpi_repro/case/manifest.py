@@ -137,7 +137,7 @@ def parse_manifest(text: str, file: str) -> Manifest:
         place = re.search(r"at line (\d+)", str(error))
         line = int(place[1]) if place else text.rstrip().count("\n") + 1
         raise refusal(file, line, f"not valid TOML: {error}; text needs quotes, and so does a key with a /") from None
-    if table.get("format", FORMAT) != FORMAT:
+    if isinstance(table.get("format"), int) and table["format"] != FORMAT:
         message = f"format {table['format']!r} is not {FORMAT}, the one this smpi-repro reads; upgrade smpi-repro"
         raise refusal(file, line_of(text, "format"), message)
     try:
@@ -145,6 +145,8 @@ def parse_manifest(text: str, file: str) -> Manifest:
     except ValidationError as error:
         raise InputError(*(_explain(each, text, file) for each in error.errors())) from None
     faults = {name: _option_fault(name, value) for name, value in manifest.config.items()}
+    for name in set(manifest.invariants or ()) & set(manifest.ignore):
+        faults[name] = f"{name} is in both `invariants` and `ignore`; take it out of one"
     if problems := [Problem(file, line_of(text, name), fault) for name, fault in faults.items() if fault]:
         raise InputError(*problems)
     return manifest

@@ -24,6 +24,8 @@ _START_TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
 _CAPACITY_FILES = {"speed_file": "host", "availability_file": "host", "bandwidth_file": "link"}
 _CONNECTED_KINDS = {"SPEED": "host", "BANDWIDTH": "link"}
 
+Span = tuple[int, int]  # offsets in the text
+
 
 @dataclass(frozen=True)
 class ProfileSource:
@@ -64,13 +66,18 @@ def read_platform_file(path: Path) -> Platform:
     return read_platform(path.name, reader)
 
 
+def _blanked(edits: Mapping[Span, bytes], spans: list[Span]) -> dict[Span, bytes]:
+    outside = {edit: text for edit, text in edits.items() if not any(start <= edit[0] < end for start, end in spans)}
+    return outside | dict.fromkeys(spans, b"")
+
+
 @dataclass
 class _PlatformReader:
     name: str
     reader: Reader
     verbatim: bool
-    edits: dict[tuple[int, int], bytes] = field(default_factory=dict)
-    prop_spans: list[tuple[int, int]] = field(default_factory=list)
+    edits: dict[Span, bytes] = field(default_factory=dict)
+    config_spans: list[Span] = field(default_factory=list)
     open_tags: list[tuple[str, dict[str, str], int]] = field(default_factory=list)
     attachments: dict[str, str] = field(default_factory=dict)
     config: dict[str, str] = field(default_factory=dict)
@@ -94,7 +101,7 @@ class _PlatformReader:
         return Platform(
             self.reader.shown(self.name),
             self._edited(self.edits),
-            self._edited(self.edits | dict.fromkeys(self.prop_spans, b"")),
+            self._edited(_blanked(self.edits, self.config_spans)),
             {staged: self.reader.text(name).encode() for name, staged in self.attachments.items()},
             self.config,
             self.profiles,
@@ -114,7 +121,7 @@ class _PlatformReader:
         lines = "\n" * found[0].count("\n")
         return declaration + ("" if "<!DOCTYPE" in text else doctype) + lines + text[found.end() :]
 
-    def _edited(self, edits: Mapping[tuple[int, int], bytes]) -> bytes:
+    def _edited(self, edits: Mapping[Span, bytes]) -> bytes:
         pieces, position = [], 0
         for (start, end), replacement in sorted(edits.items()):
             pieces += [self.text[position:start], replacement, b"\n" * self.text.count(b"\n", start, end)]
@@ -159,12 +166,18 @@ class _PlatformReader:
             body = self.text[self._tag_end(start) : self.parser.CurrentByteIndex].decode()
             self.traces[attributes.get("id", "")] = ProfileSource(body, attributes.get("periodicity", ""))
         if tag == "prop" and self.open_tags[-1][0] == "config":
-            end = self._tag_end(start)
-            span = (start, end if self.text[end - 2 : end] == b"/>" else self._tag_end(self.parser.CurrentByteIndex))
-            self.prop_spans.append(span)
-            self._option(attributes.get("id", ""), attributes.get("value", ""), span)
+            self._option(attributes.get("id", ""), attributes.get("value", ""), self._span(start))
+        if tag == "config":
+            self.config_spans.append(span := self._span(start))
+            if not self.config:  # the oldest releases crash on an empty one
+                self.edits = _blanked(self.edits, [span])
 
-    def _option(self, name: str, value: str, span: tuple[int, int]) -> None:
+    def _span(self, start: int) -> Span:
+        """Of the element that is just ending."""
+        end = self._tag_end(start)
+        return start, end if self.text[end - 2 : end] == b"/>" else self._tag_end(self.parser.CurrentByteIndex)
+
+    def _option(self, name: str, value: str, span: Span) -> None:
         if options.is_reserved(name) and not self.verbatim:
             self.edits[span] = b""
             self.reader.mended(self.name, f"the option {name}, which is ours to set,")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import io
 import signal
 import sys
 
@@ -30,6 +31,8 @@ def _commands() -> None:
 def main() -> None:
     # Imports and long cases make many objects and no cycles, so frequent collections only cost time.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a batch node's locale may be ASCII
     # A batch system's kill must clean up as Ctrl-C does.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) == signal.SIG_DFL:

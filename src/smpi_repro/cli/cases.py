@@ -87,8 +87,8 @@ def reduce(
     opened, started, status = open_case(case).case, time.monotonic(), 0
     with open_pool(jobs, scheduler) as pool, progress("reducing") as update:
         reduction = confirm(opened, invariant, simgrid, pool, budget)
-        warn(f"{invariant} is violated with {size(reduction.original)}. Reducing; Ctrl-C keeps the best so far.")
         try:
+            warn(f"{invariant} is violated with {size(reduction.original)}. Reducing; Ctrl-C keeps the best so far.")
             reduction.run(lambda: update(size(reduction.best), (time.monotonic() - started) / (budget or 1)))
         except KeyboardInterrupt:
             status = INTERRUPTED

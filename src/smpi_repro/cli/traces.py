@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,6 +54,8 @@ def dump(
     from smpi_repro.paje.reader import read_events
     from smpi_repro.paje.tables import Tables
 
+    if not (-math.inf if start is None else start) <= (math.inf if end is None else end):
+        raise SmpiReproError("--start and --end must be times, in that order")
     by_ending = {".parquet": "parquet", ".json": "chrome"}
     format_ = format_ or by_ending.get(out.suffix if out else "", "csv")
     if out:

@@ -12,6 +12,7 @@ from smpi_repro.invariants.steps import RELATIVE_SLACK, Steps, above, below, rou
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.dialect import SMPI_BANDWIDTH_FACTOR
+from smpi_repro.simgrid.model import bandwidth_factor
 
 
 def host_capacity(evidence: Evidence) -> Finding:
@@ -48,7 +49,7 @@ def _check_one(evidence: Evidence, kind: Kind, series: Series, capacity: Capacit
     slack = rounding_slack(series, evidence.tick)
     excess = stretches(levels(series), capacity.steps, above(slack), evidence.tick)
     assumptions = capacity.assumptions
-    model_unknown = kind is LINK and not evidence.options and not assumptions
+    model_unknown = kind is LINK and bandwidth_factor(evidence.options) is None and not assumptions
     if model_unknown and len(excess) and not above(slack)(excess.value, excess.limit * SMPI_BANDWIDTH_FACTOR).any():
         assumptions = ("the model does not scale bandwidth up, as SMPI's default one does; say which with --cfg",)
     # Activities that each fit, and overshoot together, are the mark of the tracer's known fault.

@@ -51,6 +51,12 @@ def _platform(pattern: bytes) -> Callable[[Evidence], bool]:
     return possible
 
 
+def _at_start(condition: Callable[[Evidence], bool]) -> Callable[[Evidence], bool]:
+    return lambda evidence: not ranks_started(evidence.output) and condition(evidence)
+
+
+_UNSEALED = "The tracer draws the topology before the routes of the outermost zone are computed."
+
 # The first that fits is taken.
 KNOWN_BUGS = (
     KnownBug(
@@ -99,8 +105,8 @@ KNOWN_BUGS = (
     ),
     KnownBug(
         "waitall-tags",
-        r"messages-paired: no-",
-        "`waitall` ends messages with tag 0, so those with another tag never pair.",
+        r"messages-paired: ",
+        "`waitall` ends messages with tag 0, so those with another tag pair wrongly or never.",
         lambda evidence: _action("waitall")(evidence) and _action(r"irecv \S+ [1-9]")(evidence),
     ),
     KnownBug(
@@ -108,6 +114,18 @@ KNOWN_BUGS = (
         r"messages-paired: no-",
         "A receive with MPI_ANY_TAG ends its message with the wildcard as its tag, so it never pairs.",
         _action(r"i?recv \S+ -444 "),
+    ),
+    KnownBug(
+        "any-source",
+        r"messages-paired: no-",
+        "A nonblocking receive with MPI_ANY_SOURCE does not end its message under the sender's name.",
+        _action("irecv -555 "),
+    ),
+    KnownBug(
+        "proc-null",
+        r"messages-paired: no-",
+        "A message to or from MPI_PROC_NULL, which is no message, is traced all the same.",
+        _action(r"i?(send|recv) -666 "),
     ),
     KnownBug(
         "test-ends-message",
@@ -144,14 +162,20 @@ KNOWN_BUGS = (
     KnownBug(
         "dijkstra-topology",
         r"completes: .*(dynar is not that long|No route from)",
-        "Drawing the topology of a Dijkstra or Floyd zone crashes the tracer.",
-        lambda evidence: _platform(b'"Dijkstra|"Floyd')(evidence) and not ranks_started(evidence.output),
+        _UNSEALED,
+        _at_start(_platform(b'"Dijkstra|"Floyd')),
+    ),
+    KnownBug(
+        "dijkstra-topology",
+        r"completes: crashed with SIGSEGV",
+        _UNSEALED,
+        _at_start(lambda evidence: not _platform(b"<route|<cluster")(evidence)),
     ),
     KnownBug(
         "router",
         r"completes: crashed with SIGSEGV",
         "Tracing a router, and so any <cluster>, crashes.",
-        lambda evidence: _platform(b"<cluster|<router")(evidence) and not ranks_started(evidence.output),
+        _at_start(_platform(b"<cluster|<router")),
     ),
 )
 

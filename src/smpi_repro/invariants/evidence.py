@@ -57,7 +57,7 @@ NO_REPLAY = Missing("it needs a replay; use `run` on the case")
 @dataclass(frozen=True)
 class Evidence:
     trace: PajeFile | Missing
-    options: Mapping[str, str]  # empty where it is not known how the trace was made
+    options: Mapping[str, str]  # those that the trace is known to have been made with
     inventory: Inventory | Missing
     case: Case | Missing = NO_REPLAY
     execution: Execution | Missing = NO_REPLAY

@@ -70,7 +70,7 @@ class Capacities:
 
     def __init__(self, evidence: Evidence, kind: Kind) -> None:
         self._evidence, self._kind = evidence, kind
-        self._factor = bandwidth_factor(evidence.options) if kind is LINK and evidence.options else 1
+        self._factor = (kind is LINK and bandwidth_factor(evidence.options)) or 1.0
         if isinstance(evidence.inventory, Missing):
             self._stated = variables(need(evidence.trace), kind.capacity)
             self._cores = variables(need(evidence.trace), ("core_count",))
@@ -97,7 +97,7 @@ class Capacities:
         factor = self._factor
         if self._kind is LINK:
             assumptions.append("no link is a FATPIPE, whose flows may add up to more than its bandwidth")
-            if not self._evidence.options:
+            if bandwidth_factor(self._evidence.options) is None:
                 assumptions.append("the network model does not scale bandwidth up (SMPI's default one does)")
         elif name in self._cores:
             factor = float(self._cores[name].value.max())

@@ -14,7 +14,6 @@ from smpi_repro.invariants.steps import Steps, above, apart, rounding_slack, str
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.timelines import Levels, levels
-from smpi_repro.simgrid.inventory import Resource
 from smpi_repro.simgrid.model import timing_precision
 from smpi_repro.units import ratio_text
 
@@ -46,6 +45,8 @@ def trace_matches_solver(evidence: Evidence) -> Finding:
     tally = Tally(
         badness=lambda each: abs((each.value or 0) - (each.limit or 0)) / max(each.limit or 0, each.value or 1)
     )
+    # The lazy update restarts an activity's booking at any event on its resource, even at the same rate.
+    lazy = evidence.options.get("host/model") != L07 and evidence.options.get("cpu/optim", "Lazy") == "Lazy"
     for kind in KINDS:
         loads, traced = variables(solver, kind.usage), variables(trace, kind.usage)
         for name in sorted((loads.keys() | traced.keys()) & kind.of(inventory).keys()):
@@ -56,11 +57,18 @@ def trace_matches_solver(evidence: Evidence) -> Finding:
             elif name not in traced:
                 tally.lacks_evidence(name, "the solver loads it, and the trace has no usage for it")
             else:
-                _compare(traced[name], loads.get(name), kind.of(inventory)[name], kind.unit, evidence.tick, tally)
+                _compare(
+                    traced[name],
+                    loads.get(name),
+                    lazy or bool(kind.of(inventory)[name].profile),
+                    kind.unit,
+                    evidence.tick,
+                    tally,
+                )
     return tally.finding(_NO_LOAD)
 
 
-def _compare(traced: Series, solved: Series | None, resource: Resource, unit: str, tick: float, tally: Tally) -> None:
+def _compare(traced: Series, solved: Series | None, rebooked: bool, unit: str, tick: float, tally: Tally) -> None:
     load = Steps.of(levels(solved)) if solved else Steps.constant(0)
     usage = levels(traced)
     # From time zero, or what the trace leaves out before its first event would go unseen.
@@ -71,7 +79,7 @@ def _compare(traced: Series, solved: Series | None, resource: Resource, unit: st
         np.append(0, usage.line),
     )
     wrong = stretches(usage, load, apart(rounding_slack(traced, tick)), tick)
-    varies = resource.profile or np.count_nonzero(traced.op == Op.ADD) > 1 or len(np.unique(load.value)) > 2
+    varies = rebooked or np.count_nonzero(traced.op == Op.ADD) > 1 or len(np.unique(load.value)) > 2
     phrase = "the trace gives {value} where the solver has {limit}"
     tally.checked(
         wrong.worst(traced.container.name, "varying-rate" if varies else "steady-rate", unit, phrase), len(wrong)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 
 from smpi_repro.case.options import is_on
@@ -25,8 +26,8 @@ def work_conserved(evidence: Evidence) -> Finding:
     residents: dict[str, list[RankDemand]] = defaultdict(list)
     for rank in need(evidence.demand).ranks:
         residents[rank.host].append(rank)
-    # Each end of an activity can be off by the trace's last digit, and by the solver's own precision.
-    blur = evidence.tick + 2 * timing_precision(evidence.options)
+    # Each end of an activity can be off by the trace's last digit, a double's, and the solver's own precision.
+    blur = evidence.tick + 2 * math.ulp(trace.end) + 2 * timing_precision(evidence.options)
     traced = {}
     for series in trace.series("variables", HOST.usage):
         usage, rates = levels(series), series.value[series.op != Op.SUB]

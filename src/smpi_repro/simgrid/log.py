@@ -14,7 +14,7 @@ _FATAL_OUTSIDE_SIMGRID = re.compile(
 )
 _STAMP = re.compile(r"^\[(?:.*?\) )?\s*(\d+\.\d+)\] ", re.MULTILINE)
 _REFUSED_OPTION = re.compile(
-    r"Bad config key|is invalid! Valid|has no algorithm|Invalid configuration|badly formatted"
+    r"Bad config key|is invalid! Valid|Valid values|has no algorithm|Invalid configuration|badly formatted"
     r"|invalid (integer|double)|not a boolean|Invalid (value|solver)|Cannot use the BMF|Malformed radical for"
 )
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|(?<=_)\d+(?=_\d+\.so)|(?<=smpitmp-)\w+")

@@ -19,8 +19,10 @@ def options_in_header(comments: Iterable[str]) -> dict[str, str]:
     return {name: value for line in lines for name, value in re.findall(r"--cfg=([^\s:]+):(\S+)", line)}
 
 
-def bandwidth_factor(options: Mapping[str, str]) -> float:
-    """How far above a link's bandwidth the network model may take a flow."""
+def bandwidth_factor(options: Mapping[str, str]) -> float | None:
+    """How far above a link's bandwidth the network model may take a flow. None if they do not tell the model."""
+    if not options.keys() & {"host/model", "network/model", "smpi/bw-factor", "network/bandwidth-factor"}:
+        return None
     if options.get("host/model") == L07:
         return 1.0
     stated = [options[name] for name in ("smpi/bw-factor", "network/bandwidth-factor") if name in options]

@@ -66,6 +66,8 @@ def bisect(
     buildable = {release.version: release for release in releases()}
     ranges = [case.manifest.simgrid, *within]
     versions = sorted(each for each in {*buildable, *usable} if all(covers(text, each) for text in ranges))
+    if not any(build or each in usable for each in versions):
+        raise SmpiReproError("there is no release to try; check --from, --to, --no-build and the case's `simgrid`")
     # A case that no installed release accepts is the user's mistake, and worth no build.
     linted = [lint_case(case, each).problems for each in usable.values()] or [case.problems]
     if all(map(has_errors, linted)):

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from smpi_repro import invariants
 from smpi_repro.case.platform import read_platform_file
-from smpi_repro.errors import InputError
+from smpi_repro.errors import InputError, excerpt, refusal
 from smpi_repro.invariants.causes import causes
 from smpi_repro.invariants.evidence import Evidence, Malformed, Missing
+from smpi_repro.invariants.resources import KINDS
 from smpi_repro.paje.header import FAMILIES
 from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
@@ -43,14 +44,15 @@ def check(
             if "well-formed" not in chosen:
                 raise
             trace = Malformed.by(error)
+        if isinstance(trace, PajeFile) and isinstance(inventory, Inventory):
+            _require_same_resources(trace, inventory, platform)
     except InputError as error:
         return Result(case=str(path), verdict="invalid", problems=error.problems, is_replay=False), None
 
     comments = trace.comments if isinstance(trace, PajeFile) else []
     if isinstance(trace, PajeFile) and trace.is_empty:
         trace = Missing("the trace holds no event")
-    made_with = options_in_header(comments) | dict(options or {})
-    evidence = Evidence(trace, {**in_platform, **made_with} if made_with else {}, inventory)
+    evidence = Evidence(trace, {**in_platform, **options_in_header(comments), **(options or {})}, inventory)
     # On a long trace the time goes to array operations, which run in parallel.
     with ThreadPoolExecutor(2) as pool:
         findings = invariants.evaluate(chosen, evidence, pool)
@@ -67,6 +69,18 @@ def check(
         is_replay=False,
     )
     return result, evidence
+
+
+def _require_same_resources(trace: PajeFile, inventory: Inventory, platform: Path | None) -> None:
+    for container, type_ in trace.places:
+        for kind in KINDS:
+            if (
+                type_.name in kind.usage
+                and container.name not in kind.of(inventory)
+                and container.name != "__loopback__"
+            ):
+                message = f"the trace uses the {kind.noun} {excerpt(container.name)}, which this platform lacks"
+                raise refusal(platform, None, f"{message}; give the one that the trace was made on")
 
 
 def _read_platform(path: Path | None, simgrid: str | None) -> tuple[Inventory | Missing, Mapping[str, str]]:

@@ -51,7 +51,7 @@ def deployment_of(line: CommandLine, environment: Mapping[str, str] = os.environ
 def _count(text: str | None, source: str) -> int | None:
     if text is not None and not re.fullmatch(r"0*[1-9][0-9]{0,8}", text.strip()):
         raise SmpiReproError(f"{source}: {excerpt(text)} is not a count; give one whole number")
-    return None if text is None else int(text)
+    return None if text is None else int(text.strip())
 
 
 def _allocated(environment: Mapping[str, str]) -> int | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.model import load_case
 from smpi_repro.case.reading import fetch_from
 from smpi_repro.case.staging import case_files, platform_files
-from smpi_repro.errors import InputError, SmpiReproError
+from smpi_repro.errors import InputError, SmpiReproError, excerpt
 from smpi_repro.files import require_unused, write_new_folder
 from smpi_repro.simgrid.installation import find_installation
 from smpi_repro.simgrid.inventory import take_inventory
@@ -35,6 +36,11 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     if line.launcher != "smpirun":
         notes.append(f"{line.launcher} has no -replay, so the command was read as smpirun's")
     if line.program:
+        if not (Path(line.program[0]).is_file() and os.access(line.program[0], os.X_OK)):
+            raise SmpiReproError(
+                f"smpirun would take {excerpt(line.program[0])} for a program, and there is none of that name; "
+                "look for a missing space or dash before it, or remove it"
+            )
         notes.append(f"{line.program[0]} is left out: a case is replayed by SimGrid's own replayer")
 
     # The hosts are already known, so the case is read with a stand-in for its hostfile.

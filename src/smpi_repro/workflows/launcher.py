@@ -91,6 +91,11 @@ def parse_command(words: Sequence[str]) -> CommandLine:
 
 
 def _split(text: str) -> list[str]:
+    """The words up to the shell's first redirection, pipe or separator."""
+    for found in re.finditer(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(\s\d?[<>|&;])""", text):
+        if found[1]:
+            text = text[: found.start()]
+            break
     try:
         return shlex.split(re.sub(r"\\[ \t]*\r?\n", " ", text).replace("\u00a0", " "))
     except ValueError as error:
