@@ -1,5 +1,6 @@
 """`reduce` and `hunt`."""
 
+import shutil
 import signal
 import subprocess
 
@@ -59,6 +60,16 @@ def test_a_deadlock_is_not_traded_for_an_unmatched_receive(tmp_path):
     case = make_case(tmp_path / "case", [f"compute 1e9; recv {peer} 0 8; send {peer} 0 8" for peer in (1, 0)])
     cli("reduce", case, "--invariant", "completes", "--out", tmp_path / "small")
     assert (size(tmp_path / "small"), run_case(tmp_path / "small").verdict) == ((2, 8), "reproduced")
+
+
+def test_a_solver_bug_is_reduced_though_the_tracer_crashes(tmp_path):
+    case = shutil.copytree(CASES / "fatpipe-too-fast", tmp_path / "case")
+    cluster = '<cluster id="c" prefix="n" suffix="" radical="0-1" speed="1Gf" bw="1GBps" lat="0s"/>'
+    text = (case / "platform.xml").read_text().replace("<zone ", f'<zone id="top" routing="Full">{cluster}<zone ')
+    (case / "platform.xml").write_text(text.replace("</zone>", "</zone></zone>"))
+    cli("reduce", case, "--invariant", "solver-capacity", "--out", tmp_path / "small", "--budget", "0")
+    result = run_case(tmp_path / "small")
+    assert (result.verdict, violated(result)) == ("reproduced", {"completes", "solver-capacity"})
 
 
 def test_a_case_that_does_not_fail_is_refused(tmp_path):

@@ -6,26 +6,22 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 from pathlib import Path
 
 from smpi_repro import invariants
 from smpi_repro.case.manifest import covers
 from smpi_repro.case.model import Case
 from smpi_repro.case.staging import stage
-from smpi_repro.errors import InputError, Problem, excerpt, has_errors, refusal, suggestion
+from smpi_repro.errors import InputError, Problem, has_errors, refusal, suggestion
 from smpi_repro.files import scratch_folder, write_files
+from smpi_repro.gather import gather
 from smpi_repro.invariants.causes import causes
-from smpi_repro.invariants.evidence import Evidence, Malformed, Missing, Repetition
+from smpi_repro.invariants.evidence import Evidence
 from smpi_repro.invariants.solver import diagnosis
 from smpi_repro.lint import Linted, lint
-from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.simgrid import log
-from smpi_repro.simgrid.deadlock import who_waits
 from smpi_repro.simgrid.installation import Installation
-from smpi_repro.simgrid.probe import ProbeUnavailable, run_probe
-from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, Launch, execute
-from smpi_repro.simgrid.watchdog import Limits
+from smpi_repro.simgrid.smpirun import Execution
 from smpi_repro.verdict import Result, decide
 
 _PROBED = invariants.applying("probe")
@@ -118,7 +114,7 @@ def _replay(case: Case, installation: Installation, request: Request, folder: Pa
     chosen = _chosen(case, request, named | {each.invariant for each in expectations if not each.if_checked})
     inputs = stage(case)
     write_files(folder, inputs)
-    evidence = _gather(case, installation, linted, folder, bool(chosen & _PROBED) or request.diagnose, request.repeat)
+    evidence = gather(case, installation, linted, folder, bool(chosen & _PROBED) or request.diagnose, request.repeat)
     execution = evidence.execution
     assert isinstance(execution, Execution)
     if not any(each.outcome == "crash" for each in expectations):
@@ -158,85 +154,6 @@ def _chosen(case: Case, request: Request, required: set[str]) -> set[str]:
     if request.repeat > 1:
         chosen |= invariants.applying("repeat")
     return (chosen - set(manifest.ignore)) | required
-
-
-def _gather(
-    case: Case, installation: Installation, linted: Linted, folder: Path, wants_probe: bool, repeat: int
-) -> Evidence:
-    assert case.platform
-    manifest = case.manifest
-    launch = Launch(case.ranks or 1, case.options, Limits(manifest.timeout, manifest.memory), manifest.workarounds)
-    execution = execute(installation, folder, launch)
-    if execution.outcome == "deadlock":
-        execution = replace(execution, waiting=tuple(who_waits(installation, folder, launch, case.traces)))
-    return Evidence(
-        trace=_trace_of(execution, folder),
-        # smpirun's own choice of network model beats the platform's.
-        options={**case.platform.config, "network/model": "SMPI", **case.options},
-        inventory=linted.inventory or Missing("SimGrid's library could not tell what the platform holds"),
-        case=case,
-        execution=execution,
-        demand=linted.demand or Missing("the traces cannot be understood"),
-        solver=_probe(installation, folder, launch, execution) if wants_probe else Missing("it needs --probe"),
-        repetitions=_repeat(installation, folder, launch, execution, repeat),
-    )
-
-
-def _trace_of(execution: Execution, folder: Path) -> PajeFile | Missing:
-    """Read whole: next to the replay that costs little, and naming the active ranks needs it."""
-    if execution.outcome != "completed":
-        return Missing(f"the replay did not complete ({execution.outcome})")
-    try:
-        trace = read_events(folder / TRACE_FILE)
-    except MalformedEvent as error:
-        return Malformed.by(error)
-    except InputError:
-        return Missing("SimGrid wrote no Paje trace")
-    return Missing("the trace holds no event") if trace.is_empty else trace
-
-
-def _probe(installation: Installation, folder: Path, launch: Launch, stock: Execution) -> PajeFile | Missing:
-    if stock.outcome in ("deadlock", "timeout") or stock.out_of_memory:
-        return Missing(f"the replay did not complete ({stock.outcome})")
-    try:
-        probing = run_probe(installation, folder, launch)
-        if stock.outcome == "completed" and probing.execution.reached != stock.reached:
-            return Missing("the replay with the probe ended at another time, so it is not the same simulation")
-        return read_events(probing.load)
-    except ProbeUnavailable as error:
-        return Missing(str(error))
-    except InputError as error:
-        return Missing(f"the probe's record cannot be read: {error.problems[0].message}")
-
-
-def _repeat(
-    installation: Installation, folder: Path, launch: Launch, first: Execution, count: int
-) -> list[Repetition] | Missing:
-    if count < 2:
-        return Missing("it needs --repeat")
-    trace, reference = folder / TRACE_FILE, folder / "first.paje"
-    trace.touch()
-    trace.rename(reference)
-    repetitions = [Repetition(first.outcome, None)]
-    for _ in range(count - 1):
-        trace.write_bytes(b"")
-        outcome = execute(installation, folder, launch).outcome
-        difference = None if outcome == first.outcome else f"its outcome is {outcome}, not {first.outcome}"
-        if outcome == first.outcome == "completed":
-            difference = _first_difference(reference, trace)
-        repetitions.append(Repetition(outcome, difference))
-    reference.replace(trace)
-    return repetitions
-
-
-def _first_difference(reference: Path, other: Path) -> str | None:
-    with reference.open(errors="replace") as left, other.open(errors="replace") as right:
-        events = [((n, line) for n, line in enumerate(each, 1) if line[0] != "#") for each in (left, right)]
-        for (number, was), (other_number, now) in zip_longest(*events, fillvalue=(0, "")):
-            if was != now:
-                shown = [excerpt(line.strip(), 120) if line else "the end of the file" for line in (now, was)]
-                return f"the first event that differs, at line {other_number or number}, is {shown[0]}, not {shown[1]}"
-    return None
 
 
 def _blame_options(case: Case, installation: Installation, execution: Execution) -> None:

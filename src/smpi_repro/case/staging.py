@@ -14,7 +14,7 @@ from smpi_repro.case.reading import is_inside
 from smpi_repro.errors import excerpt, refusal
 
 # Names of our own beside the inputs, and files that smpirun or its Python could load as code.
-_NOT_FOR_INPUTS = re.compile(r"(tmp|inventory)(/.*)?|.*\.(paje|sh|log|json|py|pyc|so)|.*\.so\..*|case\.toml")
+_NOT_FOR_INPUTS = re.compile(r"tmp(/.*)?|.*\.(paje|sh|log|json|py|pyc|so)|.*\.so\..*|case\.toml")
 
 
 def case_files(

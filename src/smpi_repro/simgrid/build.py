@@ -127,8 +127,7 @@ def _exclusive_build(name: str, on_progress: OnProgress) -> Iterator[_Build]:
             f"SimGrid's scripts cannot run from {prefix}; "
             "set SMPI_REPRO_CACHE to a folder with no spaces or punctuation in its path"
         )
-    on_progress("waiting for another build of it", 0)
-    with locked(work / f"{name}.lock"):
+    with locked(work / f"{name}.lock", lambda: on_progress("waiting for another build of it", 0)):
         yield _Build(prefix, work / name, work / f"{name}.log", on_progress)
 
 

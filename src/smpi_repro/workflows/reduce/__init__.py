@@ -50,22 +50,15 @@ def confirm(case: Case, invariant: str, simgrid: str | None, pool: Pool, budget:
     if invariant == "simulated-time":
         raise SmpiReproError("the stated time is that of the whole case, so a smaller one cannot keep the failure")
     started = time.monotonic()
-    manifest = case.manifest.changed(verbatim=False, timeout=min(case.manifest.timeout, max(budget, 1)))
-    if manifest.timeout < case.manifest.timeout and invariant == "completes":
-        manifest = manifest.changed(timeout=case.manifest.timeout)  # or our haste would pass for a hang
+    manifest = case.manifest.changed(verbatim=False)
     [done] = pool.perform([Task(replace(case, manifest=manifest), simgrid, _request(invariant))])
     result = done.result
     if result.verdict == "invalid":
         raise InputError(*result.problems)
     finding = result.invariants.get(invariant)
     if finding is None or finding.status != "violated":
-        state = (
-            f"is {finding.status}"
-            if finding and finding.status != "holds"
-            else "holds"
-            if finding
-            else "is not checked"
-        )
+        status = finding.status if finding else "skipped"
+        state = status if status == "holds" else f"is {status}"
         why = finding.reason if finding else "; ".join(result.reasons)
         mended = ", once its files are mended" if case.manifest.verbatim else ""
         raise SmpiReproError(
@@ -155,21 +148,24 @@ class Reduction:
     def files(self, title: str) -> dict[str, bytes]:
         """The best case so far, expecting what it showed."""
         (draft, result), failure = self._best, self.failure
-        worst = next(each for each in result.invariants[failure.invariant].violations if each.kind == failure.kind)
-        explanation = next(cause.explanation for cause in result.causes if cause.id == failure.cause)
-        keys: dict[str, object] = {
-            "invariant": failure.invariant,
-            "reason": explanation or worst.message.partition("; ")[0],
-        }
-        if failure.invariant == "completes":
-            keys["outcome"] = result.outcome
-            if result.outcome == "crash":
-                keys["matches"] = re.sub(r"(\\\.){3}", ".*", re.escape(worst.message)).replace("\\ ", " ")
-        elif worst.end is not None:
-            peak = next(
-                each for each in result.invariants[failure.invariant].violations if each.resource == worst.resource
-            )
-            keys["resource"] = worst.resource
-            if peak.ratio is not None and math.isfinite(peak.ratio):
-                keys["peak_ratio"] = float(f"{peak.ratio:.7g}")
-        return draft.files(self._manifest.changed(title=title, expect=[Expectation.model_validate(keys)]))
+        expected = [_expectation(result, failure.invariant, failure.kind)]
+        if failure.invariant != "completes" and result.outcome != "completed":  # the probe outlives the tracer
+            expected.append(_expectation(result, "completes", result.invariants["completes"].violations[0].kind))
+        return draft.files(self._manifest.changed(title=title, expect=expected))
+
+
+def _expectation(result: Result, invariant: str, kind: str) -> Expectation:
+    violations = result.invariants[invariant].violations
+    worst = next(each for each in violations if each.kind == kind)
+    explanation = next(cause.explanation for cause in result.causes if (invariant, kind) in cause.signs)
+    keys: dict[str, object] = {"invariant": invariant, "reason": explanation or worst.message.partition("; ")[0]}
+    if invariant == "completes":
+        keys["outcome"] = result.outcome
+        if result.outcome == "crash":
+            keys["matches"] = re.sub(r"(\\\.){3}", ".*", re.escape(worst.message)).replace("\\ ", " ")
+    elif worst.end is not None:
+        keys["resource"] = worst.resource
+        peak = next(each.ratio for each in violations if each.resource == worst.resource)
+        if peak is not None and math.isfinite(peak):
+            keys["peak_ratio"] = float(f"{peak:.7g}")
+    return Expectation.model_validate(keys)
