@@ -149,7 +149,7 @@ def fuzz(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Time smpi-repro beside its peers. Takes any of: start paje suite reduce."""
-    install(session, "-e", ".", "picire")
+    install(session, "-e", ".", "picire==21.8", "setuptools<80")  # picire imports pkg_resources
     provide_simgrid(session)
     apt_install(session, {"pj_dump": "pajeng"})
     session.run("python", "-m", "benchmarks", *session.posargs)

@@ -49,7 +49,10 @@ def show(*lines: Text | str) -> None:
     from smpi_repro.report.wording import printable
 
     for line in lines:
-        console().print(printable(line) if isinstance(line, str) else line)
+        if sys.stdout.isatty():
+            console().print(printable(line) if isinstance(line, str) else line)
+        else:
+            print(printable(line) if isinstance(line, str) else line.plain, flush=True)
 
 
 def warn(message: object) -> None:

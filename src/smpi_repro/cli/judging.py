@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -155,6 +156,8 @@ def check(
     junit: Path | None,
 ) -> None:
     """Judge a Paje file that already exists. It may be gzipped, or - for standard input."""
+    # NumPy's BLAS threads spin for a while once started, on the cores that reading needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from smpi_repro.case import options
     from smpi_repro.invariants import require_known
     from smpi_repro.verdict import exit_status

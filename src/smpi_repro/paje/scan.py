@@ -68,9 +68,7 @@ def scan(block: bytes, first_line: int, header: Header, families: Set[Family], e
     present = {definition.kind.family for definition in lines.definitions}
     rows = [lines.rows(family) for family in sorted(families) if family in present]
     found_extras = list(lines.extras(families)) if extras else []
-    timed = lines.where(lambda definition: "Time" in definition.kind.required)
-    last_time = lines.fields(timed[-1])["Time"] if len(timed) else None
-    return ScannedBlock(declarations, rows, found_extras, findings, last_time)
+    return ScannedBlock(declarations, rows, found_extras, findings, lines.last_time())
 
 
 class _Lines:
@@ -79,8 +77,8 @@ class _Lines:
     def __init__(self, block: bytes, first_line: int, header: Header) -> None:
         self._tokens, self._first_line = Tokens(block), first_line
         self._index = np.flatnonzero(self._tokens.count)
-        self._first = self._tokens.first.take(self._index)
-        self._given = self._tokens.count.take(self._index) - 1
+        every = slice(None) if len(self._index) == len(self._tokens.count) else self._index
+        self._first, self._given = self._tokens.first[every], self._tokens.count[every] - 1
         numbers = self._tokens.column(self._first)
         self._code = numbers.codes
         self.definitions: list[Definition] = []
@@ -99,8 +97,13 @@ class _Lines:
     def fields(self, row: int) -> dict[str, str]:
         return dict(zip(self.definition(row).fields, self._tokens.line(self._index[row])[1:], strict=False))
 
+    def last_time(self) -> str | None:
+        timed = (row for row in reversed(range(len(self._code))) if "Time" in self.definition(row).kind.required)
+        return next((self.fields(row)["Time"] for row in timed), None)
+
     def where(self, wanted: Callable[[Definition], bool]) -> Ints:
-        return np.flatnonzero(np.array([wanted(each) for each in self.definitions], bool).take(self._code))
+        chosen = np.array([wanted(each) for each in self.definitions], bool)
+        return np.flatnonzero(chosen.take(self._code) if chosen.any() else False)
 
     def _each(self, attribute: Callable[[Definition], int], code: Ints) -> Ints:
         return np.array([attribute(each) for each in self.definitions], np.int64).take(code)

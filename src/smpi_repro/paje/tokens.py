@@ -123,7 +123,10 @@ class Tokens:
     def pairs(self, left: Ints, right: Ints) -> tuple[list[str], list[str], Ints, Ints]:
         """Two columns coded as one: each distinct pair's two texts and first row, and every row's pair."""
         words = [self._words(each) or [self.column(each).codes.view(np.uint64)] for each in (left, right)]
-        first_rows, codes = group_rows(words[0] + words[1])
+        columns = words[0] + words[1]
+        if len(columns) == 2 and all(each.max() < 1 << 32 for each in columns):
+            columns = [columns[0] | columns[1] << np.uint64(32)]
+        first_rows, codes = group_rows(columns)
         return _decoded(self._bytes(left[first_rows])), _decoded(self._bytes(right[first_rows])), first_rows, codes
 
     def _bytes(self, fields: Ints) -> list[bytes]:
@@ -134,7 +137,8 @@ class Tokens:
         """The fields as columns of machine words, padded with zeros. Empty if a field is too wide."""
         befores = self._befores.take(fields)
         lengths = self._ends.take(fields)
-        lengths -= befores + 1
+        lengths -= befores
+        lengths -= 1
         shortest, width = int(lengths.min()), int(lengths.max())
         if width > _WIDEST:
             return []
