@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from smpi_repro.errors import counted
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.units import quantity, ratio_text
 from smpi_repro.verdict import Result
@@ -111,7 +110,7 @@ def _listing(name: str, result: Result, most_rows: int) -> Listing:
         rows += [[each] for each in result.waiting[:most_rows]] if name == "completes" else []
         return Listing(name, summary, (), rows, [*(["and more"] if hidden else []), *notes])
     if finding.count > len(shown):
-        notes.insert(0, f"and {counted(finding.count - len(shown), 'smaller one')}")
+        notes.insert(0, f"and {finding.count - len(shown):,} more")
     headings = ["resource", "start", "end", "value", _LIMIT_HEADINGS.get(name, "capacity"), "ratio", "ranks"]
     width = len(headings) - (not any(each.ranks for each in shown))
     return Listing(name, summary, headings[:width], [_cells(each)[:width] for each in shown], notes)

@@ -53,7 +53,7 @@ def record_program(
         said = log.fatal_message(watched.output) or "\n".join(watched.output.splitlines()[-10:])
         raise SmpiReproError(f"the program failed with status {process.returncode}, and nothing was recorded:\n{said}")
     # SimGrid names the files by process id, which is not the rank. Their lines have the rank.
-    contents = (path.read_bytes() for path in folder.glob("recorded_files/*"))
+    contents = (path.read_bytes().replace(b" \n", b"\n") for path in folder.glob("recorded_files/*"))
     by_rank = {int(found[0]): content for content in contents if (found := re.match(rb"\d+", content))}
     if sorted(by_rank) != list(range(ranks)):
         raise SmpiReproError(f"{len(by_rank)} of {ranks} ranks left a trace; every rank must call MPI_Init")
