@@ -50,7 +50,6 @@ SIGNATURES = {
     **_POINT_TO_POINT,
     **_COLLECTIVES,
 }
-POINT_TO_POINT = frozenset(_POINT_TO_POINT)
 COLLECTIVES = frozenset(_COLLECTIVES)
 PER_RANK = frozenset({"counts", "recv_counts", "displacements"})
 

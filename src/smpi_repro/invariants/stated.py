@@ -12,6 +12,7 @@ from smpi_repro.invariants.resources import HOST, KINDS, Inapplicable, rate, var
 from smpi_repro.invariants.steps import Steps, apart, stretches
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.timelines import levels
+from smpi_repro.simgrid.inventory_server import LOOPBACK
 
 
 def capacity_traced(evidence: Evidence) -> Finding:
@@ -21,7 +22,7 @@ def capacity_traced(evidence: Evidence) -> Finding:
             name = series.container.name
             resource = kind.of(inventory).get(name)
             if resource is None:
-                if name != "__loopback__":
+                if name != LOOPBACK:
                     tally.lacks_evidence(name, f"the platform has no such {kind.noun}")
             elif series.type.name == "core_count":
                 _compare(series, Steps.constant(resource.cores), "", evidence.tick, tally)

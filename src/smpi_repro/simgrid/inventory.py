@@ -79,7 +79,7 @@ def take_inventory(installation: Installation, platform: Platform, pairs: Sequen
         {
             name: resource("link", name, bandwidth, fatpipe=not shared)
             for name, bandwidth, shared in answers["link"][0]
-            if name != "__loopback__"
+            if name != inventory_server.LOOPBACK
         },
         routes,
     )

@@ -18,6 +18,7 @@ from typing import Any
 MARK = "@smpi-repro "
 _SEAL_PLATFORM = "_ZNK7simgrid3s4u6Engine13seal_platformEv"
 _GET_ENGINE = "_ZN7simgrid3s4u6Engine12get_instanceEv"
+LOOPBACK = "__loopback__"  # the link that SimGrid adds by itself, which is no part of the platform
 PATIENCE = 600  # seconds
 
 
@@ -64,7 +65,7 @@ def serve(library: ctypes.CDLL, folder: str, pairs: list[list[str]]) -> None:
         if source in hosts and destination in hosts:
             found = new_list(ctypes.sizeof(c_void_p), None)
             route(hosts[source], hosts[destination], found)
-            names = [links.get(item(found, index)[0], "__loopback__") for index in range(length(found))]
+            names = [links.get(item(found, index)[0], LOOPBACK) for index in range(length(found))]
             if not names and source != destination and not latency(hosts[source], hosts[destination]):
                 names = None
         answer("route", names)

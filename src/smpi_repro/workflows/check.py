@@ -18,6 +18,7 @@ from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.installation import find_installation
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
+from smpi_repro.simgrid.inventory_server import LOOPBACK
 from smpi_repro.simgrid.model import options_in_header
 from smpi_repro.verdict import Result, decide
 
@@ -74,11 +75,7 @@ def check(
 def _require_same_resources(trace: PajeFile, inventory: Inventory, platform: Path | None) -> None:
     for container, type_ in trace.places:
         for kind in KINDS:
-            if (
-                type_.name in kind.usage
-                and container.name not in kind.of(inventory)
-                and container.name != "__loopback__"
-            ):
+            if type_.name in kind.usage and container.name not in kind.of(inventory) and container.name != LOOPBACK:
                 message = f"the trace uses the {kind.noun} {excerpt(container.name)}, which this platform lacks"
                 raise refusal(platform, None, f"{message}; give the one that the trace was made on")
 
