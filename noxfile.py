@@ -40,7 +40,9 @@ def apt_install(session: nox.Session, packages: dict[str, str]) -> None:
     """As root on Debian or Ubuntu, install the package of each command that is missing."""
     missing = [package for command, package in packages.items() if not shutil.which(command)]
     if missing and can_use_apt():
-        session.warn(f"Running as root on Debian or Ubuntu, so installing {', '.join(missing)} with apt-get.")
+        session.warn(
+            f"Running as root on Debian or Ubuntu, so installing {', '.join(missing)} with apt-get."
+        )
         quiet = {"env": {"DEBIAN_FRONTEND": "noninteractive"}, "silent": True}
         session.run("apt-get", "update", **quiet)
         session.run("apt-get", "install", "--yes", "--no-install-recommends", *missing, **quiet)
@@ -85,9 +87,18 @@ def tests(session: nox.Session) -> None:
 def test_tools(session: nox.Session) -> None:
     """Install the programs without which some tests skip."""
     if not can_use_apt():
-        session.error("Run this as root on Debian or Ubuntu, or install pajeng, chromium, gdb, cmake and nix yourself.")
+        session.error(
+            "Run this as root on Debian or Ubuntu, or install pajeng, chromium, gdb, cmake and nix yourself."
+        )
     apt_install(
-        session, {"pj_dump": "pajeng", "chromium": "chromium", "gdb": "gdb", "nix-shell": "nix-bin", "cmake": "cmake"}
+        session,
+        {
+            "pj_dump": "pajeng",
+            "chromium": "chromium",
+            "gdb": "gdb",
+            "nix-shell": "nix-bin",
+            "cmake": "cmake",
+        },
     )
 
 
@@ -126,7 +137,7 @@ def nix(session: nox.Session) -> None:
     apt_install(session, {"nix-shell": "nix-bin"})
     if not shutil.which("nix-shell"):
         session.error("This needs Nix: `sudo apt-get install nix-bin`.")
-    run_tests(session, "tests/test_nix.py")
+    run_tests(session, "tests/simgrid/test_nix.py")
 
 
 @nox.session

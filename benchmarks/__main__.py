@@ -5,7 +5,7 @@ from pathlib import Path
 
 import smpi_repro
 from benchmarks import paje, reduce, small
-from smpi_repro.files import scratch_folder
+from smpi_repro.base.files import scratch_folder
 
 BENCHMARKS = {"start": small.start, "suite": small.suite, "reduce": reduce.main, "paje": paje.main}
 

@@ -6,18 +6,18 @@ from pathlib import Path
 from benchmarks.small import bare_replay
 from benchmarks.timing import compare, measure, show
 from benchmarks.workload import RANKS, halo_case
-from smpi_repro.files import write_files
+from smpi_repro.base.files import write_files
 
 LINT_AND_STAGE = """
 from pathlib import Path
 from smpi_repro.case.model import read_case
 from smpi_repro.case.staging import stage
-from smpi_repro.files import write_files
+from smpi_repro.base.files import write_files
 from smpi_repro.lint import lint
-from smpi_repro.simgrid.installation import find_installation
+from smpi_repro.simgrid.builds import find_build
 
 case = read_case(Path())
-assert not lint(case, find_installation("3.32")).problems
+assert not lint(case, find_build("3.32")).problems
 write_files(Path("staged"), stage(case))
 """
 # SimGrid would need 54 GB for a run ten times as long, so the events are repeated, later and with new keys.
@@ -44,8 +44,13 @@ CAPACITY = ["--invariant", "host-capacity", "--invariant", "link-capacity"]
 def main(folder: Path) -> None:
     write_files(folder, halo_case(5000, {}))
     options = "--cfg=tracing/smpi/computing:yes --cfg=tracing/precision:9"
-    costs = {"smpirun -replay": measure(["sh", "-c", f"{bare_replay(RANKS)} {options} 2>log"], folder)}
-    show(costs | compare({"lint and staging": ["python", "-c", LINT_AND_STAGE]}, folder), "smpirun -replay")
+    costs = {
+        "smpirun -replay": measure(["sh", "-c", f"{bare_replay(RANKS)} {options} 2>log"], folder)
+    }
+    show(
+        costs | compare({"lint and staging": ["python", "-c", LINT_AND_STAGE]}, folder),
+        "smpirun -replay",
+    )
 
     with (folder / "trace.paje").open("rb") as trace:
         print(f"\nThe trace has {sum(1 for _ in trace):,} lines and {trace.tell() / 1e6:.0f} MB.")
@@ -60,7 +65,12 @@ def main(folder: Path) -> None:
             "--platform=platform.xml",
             *CAPACITY,
         ],
-        "check, every invariant, --platform": ["smpi-repro", "check", "trace.paje", "--platform=platform.xml"],
+        "check, every invariant, --platform": [
+            "smpi-repro",
+            "check",
+            "trace.paje",
+            "--platform=platform.xml",
+        ],
         "dump -z -l 9": ["smpi-repro", "dump", "-z", "-l", "9", "trace.paje"],
     }
     show(compare(commands, folder, rounds=5), peer)

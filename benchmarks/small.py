@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from benchmarks.timing import compare, show
+from smpi_repro.base.files import write_files
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.staging import case_files, trace_text
-from smpi_repro.files import write_files
-from smpi_repro.simgrid.installation import find_installation
+from smpi_repro.simgrid.builds import find_build
 
 CASES = Path(__file__).parent.parent / "cases"
 SMPIRUN = (
@@ -16,7 +16,7 @@ SMPIRUN = (
 
 
 def bare_replay(ranks: int) -> str:
-    return f"{find_installation('3.32').smpirun} {SMPIRUN.format(ranks=ranks)}"
+    return f"{find_build('3.32').smpirun} {SMPIRUN.format(ranks=ranks)}"
 
 
 def start(folder: Path) -> None:
@@ -35,11 +35,17 @@ def suite(folder: Path) -> None:
         hosts = [f"a{number}", "b"]
         platform = {"platform.xml": pair.replace(b'"a"', b'"a%d"' % number)}
         actions = [f"compute {number + 1}e7", "send 1 0 1e6"], ["recv 0 0 1e6", "compute 2e9"]
-        traces = [trace_text(rank, ["init", *each, "finalize"]) for rank, each in enumerate(actions)]
+        traces = [
+            trace_text(rank, ["init", *each, "finalize"]) for rank, each in enumerate(actions)
+        ]
         write_files(folder / f"cases/{number}", case_files(Manifest(), platform, hosts, traces))
     one = f"cd $0 && {bare_replay(2)} 2>log && pj_dump trace.paje >trace.csv"
     commands = {
-        "xargs -P2: smpirun, then pj_dump": ["sh", "-c", f"ls -d cases/* | xargs -P2 -n1 sh -c '{one}'"],
+        "xargs -P2: smpirun, then pj_dump": [
+            "sh",
+            "-c",
+            f"ls -d cases/* | xargs -P2 -n1 sh -c '{one}'",
+        ],
         "run --jobs 2": ["smpi-repro", "run", "cases", "--jobs", "2", "--simgrid", "3.32"],
     }
     show(compare(commands, folder, rounds=5), "xargs -P2: smpirun, then pj_dump")

@@ -31,7 +31,9 @@ def measure(command: Command, folder: Path) -> Cost:
     """Standard output goes to a file. Our status 1 is a verdict; any other failure voids the figure."""
     (folder / "output").unlink(missing_ok=True)
     os.sync()  # or writing out the last command's output would be charged to this one
-    reading = subprocess.check_output([sys.executable, "-I", "-S", "-c", _STOPWATCH, *command], cwd=folder)
+    reading = subprocess.check_output(
+        [sys.executable, "-I", "-S", "-c", _STOPWATCH, *command], cwd=folder
+    )
     status, seconds, kibibytes = map(float, reading.split())
     if status not in ((0, 1) if command[0] == "smpi-repro" else (0,)):
         sys.exit(f"{command} exited {status:.0f}")
@@ -40,9 +42,15 @@ def measure(command: Command, folder: Path) -> Cost:
 
 def compare(commands: Mapping[str, Command], folder: Path, rounds: int = 3) -> dict[str, Cost]:
     """The median time and the largest peak. The commands take turns, so that a slow minute slows them all."""
-    runs = [{name: measure(command, folder) for name, command in commands.items()} for _ in range(rounds)]
+    runs = [
+        {name: measure(command, folder) for name, command in commands.items()}
+        for _ in range(rounds)
+    ]
     return {
-        name: Cost(statistics.median(run[name].seconds for run in runs), max(run[name].megabytes for run in runs))
+        name: Cost(
+            statistics.median(run[name].seconds for run in runs),
+            max(run[name].megabytes for run in runs),
+        )
         for name in commands
     }
 

@@ -22,7 +22,14 @@ def halo_case(rounds: int, config: dict[str, str]) -> dict[str, bytes]:
         exchange = [f"{verb} {peer} 0 100000" for verb in ("irecv", "isend") for peer in neighbours]
         actions = ["init"]
         for _ in range(rounds):
-            actions += [f"compute {random.randint(1_000_000, 3_000_000)}", *exchange, "waitall", "allreduce 8 0"]
+            actions += [
+                f"compute {random.randint(1_000_000, 3_000_000)}",
+                *exchange,
+                "waitall",
+                "allreduce 8 0",
+            ]
         traces.append(trace_text(rank, [*actions, "finalize"]))
     hosts = [f"n{rank // 2}" for rank in range(RANKS)]
-    return case_files(Manifest(timeout=1200, config=config), {"platform.xml": PLATFORM.encode()}, hosts, traces)
+    return case_files(
+        Manifest(timeout=1200, config=config), {"platform.xml": PLATFORM.encode()}, hosts, traces
+    )

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from smpi_repro.simgrid.installation import find_installation
+from smpi_repro.simgrid.builds import find_build
 
 pytest.register_assert_rewrite("support")
 collect_ignore = ["inputs"]  # cases with known faults, which test_inputs.py replays
@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def simgrid():
     """With no SimGrid, every test fails. None skips."""
-    return find_installation()
+    return find_build()
 
 
 @pytest.fixture(autouse=True)

@@ -27,7 +27,9 @@ def read(text):
             elif kind == "PajeDestroyContainer":
                 destroyed[event["Name"]] = event["Time"]
             elif kind.endswith("Link"):
-                halves[event["Container"], event["Type"], event["Key"]][kind == "PajeEndLink"].append(event)
+                halves[event["Container"], event["Type"], event["Key"]][
+                    kind == "PajeEndLink"
+                ].append(event)
             else:
                 series[event["Container"], event["Type"]].append(event)
 
@@ -35,12 +37,22 @@ def read(text):
     for (container, type_), events in series.items():
         end = max(destroyed.get(container, max(times)), *(event["Time"] for event in events))
         family = {"ble": variables, "ate": states, "ent": instants}[events[0]["kind"][-3:]]
-        rows[family.__name__] += [(names[container], type_names[type_], *row) for row in family(events, end)]
+        rows[family.__name__] += [
+            (names[container], type_names[type_], *row) for row in family(events, end)
+        ]
     for (container, type_, key), (starts, ends) in halves.items():
         for start, end in zip(starts, ends, strict=False):
             peers = names[start["StartContainer"]], names[end["EndContainer"]]
             rows["links"].append(
-                (names[container], type_names[type_], start["Time"], end["Time"], start["Value"], *peers, key)
+                (
+                    names[container],
+                    type_names[type_],
+                    start["Time"],
+                    end["Time"],
+                    start["Value"],
+                    *peers,
+                    key,
+                )
             )
     return [sorted(rows[name]) for name in ("states", "variables", "links", "instants")]
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from packaging.version import Version
 
-from smpi_repro.simgrid.installation import find_installation, installed_release
+from smpi_repro.simgrid.builds import find_build, installed_release
 
 ROOT = Path(__file__).parent.parent
 CASES, INPUTS, DATA = ROOT / "cases", ROOT / "tests/inputs", ROOT / "tests/data"
@@ -58,7 +58,14 @@ def make_case(folder, traces, hosts="a b", zone=PAIR, manifest=None, files=None)
 
 def cli(*arguments, env=None, **options):
     command = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=300, **options)
+    done = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        timeout=300,
+        **options,
+    )
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
@@ -77,11 +84,15 @@ def violated(result):
 
 
 def snapshot(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
 
 
 def older_than(version):
-    return find_installation().version < Version(version)
+    return find_build().version < Version(version)
 
 
 def need_program(name):
@@ -89,14 +100,18 @@ def need_program(name):
 
 
 def need_release(version):
-    return installed_release(Version(version)) or pytest.skip(f"run `smpi-repro simgrid install {version}`")
+    return installed_release(Version(version)) or pytest.skip(
+        f"run `smpi-repro simgrid install {version}`"
+    )
 
 
 def fake_smpirun(folder, body):
     """For faults that the real one cannot be made to show. `$real` is the real one."""
     script = folder / "fake-smpirun"
-    real = find_installation().smpirun
-    script.write_text(f'#!/bin/sh\nreal="{real}"\n[ "$1" = -version ] && exec "$real" -version\n{body}\n')
+    real = find_build().smpirun
+    script.write_text(
+        f'#!/bin/sh\nreal="{real}"\n[ "$1" = -version ] && exec "$real" -version\n{body}\n'
+    )
     script.chmod(0o755)
     return script
 
@@ -111,7 +126,11 @@ def wait_for(condition, seconds=60):
 
 def simulators_under(pid):
     try:
-        return [each for each in psutil.Process(pid).children(recursive=True) if each.name() == "smpimain"]
+        return [
+            each
+            for each in psutil.Process(pid).children(recursive=True)
+            if each.name() == "smpimain"
+        ]
     except psutil.NoSuchProcess:
         return []
 
@@ -143,7 +162,9 @@ EVENTS = {
     "event": ("PajeNewEvent", "Time Type Container Value"),
 }
 HEADER = "".join(
-    f"%EventDef {name} {number}\n" + "".join(f"% {field} string\n" for field in fields.split()) + "%EndEventDef\n"
+    f"%EventDef {name} {number}\n"
+    + "".join(f"% {field} string\n" for field in fields.split())
+    + "%EndEventDef\n"
     for number, (name, fields) in EVENTS.items()
 )
 TYPES = """container-type H 0 HOST
@@ -165,5 +186,7 @@ FIRST_EVENT_LINE = (HEADER + TYPES + CONTAINERS).count("\n") + 1
 def write_paje(folder, events, containers=CONTAINERS):
     """Events have semicolons between them."""
     path = folder / "trace.paje"
-    path.write_text(HEADER + TYPES + containers + "".join(f"{each.strip()}\n" for each in events.split(";")))
+    path.write_text(
+        HEADER + TYPES + containers + "".join(f"{each.strip()}\n" for each in events.split(";"))
+    )
     return path

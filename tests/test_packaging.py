@@ -25,13 +25,23 @@ def test_the_installed_command_runs_and_bundles_a_case(tmp_path, origin):
     else:
         subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, source], check=True)
         [requirement] = tmp_path.glob("*.whl")
-    subprocess.run([*PIP, "install", "--no-deps", "--target", tmp_path / "site", requirement], check=True)
+    subprocess.run(
+        [*PIP, "install", "--no-deps", "--target", tmp_path / "site", requirement], check=True
+    )
     shutil.rmtree(source)
 
     def run(*command):
         environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
+        ).stdout
 
-    assert str(tmp_path) in run(sys.executable, "-c", "import smpi_repro; print(smpi_repro.__file__)")
-    assert "verdict: reproduced" in run(tmp_path / "site/bin/smpi-repro", "run", CASES / "two-ranks")
-    assert "tracer is wrong" in run(tmp_path / "site/bin/smpi-repro", "bundle", CASES / "two-ranks", "--out", "bug.zip")
+    assert str(tmp_path) in run(
+        sys.executable, "-c", "import smpi_repro; print(smpi_repro.__file__)"
+    )
+    assert "verdict: reproduced" in run(
+        tmp_path / "site/bin/smpi-repro", "run", CASES / "two-ranks"
+    )
+    assert "tracer is wrong" in run(
+        tmp_path / "site/bin/smpi-repro", "bundle", CASES / "two-ranks", "--out", "bug.zip"
+    )

@@ -13,7 +13,9 @@ from smpi_repro import SmpiReproError
 
 def pytest_in(folder, *arguments, **variables):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
-    return subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True).stdout
+    return subprocess.run(
+        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
+    ).stdout
 
 
 def test_case_folders_are_tests_with_readable_failures(tmp_path):
@@ -31,7 +33,9 @@ def test_case_folders_are_tests_with_readable_failures(tmp_path):
 
 def test_a_missing_simgrid_fails_and_does_not_skip(tmp_path):
     shutil.copytree(CASES / "two-ranks", tmp_path / "known")
-    output = pytest_in(tmp_path, PATH=str(tmp_path), SMPI_REPRO_CACHE=str(tmp_path), SMPI_REPRO_SIMGRID="")
+    output = pytest_in(
+        tmp_path, PATH=str(tmp_path), SMPI_REPRO_CACHE=str(tmp_path), SMPI_REPRO_SIMGRID=""
+    )
     assert ("1 failed" in output, "no SimGrid found" in output) == (True, True)
 
 

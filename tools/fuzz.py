@@ -9,24 +9,31 @@ import atheris
 
 with atheris.instrument_imports(include=["smpi_repro"]):
     from smpi_repro import invariants
+    from smpi_repro.base.errors import SmpiReproError, has_errors
+    from smpi_repro.case.deployment import deployment_of, options_of
+    from smpi_repro.case.launcher import parse_command
     from smpi_repro.case.model import case_from_files
     from smpi_repro.case.staging import stage
-    from smpi_repro.errors import SmpiReproError, has_errors
-    from smpi_repro.invariants.evidence import Evidence, Missing
+    from smpi_repro.evidence.evidence import Evidence, Missing
     from smpi_repro.lint import lint
     from smpi_repro.paje.dump import write_csv
     from smpi_repro.paje.reader import read_events
     from smpi_repro.paje.tables import Tables
-    from smpi_repro.simgrid.installation import Installation
-    from smpi_repro.workflows.deployment import deployment_of, options_of
-    from smpi_repro.workflows.launcher import parse_command
+    from smpi_repro.simgrid.builds import Build
 
 ROOT = Path(__file__).parent.parent
 TARGET, CORPUS, SECONDS = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 SEPARATOR = b"\n====\n"
-CASE_FILES = ["case.toml", "platform.xml", "hostfile", "trace_files.txt", "traces/rank-0.txt", "traces/rank-1.txt"]
+CASE_FILES = [
+    "case.toml",
+    "platform.xml",
+    "hostfile",
+    "trace_files.txt",
+    "traces/rank-0.txt",
+    "traces/rank-1.txt",
+]
 # With no library, lint runs all of our own checks and never asks SimGrid.
-NO_SIMGRID = Installation(Path("smpirun"), "4.1", None, has_tmpdir=True, stamp=0)
+NO_SIMGRID = Build(Path("smpirun"), "4.1", None, has_tmpdir=True, stamp=0)
 
 
 def paje(data: bytes) -> None:
@@ -57,7 +64,10 @@ SEEDS = {
         SEPARATOR.join((ROOT / "cases" / name / file).read_bytes() for file in CASE_FILES)
         for name in ("two-ranks", "waitall-tags", "test-ends-message")
     ],
-    "launcher": [b"srun -N 2 --ntasks-per-node=2 -w n[01-3,7] ./a -n 5", b"mpirun -H a:2,b --cfg=a:b -np 4 ./a"],
+    "launcher": [
+        b"srun -N 2 --ntasks-per-node=2 -w n[01-3,7] ./a -n 5",
+        b"mpirun -H a:2,b --cfg=a:b -np 4 ./a",
+    ],
 }
 
 
@@ -68,6 +78,12 @@ def one_input(data: bytes) -> None:
 
 for number, seed in enumerate(SEEDS[TARGET]):
     (CORPUS / f"seed-{number}").write_bytes(seed)
-flags = [f"-max_total_time={SECONDS}", "-seed=1", "-timeout=20", "-verbosity=0", "-print_final_stats=1"]
+flags = [
+    f"-max_total_time={SECONDS}",
+    "-seed=1",
+    "-timeout=20",
+    "-verbosity=0",
+    "-print_final_stats=1",
+]
 atheris.Setup([sys.argv[0], str(CORPUS), f"-artifact_prefix={CORPUS.parent}/", *flags], one_input)
 atheris.Fuzz()

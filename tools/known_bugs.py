@@ -6,8 +6,8 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
-from smpi_repro.files import atomic_output
-from smpi_repro.simgrid.installation import installed_release
+from smpi_repro.base.files import atomic_output
+from smpi_repro.simgrid.builds import installed_release
 from smpi_repro.simgrid.releases import find_release, releases
 
 PAGE = Path("docs/known-bugs.md")
@@ -28,11 +28,15 @@ def main(arguments: list[str]) -> int:
         if not installed_release(release.version):
             subprocess.run(["smpi-repro", "simgrid", "install", release.name], check=True)
     flags = [word for release in chosen for word in ("--simgrid", release.name)]
-    done = subprocess.run(["smpi-repro", "run", "cases", "--json", *flags], stdout=subprocess.PIPE, check=False)
+    done = subprocess.run(
+        ["smpi-repro", "run", "cases", "--json", *flags], stdout=subprocess.PIPE, check=False
+    )
     results = json.loads(done.stdout)["results"]
     if done.returncode:
         for result in (each for each in results if each["verdict"] not in MARKS):
-            print(f"{result['case']} on {result['simgrid']}: {result['verdict']}: {'; '.join(result['reasons'])}")
+            print(
+                f"{result['case']} on {result['simgrid']}: {result['verdict']}: {'; '.join(result['reasons'])}"
+            )
         return done.returncode
     rows = [["case", *(release.name for release in chosen)], ["---", *[":-:"] * len(chosen)]]
     for (case, title), row in groupby(results, lambda result: (result["case"], result["title"])):

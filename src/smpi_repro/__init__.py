@@ -8,9 +8,25 @@ from smpi_repro.version import __version__ as __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from smpi_repro.api import InputError, Result, SmpiReproError, Trace, check_trace, read_paje, run_case
+    from smpi_repro.api import (
+        InputError,
+        Result,
+        SmpiReproError,
+        Trace,
+        check_trace,
+        read_paje,
+        run_case,
+    )
 
-__all__ = ["InputError", "Result", "SmpiReproError", "Trace", "check_trace", "read_paje", "run_case"]
+__all__ = [
+    "InputError",
+    "Result",
+    "SmpiReproError",
+    "Trace",
+    "check_trace",
+    "read_paje",
+    "run_case",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -6,19 +6,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from smpi_repro.errors import InputError, SmpiReproError
+from smpi_repro.base.errors import InputError, SmpiReproError
+from smpi_repro.evidence.evidence import Missing
 from smpi_repro.invariants import require_known
-from smpi_repro.invariants.evidence import Missing
+from smpi_repro.judge.check import check
+from smpi_repro.judge.pipeline import Request, refused, replay, replaying
+from smpi_repro.judge.verdict import Result
 from smpi_repro.paje.reader import read_events
 from smpi_repro.paje.tables import Tables, Trace
-from smpi_repro.replay import Request, refused, replay, replaying
-from smpi_repro.simgrid.installation import find_installation
+from smpi_repro.search.suite import open_case
+from smpi_repro.simgrid.builds import find_build
 from smpi_repro.simgrid.smpirun import TRACE_FILE
-from smpi_repro.verdict import Result
-from smpi_repro.workflows.check import check
-from smpi_repro.workflows.suite import open_case
 
-__all__ = ["InputError", "Result", "SmpiReproError", "Trace", "check_trace", "read_paje", "run_case"]
+__all__ = [
+    "InputError",
+    "Result",
+    "SmpiReproError",
+    "Trace",
+    "check_trace",
+    "read_paje",
+    "run_case",
+]
 
 
 def read_paje(path: str | Path) -> Trace:
@@ -36,13 +44,15 @@ def run_case(
     repeat: int = 1,
 ) -> Result:
     """Replay a case folder or a bundle, and judge it. Bad input gives the verdict `invalid`."""
-    request = Request(invariants=require_known(invariants), options=config or {}, probe=probe, repeat=repeat)
-    installation = find_installation(str(simgrid) if simgrid else None)
+    request = Request(
+        invariants=require_known(invariants), options=config or {}, probe=probe, repeat=repeat
+    )
+    build = find_build(str(simgrid) if simgrid else None)
     try:
         opened = open_case(Path(path))
     except InputError as error:
         return refused(str(path), error.problems)
-    return opened.concluded(replay(opened.case, installation, opened.completed(request)))
+    return opened.concluded(replay(opened.case, build, opened.completed(request)))
 
 
 def check_trace(
@@ -73,7 +83,7 @@ class Replayed:
 
 
 def replay_with_tables(path: Path, simgrid: str | None, request: Request) -> Replayed:
-    with replaying(open_case(path).case, find_installation(simgrid), request) as replayed:
+    with replaying(open_case(path).case, find_build(simgrid), request) as replayed:
         result, run = replayed.result, replayed.run
         if result.verdict == "invalid":
             raise InputError(*result.problems)

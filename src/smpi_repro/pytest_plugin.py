@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from smpi_repro.errors import SmpiReproError
+from smpi_repro.base.errors import SmpiReproError
 
 if TYPE_CHECKING:
     from smpi_repro.api import Replayed
@@ -23,7 +23,9 @@ _INPUTS = ("platform.xml", "hostfile", "trace_files.txt")
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("smpi-repro")
-    group.addoption("--smpi-simgrid", metavar="VERSION|PATH", help="The SimGrid that replays cases.")
+    group.addoption(
+        "--smpi-simgrid", metavar="VERSION|PATH", help="The SimGrid that replays cases."
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -68,7 +70,9 @@ class CaseItem(pytest.Item):
         if result.verdict == "skipped":
             pytest.skip("; ".join(result.reasons))
         if not result.ok:
-            rerun = shlex.join(["smpi-repro", "run", folder, *(["--simgrid", simgrid] if simgrid else [])])
+            rerun = shlex.join(
+                ["smpi-repro", "run", folder, *(["--simgrid", simgrid] if simgrid else [])]
+            )
             pytest.fail(details(result, rerun).plain, pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
@@ -88,12 +92,14 @@ def smpi_replay(request: pytest.FixtureRequest) -> Callable[..., Replayed]:
     ) -> Replayed:
         from smpi_repro.api import replay_with_tables
         from smpi_repro.invariants import require_known
-        from smpi_repro.replay import Request
+        from smpi_repro.judge.pipeline import Request
 
         simgrid = request.config.getoption("smpi_simgrid")
         try:
             replayed = replay_with_tables(
-                Path(case), simgrid, Request(invariants=require_known(invariants), options=config or {}, probe=probe)
+                Path(case),
+                simgrid,
+                Request(invariants=require_known(invariants), options=config or {}, probe=probe),
             )
         except SmpiReproError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from smpi_repro.base.errors import excerpt, refusal
 from smpi_repro.case import limits
 from smpi_repro.case.reading import Reader
-from smpi_repro.errors import excerpt, refusal
 
 _COUNTED = re.compile(r"(?P<host>.*?)(?:\s*:\s*|\s+slots\s*=\s*)(?P<count>\S*)")
 _MAXIMUM = re.compile(r"\s+max[-_]slots\s*=\s*\d+")
@@ -31,14 +31,24 @@ def read_hostfile(name: str, reader: Reader, declared: Collection[str] = ()) -> 
         if host != text:
             reader.mended(name, "slot counts")
         if not re.fullmatch(r"[0-9]+", count):
-            reader.error("slots", name, line, f"{excerpt(count)} is not a number of slots; write HOST or HOST:4")
+            reader.error(
+                "slots",
+                name,
+                line,
+                f"{excerpt(count)} is not a number of slots; write HOST or HOST:4",
+            )
         elif len(count) > 9 or len(slots) + int(count) > limits.HOSTS:
             message = f"the hostfile is over the limit of {limits.HOSTS:,} slots; give one slot for each rank"
             raise refusal(reader.shown(name), line, message)
         else:
             slots += [Slot(host, line)] * int(count)
     if not slots and all(text.endswith("0") for _, text in entries):
-        reader.error("hostfile", name, 1, "the hostfile has no slot; name each rank's host on a line of its own")
+        reader.error(
+            "hostfile",
+            name,
+            1,
+            "the hostfile has no slot; name each rank's host on a line of its own",
+        )
     return slots
 
 

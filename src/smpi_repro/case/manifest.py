@@ -13,8 +13,8 @@ from packaging.version import Version
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic import model_validator as whole_model
 
+from smpi_repro.base.errors import InputError, Problem, excerpt, refusal, suggestion
 from smpi_repro.case import limits, options
-from smpi_repro.errors import InputError, Problem, excerpt, refusal, suggestion
 
 FILE_NAME = "case.toml"
 FORMAT = 1
@@ -26,7 +26,9 @@ def _version_range(text: str) -> str:
     try:
         SpecifierSet(text)
     except InvalidSpecifier:
-        raise ValueError(f'{excerpt(text)} is not a range of releases; write it like ">=3.26,<4"') from None
+        raise ValueError(
+            f'{excerpt(text)} is not a range of releases; write it like ">=3.26,<4"'
+        ) from None
     return text
 
 
@@ -34,7 +36,9 @@ def _regex(text: str) -> str:
     try:
         re.compile(text)
     except re.error as error:
-        raise ValueError(f"not a regular expression ({error}); escape its special characters") from None
+        raise ValueError(
+            f"not a regular expression ({error}); escape its special characters"
+        ) from None
     return text
 
 
@@ -63,7 +67,9 @@ class Expectation(_Table):
     @whole_model(mode="after")
     def _outcome_goes_with_completes(self) -> Self:
         if self.invariant == "completes" and self.outcome is None:
-            raise ValueError('to expect `completes` to be violated, add outcome = "crash", "deadlock" or "timeout"')
+            raise ValueError(
+                'to expect `completes` to be violated, add outcome = "crash", "deadlock" or "timeout"'
+            )
         if self.invariant != "completes" and self.outcome is not None:
             raise ValueError("`outcome` goes with the invariant `completes` alone; remove it")
         return self
@@ -96,7 +102,11 @@ class Manifest(_Table):
                 return "yes" if value else "no"
             return str(value) if isinstance(value, int | float) else value
 
-        return {name: text(value) for name, value in table.items()} if isinstance(table, dict) else table
+        return (
+            {name: text(value) for name, value in table.items()}
+            if isinstance(table, dict)
+            else table
+        )
 
     def expectations(self, version: Version) -> list[Expectation]:
         return [each for each in self.expect if covers(each.simgrid, version)]
@@ -119,7 +129,9 @@ def _assignments(table: Mapping[str, Any]) -> str:
     def literal(value: object) -> str:
         return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
-    return "".join(f"{key if key.isidentifier() else literal(key)} = {literal(table[key])}\n" for key in table)
+    return "".join(
+        f"{key if key.isidentifier() else literal(key)} = {literal(table[key])}\n" for key in table
+    )
 
 
 def line_of(text: str, word: str, after: int = 0) -> int | None:
@@ -136,7 +148,9 @@ def parse_manifest(text: str, file: str) -> Manifest:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         line = int(place[1]) if place else text.rstrip().count("\n") + 1
-        raise refusal(file, line, f"not valid TOML: {error}; text needs quotes, and so does a key with a /") from None
+        raise refusal(
+            file, line, f"not valid TOML: {error}; text needs quotes, and so does a key with a /"
+        ) from None
     if isinstance(table.get("format"), int) and table["format"] != FORMAT:
         message = f"format {table['format']!r} is not {FORMAT}, the one this smpi-repro reads; upgrade smpi-repro"
         raise refusal(file, line_of(text, "format"), message)
@@ -147,7 +161,9 @@ def parse_manifest(text: str, file: str) -> Manifest:
     faults = {name: _option_fault(name, value) for name, value in manifest.config.items()}
     for name in set(manifest.invariants or ()) & set(manifest.ignore):
         faults[name] = f"{name} is in both `invariants` and `ignore`; take it out of one"
-    if problems := [Problem(file, line_of(text, name), fault) for name, fault in faults.items() if fault]:
+    if problems := [
+        Problem(file, line_of(text, name), fault) for name, fault in faults.items() if fault
+    ]:
         raise InputError(*problems)
     return manifest
 

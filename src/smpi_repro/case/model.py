@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from smpi_repro.base.errors import InputError, Problem, excerpt, refusal
 from smpi_repro.case import options
-from smpi_repro.case.actions import RankTrace
 from smpi_repro.case.hostfile import Slot, read_hostfile
 from smpi_repro.case.manifest import FILE_NAME, Manifest, line_of, parse_manifest
 from smpi_repro.case.platform import Platform, read_platform
 from smpi_repro.case.reading import Fetch, Reader, fetch_from
 from smpi_repro.case.traces import read_list, read_traces
-from smpi_repro.errors import InputError, Problem, excerpt, refusal
+from smpi_repro.mpi.actions import RankTrace
 
 DEFAULT = Manifest()
 _USUAL_FILES = (DEFAULT.platform, DEFAULT.hostfile, DEFAULT.traces)
@@ -40,7 +40,10 @@ class Case:
     @property
     def hosts(self) -> list[str]:
         """Each rank's host. A short hostfile wraps around, as it does in SimGrid."""
-        return [self.slots[rank % len(self.slots)].host for rank in range(self.ranks if self.slots else 0)]
+        return [
+            self.slots[rank % len(self.slots)].host
+            for rank in range(self.ranks if self.slots else 0)
+        ]
 
     @property
     def options(self) -> dict[str, str]:
@@ -61,14 +64,18 @@ class Case:
         for name, value in overrides.items():
             if fault := options.fault(name, value):
                 raise refusal("--cfg", None, fault)
-        return replace(self, manifest=self.manifest.changed(config=self.manifest.config | dict(overrides)))
+        return replace(
+            self, manifest=self.manifest.changed(config=self.manifest.config | dict(overrides))
+        )
 
 
 def read_case(folder: Path) -> Case:
     if not folder.is_dir():
         raise refusal(folder, None, "no such folder; give a case folder or a bundle")
     if not any((folder / name).exists() for name in (FILE_NAME, *_USUAL_FILES)):
-        raise refusal(folder, None, f"no case here; a case is a folder with {', '.join(_USUAL_FILES)}")
+        raise refusal(
+            folder, None, f"no case here; a case is a folder with {', '.join(_USUAL_FILES)}"
+        )
     return load_case(str(folder), fetch_from(folder))
 
 
@@ -78,7 +85,9 @@ def case_from_files(name: str, files: Mapping[str, bytes]) -> Case:
 
 def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case:
     """Faults in the manifest raise. Those in the other files are gathered, to be shown all at once."""
-    own_reader = Reader(name, fetch)  # SimGrid never sees the manifest, so its line endings are no mend
+    own_reader = Reader(
+        name, fetch
+    )  # SimGrid never sees the manifest, so its line endings are no mend
     text = own_reader.text(FILE_NAME) if not manifest and own_reader.find([FILE_NAME]) else ""
     manifest = manifest or parse_manifest(text, own_reader.shown(FILE_NAME))
     reader, found = Reader(name, fetch), {}
@@ -103,7 +112,18 @@ def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case
         traces = read_traces(found["traces"], trace_files, manifest.ranks, reader)
     mends = () if manifest.verbatim else tuple(reader.mends())
     problems = (*refusals, *reader.problems)
-    return Case(name, manifest, text, platform, slots, traces, trace_files, reader.originals, mends, problems)
+    return Case(
+        name,
+        manifest,
+        text,
+        platform,
+        slots,
+        traces,
+        trace_files,
+        reader.originals,
+        mends,
+        problems,
+    )
 
 
 def is_case_folder(folder: Path) -> bool:

@@ -5,18 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from smpi_repro.case.actions import Action, RankTrace
 from smpi_repro.case.reading import Reader
+from smpi_repro.mpi.actions import Action, RankTrace
 
 _TAGGED = ("send", "isend", "recv", "irecv")
 _LAST_DATATYPE = 59
 
 
-def modernised(traces: Sequence[RankTrace], names: Sequence[str], reader: Reader) -> list[RankTrace]:
+def modernised(
+    traces: Sequence[RankTrace], names: Sequence[str], reader: Reader
+) -> list[RankTrace]:
     distinct = {action for trace in traces for action in set(trace.actions)}
     if not any(map(_is_old, distinct)):
         return list(traces)
-    mixed = any(each.name in _TAGGED and not _is_old(each) and not _may_be_old(each) for each in distinct)
+    mixed = any(
+        each.name in _TAGGED and not _is_old(each) and not _may_be_old(each) for each in distinct
+    )
     return [_convert(rank, trace, names[rank], mixed, reader) for rank, trace in enumerate(traces)]
 
 

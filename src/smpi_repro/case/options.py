@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from smpi_repro.errors import SmpiReproError, excerpt
+from smpi_repro.base.errors import SmpiReproError, excerpt
 
 L07 = "ptask_L07"
 DEFAULTS = {"host/model": L07, "tracing/uncategorized": "yes", "tracing/precision": "12"}
@@ -49,6 +49,8 @@ def parse(items: Iterable[str]) -> dict[str, str]:
     for item in items:
         name, colon, value = item.partition(":")
         if not colon:
-            raise SmpiReproError(f"--cfg {excerpt(item)}: write KEY:VALUE, such as tracing/precision:9")
+            raise SmpiReproError(
+                f"--cfg {excerpt(item)}: write KEY:VALUE, such as tracing/precision:9"
+            )
         options[name] = value
     return options

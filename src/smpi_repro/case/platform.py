@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
+from smpi_repro.base.errors import InputError, excerpt, refusal
 from smpi_repro.case import limits, options
 from smpi_repro.case.reading import Reader, fetch_from
-from smpi_repro.errors import InputError, excerpt, refusal
 
 PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
 
@@ -67,7 +67,11 @@ def read_platform_file(path: Path) -> Platform:
 
 
 def _blanked(edits: Mapping[Span, bytes], spans: list[Span]) -> dict[Span, bytes]:
-    outside = {edit: text for edit, text in edits.items() if not any(start <= edit[0] < end for start, end in spans)}
+    outside = {
+        edit: text
+        for edit, text in edits.items()
+        if not any(start <= edit[0] < end for start, end in spans)
+    }
     return outside | dict.fromkeys(spans, b"")
 
 
@@ -124,7 +128,11 @@ class _PlatformReader:
     def _edited(self, edits: Mapping[Span, bytes]) -> bytes:
         pieces, position = [], 0
         for (start, end), replacement in sorted(edits.items()):
-            pieces += [self.text[position:start], replacement, b"\n" * self.text.count(b"\n", start, end)]
+            pieces += [
+                self.text[position:start],
+                replacement,
+                b"\n" * self.text.count(b"\n", start, end),
+            ]
             position = end
         return b"".join([*pieces, self.text[position:]])
 
@@ -132,7 +140,9 @@ class _PlatformReader:
         return refusal(self.reader.shown(self.name), self.parser.CurrentLineNumber, message)
 
     def _entity(self, *_: object) -> None:
-        raise self._refusal("SimGrid reads no XML entity declarations, so the limit is none; write the values out")
+        raise self._refusal(
+            "SimGrid reads no XML entity declarations, so the limit is none; write the values out"
+        )
 
     def _tag_end(self, start: int) -> int:
         found = _START_TAG.match(self.text, start)
@@ -158,13 +168,17 @@ class _PlatformReader:
             staged = attributes | {key: self._attach(key, attributes) for key in files}
             end = self._tag_end(start)
             text = "".join(f" {key}={quoted(value)}" for key, value in staged.items())
-            self.edits[start, end] = f"<{tag}{text}{'/>' if self.text[end - 2 : end] == b'/>' else '>'}".encode()
+            self.edits[start, end] = (
+                f"<{tag}{text}{'/>' if self.text[end - 2 : end] == b'/>' else '>'}".encode()
+            )
 
     def _end(self, tag: str) -> None:
         _, attributes, start = self.open_tags.pop()
         if tag == "trace" and not attributes.get("file"):
             body = self.text[self._tag_end(start) : self.parser.CurrentByteIndex].decode()
-            self.traces[attributes.get("id", "")] = ProfileSource(body, attributes.get("periodicity", ""))
+            self.traces[attributes.get("id", "")] = ProfileSource(
+                body, attributes.get("periodicity", "")
+            )
         if tag == "prop" and self.open_tags[-1][0] == "config":
             self._option(attributes.get("id", ""), attributes.get("value", ""), self._span(start))
         if tag == "config":
@@ -175,7 +189,9 @@ class _PlatformReader:
     def _span(self, start: int) -> Span:
         """Of the element that is just ending."""
         end = self._tag_end(start)
-        return start, end if self.text[end - 2 : end] == b"/>" else self._tag_end(self.parser.CurrentByteIndex)
+        return start, end if self.text[end - 2 : end] == b"/>" else self._tag_end(
+            self.parser.CurrentByteIndex
+        )
 
     def _option(self, name: str, value: str, span: Span) -> None:
         if options.is_reserved(name) and not self.verbatim:
@@ -188,7 +204,9 @@ class _PlatformReader:
 
     def _check_root(self, tag: str, version: str) -> None:
         if tag not in ("platform", "platform_description"):
-            raise self._refusal(f"the root element is {excerpt(tag)}; a platform starts with <platform>")
+            raise self._refusal(
+                f"the root element is {excerpt(tag)}; a platform starts with <platform>"
+            )
         if version < "4":
             raise self._refusal(
                 f"this platform is in version {version} of the format, and SimGrid reads 4 and later. "
@@ -197,18 +215,26 @@ class _PlatformReader:
 
     def _count_hosts(self, tag: str, attributes: Mapping[str, str]) -> None:
         self.hosts += tag in ("host", "peer")
-        for first, last in re.findall(r"(\d{1,18})(?:\s*-\s*(\d{1,18}))?", attributes.get("radical", "")):
+        for first, last in re.findall(
+            r"(\d{1,18})(?:\s*-\s*(\d{1,18}))?", attributes.get("radical", "")
+        ):
             self.hosts += abs(int(last or first) - int(first)) + 1
         if self.hosts > limits.HOSTS:
-            raise self._refusal(f"the platform is over the limit of {limits.HOSTS:,} hosts; narrow the radicals")
+            raise self._refusal(
+                f"the platform is over the limit of {limits.HOSTS:,} hosts; narrow the radicals"
+            )
 
     def _attach(self, key: str, attributes: Mapping[str, str]) -> str:
         path, owner = attributes[key], attributes.get("id", "")
         found = self.reader.find([posixpath.join(posixpath.dirname(self.name), path), path])
         if found is None:
-            raise self._refusal(f"{key} names {excerpt(path, 200)}, which is not there; put it beside the platform")
+            raise self._refusal(
+                f"{key} names {excerpt(path, 200)}, which is not there; put it beside the platform"
+            )
         if key in _CAPACITY_FILES:
             self.profiles[_CAPACITY_FILES[key], owner] = ProfileSource(self.reader.text(found))
         elif key == "file":
-            self.traces[owner] = ProfileSource(self.reader.text(found), attributes.get("periodicity", ""))
+            self.traces[owner] = ProfileSource(
+                self.reader.text(found), attributes.get("periodicity", "")
+            )
         return self.attachments.setdefault(found, f"profiles/{len(self.attachments)}.txt")

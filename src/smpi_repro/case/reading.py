@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from smpi_repro.base.errors import Problem, Severity, refusal
 from smpi_repro.case import limits
-from smpi_repro.errors import Problem, Severity, refusal
 
 # Gives the content of a path that is relative to the case, or None where there is no such file.
 Fetch = Callable[[str], bytes | None]
@@ -45,7 +45,9 @@ class Problems:
         self._counts: Counter[tuple[str, Severity]] = Counter()
         self._last: dict[tuple[str, Severity], Problem] = {}
 
-    def add(self, kind: str, file: str, line: int | None, message: str, severity: Severity = "error") -> None:
+    def add(
+        self, kind: str, file: str, line: int | None, message: str, severity: Severity = "error"
+    ) -> None:
         self._counts[kind, severity] += 1
         if self._counts[kind, severity] <= limits.PROBLEMS_OF_A_KIND:
             self._last[kind, severity] = Problem(file, line, message, severity)
@@ -56,7 +58,9 @@ class Problems:
         for (kind, severity), count in self._counts.items():
             if (more := count - limits.PROBLEMS_OF_A_KIND) > 0:
                 last = self._last[kind, severity]
-                yield Problem(last.file, last.line, f"and {more:,} more like this one ({kind})", severity)
+                yield Problem(
+                    last.file, last.line, f"and {more:,} more like this one ({kind})", severity
+                )
 
 
 class Reader:
@@ -109,7 +113,9 @@ class Reader:
         else:
             lines.pop()
         if max(map(len, lines), default=0) > limits.LINE_LENGTH:
-            number = next(number for number, line in enumerate(lines, 1) if len(line) > limits.LINE_LENGTH)
+            number = next(
+                number for number, line in enumerate(lines, 1) if len(line) > limits.LINE_LENGTH
+            )
             message = f"the line is over the limit of {limits.LINE_LENGTH:,} characters; is this the right file?"
             raise refusal(self.shown(name), number, message)
         return lines

@@ -6,12 +6,12 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from smpi_repro.case.actions import Action
+from smpi_repro.base.errors import excerpt, refusal
 from smpi_repro.case.hostfile import hostfile_text
 from smpi_repro.case.manifest import FILE_NAME, Manifest
 from smpi_repro.case.model import DEFAULT, Case
 from smpi_repro.case.reading import is_inside
-from smpi_repro.errors import excerpt, refusal
+from smpi_repro.mpi.actions import Action
 
 # Names of our own beside the inputs, and files that smpirun or its Python could load as code.
 _NOT_FOR_INPUTS = re.compile(r"tmp(/.*)?|.*\.(paje|sh|log|json|py|pyc|so)|.*\.so\..*|case\.toml")
@@ -53,20 +53,27 @@ def stage(case: Case) -> dict[str, bytes]:
 
 
 def _in_usual_layout(manifest: Manifest) -> bytes:
-    usual = manifest.changed(platform=DEFAULT.platform, hostfile=DEFAULT.hostfile, traces=DEFAULT.traces)
+    usual = manifest.changed(
+        platform=DEFAULT.platform, hostfile=DEFAULT.hostfile, traces=DEFAULT.traces
+    )
     return usual.to_toml().encode()
 
 
 def _verbatim(case: Case) -> dict[str, bytes]:
     """The files that others name must keep their names, since the naming files are not rewritten."""
     manifest = case.manifest
-    roles = {key: posixpath.normpath(getattr(manifest, key)) for key in ("platform", "hostfile", "traces")}
+    roles = {
+        key: posixpath.normpath(getattr(manifest, key))
+        for key in ("platform", "hostfile", "traces")
+    }
     files = {getattr(DEFAULT, key): case.originals[name] for key, name in roles.items()}
     beside_platform = posixpath.dirname(roles["platform"])
     for name in case.originals.keys() - roles.values():
         staged = name if name in case.trace_files else name.removeprefix(f"{beside_platform}/")
         if not is_inside(staged) or staged in files or _NOT_FOR_INPUTS.fullmatch(staged):
-            message = f"with verbatim = true, {excerpt(name, 200)} cannot be staged under that name; "
+            message = (
+                f"with verbatim = true, {excerpt(name, 200)} cannot be staged under that name; "
+            )
             raise refusal(case.name, None, message + "move it into the case folder, as a .txt file")
         files[staged] = case.originals[name]
     return {FILE_NAME: _in_usual_layout(manifest), **files}

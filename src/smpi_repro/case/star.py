@@ -18,7 +18,10 @@ def star_platform(hosts: Sequence[str]) -> bytes:
         *(f'<host id={host} speed="{SPEED}"/>' for host, _ in names),
         f'<host id="the-switch" speed="{SPEED}"/>',
         *(f'<link id={link} bandwidth="1.25GBps" latency="1us"/>' for _, link in names),
-        *(f'<route src={host} dst="the-switch"><link_ctn id={link}/></route>' for host, link in names),
+        *(
+            f'<route src={host} dst="the-switch"><link_ctn id={link}/></route>'
+            for host, link in names
+        ),
     ]
     body = "".join(f"    {line}\n" for line in lines)
     zone = f'  <zone id="star" routing="DijkstraCache">\n{body}  </zone>\n'

@@ -8,11 +8,11 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 
+from smpi_repro.base.errors import counted, excerpt, refusal
 from smpi_repro.case import limits
-from smpi_repro.case.actions import SIGNATURES, Action, RankTrace
 from smpi_repro.case.old_syntax import modernised
 from smpi_repro.case.reading import Reader
-from smpi_repro.errors import counted, excerpt, refusal
+from smpi_repro.mpi.actions import SIGNATURES, Action, RankTrace
 
 _SPELLINGS = {name.lower(): name for name in SIGNATURES}
 
@@ -23,7 +23,9 @@ def read_list(name: str, reader: Reader) -> list[str] | None:
     """The traces that a list names, or None if one is missing."""
     entries = list(reader.lines(name))
     if not entries:
-        reader.error("list", name, 1, "the list is empty; name each rank's trace on a line of its own")
+        reader.error(
+            "list", name, 1, "the list is empty; name each rank's trace on a line of its own"
+        )
         return None
     if re.fullmatch(r"\d+\s+init(\s.*)?", entries[0][1], re.IGNORECASE):
         reader.mended(name, "a trace in place of its list")
@@ -49,7 +51,9 @@ def _places(entry: str, list_name: str) -> Iterator[str]:
         yield posixpath.join(posixpath.dirname(list_name), path)
 
 
-def read_traces(list_name: str, names: list[str], ranks: int | None, reader: Reader) -> list[RankTrace]:
+def read_traces(
+    list_name: str, names: list[str], ranks: int | None, reader: Reader
+) -> list[RankTrace]:
     """One trace for each rank, whether the files are by rank or one is shared."""
     traces, budget = [], limits.ACTIONS
     if len(set(names)) == 1:
@@ -102,10 +106,20 @@ def _parse(name: str, number: int, line: str, reader: Reader) -> tuple[int, Acti
     if not words:
         return None
     if len(words) < 2 or not (words[0].isascii() and words[0].isdecimal()):
-        reader.error("not an action", name, number, f"{excerpt(line)} is not an action; write RANK ACTION ARGUMENTS")
+        reader.error(
+            "not an action",
+            name,
+            number,
+            f"{excerpt(line)} is not an action; write RANK ACTION ARGUMENTS",
+        )
         return None
     if len(words[0]) > 9 or int(words[0]) >= limits.RANKS:
-        reader.error("rank", name, number, f"rank {words[0][:20]} is over the limit of {limits.RANKS:,} ranks")
+        reader.error(
+            "rank",
+            name,
+            number,
+            f"rank {words[0][:20]} is over the limit of {limits.RANKS:,} ranks",
+        )
         return None
     action = _SPELLINGS.get(words[1].lower(), words[1])
     if action != words[1]:

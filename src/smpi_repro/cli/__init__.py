@@ -9,9 +9,9 @@ import sys
 
 import click
 
+from smpi_repro.base.errors import InputError, SmpiReproError
 from smpi_repro.cli import cases, filing, judging, simgrid, traces
 from smpi_repro.cli.common import INTERRUPTED, warn
-from smpi_repro.errors import InputError, SmpiReproError
 from smpi_repro.version import __version__
 
 
@@ -21,7 +21,11 @@ from smpi_repro.version import __version__
         *(cases.import_, cases.record, cases.reduce, cases.hunt),
         *(simgrid.group, simgrid.bisect, filing.report, filing.bundle),
     ],
-    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 110,
+    },
 )
 @click.version_option(__version__, message="smpi-repro %(version)s")
 def _commands() -> None:

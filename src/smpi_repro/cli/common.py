@@ -25,14 +25,28 @@ POSITIVE = click.FloatRange(min=0, min_open=True)
 case_argument = click.argument("case", type=PATH)
 trace_argument = click.argument("trace")
 simgrid_option = click.option(
-    "--simgrid", metavar="VERSION|PATH", help="An installed release, a prefix or an smpirun. Default: that on PATH."
+    "--simgrid",
+    metavar="VERSION|PATH",
+    help="An installed release, a prefix or an smpirun. Default: that on PATH.",
 )
-cfg_option = click.option("--cfg", multiple=True, metavar="KEY:VALUE", help="An option of SimGrid. Repeatable.")
-invariants_option = click.option("--invariant", multiple=True, metavar="ID", help="Check this invariant. Repeatable.")
-platform_option = click.option("--platform", type=PATH, metavar="FILE", help="The platform that the trace was made on.")
-json_option = click.option("--json", is_flag=True, help="Write one JSON document to standard output, and nothing else.")
-jobs_option = click.option("--jobs", "-j", type=COUNT, metavar="N", help="At a time. Default: one for each core.")
-scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Replay on this Dask scheduler's workers.")
+cfg_option = click.option(
+    "--cfg", multiple=True, metavar="KEY:VALUE", help="An option of SimGrid. Repeatable."
+)
+invariants_option = click.option(
+    "--invariant", multiple=True, metavar="ID", help="Check this invariant. Repeatable."
+)
+platform_option = click.option(
+    "--platform", type=PATH, metavar="FILE", help="The platform that the trace was made on."
+)
+json_option = click.option(
+    "--json", is_flag=True, help="Write one JSON document to standard output, and nothing else."
+)
+jobs_option = click.option(
+    "--jobs", "-j", type=COUNT, metavar="N", help="At a time. Default: one for each core."
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Replay on this Dask scheduler's workers."
+)
 repeat_option = click.option(
     "--repeat", type=COUNT, default=1, metavar="N", help="Replay N times, for `deterministic`."
 )
@@ -70,12 +84,19 @@ def progress(label: str) -> Iterator[Callable[[str, float], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
     # On one terminal, results must go through the bar's own console to be printed above it.
     target = console() if sys.stdout.isatty() else Console(stderr=True)
     with Progress(*columns, console=target, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(label, total=1)
-        yield lambda note, share: bar.update(task, description=f"{label} {note}".strip(), completed=share)
+        yield lambda note, share: bar.update(
+            task, description=f"{label} {note}".strip(), completed=share
+        )
 
 
 @contextmanager
@@ -86,7 +107,10 @@ def reading_progress() -> Iterator[Callable[[float], None]]:
 
 def command_line(words: Sequence[str], flags: Mapping[str, object]) -> str:
     """A command to paste. A flag with a tuple is repeated, and one that is unset is left out."""
-    line = ["smpi-repro", *(f"./{word}" if word.startswith("-") and word != "-" else word for word in words)]
+    line = [
+        "smpi-repro",
+        *(f"./{word}" if word.startswith("-") and word != "-" else word for word in words),
+    ]
     for flag, value in flags.items():
         for each in value if isinstance(value, tuple) else [value]:
             if each:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from smpi_repro.base.errors import InputError, SmpiReproError
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH, command_line, progress, show
-from smpi_repro.errors import InputError, SmpiReproError
 
 if TYPE_CHECKING:
-    from smpi_repro.replay import Request
-    from smpi_repro.verdict import Result
+    from smpi_repro.judge.pipeline import Request
+    from smpi_repro.judge.verdict import Result
 
 probe_option = click.option(
     "--probe/--no-probe",
@@ -25,7 +25,7 @@ probe_option = click.option(
 def _request(cfg: tuple[str, ...], invariant: tuple[str, ...], probe: bool | None) -> Request:
     from smpi_repro.case import options
     from smpi_repro.invariants import require_known
-    from smpi_repro.replay import Request
+    from smpi_repro.judge.pipeline import Request
 
     named, given = require_known(invariant), options.parse(cfg)
     return Request(invariants=named, options=given, probe=bool(probe), diagnose=probe is None)
@@ -53,13 +53,13 @@ def report(
     simgrid: str | None,
 ) -> None:
     """Write one self-contained HTML page on a case or a trace."""
-    from smpi_repro.files import require_unused_or_ours, write_report
+    from smpi_repro.base.files import require_unused_or_ours, write_report
+    from smpi_repro.judge.check import check
+    from smpi_repro.report import filing
     from smpi_repro.report.html import MARKER
-    from smpi_repro.simgrid.installation import find_installation
-    from smpi_repro.workflows import filing
-    from smpi_repro.workflows.archive import is_archive
-    from smpi_repro.workflows.check import check
-    from smpi_repro.workflows.suite import open_case
+    from smpi_repro.search.archive import is_archive
+    from smpi_repro.search.suite import open_case
+    from smpi_repro.simgrid.builds import find_build
 
     require_unused_or_ours(out, MARKER)
     request = _request(cfg, invariant, probe)
@@ -69,7 +69,9 @@ def report(
             if platform:
                 raise SmpiReproError("a case has its own platform; --platform is for a Paje file")
             rerun = command_line(["run", str(source)], {**flags, "probe": probe})
-            result, page = filing.report_case(open_case(source).case, find_installation(simgrid), request, rerun)
+            result, page = filing.report_case(
+                open_case(source).case, find_build(simgrid), request, rerun
+            )
         else:
             result, evidence = check(
                 "-" if str(source) == "-" else source,
@@ -82,7 +84,11 @@ def report(
             )
             if evidence is None:
                 raise InputError(*result.problems)
-            page = filing.page(result, evidence, command_line(["check", str(source)], {"platform": platform, **flags}))
+            page = filing.page(
+                result,
+                evidence,
+                command_line(["check", str(source)], {"platform": platform, **flags}),
+            )
     write_report(out, page, MARKER)
     _announce(out, result)
 
@@ -107,15 +113,15 @@ def bundle(
     """Write one archive for a bug tracker."""
     from dataclasses import replace
 
-    from smpi_repro.files import require_unused, write_new_file
-    from smpi_repro.simgrid.installation import find_installation
-    from smpi_repro.workflows import filing
-    from smpi_repro.workflows.suite import open_case
+    from smpi_repro.base.files import require_unused, write_new_file
+    from smpi_repro.report import filing
+    from smpi_repro.search.suite import open_case
+    from smpi_repro.simgrid.builds import find_build
 
     require_unused(out)
     request = replace(_request(cfg, invariant, probe), repeat=repeat)
     with progress("bundling"):
-        result, archive = filing.bundle(open_case(case).case, find_installation(simgrid), request, out)
+        result, archive = filing.bundle(open_case(case).case, find_build(simgrid), request, out)
     write_new_file(out, archive)
     _announce(out, result)
     show("Paste its report.md into the tracker, and attach the archive.")

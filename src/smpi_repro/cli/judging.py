@@ -10,12 +10,20 @@ from typing import TYPE_CHECKING
 
 import click
 
+from smpi_repro.base.errors import InputError, SmpiReproError, counted, has_errors
 from smpi_repro.cli import common
-from smpi_repro.cli.common import PATH, POSITIVE, command_line, progress, reading_progress, show, warn
-from smpi_repro.errors import InputError, SmpiReproError, counted, has_errors
+from smpi_repro.cli.common import (
+    PATH,
+    POSITIVE,
+    command_line,
+    progress,
+    reading_progress,
+    show,
+    warn,
+)
 
 if TYPE_CHECKING:
-    from smpi_repro.verdict import Result
+    from smpi_repro.judge.verdict import Result
 
 GIT_BISECT_SKIP = 125
 
@@ -25,11 +33,16 @@ junit_option = click.option("--junit", type=PATH, metavar="FILE", help="Also wri
 @click.command()
 @click.argument("paths", nargs=-1, type=PATH, metavar="[CASE|FOLDER|BUNDLE]...")
 @click.option(
-    "--simgrid", multiple=True, metavar="VERSION|PATH", help="A release, a prefix or an smpirun. Repeat it for a table."
+    "--simgrid",
+    multiple=True,
+    metavar="VERSION|PATH",
+    help="A release, a prefix or an smpirun. Repeat it for a table.",
 )
 @common.cfg_option
 @common.invariants_option
-@click.option("--probe", is_flag=True, help="Also record the solver's own load, to tell whose bug it is.")
+@click.option(
+    "--probe", is_flag=True, help="Also record the solver's own load, to tell whose bug it is."
+)
 @common.repeat_option
 @click.option("--timeout", type=POSITIVE, metavar="SECONDS", help="For each replay.")
 @click.option("--memory", type=POSITIVE, metavar="MB", help="Cap each replay's memory.")
@@ -39,7 +52,11 @@ junit_option = click.option("--junit", type=PATH, metavar="FILE", help="Also wri
 @common.jobs_option
 @common.scheduler_option
 @click.option("--verbose", "-v", is_flag=True, help="Show every case in full.")
-@click.option("--git-bisect", is_flag=True, help="Exit 0 if --invariant holds, 1 if it is violated, and else 125.")
+@click.option(
+    "--git-bisect",
+    is_flag=True,
+    help="Exit 0 if --invariant holds, 1 if it is violated, and else 125.",
+)
 def run(
     paths: tuple[Path, ...],
     simgrid: tuple[str, ...],
@@ -60,23 +77,28 @@ def run(
     """Replay cases and judge them."""
     from smpi_repro.case import options
     from smpi_repro.invariants import require_known
-    from smpi_repro.replay import Request
+    from smpi_repro.judge.pipeline import Request
+    from smpi_repro.judge.verdict import exit_status
     from smpi_repro.report import terminal
-    from smpi_repro.simgrid.installation import SimGridMissing, find_installation
-    from smpi_repro.verdict import exit_status
-    from smpi_repro.workflows.executor import open_pool
-    from smpi_repro.workflows.suite import collect, require_outside, run_suite
+    from smpi_repro.search.executor import open_pool
+    from smpi_repro.search.suite import collect, require_outside, run_suite
+    from smpi_repro.simgrid.builds import SimGridMissing, find_build
 
     named = require_known(invariant)
     if git_bisect and len(named) != 1:
         raise SmpiReproError("--git-bisect follows one invariant; name it with --invariant")
     request = Request(
-        invariants=named, options=options.parse(cfg), probe=probe, repeat=repeat, timeout=timeout, memory=memory
+        invariants=named,
+        options=options.parse(cfg),
+        probe=probe,
+        repeat=repeat,
+        timeout=timeout,
+        memory=memory,
     )
     simgrids: list[str | None] = [*dict.fromkeys(simgrid)] or [None]
     try:
         for wanted in () if scheduler else simgrids:
-            find_installation(wanted)
+            find_build(wanted)
     except SimGridMissing as error:
         if not git_bisect:
             raise
@@ -88,7 +110,12 @@ def run(
         out.mkdir(parents=True, exist_ok=True)
     _reserve_junit(junit)
 
-    flags: dict[str, object] = {"cfg": cfg, "invariant": invariant, "probe": probe, "repeat": repeat > 1 and repeat}
+    flags: dict[str, object] = {
+        "cfg": cfg,
+        "invariant": invariant,
+        "probe": probe,
+        "repeat": repeat > 1 and repeat,
+    }
     flags |= {"timeout": timeout and f"{timeout:g}", "memory": memory and f"{memory:g}"}
     results: list[Result] = []
     total = len(cases) * len(simgrids)
@@ -106,7 +133,13 @@ def run(
                 show(terminal.brief(result))
     if len(simgrids) > 1 and not json:
         show(terminal.matrix(results, [each or "" for each in simgrids]))
-        show(*(f"{each.case} on {each.simgrid}: {each.reasons[0]}" for each in results if each.verdict == "skipped"))
+        show(
+            *(
+                f"{each.case} on {each.simgrid}: {each.reasons[0]}"
+                for each in results
+                if each.verdict == "skipped"
+            )
+        )
     if total > 1 and not json:
         show(terminal.totals(results))
     _write_reports(results, json, junit)
@@ -114,13 +147,15 @@ def run(
 
 
 def _git_bisect_status(results: Sequence[Result], name: str) -> int:
-    statuses = {result.invariants[name].status if name in result.invariants else None for result in results}
+    statuses = {
+        result.invariants[name].status if name in result.invariants else None for result in results
+    }
     return 1 if "violated" in statuses else 0 if statuses == {"holds"} else GIT_BISECT_SKIP
 
 
 def _reserve_junit(path: Path | None) -> None:
     if path:
-        from smpi_repro.files import require_unused_or_ours
+        from smpi_repro.base.files import require_unused_or_ours
         from smpi_repro.report.junit import MARKER
 
         require_unused_or_ours(path, MARKER)
@@ -132,7 +167,7 @@ def _write_reports(results: Sequence[Result], json: bool, junit: Path | None) ->
 
         sys.stdout.write(to_json(results))
     if junit:
-        from smpi_repro.files import write_report
+        from smpi_repro.base.files import write_report
         from smpi_repro.report.junit import MARKER, to_junit
 
         write_report(junit, to_junit(results), MARKER)
@@ -141,7 +176,12 @@ def _write_reports(results: Sequence[Result], json: bool, junit: Path | None) ->
 @click.command()
 @common.trace_argument
 @common.platform_option
-@click.option("--cfg", multiple=True, metavar="KEY:VALUE", help="An option that the trace was made with. Repeatable.")
+@click.option(
+    "--cfg",
+    multiple=True,
+    metavar="KEY:VALUE",
+    help="An option that the trace was made with. Repeatable.",
+)
 @common.invariants_option
 @common.simgrid_option
 @common.json_option
@@ -160,13 +200,20 @@ def check(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from smpi_repro.case import options
     from smpi_repro.invariants import require_known
-    from smpi_repro.verdict import exit_status
-    from smpi_repro.workflows.check import check
+    from smpi_repro.judge.check import check
+    from smpi_repro.judge.verdict import exit_status
 
     named, made_with = require_known(invariant), options.parse(cfg)
     _reserve_junit(junit)
     with reading_progress() as update:
-        result, _ = check(trace, platform=platform, options=made_with, named=named, simgrid=simgrid, on_progress=update)
+        result, _ = check(
+            trace,
+            platform=platform,
+            options=made_with,
+            named=named,
+            simgrid=simgrid,
+            on_progress=update,
+        )
     if not json:
         from smpi_repro.report.terminal import details
 
@@ -184,26 +231,35 @@ def lint(case: Path, simgrid: str | None, json: bool) -> None:
     """List the faults in a case's files, without replaying it."""
     from dataclasses import asdict
 
-    from smpi_repro.replay import lint_case
+    from smpi_repro.judge.pipeline import lint_case
     from smpi_repro.report.json_report import json_document
-    from smpi_repro.simgrid.installation import find_installation
-    from smpi_repro.workflows.suite import collect, open_case
+    from smpi_repro.search.suite import collect, open_case
+    from smpi_repro.simgrid.builds import find_build
 
-    installation, reports, status = find_installation(simgrid), [], 0
+    build, reports, status = find_build(simgrid), [], 0
     for path in collect([case]):
         try:
             opened = open_case(path).case
-            linted = lint_case(opened, installation)
+            linted = lint_case(opened, build)
             problems, mends, lacking = linted.problems, opened.mends, linted.lacking
         except InputError as error:
             problems, mends, lacking = error.problems, (), None
         status = 2 if has_errors(problems) else status
-        reports.append({"case": str(path), "problems": [*map(asdict, problems)], "mends": mends, "skipped": lacking})
+        reports.append(
+            {
+                "case": str(path),
+                "problems": [*map(asdict, problems)],
+                "mends": mends,
+                "skipped": lacking,
+            }
+        )
         if not json:
             errors = sum(problem.severity == "error" for problem in problems)
             show(*map(str, problems), *([f"{path}: mended: {'; '.join(mends)}"] if mends else []))
             show(*([f"{path}: skipped: {lacking}"] if lacking else []))
-            show(f"{path}: {counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}")
+            show(
+                f"{path}: {counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
+            )
     if json:
         sys.stdout.write(json_document(results=reports))
     sys.exit(status)

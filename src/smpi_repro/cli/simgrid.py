@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH, progress, show, warn
-from smpi_repro.errors import SmpiReproError
 
 if TYPE_CHECKING:
-    from smpi_repro.simgrid.installation import Installation
+    from smpi_repro.simgrid.builds import Build
     from smpi_repro.simgrid.releases import Release
 
 
@@ -30,11 +30,14 @@ def list_(json: bool) -> None:
     """Show what is usable, and from where."""
     from smpi_repro.report.json_report import json_document
     from smpi_repro.report.terminal import table
-    from smpi_repro.simgrid.installation import installations
+    from smpi_repro.simgrid.builds import usable_builds
     from smpi_repro.simgrid.releases import releases
 
-    found = installations()
-    headings, rows = (["version", "origin", "smpirun"], [[each.name, each.origin, str(each.smpirun)] for each in found])
+    found = usable_builds()
+    headings, rows = (
+        ["version", "origin", "smpirun"],
+        [[each.name, each.origin, str(each.smpirun)] for each in found],
+    )
     installed = {each.version for each in found if each.origin != "checkout"}
     buildable = [release.name for release in releases() if release.version not in installed]
     if json:
@@ -48,32 +51,42 @@ def list_(json: bool) -> None:
 
 @group.command()
 @click.argument("version", required=False)
-@click.option("--source", type=PATH, metavar="DIR", help="Build this checkout instead of a release.")
+@click.option(
+    "--source", type=PATH, metavar="DIR", help="Build this checkout instead of a release."
+)
 @click.option("--optimise", "--optimize", is_flag=True, help="Build for longer, and replay faster.")
 @common.jobs_option
 def install(version: str | None, source: Path | None, optimise: bool, jobs: int | None) -> None:
     """Build SimGrid into your cache, without root, and print its prefix."""
-    from smpi_repro.processes import available_cores
-    from smpi_repro.simgrid.build import install_source
+    from smpi_repro.base.processes import available_cores
+    from smpi_repro.simgrid.compiling import install_source
     from smpi_repro.simgrid.releases import find_release
 
     if version and not source:
         print(_build(find_release(version), optimise=optimise, jobs=jobs).smpirun.parent.parent)
     elif source and not version:
         with _build_progress(str(source)) as update:
-            print(install_source(source, optimise=optimise, jobs=jobs or available_cores(), on_progress=update))
+            print(
+                install_source(
+                    source, optimise=optimise, jobs=jobs or available_cores(), on_progress=update
+                )
+            )
     else:
-        raise SmpiReproError("give either a VERSION or --source DIR; `smpi-repro simgrid list` shows the versions")
+        raise SmpiReproError(
+            "give either a VERSION or --source DIR; `smpi-repro simgrid list` shows the versions"
+        )
 
 
-def _build(release: Release, *, optimise: bool = False, jobs: int | None = None) -> Installation:
-    from smpi_repro.processes import available_cores
-    from smpi_repro.simgrid.build import install_release
-    from smpi_repro.simgrid.installation import find_installation
+def _build(release: Release, *, optimise: bool = False, jobs: int | None = None) -> Build:
+    from smpi_repro.base.processes import available_cores
+    from smpi_repro.simgrid.builds import find_build
+    from smpi_repro.simgrid.compiling import install_release
 
     with _build_progress(f"SimGrid {release.name}") as update:
-        prefix = install_release(release, optimise=optimise, jobs=jobs or available_cores(), on_progress=update)
-    return find_installation(str(prefix))
+        prefix = install_release(
+            release, optimise=optimise, jobs=jobs or available_cores(), on_progress=update
+        )
+    return find_build(str(prefix))
 
 
 @contextmanager
@@ -92,22 +105,33 @@ def _build_progress(label: str) -> Iterator[Callable[[str, float], None]]:
 
 @click.command()
 @common.case_argument
-@click.option("--invariant", metavar="ID", help="Default: the one that the case expects to be violated.")
+@click.option(
+    "--invariant", metavar="ID", help="Default: the one that the case expects to be violated."
+)
 @click.option("--from", "first", metavar="VERSION", help="The oldest release to try.")
 @click.option("--to", "last", metavar="VERSION", help="The newest release to try.")
 @click.option("--no-build", is_flag=True, help="Use only what is installed.")
 @common.json_option
-def bisect(case: Path, invariant: str | None, first: str | None, last: str | None, no_build: bool, json: bool) -> None:
+def bisect(
+    case: Path,
+    invariant: str | None,
+    first: str | None,
+    last: str | None,
+    no_build: bool,
+    json: bool,
+) -> None:
     """Find the releases between which an invariant's status changes."""
     from smpi_repro.invariants import require_known
     from smpi_repro.report.json_report import json_document
+    from smpi_repro.search.bisect import bisect, only_expected_invariant
+    from smpi_repro.search.suite import open_case
     from smpi_repro.simgrid.releases import find_release
-    from smpi_repro.workflows.bisect import bisect, only_expected_invariant
-    from smpi_repro.workflows.suite import open_case
 
     opened = open_case(case).case
     [name] = require_known([invariant or only_expected_invariant(opened)])
-    within = [f"{sign}{find_release(end).name}" for sign, end in ((">=", first), ("<=", last)) if end]
+    within = [
+        f"{sign}{find_release(end).name}" for sign, end in ((">=", first), ("<=", last)) if end
+    ]
     say = warn if json else show
     found = bisect(
         opened,
@@ -117,12 +141,25 @@ def bisect(case: Path, invariant: str | None, first: str | None, last: str | Non
         on_status=lambda version, status: say(f"{version!s:8}{status}"),
     )
     statuses = {str(version): status for version, status in found.statuses.items()}
-    change, between = [str(each) for each in found.change or ()], [str(each) for each in found.between]
+    change, between = (
+        [str(each) for each in found.change or ()],
+        [str(each) for each in found.between],
+    )
     if json:
-        sys.stdout.write(json_document(invariant=name, statuses=statuses, change=change or None, between=between))
+        sys.stdout.write(
+            json_document(invariant=name, statuses=statuses, change=change or None, between=between)
+        )
     elif change:
-        show("{}: {} on {}, {} on {}.".format(name, *(word for each in change for word in (statuses[each], each))))
-        show(f"Between them, {', '.join(between)} could not be tried." if between else "They are neighbours.")
+        show(
+            "{}: {} on {}, {} on {}.".format(
+                name, *(word for each in change for word in (statuses[each], each))
+            )
+        )
+        show(
+            f"Between them, {', '.join(between)} could not be tried."
+            if between
+            else "They are neighbours."
+        )
     else:
         show(f"{name} does not change over the releases tried.")
     sys.exit(0 if change and not between else 3)

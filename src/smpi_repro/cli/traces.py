@@ -11,23 +11,33 @@ from typing import IO
 
 import click
 
+from smpi_repro.base.errors import Problem, SmpiReproError
 from smpi_repro.cli import common
 from smpi_repro.cli.common import COUNT, PATH, reading_progress, show, warn
-from smpi_repro.errors import Problem, SmpiReproError
 
 _MOST_WARNINGS = 10
 
 
 @click.command()
 @click.argument("trace", default="-")
-@click.option("--ignore-incomplete-links", "-z", is_flag=True, help="Exit 0 even if links have only one half.")
 @click.option(
-    "--float-precision", "-l", "precision", type=click.IntRange(0, 30), default=6, metavar="N", help="Decimals."
+    "--ignore-incomplete-links", "-z", is_flag=True, help="Exit 0 even if links have only one half."
+)
+@click.option(
+    "--float-precision",
+    "-l",
+    "precision",
+    type=click.IntRange(0, 30),
+    default=6,
+    metavar="N",
+    help="Decimals.",
 )
 @click.option("--start", "-s", type=float, metavar="TIME", help="From this time.")
 @click.option("--end", "-e", type=float, metavar="TIME", help="Up to this time.")
 @click.option("--user-defined", "-u", is_flag=True, help="Add the extra fields.")
-@click.option("--no-strict", "-n", is_flag=True, expose_value=False, help="Accept old field names; always on.")
+@click.option(
+    "--no-strict", "-n", is_flag=True, expose_value=False, help="Accept old field names; always on."
+)
 @click.option("--header", "-h", is_flag=True, help="Start with the column names.")
 @click.option(
     "--format",
@@ -48,7 +58,7 @@ def dump(
     out: Path | None,
 ) -> None:
     """Print a trace as pj_dump's CSV, or convert it to Parquet or Chrome's JSON."""
-    from smpi_repro.files import atomic_output, require_unused
+    from smpi_repro.base.files import atomic_output, require_unused
     from smpi_repro.paje import export
     from smpi_repro.paje.dump import window, write_csv
     from smpi_repro.paje.reader import read_events
@@ -73,7 +83,9 @@ def dump(
             if format_ == "chrome":
                 export.write_chrome(tables, stream)
             else:
-                write_csv(tables, stream, decimals=precision, header=header, user_defined=user_defined)
+                write_csv(
+                    tables, stream, decimals=precision, header=header, user_defined=user_defined
+                )
 
     findings = sorted(tables.findings, key=lambda each: each.line)
     incomplete = [each for each in findings if each.kind == "unpaired-link"]
@@ -81,15 +93,23 @@ def dump(
     for finding in others[:_MOST_WARNINGS]:
         warn(Problem(file.name, finding.line, finding.message, "warning"))
     if len(others) > _MOST_WARNINGS:
-        warn(f"{file.name}: warning: and {len(others) - _MOST_WARNINGS:,} more; `smpi-repro check` lists them")
+        warn(
+            f"{file.name}: warning: and {len(others) - _MOST_WARNINGS:,} more; `smpi-repro check` lists them"
+        )
     if incomplete and not ignore_incomplete_links:
-        warn(Problem(file.name, incomplete[0].line, f"{incomplete[0].message}; they are left out, and -z accepts that"))
+        warn(
+            Problem(
+                file.name,
+                incomplete[0].line,
+                f"{incomplete[0].message}; they are left out, and -z accepts that",
+            )
+        )
         sys.exit(1)
 
 
 @contextmanager
 def _output(path: Path | None) -> Iterator[IO[bytes]]:
-    from smpi_repro.files import atomic_output
+    from smpi_repro.base.files import atomic_output
 
     if path is None:
         yield sys.stdout.buffer
@@ -101,19 +121,31 @@ def _output(path: Path | None) -> Iterator[IO[bytes]]:
 
 @click.command()
 @common.trace_argument
-@click.option("--clusters", type=COUNT, default=3, metavar="K", help="At most this many groups of ranks.")
 @click.option(
-    "--frames", type=click.IntRange(1, 10_000), default=1, metavar="N", help="Also profile each of N slices of time."
+    "--clusters", type=COUNT, default=3, metavar="K", help="At most this many groups of ranks."
 )
-@click.option("--bins", type=click.IntRange(1, 1000), default=10, metavar="N", help="Of each histogram.")
-@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Of the clustering.")
+@click.option(
+    "--frames",
+    type=click.IntRange(1, 10_000),
+    default=1,
+    metavar="N",
+    help="Also profile each of N slices of time.",
+)
+@click.option(
+    "--bins", type=click.IntRange(1, 1000), default=10, metavar="N", help="Of each histogram."
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Of the clustering."
+)
 @common.json_option
 @click.option("--csv", is_flag=True, help="Write CSV to standard output.")
-def profile(trace: str, clusters: int, frames: int, bins: int, seed: int, json: bool, csv: bool) -> None:
+def profile(
+    trace: str, clusters: int, frames: int, bins: int, seed: int, json: bool, csv: bool
+) -> None:
     """Compare the ranks of a trace: statistics, histograms and clusters."""
-    from smpi_repro.analysis.profile import profile_of
     from smpi_repro.paje.reader import read_events
     from smpi_repro.report import profile as report
+    from smpi_repro.report.statistics import profile_of
 
     if json and csv:
         raise SmpiReproError("choose one of --json and --csv")

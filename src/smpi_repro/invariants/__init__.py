@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from smpi_repro.errors import SmpiReproError, excerpt, suggestion
+from smpi_repro.base.errors import SmpiReproError, excerpt, suggestion
+from smpi_repro.evidence.evidence import Evidence, Missing, Unchecked
 from smpi_repro.invariants import capacity, outcome, solver, stated, structure, work
 from smpi_repro.invariants.activity import with_ranks
-from smpi_repro.invariants.evidence import Evidence, Missing
-from smpi_repro.invariants.finding import Finding, Unchecked
+from smpi_repro.invariants.finding import Finding
 from smpi_repro.paje.header import FAMILIES, Family
 
 # What makes an invariant apply when the user has not named it.
@@ -67,7 +67,9 @@ def families_read_by(names: Iterable[str]) -> frozenset[Family]:
     return frozenset(family for name in names for family in INVARIANTS[name].reads)
 
 
-def evaluate(names: Collection[str], evidence: Evidence, pool: Executor | None = None) -> dict[str, Finding]:
+def evaluate(
+    names: Collection[str], evidence: Evidence, pool: Executor | None = None
+) -> dict[str, Finding]:
     chosen = {name: invariant for name, invariant in INVARIANTS.items() if name in names}
     findings = (pool.map if pool else map)(partial(_evaluate, evidence=evidence), chosen.values())
     return dict(zip(chosen, findings, strict=True))
@@ -78,7 +80,13 @@ def _evaluate(invariant: Invariant, evidence: Evidence) -> Finding:
         finding = invariant.check(evidence)
     except Unchecked as missing:
         return Finding("unchecked", reason=str(missing))
-    partial = invariant.reads and not isinstance(evidence.trace, Missing) and structure.is_cut_off(evidence.trace)
+    partial = (
+        invariant.reads
+        and not isinstance(evidence.trace, Missing)
+        and structure.is_cut_off(evidence.trace)
+    )
     if partial and finding.status == "holds":
-        return replace(finding, status="unchecked", reason="the trace is cut off; it holds as far as it goes")
+        return replace(
+            finding, status="unchecked", reason="the trace is cut off; it holds as far as it goes"
+        )
     return with_ranks(finding, evidence) if invariant.names_ranks else finding

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from smpi_repro.case.options import is_on
-from smpi_repro.invariants.evidence import Evidence, Missing, need
+from smpi_repro.evidence.evidence import Evidence, Missing, need
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.invariants.resources import HOST
 from smpi_repro.paje.hierarchy import Container
@@ -26,7 +26,10 @@ def with_ranks(finding: Finding, evidence: Evidence) -> Finding:
     if not finding.violations or isinstance(evidence.trace, Missing):
         return finding
     activity = _Activity(evidence)
-    return replace(finding, violations=tuple(replace(each, ranks=activity.ranks(each)) for each in finding.violations))
+    return replace(
+        finding,
+        violations=tuple(replace(each, ranks=activity.ranks(each)) for each in finding.violations),
+    )
 
 
 class _Activity:
@@ -39,10 +42,19 @@ class _Activity:
         self._working: dict[Container, tuple[Floats, Floats, bool] | None] = {}
 
     def ranks(self, violation: Violation) -> tuple[int, ...] | None:
-        assert violation.resource is not None and violation.start is not None and violation.end is not None
+        assert (
+            violation.resource is not None
+            and violation.start is not None
+            and violation.end is not None
+        )
         find = self._on_host if violation.unit == HOST.unit else self._on_link
         margin = self._evidence.tick
-        return tuple(sorted(find(violation.resource, violation.start + margin, violation.end - margin))) or None
+        return (
+            tuple(
+                sorted(find(violation.resource, violation.start + margin, violation.end - margin))
+            )
+            or None
+        )
 
     @cached_property
     def _residents(self) -> dict[str, list[Container]]:
@@ -83,7 +95,10 @@ class _Activity:
         # Otherwise it computes between its calls, unless it sleeps there, and in reductions.
         hidden = isinstance(demand, Missing) or demand.ranks[self._rank[container]].hides_work
         waits = (calls.depth == 0) & ~(named("reduce|scan") & hidden)
-        starts, ends = np.append(container.start, calls.end[waits]), np.append(calls.start[waits], series.end)
+        starts, ends = (
+            np.append(container.start, calls.end[waits]),
+            np.append(calls.start[waits], series.end),
+        )
         return starts[ends > starts], ends[ends > starts], not hidden
 
     @cached_property
@@ -91,8 +106,15 @@ class _Activity:
         links = self._evidence.links
         if links is None:
             return None
-        rank = np.array([self._rank.get(each, -1) for each in self._trace.hierarchy.containers])[links.peer]
-        return links.time[links.starts], links.time[links.ends], rank[links.starts], rank[links.ends]
+        rank = np.array([self._rank.get(each, -1) for each in self._trace.hierarchy.containers])[
+            links.peer
+        ]
+        return (
+            links.time[links.starts],
+            links.time[links.ends],
+            rank[links.starts],
+            rank[links.ends],
+        )
 
     def _on_link(self, link: str, start: float, end: float) -> set[int]:
         """The two ends of each point-to-point message in flight. A collective's messages are not traced."""
@@ -100,7 +122,9 @@ class _Activity:
         if isinstance(demand, Missing) or isinstance(inventory, Missing) or self._messages is None:
             return set()
         sent, received, source, destination = self._messages
-        rows = np.flatnonzero((sent < end) & (received > start) & (source >= 0) & (destination >= 0))
+        rows = np.flatnonzero(
+            (sent < end) & (received > start) & (source >= 0) & (destination >= 0)
+        )
         active: set[int] = set()
         for pair in set(zip(source[rows].tolist(), destination[rows].tolist(), strict=True)):
             hosts = demand.ranks[pair[0]].host, demand.ranks[pair[1]].host

@@ -5,10 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator, Set
 
 from smpi_repro.case.options import is_on
-from smpi_repro.invariants.evidence import Evidence, Missing, need
+from smpi_repro.evidence.evidence import Evidence, Missing, need
 from smpi_repro.invariants.finding import Finding, Tally
-from smpi_repro.invariants.resources import HOST, KINDS, LINK, Capacities, Capacity, Inapplicable, Kind
-from smpi_repro.invariants.steps import RELATIVE_SLACK, Steps, above, below, rounding_slack, stretches
+from smpi_repro.invariants.resources import (
+    HOST,
+    KINDS,
+    LINK,
+    Capacities,
+    Capacity,
+    Inapplicable,
+    ResourceKind,
+)
+from smpi_repro.invariants.steps import (
+    RELATIVE_SLACK,
+    Steps,
+    above,
+    below,
+    rounding_slack,
+    stretches,
+)
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.dialect import SMPI_BANDWIDTH_FACTOR
@@ -23,7 +38,7 @@ def link_capacity(evidence: Evidence) -> Finding:
     return _within_capacity(evidence, LINK)
 
 
-def _within_capacity(evidence: Evidence, kind: Kind) -> Finding:
+def _within_capacity(evidence: Evidence, kind: ResourceKind) -> Finding:
     capacities, tally, traced = Capacities(evidence, kind), Tally(), set()
     for series in need(evidence.trace).series("variables", kind.usage):
         name = series.container.name
@@ -42,28 +57,44 @@ def _within_capacity(evidence: Evidence, kind: Kind) -> Finding:
 
 def _no_usage(evidence: Evidence, noun: str) -> str:
     traced = is_on(evidence.options.get("tracing/uncategorized", "no"))
-    return f"the trace shows no {noun} in use" + ("" if traced else "; trace with --cfg=tracing/uncategorized:yes")
+    return f"the trace shows no {noun} in use" + (
+        "" if traced else "; trace with --cfg=tracing/uncategorized:yes"
+    )
 
 
-def _check_one(evidence: Evidence, kind: Kind, series: Series, capacity: Capacity, tally: Tally) -> None:
+def _check_one(
+    evidence: Evidence, kind: ResourceKind, series: Series, capacity: Capacity, tally: Tally
+) -> None:
     slack = rounding_slack(series, evidence.tick)
     excess = stretches(levels(series), capacity.steps, above(slack), evidence.tick)
     assumptions = capacity.assumptions
     model_unknown = kind is LINK and bandwidth_factor(evidence.options) is None and not assumptions
-    if model_unknown and len(excess) and not above(slack)(excess.value, excess.limit * SMPI_BANDWIDTH_FACTOR).any():
-        assumptions = ("the model does not scale bandwidth up, as SMPI's default one does; say which with --cfg",)
+    if (
+        model_unknown
+        and len(excess)
+        and not above(slack)(excess.value, excess.limit * SMPI_BANDWIDTH_FACTOR).any()
+    ):
+        assumptions = (
+            "the model does not scale bandwidth up, as SMPI's default one does; say which with --cfg",
+        )
     # Activities that each fit, and overshoot together, are the mark of the tracer's known fault.
     each_fits = series.value.max() <= capacity.steps.value.max() * (1 + RELATIVE_SLACK) + slack
     phrase = f"{series.type.name} is {{value}}, {{ratio}} its capacity of {{limit}}"
-    violations = excess.worst(series.container.name, "overlap" if each_fits else "too-fast", kind.unit, phrase)
+    violations = excess.worst(
+        series.container.name, "overlap" if each_fits else "too-fast", kind.unit, phrase
+    )
     tally.checked(violations, len(excess), assumptions)
 
 
-def _untraced(evidence: Evidence, kind: Kind, traced: Set[str]) -> Iterator[tuple[str, str]]:
+def _untraced(
+    evidence: Evidence, kind: ResourceKind, traced: Set[str]
+) -> Iterator[tuple[str, str]]:
     """Resources that were used, or may have been, and whose usage the trace does not give."""
     demand, inventory = evidence.demand, evidence.inventory
     if kind is HOST and not isinstance(demand, Missing):
-        for host in dict.fromkeys(rank.host for rank in demand.ranks if rank.flops and rank.host not in traced):
+        for host in dict.fromkeys(
+            rank.host for rank in demand.ranks if rank.flops and rank.host not in traced
+        ):
             yield host, "its ranks compute, and the trace has no speed_used for it"
     if kind is HOST or isinstance(inventory, Missing):
         return
@@ -75,7 +106,10 @@ def _untraced(evidence: Evidence, kind: Kind, traced: Set[str]) -> Iterator[tupl
     containers = {container.name for container in need(evidence.trace).hierarchy.containers}
     for name in sorted((used | (maybe_used - containers)) - traced):
         if name in inventory.links and not inventory.links[name].fatpipe:
-            yield (name, f"messages {'' if name in used else 'may '}cross it, and the trace has no usage for it")
+            yield (
+                name,
+                f"messages {'' if name in used else 'may '}cross it, and the trace has no usage for it",
+            )
 
 
 def non_negative(evidence: Evidence) -> Finding:
@@ -85,5 +119,7 @@ def non_negative(evidence: Evidence) -> Finding:
             slack = rounding_slack(series, evidence.tick)
             negative = stretches(levels(series), Steps.constant(0), below(slack), evidence.tick)
             phrase = f"{series.type.name} is {{value}}"
-            tally.checked(negative.worst(series.container.name, kind.noun, kind.unit, phrase), len(negative))
+            tally.checked(
+                negative.worst(series.container.name, kind.noun, kind.unit, phrase), len(negative)
+            )
     return tally.finding(_no_usage(evidence, "host or link"))

@@ -6,15 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from smpi_repro.errors import excerpt
+from smpi_repro.base.errors import excerpt
 
 Status = Literal["holds", "violated", "suspected", "unchecked"]
 
 LISTED = 100  # violations; each resource's worst is listed too, so that an expectation can name any
-
-
-class Unchecked(Exception):
-    """The evidence is missing, for this reason."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,9 @@ class Tally:
         self._unchecked: dict[str, str] = {}
         self._gaps: list[str] = []
 
-    def checked(self, violations: Iterable[Violation] = (), count: int = 0, assuming: Sequence[str] = ()) -> None:
+    def checked(
+        self, violations: Iterable[Violation] = (), count: int = 0, assuming: Sequence[str] = ()
+    ) -> None:
         """`count` is for a list that was cut short."""
         found = list(violations)
         self._checked += 1
@@ -93,4 +91,6 @@ class Tally:
             if len(listed) < LISTED or (violation.resource, violation.kind) not in seen:
                 listed.append(violation)
                 seen.add((violation.resource, violation.kind))
-        return Finding(status, self._count, tuple(listed), reason, tuple(self._assumptions), self._unchecked)
+        return Finding(
+            status, self._count, tuple(listed), reason, tuple(self._assumptions), self._unchecked
+        )

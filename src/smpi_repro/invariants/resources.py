@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smpi_repro.invariants.evidence import Evidence, Missing, need
+from smpi_repro.evidence.evidence import Evidence, Missing, need
 from smpi_repro.invariants.steps import Steps
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.timelines import levels
@@ -19,7 +19,7 @@ _MOST_PROFILE_EVENTS = 5_000_000
 
 
 @dataclass(frozen=True)
-class Kind:
+class ResourceKind:
     noun: str
     unit: str
     usage: tuple[str, ...]  # names of the variable, today's first
@@ -29,8 +29,8 @@ class Kind:
         return inventory.hosts if self is HOST else inventory.links
 
 
-HOST = Kind("host", "flop/s", ("speed_used", "power_used"), ("speed", "power"))
-LINK = Kind("link", "B/s", ("bandwidth_used",), ("bandwidth",))
+HOST = ResourceKind("host", "flop/s", ("speed_used", "power_used"), ("speed", "power"))
+LINK = ResourceKind("link", "B/s", ("bandwidth_used",), ("bandwidth",))
 KINDS = (HOST, LINK)
 
 
@@ -50,7 +50,7 @@ def variables(trace: PajeFile, names: tuple[str, ...]) -> dict[str, Series]:
     return {series.container.name: series for series in trace.series("variables", names)}
 
 
-def rate(kind: Kind, resource: Resource, until: float) -> Steps | Inapplicable:
+def rate(kind: ResourceKind, resource: Resource, until: float) -> Steps | Inapplicable:
     """One core's speed, or a link's bandwidth, as the platform gives it."""
     profile = resource.profile
     if resource.unknowable:
@@ -68,14 +68,16 @@ def rate(kind: Kind, resource: Resource, until: float) -> Steps | Inapplicable:
 class Capacities:
     """The capacity of each resource of a kind: the platform's, or failing that the trace's own."""
 
-    def __init__(self, evidence: Evidence, kind: Kind) -> None:
+    def __init__(self, evidence: Evidence, kind: ResourceKind) -> None:
         self._evidence, self._kind = evidence, kind
         self._factor = (kind is LINK and bandwidth_factor(evidence.options)) or 1.0
         if isinstance(evidence.inventory, Missing):
             self._stated = variables(need(evidence.trace), kind.capacity)
             self._cores = variables(need(evidence.trace), ("core_count",))
 
-    def of(self, name: str, until: float, *, per_flow: bool = False) -> Capacity | Inapplicable | Missing:
+    def of(
+        self, name: str, until: float, *, per_flow: bool = False
+    ) -> Capacity | Inapplicable | Missing:
         """`per_flow` is for a figure that gives a FATPIPE's fastest flow, not the sum of its flows."""
         inventory = self._evidence.inventory
         if isinstance(inventory, Missing):
@@ -86,19 +88,29 @@ class Capacities:
         if resource.fatpipe and not per_flow:
             return Inapplicable("a FATPIPE bounds each flow, and the trace gives only their sum")
         steps = rate(self._kind, resource, until)
-        return steps if isinstance(steps, Inapplicable) else Capacity(steps.times(resource.cores * self._factor))
+        return (
+            steps
+            if isinstance(steps, Inapplicable)
+            else Capacity(steps.times(resource.cores * self._factor))
+        )
 
     def _from_trace(self, name: str, why: str) -> Capacity | Missing:
         if name not in self._stated:
             return Missing(f"the trace states no {self._kind.capacity[0]} for it, and {why}")
         stated, assumptions = levels(self._stated[name]), []
         if len(self._stated[name].value) > 1:
-            assumptions.append("a capacity that changes is traced correctly (after a pstate or a profile it is not)")
+            assumptions.append(
+                "a capacity that changes is traced correctly (after a pstate or a profile it is not)"
+            )
         factor = self._factor
         if self._kind is LINK:
-            assumptions.append("no link is a FATPIPE, whose flows may add up to more than its bandwidth")
+            assumptions.append(
+                "no link is a FATPIPE, whose flows may add up to more than its bandwidth"
+            )
             if bandwidth_factor(self._evidence.options) is None:
-                assumptions.append("the network model does not scale bandwidth up (SMPI's default one does)")
+                assumptions.append(
+                    "the network model does not scale bandwidth up (SMPI's default one does)"
+                )
         elif name in self._cores:
             factor = float(self._cores[name].value.max())
         else:

@@ -6,16 +6,23 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from smpi_repro.base.units import ratio_text
 from smpi_repro.case.options import L07
-from smpi_repro.invariants.evidence import Evidence, Missing, need
+from smpi_repro.evidence.evidence import Evidence, Missing, need
 from smpi_repro.invariants.finding import Finding, Tally
-from smpi_repro.invariants.resources import KINDS, LINK, Capacities, Capacity, Inapplicable, variables
+from smpi_repro.invariants.resources import (
+    KINDS,
+    LINK,
+    Capacities,
+    Capacity,
+    Inapplicable,
+    variables,
+)
 from smpi_repro.invariants.steps import Steps, above, apart, rounding_slack, stretches
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.timelines import Levels, levels
 from smpi_repro.simgrid.model import timing_precision
-from smpi_repro.units import ratio_text
 
 _NO_LOAD = "the solver never loads a host or a link"
 
@@ -30,12 +37,15 @@ def solver_capacity(evidence: Evidence) -> Finding:
                 case Inapplicable(reason):
                     tally.does_not_apply(name, reason)
                 case Capacity(steps):
-                    excess = stretches(levels(series), steps, above(0), timing_precision(evidence.options))
+                    excess = stretches(
+                        levels(series), steps, above(0), timing_precision(evidence.options)
+                    )
                     fatpipe = kind.of(inventory)[name].fatpipe
                     what = "lets one flow run at" if fatpipe else "loads it with"
                     phrase = f"the solver {what} {{value}}, {{ratio}} its capacity of {{limit}}"
                     tally.checked(
-                        excess.worst(name, "fatpipe" if fatpipe else kind.noun, kind.unit, phrase), len(excess)
+                        excess.worst(name, "fatpipe" if fatpipe else kind.noun, kind.unit, phrase),
+                        len(excess),
                     )
     return tally.finding(_NO_LOAD)
 
@@ -43,17 +53,26 @@ def solver_capacity(evidence: Evidence) -> Finding:
 def trace_matches_solver(evidence: Evidence) -> Finding:
     solver, trace, inventory = need(evidence.solver), need(evidence.trace), need(evidence.inventory)
     tally = Tally(
-        badness=lambda each: abs((each.value or 0) - (each.limit or 0)) / max(each.limit or 0, each.value or 1)
+        badness=lambda each: (
+            abs((each.value or 0) - (each.limit or 0)) / max(each.limit or 0, each.value or 1)
+        )
     )
     # The lazy update restarts an activity's booking at any event on its resource, even at the same rate.
-    lazy = evidence.options.get("host/model") != L07 and evidence.options.get("cpu/optim", "Lazy") == "Lazy"
+    lazy = (
+        evidence.options.get("host/model") != L07
+        and evidence.options.get("cpu/optim", "Lazy") == "Lazy"
+    )
     for kind in KINDS:
         loads, traced = variables(solver, kind.usage), variables(trace, kind.usage)
         for name in sorted((loads.keys() | traced.keys()) & kind.of(inventory).keys()):
             if kind.of(inventory)[name].fatpipe:
-                tally.does_not_apply(name, "for a FATPIPE, the solver gives the fastest flow and the trace the sum")
+                tally.does_not_apply(
+                    name, "for a FATPIPE, the solver gives the fastest flow and the trace the sum"
+                )
             elif kind is LINK and evidence.options.get("host/model") != L07:
-                tally.does_not_apply(name, "this model traces rates after its factors, and solves them before")
+                tally.does_not_apply(
+                    name, "this model traces rates after its factors, and solves them before"
+                )
             elif name not in traced:
                 tally.lacks_evidence(name, "the solver loads it, and the trace has no usage for it")
             else:
@@ -68,7 +87,9 @@ def trace_matches_solver(evidence: Evidence) -> Finding:
     return tally.finding(_NO_LOAD)
 
 
-def _compare(traced: Series, solved: Series | None, rebooked: bool, unit: str, tick: float, tally: Tally) -> None:
+def _compare(
+    traced: Series, solved: Series | None, rebooked: bool, unit: str, tick: float, tally: Tally
+) -> None:
     load = Steps.of(levels(solved)) if solved else Steps.constant(0)
     usage = levels(traced)
     # From time zero, or what the trace leaves out before its first event would go unseen.
@@ -82,7 +103,10 @@ def _compare(traced: Series, solved: Series | None, rebooked: bool, unit: str, t
     varies = rebooked or np.count_nonzero(traced.op == Op.ADD) > 1 or len(np.unique(load.value)) > 2
     phrase = "the trace gives {value} where the solver has {limit}"
     tally.checked(
-        wrong.worst(traced.container.name, "varying-rate" if varies else "steady-rate", unit, phrase), len(wrong)
+        wrong.worst(
+            traced.container.name, "varying-rate" if varies else "steady-rate", unit, phrase
+        ),
+        len(wrong),
     )
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smpi_repro.base.units import quantity, ratio_text
 from smpi_repro.invariants.finding import LISTED, Violation
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.timelines import Levels
 from smpi_repro.paje.tokens import Floats, Mask
-from smpi_repro.units import quantity, ratio_text
 
 RELATIVE_SLACK = 1e-7
 
@@ -29,7 +29,9 @@ class Steps:
 
     @staticmethod
     def of(levels: Levels, before: float = 0) -> Steps:
-        return Steps(np.concatenate(([-np.inf], levels.start)), np.concatenate(([before], levels.value)))
+        return Steps(
+            np.concatenate(([-np.inf], levels.start)), np.concatenate(([before], levels.value))
+        )
 
     def at(self, times: Floats) -> Floats:
         return self.value.take(np.searchsorted(self.start, times, side="right") - 1)
@@ -57,7 +59,9 @@ class Stretches:
             badness = np.where(self.limit == 0, np.abs(self.value), np.abs(np.log(np.abs(ratios))))
         rows = np.argsort(-badness.round(9), kind="stable")[:LISTED]
         found = []
-        for start, end, value, limit in np.stack([self.start, self.end, self.value, self.limit])[:, rows].T.tolist():
+        for start, end, value, limit in np.stack([self.start, self.end, self.value, self.limit])[
+            :, rows
+        ].T.tolist():
             ratio = value / limit if limit else None
             what = phrase.format(
                 value=quantity(value, unit),
@@ -72,7 +76,9 @@ class Stretches:
 def rounding_slack(series: Series, tick: float) -> float:
     """How far printing each term, then summing the terms, can move a level."""
     terms = len(series.value)
-    return min(terms, 100_000) * tick / 2 + 16 * terms * 2.0**-52 * float(np.abs(series.value).max())
+    return min(terms, 100_000) * tick / 2 + 16 * terms * 2.0**-52 * float(
+        np.abs(series.value).max()
+    )
 
 
 def above(slack: float) -> Callable[[Floats, Floats], Mask]:
@@ -87,7 +93,9 @@ def apart(slack: float) -> Callable[[Floats, Floats], Mask]:
     return lambda value, limit: np.abs(value - limit) > limit * RELATIVE_SLACK + slack
 
 
-def stretches(levels: Levels, limit: Steps, strays: Callable[[Floats, Floats], Mask], tick: float) -> Stretches:
+def stretches(
+    levels: Levels, limit: Steps, strays: Callable[[Floats, Floats], Mask], tick: float
+) -> Stretches:
     start, end, value = levels.start, levels.end, levels.value
     if len(limit.start) > 1:
         start = np.union1d(start, limit.start[(limit.start > start[0]) & (limit.start < end[-1])])

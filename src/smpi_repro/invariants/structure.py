@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from smpi_repro.errors import excerpt
-from smpi_repro.invariants.evidence import Evidence, Malformed, need
-from smpi_repro.invariants.finding import LISTED, Finding, Tally, Unchecked, Violation
+from smpi_repro.base.errors import excerpt
+from smpi_repro.base.units import quantity
+from smpi_repro.evidence.evidence import Evidence, Malformed, Unchecked, need
+from smpi_repro.invariants.finding import LISTED, Finding, Tally, Violation
 from smpi_repro.paje import scan, timelines
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import PajeFile
-from smpi_repro.units import quantity
 
 
 def is_cut_off(trace: PajeFile) -> bool:
@@ -23,13 +23,16 @@ def _in_file_order() -> Tally:
     return Tally(badness=lambda violation: -(violation.line or 0))
 
 
-def _add(tally: Tally, findings: Iterable[scan.Finding], resource: str | None = None, family: str = "") -> None:
+def _add(
+    tally: Tally, findings: Iterable[scan.Defect], resource: str | None = None, family: str = ""
+) -> None:
     tally.checked()
     for each in findings:
         more = f" (and {each.count - 1:,} more)" if each.count > 1 else ""
         kind = f"{family}-{each.kind}" if family else each.kind
         tally.checked(
-            [Violation(kind, f"line {each.line}: {each.message}{more}", resource, line=each.line)], each.count
+            [Violation(kind, f"line {each.line}: {each.message}{more}", resource, line=each.line)],
+            each.count,
         )
 
 
@@ -63,16 +66,23 @@ def messages_paired(evidence: Evidence) -> Finding:
 
     def violation(row: int, kind: str, fault: str) -> Violation:
         name, line = trace.hierarchy.containers[links.peer[row]].name, int(links.line[row])
-        message = f"line {line}: message {excerpt(links.key.at(np.array([row]))[0])} of {name} {fault}"
+        message = (
+            f"line {line}: message {excerpt(links.key.at(np.array([row]))[0])} of {name} {fault}"
+        )
         return Violation(kind, message, name, start=float(links.time[row]), line=line)
 
-    for op, kind, fault in ((Op.START, "no-end", "starts and never ends"), (Op.END, "no-start", "ends with no start")):
+    for op, kind, fault in (
+        (Op.START, "no-end", "starts and never ends"),
+        (Op.END, "no-start", "ends with no start"),
+    ):
         lone = links.lone[is_message[links.lone] & (links.op[links.lone] == op)]
         tally.checked([violation(row, kind, fault) for row in lone[:LISTED]], len(lone))
     lead = links.time[links.starts] - links.time[links.ends]
     early = np.flatnonzero(lead > 0)
     acausal = [
-        violation(links.starts[index], "acausal", f"ends {quantity(lead[index], 's')} before it starts")
+        violation(
+            links.starts[index], "acausal", f"ends {quantity(lead[index], 's')} before it starts"
+        )
         for index in early[:LISTED]
     ]
     tally.checked(acausal, len(early))

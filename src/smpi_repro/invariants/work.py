@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 
+from smpi_repro.base.units import quantity, ratio_text
 from smpi_repro.case.options import is_on
-from smpi_repro.invariants.evidence import Evidence, Missing, need
-from smpi_repro.invariants.finding import Finding, Tally, Unchecked, Violation
+from smpi_repro.evidence.evidence import Evidence, Missing, Unchecked, need
+from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.resources import HOST
 from smpi_repro.invariants.steps import RELATIVE_SLACK
 from smpi_repro.lint.demand import RankDemand
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.model import timing_precision
-from smpi_repro.units import quantity, ratio_text
 
 
 def work_conserved(evidence: Evidence) -> Finding:
@@ -32,13 +32,23 @@ def work_conserved(evidence: Evidence) -> Finding:
     for series in trace.series("variables", HOST.usage):
         usage, rates = levels(series), series.value[series.op != Op.SUB]
         total = float((usage.value * (usage.end - usage.start)).sum())
-        traced[series.container.name] = (total, float(rates.sum()) * blur + len(rates) * evidence.tick * series.end)
+        traced[series.container.name] = (
+            total,
+            float(rates.sum()) * blur + len(rates) * evidence.tick * series.end,
+        )
     for host in sorted(residents.keys() | traced.keys()):
-        asked, (done, slack) = sum(rank.flops for rank in residents[host]), traced.get(host, (0.0, 0.0))
+        asked, (done, slack) = (
+            sum(rank.flops for rank in residents[host]),
+            traced.get(host, (0.0, 0.0)),
+        )
         if any(rank.polls for rank in residents[host]):
             tally.does_not_apply(host, "a receive of unknown size spends flops on polling")
-        elif abs(done - asked) > slack + RELATIVE_SLACK * asked + _too_small_to_see(evidence, host, blur):
-            tally.checked([_violation(evidence, host, done, asked, shared=len(residents[host]) > 1)])
+        elif abs(done - asked) > slack + RELATIVE_SLACK * asked + _too_small_to_see(
+            evidence, host, blur
+        ):
+            tally.checked(
+                [_violation(evidence, host, done, asked, shared=len(residents[host]) > 1)]
+            )
         elif slack > asked / 10 > 0:
             tally.lacks_evidence(host, "its activities are too short for this tracing/precision")
         elif asked:
@@ -47,12 +57,18 @@ def work_conserved(evidence: Evidence) -> Finding:
 
 
 def _too_small_to_see(evidence: Evidence, host: str, blur: float) -> float:
-    resource = None if isinstance(evidence.inventory, Missing) else evidence.inventory.hosts.get(host)
+    resource = (
+        None if isinstance(evidence.inventory, Missing) else evidence.inventory.hosts.get(host)
+    )
     return resource.peak * blur if resource else 0
 
 
-def _violation(evidence: Evidence, host: str, done: float, asked: float, *, shared: bool) -> Violation:
-    resource = None if isinstance(evidence.inventory, Missing) else evidence.inventory.hosts.get(host)
+def _violation(
+    evidence: Evidence, host: str, done: float, asked: float, *, shared: bool
+) -> Violation:
+    resource = (
+        None if isinstance(evidence.inventory, Missing) else evidence.inventory.hosts.get(host)
+    )
     rate_varies = shared or bool(resource and (resource.profile or resource.unknowable))
     ratio = done / asked if asked else None
     message = (

@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from smpi_repro.base.errors import InputError, Problem
 from smpi_repro.case.reading import Problems
-from smpi_repro.errors import InputError, Problem
 from smpi_repro.lint.arguments import check_arguments
 from smpi_repro.lint.collectives import check_collectives
 from smpi_repro.lint.demand import Demand, measure_demand
 from smpi_repro.lint.messages import check_messages
 from smpi_repro.lint.placement import check_hosts, check_routes
 from smpi_repro.simgrid import dialect
-from smpi_repro.simgrid.installation import Installation
+from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
 
 if TYPE_CHECKING:
@@ -28,26 +28,28 @@ class Linted:
     lacking: str | None  # why this release cannot replay the case
 
 
-def lint(case: Case, installation: Installation) -> Linted:
+def lint(case: Case, build: Build) -> Linted:
     problems, refusals = Problems(), list[Problem]()
-    calls = check_arguments(case, dialect.datatype_sizes(installation), problems)
+    calls = check_arguments(case, dialect.datatype_sizes(build), problems)
     demand = None
     # One bad line would also show as an unmatched message at its peer, which helps nobody.
     if calls is not None:
-        expected = {each.outcome for each in case.manifest.expectations(installation.version)}
+        expected = {each.outcome for each in case.manifest.expectations(build.version)}
         check_messages(case, calls, problems, "warning" if "deadlock" in expected else "error")
         check_collectives(case, calls, problems, "warning" if "deadlock" in expected else "error")
         demand = measure_demand(case, calls)
     inventory = None
     try:
         if case.platform:
-            inventory = take_inventory(installation, case.platform, demand.pairs if demand else ())
+            inventory = take_inventory(build, case.platform, demand.pairs if demand else ())
     except InputError as error:
         refusals += error.problems
     check_hosts(case, inventory, problems)
     if inventory and demand:
         check_routes(case, inventory, demand, problems)
     names = sorted({action.name for trace in case.traces for action in set(trace.actions)})
-    lacking = next(filter(None, (dialect.lacking_action(installation, name) for name in names)), None)
-    found = sorted([*case.problems, *refusals, *problems], key=lambda each: (each.file, each.line or 0))
+    lacking = next(filter(None, (dialect.lacking_action(build, name) for name in names)), None)
+    found = sorted(
+        [*case.problems, *refusals, *problems], key=lambda each: (each.file, each.line or 0)
+    )
     return Linted(tuple(found), inventory, demand, lacking)

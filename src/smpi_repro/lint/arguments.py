@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from smpi_repro.case.actions import (
+from smpi_repro.base.errors import excerpt, suggestion
+from smpi_repro.case.reading import Problems
+from smpi_repro.mpi.actions import (
     ANY_SOURCE,
     PROC_NULL,
     SIGNATURES,
@@ -21,8 +23,6 @@ from smpi_repro.case.actions import (
     parameters,
     usage,
 )
-from smpi_repro.case.reading import Problems
-from smpi_repro.errors import excerpt, suggestion
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
@@ -75,7 +75,9 @@ def check_arguments(case: Case, sizes: Sequence[int], problems: Problems) -> Cal
                 continue
             every = parameters(action.name)[0]
             if len(action.args) > sum(map(len, fields.values())) and "ignored" not in every:
-                message = f"SimGrid ignores the last arguments here; the form is `{usage(action.name)}`"
+                message = (
+                    f"SimGrid ignores the last arguments here; the form is `{usage(action.name)}`"
+                )
                 problems.add("extra arguments", trace.file, line, message, "warning")
             if any(name.endswith("type") and name not in fields for name in every):
                 needs_default.append(line)
@@ -84,23 +86,36 @@ def check_arguments(case: Case, sizes: Sequence[int], problems: Problems) -> Cal
         if trace.actions or not case.problems:
             _check_init(rank, trace, first_lines[init] if init else None, needs_default, problems)
     if sound and not calls:
-        problems.add("empty", case.traces[0].file, 1, "the traces hold no action, so there is nothing to replay")
+        problems.add(
+            "empty",
+            case.traces[0].file,
+            1,
+            "the traces hold no action, so there is nothing to replay",
+        )
     return calls if sound and calls else None
 
 
-def _check_init(rank: int, trace: RankTrace, init: int | None, needs_default: list[int], problems: Problems) -> None:
+def _check_init(
+    rank: int, trace: RankTrace, init: int | None, needs_default: list[int], problems: Problems
+) -> None:
     """`init` sets the datatype of the actions that give none. Without one, they crash SimGrid."""
     if needs_default and (init is None or needs_default[0] < init):
         message = f"rank {rank} has no `init` before its first message; start its trace with `{rank} init`"
         problems.add("no init", trace.file, trace.lines[0], message)
     elif init is None:
         message = f"rank {rank} has no `init`{'' if trace.actions else ', nor any action'}; start with `{rank} init`"
-        problems.add("no init", trace.file, trace.lines[0] if trace.lines else 1, message, "warning")
+        problems.add(
+            "no init", trace.file, trace.lines[0] if trace.lines else 1, message, "warning"
+        )
 
 
-def _faults(action: Action, fields: Fields, ranks: int, datatypes: int) -> Iterator[tuple[str, str]]:
+def _faults(
+    action: Action, fields: Fields, ranks: int, datatypes: int
+) -> Iterator[tuple[str, str]]:
     if action.name not in SIGNATURES:
-        remedy = suggestion(action.name.lower(), SIGNATURES, f"the actions are {', '.join(SIGNATURES)}")
+        remedy = suggestion(
+            action.name.lower(), SIGNATURES, f"the actions are {', '.join(SIGNATURES)}"
+        )
         yield "unknown action", f"unknown action {excerpt(action.name)}; {remedy}"
     elif len(fields) < len(parameters(action.name)[1]):
         form = usage(action.name)
@@ -110,7 +125,10 @@ def _faults(action: Action, fields: Fields, ranks: int, datatypes: int) -> Itera
         for name, texts in fields.items():
             for text in texts:
                 if fault := _fault(name, text, action.name, ranks, datatypes):
-                    yield f"bad {name}", f"{action.name}: {name.upper()} is {excerpt(text)}, {fault}"
+                    yield (
+                        f"bad {name}",
+                        f"{action.name}: {name.upper()} is {excerpt(text)}, {fault}",
+                    )
                     break
 
 
@@ -125,10 +143,18 @@ def _fault(name: str, text: str, action: str, ranks: int, datatypes: int) -> str
     if name.endswith(("count", "buffer")):
         if value > _INT_MAX:
             return f"and SimGrid wraps counts above {_INT_MAX:,}; use a wider datatype (0 is 8 bytes) or split it"
-        return "which is negative; give 0 or more" if value < 0 and action not in ("recv", "irecv") else None
+        return (
+            "which is negative; give 0 or more"
+            if value < 0 and action not in ("recv", "irecv")
+            else None
+        )
     if name.endswith("type"):
         known = text.isdecimal() and str(int(text)) == text and value < datatypes
-        return None if known else f"which is no datatype; use 0 to {datatypes - 1}, such as 0 (double) or 6 (byte)"
+        return (
+            None
+            if known
+            else f"which is no datatype; use 0 to {datatypes - 1}, such as 0 (double) or 6 (byte)"
+        )
     if not _WHOLE.fullmatch(text) or abs(value) > _INT_MAX:
         return "of which SimGrid reads only the leading digits; write a whole number in full"
     if name in ("src", "dst", "root") and action not in ("wait", "test"):
@@ -137,7 +163,11 @@ def _fault(name: str, text: str, action: str, ranks: int, datatypes: int) -> str
 
 
 def _peer_fault(name: str, peer: int, ranks: int) -> str | None:
-    if 0 <= peer < ranks or (name != "root" and peer == PROC_NULL) or (name == "src" and peer == ANY_SOURCE):
+    if (
+        0 <= peer < ranks
+        or (name != "root" and peer == PROC_NULL)
+        or (name == "src" and peer == ANY_SOURCE)
+    ):
         return None
     if peer == UNDEFINED_PEER:
         return (

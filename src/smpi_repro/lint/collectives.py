@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from smpi_repro.case.actions import COLLECTIVES, Action
+from smpi_repro.base.errors import Severity
 from smpi_repro.case.reading import Problems
-from smpi_repro.errors import Severity
 from smpi_repro.lint.arguments import Call, Calls
+from smpi_repro.mpi.actions import COLLECTIVES, Action
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
@@ -17,9 +17,13 @@ if TYPE_CHECKING:
 
 def check_collectives(case: Case, calls: Calls, problems: Problems, deadlock: Severity) -> None:
     positions = [
-        [index for index, action in enumerate(trace.actions) if action.name in COLLECTIVES] for trace in case.traces
+        [index for index, action in enumerate(trace.actions) if action.name in COLLECTIVES]
+        for trace in case.traces
     ]
-    sequences = [[trace.actions[index] for index in each] for trace, each in zip(case.traces, positions, strict=True)]
+    sequences = [
+        [trace.actions[index] for index in each]
+        for trace, each in zip(case.traces, positions, strict=True)
+    ]
 
     def place(rank: int, turn: int) -> tuple[str, int]:
         return case.traces[rank].file, case.traces[rank].lines[positions[rank][turn]]
@@ -41,11 +45,15 @@ def check_collectives(case: Case, calls: Calls, problems: Problems, deadlock: Se
             )
             problems.add("mismatched collective", *place(here, turn), message, deadlock)
             return  # all later ones are out of step
-        for source, destination, size, room in _transfers(actions[0].name, [calls[each] for each in actions]):
+        for source, destination, size, room in _transfers(
+            actions[0].name, [calls[each] for each in actions]
+        ):
             if size > room:
                 message = (
                     "this {} takes {:,} bytes from rank {}, which sends {:,} ({}:{}); make the counts and "
-                    "datatypes agree".format(actions[0].name, room, source, size, *place(source, turn))
+                    "datatypes agree".format(
+                        actions[0].name, room, source, size, *place(source, turn)
+                    )
                 )
                 problems.add("truncated collective", *place(destination, turn), message)
                 break
@@ -82,4 +90,9 @@ def _transfers(name: str, calls: Sequence[Call]) -> Iterator[tuple[int, int, int
         pairs = ((largest, rank) for rank in ranks)
     for source, destination in pairs:
         if source != destination:
-            yield source, destination, calls[source].sent(destination), calls[destination].accepted(source)
+            yield (
+                source,
+                destination,
+                calls[source].sent(destination),
+                calls[destination].accepted(source),
+            )

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import TYPE_CHECKING
 
-from smpi_repro.case.actions import COLLECTIVES, number
 from smpi_repro.lint.arguments import Calls
 from smpi_repro.lint.messages import halves
+from smpi_repro.mpi.actions import COLLECTIVES, number
 from smpi_repro.simgrid.inventory import Pair
 
 if TYPE_CHECKING:
@@ -30,9 +30,13 @@ class RankDemand:
 @dataclass(frozen=True)
 class Demand:
     ranks: Sequence[RankDemand]
-    messages: Mapping[Pair, tuple[int, int]]  # for hosts that exchange one: a rank, and its action's index
+    messages: Mapping[
+        Pair, tuple[int, int]
+    ]  # for hosts that exchange one: a rank, and its action's index
     loaded: frozenset[Pair]  # those of them whose messages are not empty
-    collective_pairs: Sequence[Pair]  # those that a collective's algorithm may use, or a sample of them
+    collective_pairs: Sequence[
+        Pair
+    ]  # those that a collective's algorithm may use, or a sample of them
     actions: frozenset[str]
 
     @property
@@ -48,7 +52,9 @@ def measure_demand(case: Case, calls: Calls) -> Demand | None:
     messages: dict[Pair, tuple[int, int]] = {}
     for rank, trace in enumerate(case.traces):
         flops, polls, hides_work = 0.0, False, False
-        first_index = dict(zip(reversed(trace.actions), reversed(range(len(trace.actions))), strict=True))
+        first_index = dict(
+            zip(reversed(trace.actions), reversed(range(len(trace.actions))), strict=True)
+        )
         for action, count in Counter(trace.actions).items():
             call = calls[action]
             names.add(action.name)

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from smpi_repro.case.actions import ANY_SOURCE, ANY_TAG, PROC_NULL, Action, RankTrace, number
+from smpi_repro.base.errors import Severity
 from smpi_repro.case.reading import Problems
-from smpi_repro.errors import Severity
 from smpi_repro.lint.arguments import Call, Calls
+from smpi_repro.mpi.actions import ANY_SOURCE, ANY_TAG, PROC_NULL, Action, RankTrace, number
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
@@ -93,7 +93,9 @@ class _Matching(NamedTuple):
             f"{sender} the message (tag {tag}) that rank {destination} receives here, so the replay would "
             "deadlock; add the send or remove this receive"
         )
-        self.problems.add("unmatched receive", self.case.traces[destination].file, line, message, self.deadlock)
+        self.problems.add(
+            "unmatched receive", self.case.traces[destination].file, line, message, self.deadlock
+        )
 
     def _check_sizes(self, channel: Channel, sent: Posts, received: Posts) -> None:
         source, destination, tag = channel
@@ -110,7 +112,11 @@ class _Matching(NamedTuple):
         eager_below = number(self.case.options.get("smpi/send-is-detached-thresh", "65536"))
         for index in range(len(received.sizes), len(sent.sizes)):
             blocks = sent.sizes[index] >= eager_below
-            effect = "so the replay would deadlock" if blocks else "though it is small enough not to block"
+            effect = (
+                "so the replay would deadlock"
+                if blocks
+                else "though it is small enough not to block"
+            )
             message = f"rank {destination} never receives this message (tag {tag}), {effect}; add the receive"
             severity = self.deadlock if blocks else "warning"
             self.problems.add("unmatched send", sender, sent.lines[index], message, severity)

@@ -46,12 +46,21 @@ def window(first: float | None, last: float | None) -> Selection | None:
     return None if first is None and last is None else select
 
 
-def write_csv(tables: Tables, out: IO[bytes], *, decimals: int, header: bool, user_defined: bool) -> None:
+def write_csv(
+    tables: Tables, out: IO[bytes], *, decimals: int, header: bool, user_defined: bool
+) -> None:
     if header:
         out.write(_header(tables, user_defined).encode())
     for each in tables.file.hierarchy.containers:
         end, parent = tables.file.end_of(each), each.parent.name if each.parent else "0"
-        fields = [parent, each.type.name, f"{each.start:g}", f"{end:g}", f"{end - each.start:g}", each.name]
+        fields = [
+            parent,
+            each.type.name,
+            f"{each.start:g}",
+            f"{end:g}",
+            f"{end - each.start:g}",
+            each.name,
+        ]
         extra = [text for _, text in each.extra] if user_defined else []
         out.write(", ".join(["Container", *fields, *extra]).encode() + b"\n")
     extras = _extras_by_line(tables) if user_defined else None
@@ -71,7 +80,9 @@ def _header(tables: Tables, user_defined: bool) -> str:
     lines = []
     for line in HEADER.splitlines():
         family = line.partition(",")[0].lower() + "s"
-        names = dict.fromkeys(extra.name for extra in tables.file.extras if user_defined and extra.family == family)
+        names = dict.fromkeys(
+            extra.name for extra in tables.file.extras if user_defined and extra.family == family
+        )
         lines.append(", ".join([line, *names]) + "\n")
     return "".join(lines)
 
@@ -83,12 +94,24 @@ def _extras_by_line(tables: Tables) -> pl.DataFrame | None:
     return uses.group_by("line").agg(pl.col("text").str.join(", "))
 
 
-def _lines(batch: pl.DataFrame, label: str, columns: list[str], decimals: int, extras: pl.DataFrame | None) -> bytes:
-    computed = {"duration": pl.col("end") - pl.col("start"), "depth": pl.col("depth").cast(pl.Float64)}
-    fields = [computed.get(name, pl.col(name)).alias(name) for name in ["container", "type", *columns]]
+def _lines(
+    batch: pl.DataFrame, label: str, columns: list[str], decimals: int, extras: pl.DataFrame | None
+) -> bytes:
+    computed = {
+        "duration": pl.col("end") - pl.col("start"),
+        "depth": pl.col("depth").cast(pl.Float64),
+    }
+    fields = [
+        computed.get(name, pl.col(name)).alias(name) for name in ["container", "type", *columns]
+    ]
     if extras is not None:
         for line in LINES:
-            batch = batch.join(extras.rename({"line": line, "text": f"at_{line}"}), line, "left", maintain_order="left")
+            batch = batch.join(
+                extras.rename({"line": line, "text": f"at_{line}"}),
+                line,
+                "left",
+                maintain_order="left",
+            )
             fields.append(pl.col(f"at_{line}"))
     # Polars writes a one-byte separator, and pj_dump's has two. No field holds a control character.
     buffer = io.BytesIO()

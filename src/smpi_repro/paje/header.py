@@ -9,13 +9,13 @@ from enum import IntEnum
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from smpi_repro.errors import excerpt, suggestion
+from smpi_repro.base.errors import excerpt, suggestion
 
 Family = Literal["variables", "states", "links", "events"]
 FAMILIES: frozenset[Family] = frozenset({"variables", "states", "links", "events"})
 
 
-class Malformed(Exception):
+class BadLine(Exception):
     """A line that cannot be understood: its number, then the cause."""
 
 
@@ -32,7 +32,7 @@ class Op(IntEnum):
 
 
 @dataclass(frozen=True)
-class Kind:
+class EventKind:
     """A kind of event. Those with no family build the hierarchy of types and containers."""
 
     required: tuple[str, ...]
@@ -43,24 +43,24 @@ class Kind:
 _TYPE = ("Type", "Name")
 _PLACE = ("Time", "Type", "Container")
 KINDS = {
-    "PajeDefineContainerType": Kind(_TYPE),
-    "PajeDefineVariableType": Kind(_TYPE),
-    "PajeDefineStateType": Kind(_TYPE),
-    "PajeDefineEventType": Kind(_TYPE),
-    "PajeDefineLinkType": Kind((*_TYPE, "StartContainerType", "EndContainerType")),
-    "PajeDefineEntityValue": Kind(_TYPE),
-    "PajeCreateContainer": Kind((*_PLACE, "Name")),
-    "PajeDestroyContainer": Kind(("Time", *_TYPE)),
-    "PajeSetVariable": Kind((*_PLACE, "Value"), "variables", Op.SET),
-    "PajeAddVariable": Kind((*_PLACE, "Value"), "variables", Op.ADD),
-    "PajeSubVariable": Kind((*_PLACE, "Value"), "variables", Op.SUB),
-    "PajeSetState": Kind((*_PLACE, "Value"), "states", Op.SET),
-    "PajePushState": Kind((*_PLACE, "Value"), "states", Op.PUSH),
-    "PajePopState": Kind(_PLACE, "states", Op.POP),
-    "PajeResetState": Kind(_PLACE, "states", Op.RESET),
-    "PajeStartLink": Kind((*_PLACE, "Value", "StartContainer", "Key"), "links", Op.START),
-    "PajeEndLink": Kind((*_PLACE, "Value", "EndContainer", "Key"), "links", Op.END),
-    "PajeNewEvent": Kind((*_PLACE, "Value"), "events", Op.NEW),
+    "PajeDefineContainerType": EventKind(_TYPE),
+    "PajeDefineVariableType": EventKind(_TYPE),
+    "PajeDefineStateType": EventKind(_TYPE),
+    "PajeDefineEventType": EventKind(_TYPE),
+    "PajeDefineLinkType": EventKind((*_TYPE, "StartContainerType", "EndContainerType")),
+    "PajeDefineEntityValue": EventKind(_TYPE),
+    "PajeCreateContainer": EventKind((*_PLACE, "Name")),
+    "PajeDestroyContainer": EventKind(("Time", *_TYPE)),
+    "PajeSetVariable": EventKind((*_PLACE, "Value"), "variables", Op.SET),
+    "PajeAddVariable": EventKind((*_PLACE, "Value"), "variables", Op.ADD),
+    "PajeSubVariable": EventKind((*_PLACE, "Value"), "variables", Op.SUB),
+    "PajeSetState": EventKind((*_PLACE, "Value"), "states", Op.SET),
+    "PajePushState": EventKind((*_PLACE, "Value"), "states", Op.PUSH),
+    "PajePopState": EventKind(_PLACE, "states", Op.POP),
+    "PajeResetState": EventKind(_PLACE, "states", Op.RESET),
+    "PajeStartLink": EventKind((*_PLACE, "Value", "StartContainer", "Key"), "links", Op.START),
+    "PajeEndLink": EventKind((*_PLACE, "Value", "EndContainer", "Key"), "links", Op.END),
+    "PajeNewEvent": EventKind((*_PLACE, "Value"), "events", Op.NEW),
 }
 _OLD_FIELD_NAMES = {
     "ContainerType": "Type",
@@ -81,7 +81,7 @@ class Definition:
     fields: tuple[str, ...] = ()
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> EventKind:
         return KINDS[self.name]
 
     @cached_property
@@ -92,7 +92,9 @@ class Definition:
 
     @cached_property
     def extra_fields(self) -> tuple[str, ...]:
-        return tuple(field for field in self.fields if field not in (*self.kind.required, "Alias", "Color"))
+        return tuple(
+            field for field in self.fields if field not in (*self.kind.required, "Alias", "Color")
+        )
 
     def position(self, field: str) -> int:
         """Where a field is on a line. The event's number, at 0, stands for an absent field."""
@@ -118,21 +120,25 @@ class Header:
                 case ["EventDef", name, number], None:
                     if name not in KINDS:
                         remedy = suggestion(name, KINDS, "use one of the format's 18 events")
-                        raise Malformed(line, f"{excerpt(name)} is not a Paje event; {remedy}")
+                        raise BadLine(line, f"{excerpt(name)} is not a Paje event; {remedy}")
                     if number in definitions:
-                        raise Malformed(line, f"event number {number} is defined twice; give it another")
+                        raise BadLine(
+                            line, f"event number {number} is defined twice; give it another"
+                        )
                     current = number, Definition(name, line)
                 case ["EndEventDef"], (number, definition):
                     for field in definition.kind.required:
                         if field not in definition.fields:
-                            raise Malformed(line, f"{definition.name} has no {field} field; add it")
+                            raise BadLine(line, f"{definition.name} has no {field} field; add it")
                     definitions[number], current = definition, None
                 case [field, field_type], (number, definition) if field_type in _FIELD_TYPES:
                     fields = (*definition.fields, _OLD_FIELD_NAMES.get(field, field))
                     current = number, Definition(definition.name, definition.line, fields)
                 case _:
-                    expected = "`% NAME TYPE` or `%EndEventDef`" if current else "`%EventDef NAME NUMBER`"
-                    raise Malformed(line, f"this is not a Paje header line; expected {expected}")
+                    expected = (
+                        "`% NAME TYPE` or `%EndEventDef`" if current else "`%EventDef NAME NUMBER`"
+                    )
+                    raise BadLine(line, f"this is not a Paje header line; expected {expected}")
         return Header(definitions, current)
 
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from smpi_repro.errors import excerpt
-from smpi_repro.paje.header import Definition, Malformed
+from smpi_repro.base.errors import excerpt
+from smpi_repro.paje.header import BadLine, Definition
 from smpi_repro.paje.tokens import number_or_nan
 
 _DEFINED_FAMILIES = {
@@ -53,8 +53,9 @@ class _Registry(Generic[Entry]):
 
     def add(self, alias: str, entry: Entry) -> None:
         if earlier := self._by_alias.get(alias):
-            raise Malformed(
-                entry.line, f"{self._noun} {excerpt(alias)} exists since line {earlier.line}; use a new alias"
+            raise BadLine(
+                entry.line,
+                f"{self._noun} {excerpt(alias)} exists since line {earlier.line}; use a new alias",
             )
         self._by_alias[alias] = entry
         self._by_name.setdefault(entry.name, entry)
@@ -64,7 +65,9 @@ class _Registry(Generic[Entry]):
             entry = entries.get(reference)
             if entry and entry.line < line:
                 return entry
-        raise Malformed(line, f"unknown {self._noun} {excerpt(reference)}; declare it before this line")
+        raise BadLine(
+            line, f"unknown {self._noun} {excerpt(reference)}; declare it before this line"
+        )
 
 
 class Hierarchy:
@@ -88,20 +91,26 @@ class Hierarchy:
             return
         time = number_or_nan(fields["Time"])
         if not math.isfinite(time):
-            raise Malformed(line, f"the time {excerpt(fields['Time'])} is not a number")
+            raise BadLine(line, f"the time {excerpt(fields['Time'])} is not a number")
         if definition.name == "PajeDestroyContainer":
             self.container(name, line).destroyed = time
             return
         parent = self.container(fields["Container"], line)
-        extra = tuple((field, fields[field]) for field in definition.extra_fields if field in fields)
-        container = Container(name, line, len(self.containers), container_type, parent, time, extra=extra)
+        extra = tuple(
+            (field, fields[field]) for field in definition.extra_fields if field in fields
+        )
+        container = Container(
+            name, line, len(self.containers), container_type, parent, time, extra=extra
+        )
         self._containers.add(alias, container)
         self.containers.append(container)
 
     def type(self, reference: str, family: str, line: int) -> Type:
         found = self._types.find(reference, line)
         if found.family != family:
-            raise Malformed(line, f"type {excerpt(found.name)} is for {found.family}, not for {family}")
+            raise BadLine(
+                line, f"type {excerpt(found.name)} is for {found.family}, not for {family}"
+            )
         return found
 
     def container(self, reference: str, line: int) -> Container:

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from smpi_repro.errors import InputError, excerpt, refusal
-from smpi_repro.paje.header import FAMILIES, Family, Header, Malformed
+from smpi_repro.base.errors import InputError, excerpt, refusal
+from smpi_repro.base.processes import available_cores
+from smpi_repro.paje.header import FAMILIES, BadLine, Family, Header
 from smpi_repro.paje.hierarchy import Container, Hierarchy, Type
-from smpi_repro.paje.scan import Extra, Finding, Rows, ScannedBlock, scan
+from smpi_repro.paje.scan import Defect, Extra, Rows, ScannedBlock, scan
 from smpi_repro.paje.source import OnProgress, Source
 from smpi_repro.paje.spool import Columns, Spool
 from smpi_repro.paje.tokens import Column, Floats, Ints, number_or_nan
-from smpi_repro.processes import available_cores
 
 _SCANNERS = min(available_cores(), 4)
 
@@ -50,7 +50,7 @@ class PajeFile:
         self.texts: dict[str, int] = {}
         self.link_halves: list[Columns] = []  # line, op, time, value, place, peer, key
         self.extras: list[Extra] = []
-        self.findings: list[Finding] = []
+        self.findings: list[Defect] = []
         self.end = -math.inf
         self.decimals: int | None = None  # the most seen in a time
         self._spool = Spool()
@@ -76,7 +76,9 @@ class PajeFile:
         ancestor: Container | None = container
         while ancestor and ancestor.destroyed is None:
             ancestor = ancestor.parent
-        return ancestor.destroyed if ancestor and ancestor.destroyed is not None else max(self.end, 0)
+        return (
+            ancestor.destroyed if ancestor and ancestor.destroyed is not None else max(self.end, 0)
+        )
 
     def add(self, block: ScannedBlock) -> None:
         for definition, fields, line in block.declarations:
@@ -92,7 +94,7 @@ class PajeFile:
     def finish(self) -> None:
         self._spool.finish()
 
-    def report(self, finding: Finding) -> None:
+    def report(self, finding: Defect) -> None:
         for index, earlier in enumerate(self.findings):
             if earlier.message == finding.message:
                 self.findings[index] = replace(earlier, count=earlier.count + finding.count)
@@ -102,11 +104,15 @@ class PajeFile:
     def _note_time(self, text: str | None) -> None:
         if text and math.isfinite(time := number_or_nan(text)):
             self.end = max(self.end, time)
-            self.decimals = max(self.decimals or 0, len(text.lower().partition("e")[0].partition(".")[2]))
+            self.decimals = max(
+                self.decimals or 0, len(text.lower().partition("e")[0].partition(".")[2])
+            )
 
     def _add_rows(self, rows: Rows) -> None:
         self.end = max(self.end, float(rows.time.max()))
-        place = np.array([self._place(rows.family, *each) for each in rows.places], np.int32).take(rows.place)
+        place = np.array([self._place(rows.family, *each) for each in rows.places], np.int32).take(
+            rows.place
+        )
         value = rows.value
         if isinstance(value, Column):
             numbers = [self.texts.setdefault(text, len(self.texts)) for text in value.strings()]
@@ -114,7 +120,9 @@ class PajeFile:
         columns: Columns = [rows.line, rows.op, rows.time, value]
         if rows.peer and rows.key:
             uses = zip(rows.peer.strings(), rows.line[rows.peer.first_rows].tolist(), strict=True)
-            peer = np.array([self.hierarchy.container(*use).number for use in uses]).take(rows.peer.codes)
+            peer = np.array([self.hierarchy.container(*use).number for use in uses]).take(
+                rows.peer.codes
+            )
             self.link_halves.append([*columns, place, peer, rows.key.texts.take(rows.key.codes)])
         else:
             self._spool.add(place, columns)
@@ -122,16 +130,26 @@ class PajeFile:
     def _place(self, family: Family, type_name: str, container_name: str, line: int) -> int:
         type_ = self.hierarchy.type(type_name, family, line)
         container = self.hierarchy.container(container_name, line)
-        if (container, type_) not in self.places and family != "links" and type_.parent is not container.type:
-            message = f"type {excerpt(type_.name)} is not declared for a {excerpt(container.type.name)}"
-            self.report(Finding("misplaced-type", line, message))
+        if (
+            (container, type_) not in self.places
+            and family != "links"
+            and type_.parent is not container.type
+        ):
+            message = (
+                f"type {excerpt(type_.name)} is not declared for a {excerpt(container.type.name)}"
+            )
+            self.report(Defect("misplaced-type", line, message))
         if family != "links":
             self._types_used.add(type_)
         return self.places.setdefault((container, type_), len(self.places))
 
 
 def read_events(
-    path: str | Path, families: Set[Family] = FAMILIES, *, extras: bool = False, on_progress: OnProgress | None = None
+    path: str | Path,
+    families: Set[Family] = FAMILIES,
+    *,
+    extras: bool = False,
+    on_progress: OnProgress | None = None,
 ) -> PajeFile:
     """Read a file, or standard input for the string "-"."""
     source = Source(path, on_progress)
@@ -150,11 +168,15 @@ def read_events(
                     file.add(scanning.popleft().result())
             for future in scanning:
                 file.add(future.result())
-    except Malformed as error:
+    except BadLine as error:
         if header.definitions:
             raise MalformedEvent(*refusal(source.name, *error.args).problems) from None
     if not header.definitions:
-        cause = "it has no %EventDef header" if source.lines or source.unfinished_line else "it is empty"
+        cause = (
+            "it has no %EventDef header"
+            if source.lines or source.unfinished_line
+            else "it is empty"
+        )
         raise refusal(source.name, None, f"not a Paje trace: {cause}. `smpirun -trace` writes one")
     _finish_last_line(file, source, header)
     file.finish()
@@ -169,7 +191,7 @@ def _top_comments(block: bytes) -> list[str]:
 def _extend(header: Header, block: bytes, line: int, name: str) -> Header:
     try:
         return header.extended(block, line)
-    except Malformed as error:
+    except BadLine as error:
         raise refusal(name, *error.args) from None
 
 
@@ -181,16 +203,18 @@ def _finish_last_line(file: PajeFile, source: Source, header: Header) -> None:
     else:
         whole = _add_if_whole(file, text, line, header)
     if source.broken_off or not whole:
-        file.report(Finding("cut-off", line, "the file is cut off here, and this line was left out"))
+        file.report(Defect("cut-off", line, "the file is cut off here, and this line was left out"))
 
 
 def _add_if_whole(file: PajeFile, text: bytes, line: int, header: Header) -> bool:
     try:
         block = scan(text + b"\n", line, header, FAMILIES, False)
-        destroys = [each for each, _, _ in block.declarations if each.name == "PajeDestroyContainer"]
+        destroys = [
+            each for each, _, _ in block.declarations if each.name == "PajeDestroyContainer"
+        ]
         if block.findings or not destroys:
             return False
         file.add(block)
-    except Malformed:
+    except BadLine:
         return False
     return True

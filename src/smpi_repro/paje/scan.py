@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from smpi_repro.errors import excerpt
-from smpi_repro.paje.header import Definition, Family, Header, Malformed
+from smpi_repro.base.errors import excerpt
+from smpi_repro.paje.header import BadLine, Definition, Family, Header
 from smpi_repro.paje.tokens import Column, Floats, Ints, Tokens
 
 
 @dataclass(frozen=True)
-class Finding:
+class Defect:
     """A defect that does not stop a trace from being read: its first line, and how often it occurs."""
 
     kind: str
@@ -54,11 +54,13 @@ class ScannedBlock:
     declarations: list[tuple[Definition, dict[str, str], int]]
     rows: list[Rows]
     extras: list[Extra]
-    findings: list[Finding]
+    findings: list[Defect]
     last_time: str | None  # as written
 
 
-def scan(block: bytes, first_line: int, header: Header, families: Set[Family], extras: bool) -> ScannedBlock:
+def scan(
+    block: bytes, first_line: int, header: Header, families: Set[Family], extras: bool
+) -> ScannedBlock:
     lines = _Lines(block, first_line, header)
     findings = list(lines.check_field_counts())
     declarations = [
@@ -85,7 +87,9 @@ class _Lines:
         for number, row in zip(numbers.strings(), numbers.first_rows.tolist(), strict=True):
             definition = header.definitions.get(number)
             if definition is None or definition.line > self.number_of(row):
-                raise Malformed(self.number_of(row), f"no %EventDef defines the event {excerpt(number)}")
+                raise BadLine(
+                    self.number_of(row), f"no %EventDef defines the event {excerpt(number)}"
+                )
             self.definitions.append(definition)
 
     def number_of(self, row: int) -> int:
@@ -95,10 +99,16 @@ class _Lines:
         return self.definitions[int(self._code[row])]
 
     def fields(self, row: int) -> dict[str, str]:
-        return dict(zip(self.definition(row).fields, self._tokens.line(self._index[row])[1:], strict=False))
+        return dict(
+            zip(self.definition(row).fields, self._tokens.line(self._index[row])[1:], strict=False)
+        )
 
     def last_time(self) -> str | None:
-        timed = (row for row in reversed(range(len(self._code))) if "Time" in self.definition(row).kind.required)
+        timed = (
+            row
+            for row in reversed(range(len(self._code)))
+            if "Time" in self.definition(row).kind.required
+        )
         return next((self.fields(row)["Time"] for row in timed), None)
 
     def where(self, wanted: Callable[[Definition], bool]) -> Ints:
@@ -108,16 +118,18 @@ class _Lines:
     def _each(self, attribute: Callable[[Definition], int], code: Ints) -> Ints:
         return np.array([attribute(each) for each in self.definitions], np.int64).take(code)
 
-    def check_field_counts(self) -> Iterator[Finding]:
-        misfits = np.flatnonzero(self._given != self._each(lambda each: len(each.fields), self._code))
+    def check_field_counts(self) -> Iterator[Defect]:
+        misfits = np.flatnonzero(
+            self._given != self._each(lambda each: len(each.fields), self._code)
+        )
         if not len(misfits):
             return
         code = self._code[misfits]
         for row in misfits[self._given[misfits] < self._each(lambda each: each.needed, code)][:1]:
-            raise Malformed(self.number_of(row), self._describe_misfit(row))
+            raise BadLine(self.number_of(row), self._describe_misfit(row))
         _, firsts, counts = np.unique(code, return_index=True, return_counts=True)
         for row, count in zip(misfits[firsts], counts.tolist(), strict=True):
-            yield Finding("field-count", self.number_of(row), self._describe_misfit(row), count)
+            yield Defect("field-count", self.number_of(row), self._describe_misfit(row), count)
 
     def _describe_misfit(self, row: int) -> str:
         definition = self.definition(row)
@@ -143,7 +155,9 @@ class _Lines:
         def column(*names: str) -> Column:
             return self._tokens.column(fields(*names))
 
-        types, containers, first_rows, place = self._tokens.pairs(fields("Type"), fields("Container"))
+        types, containers, first_rows, place = self._tokens.pairs(
+            fields("Type"), fields("Container")
+        )
         places = zip(types, containers, line[first_rows].tolist(), strict=True)
         value = column("Value")
         return Rows(
@@ -174,5 +188,7 @@ def _finite(column: Column, line: Ints, noun: str) -> Floats:
     numbers = column.numbers()
     if not np.isfinite(numbers).all():
         rows = np.flatnonzero(~np.isfinite(numbers))[:1]
-        raise Malformed(int(line[rows[0]]), f"the {noun} {excerpt(column.at(rows)[0])} is not a number")
+        raise BadLine(
+            int(line[rows[0]]), f"the {noun} {excerpt(column.at(rows)[0])} is not a number"
+        )
     return numbers

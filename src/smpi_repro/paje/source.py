@@ -15,7 +15,7 @@ from typing import cast
 
 import numpy as np
 
-from smpi_repro.errors import refusal
+from smpi_repro.base.errors import refusal
 
 BLOCK_SIZE = 2 << 20  # small enough for its arrays to stay in the processor's cache
 LONGEST_LINE = 1 << 20
@@ -40,19 +40,32 @@ class Source:
                 if end:
                     block = b"".join([self.unfinished_line, memoryview(chunk)[:end]])
                     self.unfinished_line = b""
-                    yield self.lines + 1, block if self.lines else block.removeprefix(codecs.BOM_UTF8)
+                    yield (
+                        self.lines + 1,
+                        block if self.lines else block.removeprefix(codecs.BOM_UTF8),
+                    )
                     self.lines += _count_lines(block)
                 self.unfinished_line += chunk[end:]
                 if len(self.unfinished_line) > LONGEST_LINE:
-                    raise refusal(self.name, self.lines + 1, "the line is over 1 MiB; is this a Paje trace?")
+                    raise refusal(
+                        self.name, self.lines + 1, "the line is over 1 MiB; is this a Paje trace?"
+                    )
         except (gzip.BadGzipFile, zlib.error) as error:
-            raise refusal(self.name, None, f"damaged gzip data ({error}); compress it again") from None
+            raise refusal(
+                self.name, None, f"damaged gzip data ({error}); compress it again"
+            ) from None
         except OSError as error:
-            raise refusal(self.name, None, f"{error.strerror}; give the path of a Paje trace") from None
+            raise refusal(
+                self.name, None, f"{error.strerror}; give the path of a Paje trace"
+            ) from None
 
     def _chunks(self) -> Iterator[bytes]:
         with ExitStack() as stack:
-            raw = sys.stdin.buffer if self._path == "-" else stack.enter_context(Path(self._path).open("rb"))
+            raw = (
+                sys.stdin.buffer
+                if self._path == "-"
+                else stack.enter_context(Path(self._path).open("rb"))
+            )
             size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
             stream = cast(io.BufferedIOBase, raw)
             if cast(io.BufferedReader, raw).peek(1)[:1] == b"\x1f":

@@ -39,14 +39,20 @@ class Spool:
     def finish(self) -> None:
         if self._waiting:
             columns, spans = self._sorted_run()
-            self._in_memory = {series: [each[start:stop] for each in columns] for series, start, stop in spans}
+            self._in_memory = {
+                series: [each[start:stop] for each in columns] for series, start, stop in spans
+            }
 
     def __getitem__(self, series: int) -> Columns:
         """A series' columns, in the order of the file."""
         pieces = [self._load(*piece) for piece in self._on_disk.get(series, ())]
         if series in self._in_memory:
             pieces.append(self._in_memory[series])
-        return pieces[0] if len(pieces) == 1 else [np.concatenate(each) for each in zip(*pieces, strict=True)]
+        return (
+            pieces[0]
+            if len(pieces) == 1
+            else [np.concatenate(each) for each in zip(*pieces, strict=True)]
+        )
 
     def _sorted_run(self) -> tuple[Columns, list[tuple[int, int, int]]]:
         series, *columns = (np.concatenate(parts) for parts in zip(*self._waiting, strict=True))
@@ -55,7 +61,12 @@ class Spool:
         # NumPy sorts the narrowest integers by radix, in linear time.
         order = np.argsort(series.astype(np.min_scalar_type(len(counts))), kind="stable")
         present, stops = np.flatnonzero(counts), np.cumsum(counts)
-        spans = zip(present.tolist(), (stops - counts)[present].tolist(), stops[present].tolist(), strict=True)
+        spans = zip(
+            present.tolist(),
+            (stops - counts)[present].tolist(),
+            stops[present].tolist(),
+            strict=True,
+        )
         return [column.take(order) for column in columns], list(spans)
 
     def _spill(self) -> None:
@@ -75,6 +86,9 @@ class Spool:
         assert self._file
         descriptor = self._file.fileno()
         return [
-            np.frombuffer(os.pread(descriptor, (stop - start) * each.itemsize, at + start * each.itemsize), each)
+            np.frombuffer(
+                os.pread(descriptor, (stop - start) * each.itemsize, at + start * each.itemsize),
+                each,
+            )
             for each, at in zip(self._types, offsets, strict=True)
         ]

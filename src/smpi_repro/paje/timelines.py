@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smpi_repro.errors import excerpt
+from smpi_repro.base.errors import excerpt
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import PajeFile, Series
-from smpi_repro.paje.scan import Finding
+from smpi_repro.paje.scan import Defect
 from smpi_repro.paje.tokens import Column, Floats, Ints, distinct
 
 
@@ -32,7 +32,7 @@ class States:
     value: Ints
     line: Ints
     pop_line: Ints  # 0 for a state that something else ended
-    findings: list[Finding]
+    findings: list[Defect]
 
 
 @dataclass(frozen=True)
@@ -56,23 +56,33 @@ def backward_steps(series: Series) -> Ints:
     return np.flatnonzero(series.time[1:] < series.time[:-1]) + 1
 
 
-def disorder(series: Series) -> Iterator[Finding]:
+def disorder(series: Series) -> Iterator[Defect]:
     name = f"{excerpt(series.type.name)} of {excerpt(series.container.name)}"
     steps = backward_steps(series)
     if len(steps):
         row = steps[0]
         message = f"{name} goes back from {series.time[row - 1]:.12g} to {series.time[row]:.12g}"
-        yield Finding("disorder", int(series.line[row]), message, len(steps))
+        yield Defect("disorder", int(series.line[row]), message, len(steps))
     if series.type.family == "variables" and series.op[0] != Op.SET:
-        yield Finding("unset-variable", int(series.line[0]), f"{name} changes before it is set")
+        yield Defect("unset-variable", int(series.line[0]), f"{name} changes before it is set")
 
 
 def _rows(series: Series, rows: Ints) -> Series:
-    return replace(series, line=series.line[rows], op=series.op[rows], time=series.time[rows], value=series.value[rows])
+    return replace(
+        series,
+        line=series.line[rows],
+        op=series.op[rows],
+        time=series.time[rows],
+        value=series.value[rows],
+    )
 
 
 def _by_time(series: Series) -> Series:
-    return _rows(series, np.argsort(series.time, kind="stable")) if len(backward_steps(series)) else series
+    return (
+        _rows(series, np.argsort(series.time, kind="stable"))
+        if len(backward_steps(series))
+        else series
+    )
 
 
 def levels(series: Series) -> Levels:
@@ -94,7 +104,12 @@ def levels(series: Series) -> Levels:
     firsts = np.concatenate(([0], np.flatnonzero(series.time[1:] != series.time[:-1]) + 1))
     start = series.time.take(firsts)
     end = np.concatenate((start[1:], [max(series.end, start[-1])]))
-    return Levels(start, end, np.concatenate((value.take(firsts[1:] - 1), value[-1:])), series.line.take(firsts))
+    return Levels(
+        start,
+        end,
+        np.concatenate((value.take(firsts[1:] - 1), value[-1:])),
+        series.line.take(firsts),
+    )
 
 
 def states(series: Series) -> States:
@@ -109,7 +124,9 @@ def states(series: Series) -> States:
     rows = np.flatnonzero(opens | (pops & ~stray))
     level, epoch = (depth + pops)[rows], np.cumsum(clears)
     # At one depth, a pop always follows its own push.
-    rows = rows[np.argsort(level.astype(np.min_scalar_type(int(level.max(initial=0)))), kind="stable")]
+    rows = rows[
+        np.argsort(level.astype(np.min_scalar_type(int(level.max(initial=0)))), kind="stable")
+    ]
     closing = np.flatnonzero(pops[rows])
     pop_of = np.full(size, -1)
     pop_of[rows[closing - 1]] = rows[closing]
@@ -121,7 +138,7 @@ def states(series: Series) -> States:
     left_open = opened[(pop < 0) & (epoch[opened] == epoch[-1]) & (op[opened] == Op.PUSH)]
     name = f"{excerpt(series.type.name)} of {excerpt(series.container.name)}"
     findings = [
-        Finding(kind, int(series.line[where[0]]), f"{name} {fault}", len(where))
+        Defect(kind, int(series.line[where[0]]), f"{name} {fault}", len(where))
         for kind, where, fault in (
             ("stray-pop", np.flatnonzero(stray), "is popped while empty"),
             ("open-state", left_open, "is pushed and never popped"),
@@ -143,7 +160,9 @@ def links(file: PajeFile) -> Links | None:
     """Pair the n-th start of a key with its n-th end, whichever comes first in the file."""
     if not file.link_halves:
         return None
-    line, op, time, value, place, peer, keys = map(np.concatenate, zip(*file.link_halves, strict=True))
+    line, op, time, value, place, peer, keys = map(
+        np.concatenate, zip(*file.link_halves, strict=True)
+    )
     key = distinct(keys)
     identity = key.codes * len(file.places) + place
     order = np.argsort(identity * 2 + (op == Op.END), kind="stable")

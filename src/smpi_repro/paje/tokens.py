@@ -100,7 +100,11 @@ class Tokens:
         if b"#" in block or b"%" in block:
             self._drop_comments_and_header(data[befores + 1], after_line)
         if b'"' in block:
-            quoted = (data[befores + 1] == ord('"')) & (data[ends - 1] == ord('"')) & (ends - befores > 2)
+            quoted = (
+                (data[befores + 1] == ord('"'))
+                & (data[ends - 1] == ord('"'))
+                & (ends - befores > 2)
+            )
             befores, ends = befores + quoted, ends - quoted
         self._befores, self._ends = befores, ends
 
@@ -122,12 +126,19 @@ class Tokens:
 
     def pairs(self, left: Ints, right: Ints) -> tuple[list[str], list[str], Ints, Ints]:
         """Two columns coded as one: each distinct pair's two texts and first row, and every row's pair."""
-        words = [self._words(each) or [self.column(each).codes.view(np.uint64)] for each in (left, right)]
+        words = [
+            self._words(each) or [self.column(each).codes.view(np.uint64)] for each in (left, right)
+        ]
         columns = words[0] + words[1]
         if len(columns) == 2 and all(each.max() < 1 << 32 for each in columns):
             columns = [columns[0] | columns[1] << np.uint64(32)]
         first_rows, codes = group_rows(columns)
-        return _decoded(self._bytes(left[first_rows])), _decoded(self._bytes(right[first_rows])), first_rows, codes
+        return (
+            _decoded(self._bytes(left[first_rows])),
+            _decoded(self._bytes(right[first_rows])),
+            first_rows,
+            codes,
+        )
 
     def _bytes(self, fields: Ints) -> list[bytes]:
         spans = zip((self._befores[fields] + 1).tolist(), self._ends[fields].tolist(), strict=True)
@@ -143,9 +154,13 @@ class Tokens:
         if width > _WIDEST:
             return []
         words = []
-        for offset, word in zip(range(0, _WIDEST, 8), self._raw_words(befores, width), strict=False):
+        for offset, word in zip(
+            range(0, _WIDEST, 8), self._raw_words(befores, width), strict=False
+        ):
             if shortest < offset + 8:
-                word = word & _FIRST_BYTES.take((width if shortest == width else lengths) - offset, mode="clip")
+                word = word & _FIRST_BYTES.take(
+                    (width if shortest == width else lengths) - offset, mode="clip"
+                )
             words.append(np.ascontiguousarray(word))
         return words
 
@@ -153,7 +168,11 @@ class Tokens:
         """An unaligned read costs as much as six reads of a byte, whatever its width."""
         if width <= 2:
             data = np.frombuffer(self._block, np.uint8)
-            return [np.stack([data[1:].take(befores), data[2:].take(befores)], 1).view("<u2")[:, 0].astype(np.uint64)]
+            return [
+                np.stack([data[1:].take(befores), data[2:].take(befores)], 1)
+                .view("<u2")[:, 0]
+                .astype(np.uint64)
+            ]
         size = -(-width // 8) * 8
         spans = np.ndarray(len(self._block) - size, f"V{size}", self._block, offset=1, strides=(1,))
         return list(spans[befores].view("<u8").reshape(len(befores), -1).T)

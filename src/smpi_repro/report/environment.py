@@ -6,11 +6,16 @@ import os
 import platform
 import shutil
 
-from smpi_repro.files import BATCH_JOB_VARIABLES
-from smpi_repro.processes import available_cores, capture
+from smpi_repro.base.files import BATCH_JOB_VARIABLES
+from smpi_repro.base.processes import available_cores, capture
 from smpi_repro.version import __version__
 
-_THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "SLURM_CPUS_PER_TASK")
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "SLURM_CPUS_PER_TASK",
+)
 _VARIABLES = ("LOADEDMODULES", *_THREAD_COUNTS, *BATCH_JOB_VARIABLES.values())
 
 
@@ -36,4 +41,8 @@ def _distribution() -> str:
 
 def _compiler() -> str:
     compiler = shutil.which("c++") or shutil.which("g++")
-    return capture([compiler, "--version"], timeout=30)[1].partition("\n")[0] if compiler else "none found"
+    return (
+        capture([compiler, "--version"], timeout=30)[1].partition("\n")[0]
+        if compiler
+        else "none found"
+    )

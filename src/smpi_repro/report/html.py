@@ -7,20 +7,22 @@ from collections.abc import Mapping
 
 import jinja2
 
-from smpi_repro.analysis.profile import profile_of
-from smpi_repro.analysis.usage import worst_resources
+from smpi_repro.evidence.evidence import Evidence, Missing
 from smpi_repro.invariants import evaluate
-from smpi_repro.invariants.evidence import Evidence, Missing
+from smpi_repro.judge.verdict import Result
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.report import plots, wording
 from smpi_repro.report import profile as profile_report
-from smpi_repro.verdict import Result
+from smpi_repro.report.curves import worst_resources
+from smpi_repro.report.statistics import profile_of
 
 MARKER = b'<meta name="generator" content="smpi-repro">'
 _MOST_ROWS, _MOST_RESOURCES, _MOST_STATES = 12, 4, 40
 
 
-def to_html(result: Result, evidence: Evidence, rerun: str, environment: Mapping[str, str]) -> bytes:
+def to_html(
+    result: Result, evidence: Evidence, rerun: str, environment: Mapping[str, str]
+) -> bytes:
     trace = evidence.trace if isinstance(evidence.trace, PajeFile) else None
     findings = evaluate(["solver-capacity"], evidence) | dict(result.invariants)
     resources = worst_resources(evidence, findings, _MOST_RESOURCES)
@@ -38,7 +40,10 @@ def to_html(result: Result, evidence: Evidence, rerun: str, environment: Mapping
         ending=wording.ending(result),
         rerun=rerun,
         groups=wording.groups(result, _MOST_ROWS),
-        remarks=[*wording.remarks(result), *(("warning", str(each)) for each in result.problems[:_MOST_ROWS])],
+        remarks=[
+            *wording.remarks(result),
+            *(("warning", str(each)) for each in result.problems[:_MOST_ROWS]),
+        ],
         resources=[each.resource for each in resources],
         usage=b64encode(plots.usage_plot(resources)).decode() if resources else None,
         thinned=any(each.thinned for each in resources),

@@ -9,11 +9,21 @@ from dataclasses import asdict
 from typing import Any
 
 from smpi_repro.invariants.finding import Finding
-from smpi_repro.verdict import Result
+from smpi_repro.judge.verdict import Result
 
 FORMAT = 1
 
-_ALWAYS = ("case", "title", "simgrid", "verdict", "reasons", "simulated_time", "diagnosis", "workarounds", "mends")
+_ALWAYS = (
+    "case",
+    "title",
+    "simgrid",
+    "verdict",
+    "reasons",
+    "simulated_time",
+    "diagnosis",
+    "workarounds",
+    "mends",
+)
 _OF_A_REPLAY = ("outcome", "expected", "command", "signal", "reached", "waiting", "backtrace")
 _IF_SET = ("recurs", "recurrence", "kept_in")
 

@@ -5,20 +5,32 @@ from __future__ import annotations
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
+from smpi_repro.judge.verdict import Result
 from smpi_repro.report.terminal import details
 from smpi_repro.report.wording import printable
-from smpi_repro.verdict import Result
 
 MARKER = b'<testsuites name="smpi-repro"'
 
 # No evidence is no pass, so `inconclusive` is an error and not a skip.
-_ELEMENTS = {"fail": "failure", "fixed": "failure", "invalid": "error", "inconclusive": "error", "skipped": "skipped"}
+_ELEMENTS = {
+    "fail": "failure",
+    "fixed": "failure",
+    "invalid": "error",
+    "inconclusive": "error",
+    "skipped": "skipped",
+}
 
 
 def to_junit(results: Sequence[Result]) -> bytes:
     tags = [_ELEMENTS.get(result.verdict) for result in results]
-    counts = {"failures": tags.count("failure"), "errors": tags.count("error"), "skipped": tags.count("skipped")}
-    attributes = {"name": "smpi-repro", "tests": str(len(results))} | {key: str(counts[key]) for key in counts}
+    counts = {
+        "failures": tags.count("failure"),
+        "errors": tags.count("error"),
+        "skipped": tags.count("skipped"),
+    }
+    attributes = {"name": "smpi-repro", "tests": str(len(results))} | {
+        key: str(counts[key]) for key in counts
+    }
     root = ElementTree.Element("testsuites", attributes)
     suite = ElementTree.SubElement(root, "testsuite", attributes)
     for result, tag in zip(results, tags, strict=True):

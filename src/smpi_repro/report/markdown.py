@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from smpi_repro.judge.verdict import Result
 from smpi_repro.report import wording
-from smpi_repro.verdict import Result
 
 _MOST_ROWS = 8
 _MOST_INLINE_BYTES = 3000
@@ -27,11 +27,15 @@ def _block(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{wording.printable(text).rstrip()}\n{fence}"
 
 
-def to_markdown(result: Result, inputs: Mapping[str, bytes], environment: Mapping[str, str]) -> bytes:
+def to_markdown(
+    result: Result, inputs: Mapping[str, bytes], environment: Mapping[str, str]
+) -> bytes:
     return ("\n\n".join(_paragraphs(result, inputs, environment)) + "\n").encode()
 
 
-def _paragraphs(result: Result, inputs: Mapping[str, bytes], environment: Mapping[str, str]) -> Iterator[str]:
+def _paragraphs(
+    result: Result, inputs: Mapping[str, bytes], environment: Mapping[str, str]
+) -> Iterator[str]:
     yield f"# {_text(result.title or 'A replay on SimGrid ' + str(result.simgrid))}"
     yield f"Verdict: **{result.verdict}** ({_text(wording.ending(result))})."
     if result.diagnosis:
@@ -58,6 +62,10 @@ def _paragraphs(result: Result, inputs: Mapping[str, bytes], environment: Mappin
     files = {name: content for name, content in inputs.items() if name != "case.toml"}
     if sum(map(len, files.values())) <= _MOST_INLINE_BYTES:
         yield "## The case"
-        yield _block("\n".join(f"==> {name} <==\n{files[name].decode(errors='replace')}" for name in files))
+        yield _block(
+            "\n".join(f"==> {name} <==\n{files[name].decode(errors='replace')}" for name in files)
+        )
     yield "## Environment"
-    yield "\n".join(f"- {name}: {_text(value)}" for name, value in environment.items() if name != "command")
+    yield "\n".join(
+        f"- {name}: {_text(value)}" for name, value in environment.items() if name != "command"
+    )

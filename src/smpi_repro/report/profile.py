@@ -11,21 +11,36 @@ from dataclasses import asdict, astuple
 
 from rich.text import Text
 
-from smpi_repro.analysis.profile import Frame, Histogram, Profile
-from smpi_repro.errors import counted
+from smpi_repro.base.errors import counted
+from smpi_repro.base.units import quantity
 from smpi_repro.report.json_report import json_document
+from smpi_repro.report.statistics import Frame, Histogram, Profile
 from smpi_repro.report.terminal import table
 from smpi_repro.report.wording import ranges
-from smpi_repro.units import quantity
 
-STATE_HEADINGS = ["state", "mean", "std", "min", "max", "count: mean", "std", "min", "max", "ranks, min to max"]
+STATE_HEADINGS = [
+    "state",
+    "mean",
+    "std",
+    "min",
+    "max",
+    "count: mean",
+    "std",
+    "min",
+    "max",
+    "ranks, min to max",
+]
 _BARS = " ▁▂▃▄▅▆▇█"
 _MOST_CLUSTER_STATES = 5
 
 
 def _bars(histogram: Histogram) -> str:
     """Rounded up, so that one odd rank in a thousand still shows."""
-    return "|" + "".join(_BARS[math.ceil(8 * each / max(histogram.ranks))] for each in histogram.ranks) + "|"
+    return (
+        "|"
+        + "".join(_BARS[math.ceil(8 * each / max(histogram.ranks))] for each in histogram.ranks)
+        + "|"
+    )
 
 
 def _seconds(value: float) -> str:
@@ -47,7 +62,11 @@ def state_rows(frame: Frame) -> list[list[str]]:
 def cluster_table(frame: Frame) -> tuple[list[str], list[list[str]]]:
     names = [state.name for state in frame.states if state.time.max][:_MOST_CLUSTER_STATES]
     rows = [
-        [_members(each.members), str(len(each.members)), *(_seconds(each.mean_time[name]) for name in names)]
+        [
+            _members(each.members),
+            str(len(each.members)),
+            *(_seconds(each.mean_time[name]) for name in names),
+        ]
         for each in frame.clusters
     ]
     return ["cluster of ranks", "size", *names], rows
@@ -88,7 +107,12 @@ def _figures(frame: Frame) -> Iterator[tuple[object, ...]]:
         for measure, spread in (("time", state.time), ("count", state.count)):
             yield from ((measure, state.name, *item) for item in asdict(spread).items())
         edges = state.histogram.edges
-        yield from (("histogram", state.name, *item) for item in zip(edges, state.histogram.ranks, strict=False))
+        yield from (
+            ("histogram", state.name, *item)
+            for item in zip(edges, state.histogram.ranks, strict=False)
+        )
     for number, cluster in enumerate(frame.clusters):
         yield from (("cluster_member", "", member, number) for member in cluster.members)
-        yield from (("cluster_mean_time", name, number, time) for name, time in cluster.mean_time.items())
+        yield from (
+            ("cluster_mean_time", name, number, time) for name, time in cluster.mean_time.items()
+        )

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
+from smpi_repro.judge.verdict import Result
 from smpi_repro.report import wording
-from smpi_repro.verdict import Result
 
 _MOST_ROWS = 10
 _STYLES = {
@@ -32,12 +32,17 @@ def _verdict(result: Result, width: int = 0) -> tuple[str, str]:
     return result.verdict.ljust(width), _STYLES.get(result.verdict, "bold red")
 
 
-def table(headings: Sequence[str], rows: Sequence[Sequence[str]], indent: str = "", *, left: int = 1) -> Iterator[Text]:
+def table(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], indent: str = "", *, left: int = 1
+) -> Iterator[Text]:
     """The first `left` columns are flush left. Unlike Rich's tables, it never cuts a figure short."""
     widths = [max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
     for number, row in enumerate([headings, *rows]):
         pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = (cell + pads[index] if index < left else pads[index] + cell for index, cell in enumerate(row))
+        cells = (
+            cell + pads[index] if index < left else pads[index] + cell
+            for index, cell in enumerate(row)
+        )
         yield _line((indent + "  ".join(cells).rstrip(), "" if number else "dim"))
 
 
@@ -61,10 +66,15 @@ def _details(result: Result, rerun: str | None) -> Iterator[Text]:
                 yield from (_line(f"    {message}") for [message] in listing.rows)
             yield from (_line((f"    {note}", "dim")) for note in listing.notes)
     if result.backtrace:
-        yield from (_line((f"    {frame[:160]}", "dim")) for frame in result.backtrace.splitlines()[:8])
+        yield from (
+            _line((f"    {frame[:160]}", "dim")) for frame in result.backtrace.splitlines()[:8]
+        )
     if result.causes:
         yield Text()
-    for label, text in [*wording.remarks(result), *([("kept in", result.kept_in)] if result.kept_in else [])]:
+    for label, text in [
+        *wording.remarks(result),
+        *([("kept in", result.kept_in)] if result.kept_in else []),
+    ]:
         yield _line((f"{label}: ", "dim"), text)
     yield from (_line((each, "bold")) for each in (result.diagnosis, result.recurrence) if each)
     ending = wording.ending(result)
@@ -75,12 +85,17 @@ def _details(result: Result, rerun: str | None) -> Iterator[Text]:
 
 
 def brief(result: Result) -> Text:
-    violated = ", ".join(name for name, each in result.invariants.items() if each.status == "violated")
+    violated = ", ".join(
+        name for name, each in result.invariants.items() if each.status == "violated"
+    )
     remark = violated or "; ".join(result.reasons)
     mended = f"  mended: {'; '.join(result.mends)}" if result.mends else ""
     warnings = "".join(f"\n  {problem}" for problem in result.problems)
     return _line(
-        _verdict(result, 13), result.case, (f"  {remark}" * bool(remark) + mended, "dim"), (warnings, "yellow")
+        _verdict(result, 13),
+        result.case,
+        (f"  {remark}" * bool(remark) + mended, "dim"),
+        (warnings, "yellow"),
     )
 
 
@@ -91,7 +106,9 @@ def totals(results: Sequence[Result]) -> Text:
 
 def matrix(results: Sequence[Result], columns: Sequence[str]) -> Text:
     """Cases by releases. `results` go case by case."""
-    cases = [results[index : index + len(columns)] for index in range(0, len(results), len(columns))]
+    cases = [
+        results[index : index + len(columns)] for index in range(0, len(results), len(columns))
+    ]
     rows = [[row[0].case, *(result.verdict for result in row)] for row in cases]
     text = Text("\n").join(table(["case", *columns], rows, left=1 + len(columns)))
     for verdict in {result.verdict for result in results}:

@@ -1,1 +1,1 @@
-"""Installations, building and running SimGrid: the only place that knows how releases differ."""
+"""Builds, building and running SimGrid: the only place that knows how releases differ."""

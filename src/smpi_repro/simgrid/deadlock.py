@@ -6,28 +6,36 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from smpi_repro.case.actions import ANY_SOURCE, COLLECTIVES, Action, RankTrace
+from smpi_repro.mpi.actions import ANY_SOURCE, COLLECTIVES, Action, RankTrace
 from smpi_repro.simgrid import log
-from smpi_repro.simgrid.installation import Installation
+from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.smpirun import Launch, execute
 
 
-def who_waits(installation: Installation, folder: Path, launch: Launch, traces: Sequence[RankTrace]) -> list[str]:
+def who_waits(build: Build, folder: Path, launch: Launch, traces: Sequence[RankTrace]) -> list[str]:
     """Replay again with each finished action logged: a rank is blocked in the first one that is not."""
     verbose = launch.untraced("--log=smpi_replay.thres:verbose", "--log=replay.thres:verbose")
-    before, deadlock, after = execute(installation, folder, verbose).output.partition("Deadlock")
-    if not deadlock or ("/VERBOSE]" not in before and len(traces) > 1):  # built without its verbose messages
+    before, deadlock, after = execute(build, folder, verbose).output.partition("Deadlock")
+    if not deadlock or (
+        "/VERBOSE]" not in before and len(traces) > 1
+    ):  # built without its verbose messages
         return []
     finished = log.finished_actions(before)
     blocked = []
     for rank, trace in enumerate(traces):
-        logged = [index for index, action in enumerate(trace.actions) if action.name not in ("init", "finalize")]
+        logged = [
+            index
+            for index, action in enumerate(trace.actions)
+            if action.name not in ("init", "finalize")
+        ]
         position = logged[finished[rank]] if finished[rank] < len(logged) else len(trace.actions)
         pending = _pending(rank, trace.actions[:position])
         if position < len(trace.actions):
             action = trace.actions[position]
             awaited = pending if action.name == "waitall" else _awaited(rank, action)
-            blocked.append(f"rank {rank} waits for {awaited} ({trace.file}:{trace.lines[position]}: {action})")
+            blocked.append(
+                f"rank {rank} waits for {awaited} ({trace.file}:{trace.lines[position]}: {action})"
+            )
         elif pending and f"({rank}@" in after:
             blocked.append(f"rank {rank} waits for {pending} (at the end of {trace.file})")
     return blocked

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from smpi_repro.simgrid.installation import Installation
+from smpi_repro.simgrid.builds import Build
 
 
 class Feature(NamedTuple):
@@ -33,7 +33,10 @@ _CXX_DATATYPES = Feature(b"MPI_CXX_BOOL", "3.27")
 _TRUE_PERIODICITY = Feature(b"Profile loop conditions are not realizable", "3.31")
 
 # Later releases still take the old names.
-_OLD_OPTION_NAMES = {"precision/timing": "surf/precision", "precision/work-amount": "maxmin/precision"}
+_OLD_OPTION_NAMES = {
+    "precision/timing": "surf/precision",
+    "precision/work-amount": "maxmin/precision",
+}
 
 # Bytes, by the number that a trace gives the type, on a 64-bit machine.
 _DATATYPE_SIZES = [
@@ -47,32 +50,35 @@ SMPI_BANDWIDTH_FACTOR = 1.08739  # the largest in the default of smpi/bw-factor
 
 
 @cache
-def _has(installation: Installation, feature: Feature) -> bool:
-    if installation.library is None:
-        return installation.version >= Version(feature.since)
-    with installation.library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as code:
+def _has(build: Build, feature: Feature) -> bool:
+    if build.library is None:
+        return build.version >= Version(feature.since)
+    with (
+        build.library.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as code,
+    ):
         return code.find(feature.sign) >= 0
 
 
-def lacking_action(installation: Installation, name: str) -> str | None:
+def lacking_action(build: Build, name: str) -> str | None:
     """Why this installation cannot replay an action, if it cannot."""
     feature = _LATER_ACTIONS.get(name)
-    if feature is None or _has(installation, feature):
+    if feature is None or _has(build, feature):
         return None
-    return f"SimGrid {installation.name} has no `{name}` action, which came in {feature.since}"
+    return f"SimGrid {build.name} has no `{name}` action, which came in {feature.since}"
 
 
-def datatype_sizes(installation: Installation) -> list[int]:
-    added = _CXX_DATATYPE_SIZES if _has(installation, _CXX_DATATYPES) else []
+def datatype_sizes(build: Build) -> list[int]:
+    added = _CXX_DATATYPE_SIZES if _has(build, _CXX_DATATYPES) else []
     return _DATATYPE_SIZES + added + _LAST_DATATYPE_SIZES
 
 
-def periodicity_is_a_pause(installation: Installation) -> bool:
+def periodicity_is_a_pause(build: Build) -> bool:
     """Whether a profile's PERIODICITY counts from its last event, like LOOPAFTER."""
-    return not _has(installation, _TRUE_PERIODICITY)
+    return not _has(build, _TRUE_PERIODICITY)
 
 
-def in_its_words(installation: Installation, options: Mapping[str, str]) -> dict[str, str]:
-    if options.keys() & _OLD_OPTION_NAMES and not _has(installation, _PRECISION_FAMILY):
+def in_its_words(build: Build, options: Mapping[str, str]) -> dict[str, str]:
+    if options.keys() & _OLD_OPTION_NAMES and not _has(build, _PRECISION_FAMILY):
         return {_OLD_OPTION_NAMES.get(name, name): value for name, value in options.items()}
     return dict(options)

@@ -52,9 +52,14 @@ def serve(library: ctypes.CDLL, folder: str, pairs: list[list[str]]) -> None:
     library.simgrid_load_platform(b"platform.xml")
     # Later releases leave the outermost zone's routes uncomputed until the simulation starts.
     if hasattr(library, _SEAL_PLATFORM):
-        function(library, _SEAL_PLATFORM, None, c_void_p)(function(library, _GET_ENGINE, c_void_p)())
+        function(library, _SEAL_PLATFORM, None, c_void_p)(
+            function(library, _GET_ENGINE, c_void_p)()
+        )
     hosts = list_resources(library, "host", "speed", "core_count")
-    links = {handle: name for name, handle in list_resources(library, "link", "bandwidth", "is_shared").items()}
+    links = {
+        handle: name
+        for name, handle in list_resources(library, "link", "bandwidth", "is_shared").items()
+    }
     new_list = function(library, "xbt_dynar_new", c_void_p, c_ulong, c_void_p)
     length = function(library, "xbt_dynar_length", c_ulong, c_void_p)
     item = function(library, "xbt_dynar_get_ptr", POINTER(c_void_p), c_void_p, c_ulong)
@@ -66,7 +71,11 @@ def serve(library: ctypes.CDLL, folder: str, pairs: list[list[str]]) -> None:
             found = new_list(ctypes.sizeof(c_void_p), None)
             route(hosts[source], hosts[destination], found)
             names = [links.get(item(found, index)[0], LOOPBACK) for index in range(length(found))]
-            if not names and source != destination and not latency(hosts[source], hosts[destination]):
+            if (
+                not names
+                and source != destination
+                and not latency(hosts[source], hosts[destination])
+            ):
                 names = None
         answer("route", names)
 

@@ -56,9 +56,15 @@ def refused_option(output: str, stated: Mapping[str, str]) -> str | None:
     message = fatal_message(output) or ""
     if not _REFUSED_OPTION.search(message):
         return None
-    named = [name for name, value in stated.items() if message.endswith(f": {name}") or f"'{value}'" in message]
+    named = [
+        name
+        for name, value in stated.items()
+        if message.endswith(f": {name}") or f"'{value}'" in message
+    ]
     # It echoes each option before it parses the value.
-    echoed = [name for name in re.findall(r"Configuration change: Set '(.*?)'", output) if name in stated]
+    echoed = [
+        name for name in re.findall(r"Configuration change: Set '(.*?)'", output) if name in stated
+    ]
     return next(iter([*named, *reversed(echoed), *stated]), None)
 
 
@@ -79,4 +85,6 @@ def last_time(output: str) -> float | None:
 
 def finished_actions(output: str) -> Counter[int]:
     """By rank, in the output of a run with the replay's verbose log."""
-    return Counter(map(int, re.findall(r"\[smpi_replay/VERBOSE\] (\d+) (?!init\b)[a-zA-Z]", output)))
+    return Counter(
+        map(int, re.findall(r"\[smpi_replay/VERBOSE\] (\d+) (?!init\b)[a-zA-Z]", output))
+    )

@@ -25,8 +25,15 @@ def shell_for(version: Version) -> bytes:
     whole, here = table(), Path(__file__).parent
     names = sorted([*whole["nixpkgs"], *(release.name for release in releases())], key=Version)
     name = [names[0], *(each for each in names if Version(each) <= version)][-1]
-    caveat = "" if Version(name) == version else f" The finding was made on {version}, which is not in the table."
-    needed = whole | {key: {name: whole[key][name]} if name in whole[key] else {} for key in ("nixpkgs", "releases")}
+    caveat = (
+        ""
+        if Version(name) == version
+        else f" The finding was made on {version}, which is not in the table."
+    )
+    needed = whole | {
+        key: {name: whole[key][name]} if name in whole[key] else {}
+        for key in ("nixpkgs", "releases")
+    }
     return f"""\
 # SimGrid {name}, for `nix-shell --pure --run "sh reproduce.sh"`.{caveat}
 {{

@@ -7,9 +7,9 @@ import re
 import shlex
 import shutil
 
-from smpi_repro.errors import SmpiReproError
-from smpi_repro.files import scratch_folder
-from smpi_repro.processes import capture
+from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.files import scratch_folder
+from smpi_repro.base.processes import capture
 
 OLDEST_CMAKE = (3, 19)  # for tune.cmake
 
@@ -42,7 +42,11 @@ def _cmake_version() -> tuple[int, ...]:
 
 def _finds_boost(compiler: list[str]) -> bool:
     # CMake also looks under these variables, which environment modules set.
-    roots = [root for key in ("BOOST_ROOT", "CMAKE_PREFIX_PATH") for root in os.getenv(key, "").split(":")]
+    roots = [
+        root
+        for key in ("BOOST_ROOT", "CMAKE_PREFIX_PATH")
+        for root in os.getenv(key, "").split(":")
+    ]
     includes = [f"-I{root}/include" for root in roots if root]
     with scratch_folder() as folder:
         (folder / "boost.cpp").write_text("#include <boost/version.hpp>\n")

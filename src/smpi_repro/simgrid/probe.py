@@ -1,4 +1,4 @@
-"""Record the solver's own load, with a replayer of ours that is compiled once for each installation."""
+"""Record the solver's own load, with a replayer of ours that is compiled once for each build."""
 
 from __future__ import annotations
 
@@ -7,15 +7,15 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from smpi_repro.files import atomic_output, cache_folder, locked, scratch_folder
-from smpi_repro.processes import capture
-from smpi_repro.simgrid.installation import Installation
+from smpi_repro.base.files import atomic_output, cache_folder, locked, scratch_folder
+from smpi_repro.base.processes import capture
+from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.smpirun import Execution, Launch, environment, execute
 
 SOURCE = Path(__file__).with_name("probe.cpp")
 LOAD_FILE = "solver.paje"
 
-_failures: dict[Installation, str] = {}
+_failures: dict[Build, str] = {}
 
 
 class ProbeUnavailable(Exception):
@@ -28,41 +28,51 @@ class Probing:
     load: Path
 
 
-def run_probe(installation: Installation, folder: Path, launch: Launch) -> Probing:
+def run_probe(build: Build, folder: Path, launch: Launch) -> Probing:
     """With tracing off, so that it also works where the tracer crashes."""
-    shutil.copy(_compiled(installation), folder / "tmp/probe")
-    execution = execute(installation, folder, launch.untraced("./tmp/probe"))
+    shutil.copy(_compiled(build), folder / "tmp/probe")
+    execution = execute(build, folder, launch.untraced("./tmp/probe"))
     if execution.outcome != "completed":
         raise ProbeUnavailable(f"the replay with the probe did not complete: {execution.message}")
     return Probing(execution, folder / LOAD_FILE)
 
 
-def _compiled(installation: Installation) -> Path:
-    identity = f"{installation.smpirun}{installation.stamp}".encode() + SOURCE.read_bytes()
-    program = cache_folder() / "probes" / f"{installation.name}-{hashlib.sha256(identity).hexdigest()[:16]}"
+def _compiled(build: Build) -> Path:
+    identity = f"{build.smpirun}{build.stamp}".encode() + SOURCE.read_bytes()
+    program = (
+        cache_folder() / "probes" / f"{build.name}-{hashlib.sha256(identity).hexdigest()[:16]}"
+    )
     try:
         if not program.exists():
             with locked(program.parent / "lock"):
-                if not program.exists() and installation not in _failures:
-                    _compile(installation, program)
+                if not program.exists() and build not in _failures:
+                    _compile(build, program)
     except OSError as error:
-        raise ProbeUnavailable(f"the probe cannot be built: {error}; see SMPI_REPRO_CACHE") from None
+        raise ProbeUnavailable(
+            f"the probe cannot be built: {error}; see SMPI_REPRO_CACHE"
+        ) from None
     if not program.exists():
-        raise ProbeUnavailable(_failures.get(installation, "the probe was removed from the cache"))
+        raise ProbeUnavailable(_failures.get(build, "the probe was removed from the cache"))
     return program
 
 
-def _compile(installation: Installation, program: Path) -> None:
-    smpicxx = installation.tool("smpicxx")
+def _compile(build: Build, program: Path) -> None:
+    smpicxx = build.tool("smpicxx")
     if not smpicxx.is_file():
-        _failures[installation] = f"the probe needs a compiler, and there is no {smpicxx}"
+        _failures[build] = f"the probe needs a compiler, and there is no {smpicxx}"
         return
     with scratch_folder() as folder:
         (folder / "tmp").mkdir()
         shutil.copy(SOURCE, folder)
         for home in range(3):
             # `nodelete` keeps our callback loaded after rank 0 ends.
-            flags = ["-std=gnu++17", "-w", "-DSMPI_NO_OVERRIDE_MALLOC", f"-DCLOCK_SIGNAL={home}", "-Wl,-z,nodelete"]
+            flags = [
+                "-std=gnu++17",
+                "-w",
+                "-DSMPI_NO_OVERRIDE_MALLOC",
+                f"-DCLOCK_SIGNAL={home}",
+                "-Wl,-z,nodelete",
+            ]
             command = [str(smpicxx), *flags, SOURCE.name, "-o", "probe"]
             status, output = capture(command, cwd=folder, env=environment(), timeout=600)
             if status == 0:
@@ -73,4 +83,4 @@ def _compile(installation: Installation, program: Path) -> None:
                 break
     lines = output.strip().splitlines() or ["no message"]
     cause = next((line for line in lines if "error" in line), lines[-1])
-    _failures[installation] = f"the probe needs a working C++ compiler, and smpicxx failed: {cause[:300]}"
+    _failures[build] = f"the probe needs a working C++ compiler, and smpicxx failed: {cause[:300]}"

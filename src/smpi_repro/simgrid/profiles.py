@@ -5,18 +5,18 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from smpi_repro.case.actions import number
 from smpi_repro.case.platform import ProfileSource
+from smpi_repro.mpi.actions import number
 
 
 @dataclass(frozen=True)
-class Profile:
+class CapacityProfile:
     times: tuple[float, ...]
     values: tuple[float, ...]
     period: float | None
 
 
-def parse_profile(source: ProfileSource, *, periodicity_is_a_pause: bool) -> Profile | None:
+def parse_profile(source: ProfileSource, *, periodicity_is_a_pause: bool) -> CapacityProfile | None:
     """None for a profile whose values cannot be known, such as a stochastic one."""
     points, repeat = [], ("PERIODICITY", number(source.periodicity))
     for words in map(str.split, source.text.splitlines()):
@@ -35,6 +35,6 @@ def parse_profile(source: ProfileSource, *, periodicity_is_a_pause: bool) -> Pro
     # Where PERIODICITY is a pause, both keywords share one variable, and 0 turns the loop off.
     loops = length > 0 or (keyword == "LOOPAFTER" and not periodicity_is_a_pause)
     if not times or not loops:
-        return Profile(times, values, None)
+        return CapacityProfile(times, values, None)
     is_pause = keyword == "LOOPAFTER" or periodicity_is_a_pause
-    return Profile(times, values, (times[-1] if is_pause else 0) + length or None)
+    return CapacityProfile(times, values, (times[-1] if is_pause else 0) + length or None)

@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from smpi_repro.errors import SmpiReproError, excerpt
-from smpi_repro.processes import process_group
+from smpi_repro.base.errors import SmpiReproError, excerpt
+from smpi_repro.base.processes import process_group
 from smpi_repro.simgrid import dialect, log
-from smpi_repro.simgrid.installation import Installation
+from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.smpirun import environment
 from smpi_repro.simgrid.watchdog import Limits, watch
 
@@ -17,7 +17,7 @@ _SPLIT_BY_SMPIRUN = re.compile(r"[\s*?\[]|^$")
 
 
 def record_program(
-    installation: Installation,
+    build: Build,
     folder: Path,
     command: Sequence[Path | str],
     ranks: int,
@@ -30,16 +30,20 @@ def record_program(
     """
     program, *arguments = command
     for argument in filter(_SPLIT_BY_SMPIRUN.search, map(str, arguments)):
-        raise SmpiReproError(f"smpirun would split or expand the argument {excerpt(argument)}; pass it another way")
+        raise SmpiReproError(
+            f"smpirun would split or expand the argument {excerpt(argument)}; pass it another way"
+        )
     if re.search(r"[\s*?\[,:]", str(folder)):
-        raise SmpiReproError(f"smpirun cannot work in {folder}; set TMPDIR to a path with no spaces or punctuation")
+        raise SmpiReproError(
+            f"smpirun cannot work in {folder}; set TMPDIR to a path with no spaces or punctuation"
+        )
     (folder / "tmp").mkdir()
     (folder / "tmp/program").symlink_to(program)
-    settings = {"tracing/smpi/sleeping": "yes", **dialect.in_its_words(installation, options)}
-    if dialect.lacking_action(installation, "sleep"):
+    settings = {"tracing/smpi/sleeping": "yes", **dialect.in_its_words(build, options)}
+    if dialect.lacking_action(build, "sleep"):
         del settings["tracing/smpi/sleeping"]
     smpirun: list[Path | str] = [
-        *(installation.smpirun, "-np", str(ranks), "-platform", folder / "platform.xml"),
+        *(build.smpirun, "-np", str(ranks), "-platform", folder / "platform.xml"),
         *("-hostfile", folder / "hostfile", "-trace-ti", "-trace-file", folder / "recorded"),
         *(f"--cfg={name}:{value}" for name, value in settings.items()),
         *("--log=xbt_cfg.thres:warning", folder / "tmp/program", *arguments),
@@ -48,13 +52,23 @@ def record_program(
         watched = watch(process, Limits(timeout))
     if watched.exceeded:
         remedy = "raise --timeout" if watched.exceeded == "time" else "record a smaller run"
-        raise SmpiReproError(f"the program ran out of {watched.exceeded}, and nothing was recorded; {remedy}")
+        raise SmpiReproError(
+            f"the program ran out of {watched.exceeded}, and nothing was recorded; {remedy}"
+        )
     if process.returncode or log.is_deadlock(watched.output):
         said = log.fatal_message(watched.output) or "\n".join(watched.output.splitlines()[-10:])
-        raise SmpiReproError(f"the program failed with status {process.returncode}, and nothing was recorded:\n{said}")
+        raise SmpiReproError(
+            f"the program failed with status {process.returncode}, and nothing was recorded:\n{said}"
+        )
     # SimGrid names the files by process id, which is not the rank. Their lines have the rank.
-    contents = (path.read_bytes().replace(b" \n", b"\n") for path in folder.glob("recorded_files/*"))
-    by_rank = {int(found[0]): content for content in contents if (found := re.match(rb"\d+", content))}
+    contents = (
+        path.read_bytes().replace(b" \n", b"\n") for path in folder.glob("recorded_files/*")
+    )
+    by_rank = {
+        int(found[0]): content for content in contents if (found := re.match(rb"\d+", content))
+    }
     if sorted(by_rank) != list(range(ranks)):
-        raise SmpiReproError(f"{len(by_rank)} of {ranks} ranks left a trace; every rank must call MPI_Init")
+        raise SmpiReproError(
+            f"{len(by_rank)} of {ranks} ranks left a trace; every rank must call MPI_Init"
+        )
     return [by_rank[rank] for rank in range(ranks)], watched.output

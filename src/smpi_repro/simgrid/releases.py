@@ -10,7 +10,7 @@ from typing import Any
 
 from packaging.version import InvalidVersion, Version
 
-from smpi_repro.errors import SmpiReproError
+from smpi_repro.base.errors import SmpiReproError
 
 TABLE = Path(__file__).with_name("releases.toml")
 

@@ -27,11 +27,15 @@ esac
 """
 
 
-def rerun_files(execution: Execution, version: str, *, name: str, folder: str, workarounds: bool) -> dict[str, bytes]:
+def rerun_files(
+    execution: Execution, version: str, *, name: str, folder: str, workarounds: bool
+) -> dict[str, bytes]:
     """The script, and what it needs in the case's `folder`, which is given from the script's own."""
     flags = WORKAROUNDS["no-privatize"] if "no-privatize" in execution.workarounds else []
     arguments = shlex.join([*flags, *execution.arguments])
-    start = _START.format(version=version, trace=TRACE_FILE, folder=shlex.quote(folder), arguments=arguments)
+    start = _START.format(
+        version=version, trace=TRACE_FILE, folder=shlex.quote(folder), arguments=arguments
+    )
     if not (workarounds and f"--cfg=host/model:{L07}" in execution.arguments):
         return {name: f"{start}replay\n".encode()}
     script = start + _WITH_FALLBACK.format(wrapper=shlex.join(WORKAROUNDS["drop-network-model"]))

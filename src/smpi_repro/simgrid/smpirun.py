@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from smpi_repro.base.processes import process_group
 from smpi_repro.case.options import L07
-from smpi_repro.processes import process_group
 from smpi_repro.simgrid import dialect, log
-from smpi_repro.simgrid.installation import Installation
+from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.watchdog import MEGABYTE, Limits, Watched, watch
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ WORKAROUNDS = {
     "no-privatize": ["-no-privatize"],
 }
 
-_refuse_network_model: set[Installation] = set()
+_refuse_network_model: set[Build] = set()
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,9 @@ class Launch:
     extra: Sequence[str] = ()  # last on the command line, where a replayer of our own goes
 
     def untraced(self, *extra: str) -> Launch:
-        options = {name: value for name, value in self.options.items() if not name.startswith("tracing")}
+        options = {
+            name: value for name, value in self.options.items() if not name.startswith("tracing")
+        }
         return replace(self, options=options | {"tracing": "no"}, traced=False, extra=extra)
 
 
@@ -86,31 +88,37 @@ def environment() -> dict[str, str]:
     return inherited | {"TMPDIR": "tmp", "LC_ALL": "C", "PYTHONSAFEPATH": "1"}
 
 
-def execute(installation: Installation, folder: Path, launch: Launch) -> Execution:
+def execute(build: Build, folder: Path, launch: Launch) -> Execution:
     (folder / "tmp").mkdir(exist_ok=True)
-    workarounds = ["no-privatize"] if launch.may_work_around and not installation.has_tmpdir else []
+    workarounds = ["no-privatize"] if launch.may_work_around and not build.has_tmpdir else []
     may_drop = launch.may_work_around and launch.options.get("host/model") == L07
-    if not (may_drop and installation in _refuse_network_model):
-        execution = _attempt(installation, folder, launch, workarounds)
+    if not (may_drop and build in _refuse_network_model):
+        execution = _attempt(build, folder, launch, workarounds)
         if not (may_drop and log.refuses_network_model(execution.output)):
             return execution
         # Learnt from SimGrid's own answer, so it is right for any commit.
-        _refuse_network_model.add(installation)
+        _refuse_network_model.add(build)
     (folder / WRAPPER_FILE).write_text(WRAPPER)
-    return _attempt(installation, folder, launch, [*workarounds, "drop-network-model"])
+    return _attempt(build, folder, launch, [*workarounds, "drop-network-model"])
 
 
-def _attempt(installation: Installation, folder: Path, launch: Launch, workarounds: list[str]) -> Execution:
-    options = dialect.in_its_words(installation, launch.options)
+def _attempt(build: Build, folder: Path, launch: Launch, workarounds: list[str]) -> Execution:
+    options = dialect.in_its_words(build, launch.options)
     arguments = (
         *("-replay", "trace_files.txt", "-np", str(launch.ranks)),
         *("-platform", "platform.xml", "-hostfile", "hostfile"),
         *(("-trace", "-trace-file", TRACE_FILE) if launch.traced else ()),
-        *(f"--cfg={name}:{value}" for name, value in options.items() if (name, value) != ("host/model", "default")),
+        *(
+            f"--cfg={name}:{value}"
+            for name, value in options.items()
+            if (name, value) != ("host/model", "default")
+        ),
         *launch.extra,
     )
     flags = [flag for name in workarounds for flag in WORKAROUNDS[name]]
-    with process_group([installation.smpirun, *flags, *arguments], cwd=folder, env=environment()) as process:
+    with process_group(
+        [build.smpirun, *flags, *arguments], cwd=folder, env=environment()
+    ) as process:
         watched = watch(process, launch.limits)
     finished = Execution(arguments, tuple(workarounds), "completed", watched.output)
     return _classified(finished, process.returncode, watched, launch.limits)
@@ -118,21 +126,31 @@ def _attempt(installation: Installation, folder: Path, launch: Launch, workaroun
 
 def _classified(execution: Execution, status: int, watched: Watched, limits: Limits) -> Execution:
     output = execution.output
-    stopped = replace(execution, outcome="crash", reached=log.last_time(output), backtrace=watched.backtrace)
+    stopped = replace(
+        execution, outcome="crash", reached=log.last_time(output), backtrace=watched.backtrace
+    )
     # Some releases hang, and some exit 0, once they have reported a deadlock.
     if log.is_deadlock(output):
-        return replace(stopped, outcome="deadlock", message=f"deadlock at simulated time {stopped.reached or 0:g} s")
+        return replace(
+            stopped,
+            outcome="deadlock",
+            message=f"deadlock at simulated time {stopped.reached or 0:g} s",
+        )
     if watched.exceeded == "time":
         reached = stopped.reached if "CTRL-C" in output else None
         progress = "" if reached is None else f", at simulated time {reached:g} s"
-        message = f"timed out after {limits.seconds:g} s{progress}; if it is only slow, raise `timeout`"
+        message = (
+            f"timed out after {limits.seconds:g} s{progress}; if it is only slow, raise `timeout`"
+        )
         return replace(stopped, outcome="timeout", message=message, reached=reached)
     if watched.exceeded == "memory":
         message = f"stopped at the memory cap of {limits.bytes / MEGABYTE:,.0f} MB; if it needs more, raise `memory`"
         return replace(stopped, message=message, out_of_memory=True, reached=None)
     if status == 0:
         return replace(execution, reached=log.end_time(output))
-    name = {each.value: each.name for each in signal.Signals}.get(-status if status < 0 else status - 128)
+    name = {each.value: each.name for each in signal.Signals}.get(
+        -status if status < 0 else status - 128
+    )
     said = log.fatal_message(output)
     how = f"crashed with {name}" if name else f"exited with status {status}"
     return replace(stopped, signal=name, message=f"{how}: {said}" if said else how)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from smpi_repro.processes import capture, kill_group
+from smpi_repro.base.processes import capture, kill_group
 
 if TYPE_CHECKING:
     import psutil
@@ -101,6 +101,15 @@ def _backtrace(pid: int) -> str | None:
     if not shutil.which("gdb"):
         return None
     # No init files or scripts from the case's folder, and no symbols from the network.
-    settings = ["-iex", "set auto-load off", "-iex", "set debuginfod enabled off", "-ex", "set width 0"]
-    output = capture(["gdb", "-nx", "-batch", *settings, "-ex", "bt 40", "-p", str(pid)], timeout=30)[1]
+    settings = [
+        "-iex",
+        "set auto-load off",
+        "-iex",
+        "set debuginfod enabled off",
+        "-ex",
+        "set width 0",
+    ]
+    output = capture(
+        ["gdb", "-nx", "-batch", *settings, "-ex", "bt 40", "-p", str(pid)], timeout=30
+    )[1]
     return "\n".join(re.findall(r"^#\d+ .*", output, re.MULTILINE)) or None

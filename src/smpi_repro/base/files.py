@@ -1,0 +1,128 @@
+"""Scratch folders, and output that appears whole or not at all."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import re
+import shutil
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from smpi_repro.base.errors import SmpiReproError
+
+BATCH_JOB_VARIABLES = {"slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID", "oar": "OAR_JOB_ID"}
+
+
+def safe_name(text: str) -> str:
+    """A file name that no shell and no SimGrid option splits or expands."""
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip(".-")[:80] or "case"
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder, named after the batch job so that a killed job's leftovers can be traced."""
+    jobs = [
+        f"{system}-{os.environ[key]}"
+        for system, key in BATCH_JOB_VARIABLES.items()
+        if os.getenv(key)
+    ]
+    with tempfile.TemporaryDirectory(
+        prefix=safe_name("-".join(["smpi-repro", *jobs[:1]])) + "-"
+    ) as folder:
+        yield Path(folder)
+
+
+def cache_folder() -> Path:
+    import platformdirs
+
+    return Path(
+        os.getenv("SMPI_REPRO_CACHE") or platformdirs.user_cache_path("smpi-repro")
+    ).absolute()
+
+
+@contextmanager
+def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Exclude other processes and threads. The lock dies with its holder, so it is never stale."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_wait()
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for parent in {name.rpartition("/")[0] for name in files}:
+        (folder / parent).mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+        if name.endswith(".sh"):
+            (folder / name).chmod(0o755)
+
+
+def require_unused(path: Path) -> None:
+    """Refuse a destination that holds anything. Call it before the long work, too."""
+    empty_folder = path.is_dir() and not any(path.iterdir())
+    empty_file = path.is_file() and path.stat().st_size == 0
+    if os.path.lexists(path) and not (empty_folder or empty_file):
+        raise SmpiReproError(
+            f"{path} already exists and is left as it is; choose another name or remove it"
+        )
+
+
+def require_unused_or_ours(path: Path, marker: bytes) -> None:
+    """An earlier report of ours may be replaced. It has the marker near its top."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if marker in file.read(512):
+                return
+    require_unused(path)
+
+
+def write_report(path: Path, content: bytes, marker: bytes) -> None:
+    require_unused_or_ours(path, marker)
+    with atomic_output(path, replace=True) as draft:
+        draft.write_bytes(content)
+
+
+@contextmanager
+def atomic_output(path: Path, *, replace: bool = False) -> Iterator[Path]:
+    """Yield a path at which to make a file or a folder, which becomes `path` on success."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name[:80]}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        yield draft
+        if not replace:
+            require_unused(path)
+        draft.replace(path)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        draft.unlink(missing_ok=True)
+
+
+def write_new_file(path: Path, content: bytes) -> None:
+    with atomic_output(path) as draft:
+        draft.write_bytes(content)
+
+
+def write_new_folder(path: Path, files: Mapping[str, bytes]) -> None:
+    with atomic_output(path) as draft:
+        write_files(draft, files)
+
+
+def write_numbered_folder(path: Path, files: Mapping[str, bytes]) -> Path:
+    """Write a new folder at `path`, or at `path-2`, `path-3`... where that is taken."""
+    chosen, number = path, 1
+    while os.path.lexists(chosen):
+        number += 1
+        chosen = path.with_name(f"{path.name}-{number}")
+    write_new_folder(chosen, files)
+    return chosen

@@ -1,0 +1,28 @@
+"""Figures as people read them."""
+
+from __future__ import annotations
+
+import math
+
+_PREFIXES = {-3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P", 6: "E"}
+
+
+def scale(value: float, unit: str) -> tuple[float, str]:
+    """The power of 1,000 that suits a value, and the unit with its prefix. Seconds only get smaller."""
+    power = (
+        math.floor(math.log10(abs(value)) / 3 + 1e-9)
+        if value and math.isfinite(value) and unit
+        else 0
+    )
+    power = max(-3, min(power, 0)) if unit == "s" else max(0, min(power, 6))
+    return 1000.0**power, _PREFIXES[power] + unit
+
+
+def quantity(value: float, unit: str) -> str:
+    divisor, prefixed = scale(value, unit)
+    return f"{value / divisor:.{9 if unit == 's' else 7}g} {prefixed}".strip()
+
+
+def ratio_text(ratio: float) -> str:
+    """With enough digits to show that it is not 1."""
+    return f"{ratio:.5g}" if abs(ratio - 1) > 1e-3 else f"{ratio:.10g}"

@@ -1,0 +1,1 @@
+"""New cases, from a command line or from a program."""

@@ -1,0 +1,1 @@
+"""Replay actions, and how their messages and requests match."""

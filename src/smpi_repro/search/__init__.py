@@ -1,0 +1,1 @@
+"""Loops over the judge: suites, reducing, hunting and bisecting."""

@@ -1,0 +1,117 @@
+"""Small inputs whose answers were worked out beforehand."""
+
+import pytest
+from support import INPUTS, older_than, statuses, violated
+
+from smpi_repro import run_case
+
+DEFAULT_MODEL = {"host/model": "default"}
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "time", "others"),
+    [
+        ("four-cores", {}, 1, set()),
+        ("fatpipe-three-flows", {}, 1, set()),
+        ("second-pstate", {}, 2, {"capacity-traced"}),
+        ("speed-profile", {}, 3, {"capacity-traced", "work-conserved"}),
+        ("bandwidth-profile", {}, 3, {"capacity-traced"}),
+        ("small-message", DEFAULT_MODEL, 6016 * 1.05 / 1.08739e8, set()),
+        ("thirteen-equal-ranks", DEFAULT_MODEL, 1301, set()),
+    ],
+)
+def test_no_false_alarm(name, config, time, others):
+    result = run_case(INPUTS / name, config=config)
+    fixed = name == "bandwidth-profile" and not older_than("3.34")
+    assert violated(result) == (set() if fixed else others)
+    assert result.simulated_time == pytest.approx(time, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "invariant", "resource", "start", "end", "ratio"),
+    [
+        ("two-unequal-computes", "host-capacity", "a", 0, 2, 1.5),
+        ("two-unequal-computes", "work-conserved", "a", 0, 3, 4 / 3),
+        ("late-set-zero", "host-capacity", "a", 1, 2, 1.5),
+        ("three-unequal-flows", "link-capacity", "l", 0, 3, 11 / 6),
+        ("fatpipe-too-fast", "solver-capacity", "fat", 0, 2 / 3, 1.5),
+    ],
+)
+def test_real_bugs(name, invariant, resource, start, end, ratio):
+    result = run_case(INPUTS / name, probe=invariant == "solver-capacity")
+    worst = result.invariants[invariant].violations[0]
+    assert (result.verdict, worst.resource) == ("fail", resource)
+    assert (worst.start, worst.end, worst.ratio) == pytest.approx((start, end, ratio))
+    assert (statuses(result)["time-ordered"], statuses(result)["non-negative"]) == (
+        "violated",
+        "holds",
+    )
+
+
+def test_waitall_leaves_two_starts_and_two_ends():
+    assert run_case(INPUTS / "waitall-tags").invariants["messages-paired"].count == 4
+
+
+def test_nothing_holds_after_a_crash():
+    result = run_case(INPUTS / "default-cluster")
+    assert (result.verdict, result.outcome) == ("fail", "crash")
+    assert set(statuses(result).values()) == {"violated", "unchecked"}
+
+
+def test_link_capacity_never_holds_on_an_untraced_link():
+    result = run_case(
+        INPUTS / "split-duplex",
+        config={"tracing/platform/topology": "no"},
+        invariants=["link-capacity"],
+    )
+    if older_than("4"):
+        assert (result.verdict, statuses(result)["link-capacity"]) == ("inconclusive", "unchecked")
+        assert "l_UP" in result.invariants["link-capacity"].reason
+    else:
+        assert result.verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "clean",
+        "crlf-hostfile",
+        "bom-traces",
+        "no-final-newline",
+        "comment-after-init",
+        "slots-hostfile",
+        "comment-in-list",
+    ],
+)
+def test_mended_files_give_the_clean_result(name):
+    result = run_case(INPUTS / name)
+    assert (result.verdict, len(result.mends)) == ("pass", name != "clean")
+    assert result.simulated_time == pytest.approx(3.01000016, abs=1e-9)
+
+
+def test_a_tagless_send_is_converted():
+    result = run_case(INPUTS / "tagless-send")
+    assert result.simulated_time == pytest.approx(1_000_016 / 1e8)
+    assert "pre-3.20" in result.mends[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "line", "cause"),
+    [
+        ("swapped-list", "t/0.txt", 1, "gives this file to rank 1"),
+        ("peer-out-of-range", "t/0.txt", 2, "out of range"),
+        ("unknown-host", "hostfile", 2, "unknown host 'zz'"),
+        ("no-route", "t/0.txt", 3, "no route from host 'a' to host 'b'"),
+        ("collective-mismatch", "t/1.txt", 2, "`allreduce` for rank 1 but `bcast` for rank 0"),
+        ("recv-without-send", "t/1.txt", 2, "rank 0 never sends"),
+    ],
+)
+def test_refused_with_file_line_and_cause(name, file, line, cause):
+    result = run_case(INPUTS / name)
+    problem = result.problems[0]
+    assert (result.verdict, problem.file, problem.line) == (
+        "invalid",
+        str(INPUTS / name / file),
+        line,
+    )
+    assert cause in problem.message

@@ -1,0 +1,168 @@
+"""`dump`, held against pj_dump."""
+
+import gzip
+import json
+import subprocess
+from collections import Counter
+
+import polars as pl
+import pytest
+from support import COMMAND, DATA, INPUTS, cli, make_case, need_program, write_paje
+
+from smpi_repro import read_paje
+
+SAMPLE = DATA / "dialects.paje"
+EVENTS = (
+    "set 0 used a 5; add 1 used a 1.5; add 1 used a 1; sub 2.5 used a 0.25; set 4 used a 1;"
+    "push 1 S r0 x; push 1.5 S r0 y; pop 2 S r0; pop 2 S r0; state 3 S r0 z;"
+    "event 1 E r1 p; event 2 E r1 q; event 4 E r1 r;"
+    "start 1 M 0 PTP r0 k; end 2 M 0 PTP r1 k; destroy 1234567.25 H a"
+)
+
+
+def theirs(*arguments):
+    done = subprocess.run([need_program("pj_dump"), *arguments], capture_output=True, text=True)
+    return None if done.returncode or done.stderr else done.stdout.splitlines()
+
+
+def assert_same_but_for_rounding(ours, reference):
+    """pj_dump holds a variable's value as a 32-bit float."""
+
+    def split(lines):
+        variables = sorted(
+            line.rpartition(", ")[::2] for line in lines if line.startswith("Variable")
+        )
+        others = Counter(line for line in lines if not line.startswith("Variable"))
+        return others, [key for key, _ in variables], [float(value) for _, value in variables]
+
+    (others, keys, values), (their_others, their_keys, their_values) = split(ours), split(reference)
+    # Of the rows of one series that start at the very end of the trace, pj_dump prints only the first.
+    end = float(ours[0].split(", ")[4])
+    only_ours = [line for line in others - their_others if float(line.split(", ")[3]) != end]
+    assert (only_ours, their_others - others, keys) == ([], Counter(), their_keys)
+    assert values == pytest.approx(
+        their_values, rel=1e-6, abs=1e-6 * max(map(abs, values), default=0)
+    )
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["", "-l 9", "--float-precision=0", "--header", "-n -z", "-s 2.2 -e 2.7", "-s 2 -e 3", "-e 1"],
+)
+def test_the_rows_are_pj_dumps(tmp_path, flags):
+    path = write_paje(tmp_path, EVENTS)
+    # pj_dump wants numbers for events, and the usual types for fields.
+    lines, numbers = [], {}
+    for words in map(str.split, path.read_text().splitlines()):
+        if words[0] == "%EventDef":
+            words[2] = numbers.setdefault(words[2], str(len(numbers)))
+        lines.append(
+            " ".join([numbers.get(words[0], words[0]), *words[1:]]).replace(
+                "Time string", "Time date"
+            )
+        )
+    path.write_text("\n".join(lines) + "\n")
+    assert sorted(cli("dump", *flags.split(), path).stdout.splitlines()) == sorted(
+        theirs(*flags.split(), path)
+    )
+
+
+def test_a_real_trace_agrees_with_pj_dump(tmp_path):
+    case = make_case(
+        tmp_path / "case",
+        ["compute 1e9; send 1 0 1e6; barrier", "recv 0 0 1e6; barrier; compute 1e8"],
+    )
+    cli("run", case, "--out", tmp_path / "out", "--cfg", "tracing/smpi/computing:yes")
+    path = tmp_path / "out/case/trace.paje"
+    assert_same_but_for_rounding(
+        cli("dump", "-l", "9", path).stdout.splitlines(), theirs("-l", "9", path)
+    )
+
+
+def test_every_public_trace_is_read_and_agrees_with_pj_dump(corpus):
+    compared = 0
+    for path in sorted((corpus / "paje").iterdir()):
+        ours, reference = cli("dump", "-znu", path), theirs("-znu", path)
+        assert (ours.returncode, len(ours.stdout.splitlines()) > 1) == (0, True)
+        if reference:
+            assert_same_but_for_rounding(ours.stdout.splitlines(), reference)
+            compared += 1
+    assert compared >= 12
+
+
+def test_user_defined_fields_follow_the_row():
+    rows = cli("dump", "-u", "-l", "1", SAMPLE).stdout.splitlines()
+    assert "State, Process A, Activity, 1.0, 3.0, 2.0, 0.0, Running hard, 64, two # words" in rows
+    assert "State, Process A, Activity, 2.0, 2.5, 0.5, 1.0, inner" in rows
+    assert "Link, 0, Message, 1.0, 2.0, 1.0, m, Process A, B, k1, 99" in rows
+
+
+def test_it_reads_the_trace_that_pj_dump_refuses(tmp_path):
+    cli("run", INPUTS / "two-unequal-computes", "--out", tmp_path)
+    done = cli("dump", tmp_path / "two-unequal-computes/trace.paje")
+    assert (
+        "Variable, a, speed_used, 0.000000, 2.000000, 2.000000, 1500000000.000000"
+        in done.stdout.splitlines()
+    )
+    assert (done.returncode, "goes back from 2 to 0" in done.stderr) == (0, True)
+
+
+def test_incomplete_links_exit_1_unless_ignored(tmp_path):
+    path = write_paje(tmp_path, "start 1 M 0 PTP r0 k; set 0 used a 1")
+    strict, lenient = cli("dump", path), cli("dump", "--ignore-incomplete-links", path)
+    assert (strict.returncode, lenient.returncode, lenient.stderr, strict.stdout) == (
+        1,
+        0,
+        "",
+        lenient.stdout,
+    )
+
+
+def test_gzip_on_standard_input():
+    piped = subprocess.run(
+        [*COMMAND, "dump"],
+        input=gzip.compress(SAMPLE.read_bytes()),
+        capture_output=True,
+        check=True,
+    )
+    assert piped.stdout.decode() == cli("dump", SAMPLE).stdout != ""
+
+
+def test_a_closed_pipe_is_no_error_message(tmp_path):
+    path = write_paje(tmp_path, ";".join(f"set {time} used a 1" for time in range(20_000)))
+    done = subprocess.run(
+        ["sh", "-c", '"$@" | head -1', "sh", *COMMAND, "dump", path], capture_output=True, text=True
+    )
+    assert (done.stdout.startswith("Container"), done.stderr) == (True, "")
+
+
+def test_parquet_holds_the_tables_and_overwrites_nothing(tmp_path):
+    assert [cli("dump", SAMPLE, "--out", tmp_path / "t.parquet").returncode for _ in range(2)] == [
+        0,
+        2,
+    ]
+    for name in ("containers", "states", "variables", "links", "events"):
+        assert pl.read_parquet(tmp_path / f"t.parquet/{name}.parquet").equals(
+            getattr(read_paje(SAMPLE), name)
+        )
+
+
+def test_chrome_json_has_slices_counters_and_arrows():
+    events = json.loads(cli("dump", SAMPLE, "--format", "chrome").stdout)["traceEvents"]
+    assert Counter(each["ph"] for each in events) == {
+        "M": 6,
+        "X": 6,
+        "C": 3,
+        "i": 1,
+        "s": 1,
+        "f": 1,
+    }
+    processes = {
+        each["pid"]: each["args"]["name"] for each in events if each["name"] == "process_name"
+    }
+    inner, start = (
+        next(each for each in events if each[key] == value)
+        for key, value in (("name", "inner"), ("ph", "s"))
+    )
+    assert (processes[inner["pid"]], inner["ts"], inner["dur"]) == ("Process A", 2e6, 5e5)
+    assert (start["tid"], start["ts"]) == (inner["tid"], 1e6)
