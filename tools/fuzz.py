@@ -33,7 +33,7 @@ CASE_FILES = [
     "traces/rank-1.txt",
 ]
 # With no library, lint runs all of our own checks and never asks SimGrid.
-NO_SIMGRID = Build(Path("smpirun"), "4.1", None, has_tmpdir=True, stamp=0)
+NO_SIMGRID = Build(Path("smpirun"), "4.1", None, stamp=0)
 
 
 def paje(data: bytes) -> None:

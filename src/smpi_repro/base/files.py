@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import hashlib
 import os
 import re
 import shutil
@@ -20,6 +21,12 @@ BATCH_JOB_VARIABLES = {"slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID", "oar": "OAR_
 def safe_name(text: str) -> str:
     """A file name that no shell and no SimGrid option splits or expands."""
     return re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip(".-")[:80] or "case"
+
+
+def short_digest(*parts: object) -> str:
+    """Eight hex digits that change with any of the parts, for a name in a cache."""
+    text = "\0".join(map(str, parts))
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:8]
 
 
 @contextmanager

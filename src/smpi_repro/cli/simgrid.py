@@ -15,6 +15,7 @@ from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH, progress, show, warn
 
 if TYPE_CHECKING:
+    from smpi_repro.search.bisect import Bisection
     from smpi_repro.simgrid.builds import Build
     from smpi_repro.simgrid.releases import Release
 
@@ -33,18 +34,19 @@ def list_(json: bool) -> None:
     from smpi_repro.simgrid.builds import usable_builds
     from smpi_repro.simgrid.releases import releases
 
-    found = usable_builds()
-    headings, rows = (
-        ["version", "origin", "smpirun"],
-        [[each.name, each.origin, str(each.smpirun)] for each in found],
-    )
-    installed = {each.version for each in found if each.origin != "checkout"}
+    builds = usable_builds()
+    headings = ["version", "id", "origin", "smpirun"]
+    rows = [[build.name, build.id, build.origin, str(build.smpirun)] for build in builds]
+    installed = {build.version for build in builds if build.is_stock}
     buildable = [release.name for release in releases() if release.version not in installed]
     if json:
         listed = [dict(zip(headings, row, strict=True)) for row in rows]
         sys.stdout.write(json_document(installations=listed, buildable=buildable))
         return
-    show(*(table(headings, rows, left=3) if rows else ["No SimGrid is installed."]))
+    if rows:
+        show(*table(headings, rows, left=len(headings)))
+    else:
+        show("No SimGrid is installed.")
     if buildable:
         show(f"`smpi-repro simgrid install VERSION` can build {', '.join(buildable)}.")
 
@@ -62,19 +64,17 @@ def install(version: str | None, source: Path | None, optimise: bool, jobs: int 
     from smpi_repro.simgrid.compiling import install_source
     from smpi_repro.simgrid.releases import find_release
 
+    jobs = jobs or available_cores()
     if version and not source:
-        print(_build(find_release(version), optimise=optimise, jobs=jobs).smpirun.parent.parent)
+        prefix = _build(find_release(version), optimise=optimise, jobs=jobs).prefix
     elif source and not version:
         with _build_progress(str(source)) as update:
-            print(
-                install_source(
-                    source, optimise=optimise, jobs=jobs or available_cores(), on_progress=update
-                )
-            )
+            prefix = install_source(source, optimise=optimise, jobs=jobs, on_progress=update)
     else:
         raise SmpiReproError(
             "give either a VERSION or --source DIR; `smpi-repro simgrid list` shows the versions"
         )
+    print(prefix)
 
 
 def _build(release: Release, *, optimise: bool = False, jobs: int | None = None) -> Build:
@@ -92,12 +92,13 @@ def _build(release: Release, *, optimise: bool = False, jobs: int | None = None)
 @contextmanager
 def _build_progress(label: str) -> Iterator[Callable[[str, float], None]]:
     """A build is long, so a log gets a line for each tenth of it."""
-    said = set()
+    logged = set()
 
     def log(step: str, share: float) -> None:
-        if (step, int(share * 10)) not in said:
-            said.add((step, int(share * 10)))
-            warn(f"{label}: {step}" + (f" {share:.0%}" if share >= 0.1 else ""))
+        tenth = int(share * 10)
+        if (step, tenth) not in logged:
+            logged.add((step, tenth))
+            warn(f"{label}: {step} {share:.0%}" if tenth else f"{label}: {step}")
 
     with progress(f"{label}:") as update:
         yield update if sys.stderr.isatty() else log
@@ -129,9 +130,11 @@ def bisect(
 
     opened = open_case(case).case
     [name] = require_known([invariant or only_expected_invariant(opened)])
-    within = [
-        f"{sign}{find_release(end).name}" for sign, end in ((">=", first), ("<=", last)) if end
-    ]
+    within = []
+    if first:
+        within.append(f">={find_release(first).name}")
+    if last:
+        within.append(f"<={find_release(last).name}")
     say = warn if json else show
     found = bisect(
         opened,
@@ -140,26 +143,26 @@ def bisect(
         build=None if no_build else _build,
         on_status=lambda version, status: say(f"{version!s:8}{status}"),
     )
-    statuses = {str(version): status for version, status in found.statuses.items()}
-    change, between = (
-        [str(each) for each in found.change or ()],
-        [str(each) for each in found.between],
-    )
     if json:
-        sys.stdout.write(
-            json_document(invariant=name, statuses=statuses, change=change or None, between=between)
+        document = json_document(
+            invariant=name,
+            statuses={str(version): status for version, status in found.statuses.items()},
+            change=list(map(str, found.change)) if found.change else None,
+            between=list(map(str, found.between)),
         )
-    elif change:
-        show(
-            "{}: {} on {}, {} on {}.".format(
-                name, *(word for each in change for word in (statuses[each], each))
-            )
-        )
-        show(
-            f"Between them, {', '.join(between)} could not be tried."
-            if between
-            else "They are neighbours."
-        )
+        sys.stdout.write(document)
     else:
-        show(f"{name} does not change over the releases tried.")
-    sys.exit(0 if change and not between else 3)
+        _show_bisection(name, found)
+    sys.exit(0 if found.change and not found.between else 3)
+
+
+def _show_bisection(invariant: str, found: Bisection) -> None:
+    if not found.change:
+        show(f"{invariant} does not change over the releases tried.")
+        return
+    old, new = found.change
+    show(f"{invariant}: {found.statuses[old]} on {old}, {found.statuses[new]} on {new}.")
+    if found.between:
+        show(f"Between them, {', '.join(map(str, found.between))} could not be tried.")
+    else:
+        show("They are neighbours.")

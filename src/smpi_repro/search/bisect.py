@@ -12,17 +12,20 @@ from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
 from smpi_repro.case.manifest import covers
 from smpi_repro.case.model import Case
 from smpi_repro.judge.pipeline import Request, lint_case, replay
-from smpi_repro.simgrid.builds import Build, usable_builds
+from smpi_repro.simgrid.builds import Build, installed_releases
 from smpi_repro.simgrid.compiling import BuildFailed
 from smpi_repro.simgrid.releases import Release, releases
 
-UNTESTABLE = ("skipped", "invalid", "does not build")
+DOES_NOT_BUILD = "does not build"
+UNTESTABLE = ("skipped", "invalid", DOES_NOT_BUILD)
+
+Change = tuple[Version, Version]
 
 
 @dataclass(frozen=True)
 class Bisection:
     statuses: Mapping[Version, str]  # of the releases that were tried
-    change: tuple[Version, Version] | None
+    change: Change | None
     between: Sequence[Version]  # releases between the two, which could not be tried
 
 
@@ -31,31 +34,42 @@ def search(
     installed: Collection[Version],
     status: Callable[[Version], str | None],
 ) -> Bisection:
-    """`status` may have to build a release, so installed ones go first. It gives None if it may not."""
-    statuses: dict[Version, str | None] = {
-        version: status(version) for version in versions if version in installed
-    }
+    """`status` may have to build a release, so installed ones go first.
+
+    It gives None for a release that it may not build.
+    """
+    asked = {version: status(version) for version in versions if version in installed}
     while True:
-        tested = [each for each in versions if statuses.get(each) not in (None, *UNTESTABLE)]
-        changes = [pair for pair in pairwise(tested) if statuses[pair[0]] != statuses[pair[1]]]
-        # A change to or from `unchecked` is usually the side effect of another bug.
-        change = min(changes, key=lambda pair: "unchecked" in map(statuses.get, pair), default=None)
-        usable = [each for each in versions if each in tested or each not in statuses]
-        between = [each for each in versions if change and change[0] < each < change[1]]
-        candidates = [
-            each
-            for each in (between if change else usable[:1] + usable[-1:])
-            if each not in statuses
-        ]
+        tried = {version: answer for version, answer in sorted(asked.items()) if answer}
+        tested = {version: answer for version, answer in tried.items() if answer not in UNTESTABLE}
+        change = _oldest_change(tested)
+        if change:
+            between = [version for version in versions if change[0] < version < change[1]]
+            worth_trying = between
+        else:
+            # If there is a change at all, the oldest or the newest release will show it.
+            between = []
+            usable = [version for version in versions if version in tested or version not in asked]
+            worth_trying = usable[:1] + usable[-1:]
+
+        candidates = [version for version in worth_trying if version not in asked]
         if not candidates:
-            tried = {version: found for version, found in sorted(statuses.items()) if found}
             return Bisection(tried, change, between)
-        chosen = candidates[(len(candidates) - 1) // 2]
-        statuses[chosen] = status(chosen)
+        middle = candidates[(len(candidates) - 1) // 2]
+        asked[middle] = status(middle)
+
+
+def _oldest_change(statuses: Mapping[Version, str]) -> Change | None:
+    changes = [(old, new) for old, new in pairwise(statuses) if statuses[old] != statuses[new]]
+    # A change to or from `unchecked` is usually the side effect of another bug.
+    for old, new in changes:
+        if "unchecked" not in (statuses[old], statuses[new]):
+            return old, new
+    return changes[0] if changes else None
 
 
 def only_expected_invariant(case: Case) -> str:
-    names = {each.invariant for each in case.manifest.expect if not each.if_checked}
+    names = {expected.invariant for expected in case.manifest.expect if not expected.if_checked}
     if len(names) != 1:
         hint = f" ({case.name} expects {', '.join(sorted(names))})" if names else ""
         raise SmpiReproError(f"say which invariant to follow with --invariant{hint}")
@@ -70,34 +84,42 @@ def bisect(
     build: Callable[[Release], Build] | None,
     on_status: Callable[[Version, str], None],
 ) -> Bisection:
-    usable = {each.version: each for each in reversed(usable_builds()) if each.origin != "checkout"}
+    installed = installed_releases()
     buildable = {release.version: release for release in releases()}
     ranges = [case.manifest.simgrid, *within]
-    versions = sorted(
-        each for each in {*buildable, *usable} if all(covers(text, each) for text in ranges)
-    )
-    if not any(build or each in usable for each in versions):
+    versions = [
+        version
+        for version in sorted({*buildable, *installed})
+        if all(covers(allowed, version) for allowed in ranges)
+    ]
+    if not any(build or version in installed for version in versions):
         raise SmpiReproError(
             "there is no release to try; check --from, --to, --no-build and the case's `simgrid`"
         )
-    # A case that no installed release accepts is the user's mistake, and worth no build.
-    linted = [lint_case(case, each).problems for each in usable.values()] or [case.problems]
-    if all(map(has_errors, linted)):
-        raise InputError(*linted[-1])
+    _require_accepted(case, installed.values())
+
+    def status_on(simgrid: Build) -> str:
+        result = replay(case, simgrid, Request(invariants=[invariant]))
+        return result.invariants[invariant].status if result.invariants else result.verdict
 
     def status(version: Version) -> str | None:
-        if version not in usable and build is None:
+        if version in installed:
+            found = status_on(installed[version])
+        elif build is None:
             return None
-        try:
-            installation = (
-                usable[version] if build is None or version in usable else build(buildable[version])
-            )
-        except BuildFailed:
-            found = "does not build"
         else:
-            result = replay(case, installation, Request(invariants=[invariant]))
-            found = result.invariants[invariant].status if result.invariants else result.verdict
+            try:
+                found = status_on(build(buildable[version]))
+            except BuildFailed:
+                found = DOES_NOT_BUILD
         on_status(version, found)
         return found
 
-    return search(versions, usable, status)
+    return search(versions, installed, status)
+
+
+def _require_accepted(case: Case, builds: Iterable[Build]) -> None:
+    """A case that no installed release accepts is the user's mistake, and worth no build."""
+    problems_by_build = [lint_case(case, build).problems for build in builds] or [case.problems]
+    if all(map(has_errors, problems_by_build)):
+        raise InputError(*problems_by_build[0])

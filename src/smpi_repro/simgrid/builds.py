@@ -8,15 +8,21 @@ import shutil
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 from packaging.version import Version
 
 from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.base.files import cache_folder
+from smpi_repro.base.files import short_digest
 from smpi_repro.base.processes import capture
+from smpi_repro.simgrid import prefixes
 from smpi_repro.simgrid.releases import parse_version
 
 DEFAULT_VARIABLE = "SMPI_REPRO_SIMGRID"
+
+Origin = Literal["PATH", "path", "cache", "checkout"]
+# tmpdir: it has the option smpi/tmpdir. Without it, SimGrid copies the replayer next to itself.
+Feature = Literal["tmpdir"]
 
 
 class SimGridMissing(SmpiReproError):
@@ -25,104 +31,163 @@ class SimGridMissing(SmpiReproError):
 
 @dataclass(frozen=True)
 class Build:
+    """One installation of SimGrid. Several may have one version; no two have one `id`."""
+
     smpirun: Path
     name: str  # the version, as SimGrid prints it
     library: Path | None
-    has_tmpdir: bool  # without it, SimGrid copies the replayer next to itself
-    stamp: int  # tells a rebuilt checkout from its last build
+    stamp: int  # changes when it is rebuilt in place
+    features: frozenset[Feature] = frozenset()
+    fixes: tuple[str, ...] = ()  # the names of our edits to its source
+    is_stock: bool = True  # only a stock build answers for its version number
 
     @property
     def version(self) -> Version:
         return Version(self.name)
 
     @property
-    def origin(self) -> str:
-        prefix = self.smpirun.parent.parent
-        if prefix.parent != builds_folder():
-            return "PATH" if str(self.smpirun) == _on_path() else "path"
-        return "checkout" if prefix.name.startswith("source-") else "cache"
+    def id(self) -> str:
+        """Such as `3.32-1a2b3c4d`: the same from run to run, and safe in a file name."""
+        # /bin and /usr/bin are often one folder.
+        place = self.smpirun.parent.resolve() / self.smpirun.name
+        return f"{self.name}-{short_digest(place, self.stamp)}"
+
+    @property
+    def prefix(self) -> Path:
+        return self.smpirun.parent.parent
+
+    @property
+    def origin(self) -> Origin:
+        if prefixes.is_checkout(self.prefix):
+            return "checkout"
+        if prefixes.is_cached(self.prefix):
+            return "cache"
+        return "PATH" if self.smpirun == _smpirun_on_path() else "path"
+
+    @property
+    def has_tmpdir(self) -> bool:
+        return "tmpdir" in self.features
 
     def tool(self, name: str) -> Path:
         return self.smpirun.resolve().with_name(name)
 
 
-def builds_folder() -> Path:
-    """Holds one prefix a build. A prefix gets there by a rename, so none is half built."""
-    return cache_folder() / "simgrid"
-
-
-def _on_path() -> str | None:
-    found = shutil.which("smpirun")
-    return found and str(Path(found).absolute())
-
-
 def usable_builds() -> list[Build]:
-    """The usable ones: that on PATH, then the cache's, newest and optimised first."""
-    on_path = _on_path()
-    built = sorted(builds_folder().glob("*/bin/smpirun"), reverse=True)
+    """The one on PATH, then the cache's, newest and optimised first."""
+    candidates = sorted(prefixes.builds_folder().glob("*/bin/smpirun"), reverse=True)
+    on_path = _smpirun_on_path()
+    if on_path and on_path not in candidates:
+        candidates.insert(0, on_path)
     usable = []
-    for smpirun in dict.fromkeys([*([Path(on_path)] if on_path else []), *built]):
+    for smpirun in candidates:
         try:
-            usable.append(_inspect(smpirun, smpirun.stat().st_mtime_ns))
+            usable.append(_inspect(smpirun))
         except SimGridMissing:
             continue
-    return sorted(usable, key=lambda each: (each.origin == "PATH", each.version), reverse=True)
+    return sorted(usable, key=lambda build: (build.origin == "PATH", build.version), reverse=True)
+
+
+def installed_releases() -> dict[Version, Build]:
+    """The build that answers for each version number."""
+    installed: dict[Version, Build] = {}
+    for build in usable_builds():
+        if build.is_stock:
+            installed.setdefault(build.version, build)
+    return installed
 
 
 def installed_release(version: Version) -> Build | None:
-    matching = (
-        each for each in usable_builds() if each.version == version and each.origin != "checkout"
-    )
-    return next(matching, None)
+    return installed_releases().get(version)
 
 
 def find_build(wanted: str | None = None) -> Build:
     """By version, or by the path of an smpirun, a prefix or a build folder."""
-    wanted = wanted or os.getenv(DEFAULT_VARIABLE) or _on_path()
+    wanted = wanted or os.getenv(DEFAULT_VARIABLE)
     if not wanted:
-        for build in usable_builds():
-            return build
-        raise SimGridMissing(
-            "no SimGrid found: there is no smpirun on PATH. Install it with "
-            "`sudo apt-get install libsimgrid-dev`, or without root with `smpi-repro simgrid install 4.1`"
-        )
-    if version := parse_version(wanted):
-        if found := installed_release(version):
-            return found
-        raise SimGridMissing(
-            f"SimGrid {wanted} is not installed; run `smpi-repro simgrid install {wanted}`"
-        )
+        return _default_build()
+    version = parse_version(wanted)
+    if version is None:
+        return _build_at(wanted)
+    if build := installed_release(version):
+        return build
+    raise SimGridMissing(
+        f"SimGrid {wanted} is not installed; run `smpi-repro simgrid install {wanted}`"
+    )
+
+
+def _default_build() -> Build:
+    if on_path := _smpirun_on_path():
+        return _inspect(on_path)
+    if cached := usable_builds():
+        stock = [build for build in cached if build.is_stock]
+        return (stock or cached)[0]
+    raise SimGridMissing(
+        "no SimGrid found: there is no smpirun on PATH. Install it with "
+        "`sudo apt-get install libsimgrid-dev`, or without root with "
+        "`smpi-repro simgrid install 4.1`"
+    )
+
+
+def _build_at(wanted: str) -> Build:
     path = Path(wanted).absolute()
     # A build folder's bin/smpirun points at where it will be installed, so it comes last.
     for smpirun in (path, path / "smpirun", path / "smpi_script/bin/smpirun", path / "bin/smpirun"):
         if smpirun.is_file():
-            return _inspect(smpirun, smpirun.stat().st_mtime_ns)
+            return _inspect(smpirun)
     raise SimGridMissing(
         f"no smpirun at {wanted}; give a version, a prefix, a build folder or an smpirun"
     )
 
 
-@lru_cache
-def _inspect(smpirun: Path, modified: int) -> Build:
+def _smpirun_on_path() -> Path | None:
+    found = shutil.which("smpirun")
+    return Path(found).absolute() if found else None
+
+
+def _inspect(smpirun: Path) -> Build:
     try:
-        output = capture([smpirun, "-version"], timeout=30)[1]
-        script = smpirun.read_text(errors="replace")
+        name = _printed_version(smpirun, smpirun.stat().st_ctime_ns)
+        script = smpirun.read_text(encoding="utf-8", errors="replace")
     except OSError as error:
         raise SimGridMissing(
             f"cannot run {smpirun}: {error.strerror}; give a working smpirun"
         ) from None
+    version = Version(name)
+    library = _library(smpirun, script, version)
+
+    prefix = smpirun.parent.parent
+    if not prefixes.is_cached(prefix):
+        prefix = smpirun.resolve().parent.parent  # it may be a link into the cache
+    parts = [smpirun, library, prefix / prefixes.RECORD]
+    return Build(
+        smpirun,
+        name,
+        library,
+        stamp=sum(part.stat().st_mtime_ns for part in parts if part and part.exists()),
+        features=_features(script, version),
+        fixes=tuple(prefixes.recorded_fixes(prefix)),
+        is_stock=prefixes.is_stock(prefix, version),
+    )
+
+
+@lru_cache
+def _printed_version(smpirun: Path, changed: int) -> str:
+    """`changed` is there to expire the cache."""
+    _, output = capture([smpirun, "-version"], timeout=30)
     found = re.search(r"SimGrid version (\d+(?:\.\d+)+)", output)
     if not found:
         raise SimGridMissing(
             f"`{smpirun} -version` names no SimGrid version; give SimGrid's own smpirun"
         )
-    library = _library(smpirun, script, Version(found[1]))
-    has_tmpdir = "smpi/tmpdir" in script or (
-        "smpimain" not in script and Version(found[1]) >= Version("3.26")
-    )
-    return Build(
-        smpirun, found[1], library, has_tmpdir, library.stat().st_mtime_ns if library else modified
-    )
+    return found[1]
+
+
+def _features(script: str, version: Version) -> frozenset[Feature]:
+    # A site's wrapper script shows nothing of SimGrid's own, so its version has to tell.
+    is_wrapper = "smpimain" not in script
+    if "smpi/tmpdir" in script or (is_wrapper and version >= Version("3.26")):
+        return frozenset({"tmpdir"})
+    return frozenset()
 
 
 def _library(smpirun: Path, script: str, version: Version) -> Path | None:
@@ -131,12 +196,9 @@ def _library(smpirun: Path, script: str, version: Version) -> Path | None:
             if library.is_file():
                 return library
     # A site's wrapper script does not say, so look for the same release in the usual places.
-    pattern = "libsimgrid.so.{}.{}*".format(*version.release)
-    prefixes = (smpirun.resolve().parent.parent, Path("/usr"))
-    places = (
-        each
-        for prefix in prefixes
-        for folder in ("lib*", "lib/*")
-        for each in prefix.glob(f"{folder}/{pattern}")
-    )
-    return next(places, None)
+    pattern = f"libsimgrid.so.{version.major}.{version.minor}*"
+    for prefix in (smpirun.resolve().parent.parent, Path("/usr")):
+        for folder in ("lib*", "lib/*"):
+            for library in prefix.glob(f"{folder}/{pattern}"):
+                return library
+    return None

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib.util
-import os
 import re
 import shlex
 import shutil
@@ -16,16 +14,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.base.files import cache_folder, locked, safe_name
+from smpi_repro.base.files import cache_folder, locked
 from smpi_repro.base.processes import process_group
-from smpi_repro.simgrid.builds import builds_folder
+from smpi_repro.simgrid.prefixes import checkout_prefix, record_fixes, release_prefix
 from smpi_repro.simgrid.prerequisites import require_build_tools
-from smpi_repro.simgrid.releases import Fix, Release, releases, table
+from smpi_repro.simgrid.releases import Fix, Release, table
+from smpi_repro.simgrid.sources import copy_with_fixes, fixes_for_checkout
 
 # Told the current step and the share of it that is done.
 OnProgress = Callable[[str, float], None]
 
-_BUILD_PROGRESS = re.compile(rb"\[ *(\d+)(?:/(\d+)|%)\]")
+# Ninja prints "[12/340]", and make "[ 3%]".
+_PROGRESS = re.compile(rb"\[ *(?P<done>\d+)(?:/(?P<total>\d+)|%)\]")
+# A compiler's or CMake's errors, and the two hashes when pip finds that they differ.
+_TELLING_LINE = re.compile(r"\b(error|Error|ERROR)\b|Expected|Got ")
 
 
 class BuildFailed(SmpiReproError):
@@ -36,44 +38,39 @@ def install_release(
     release: Release, *, optimise: bool, jobs: int, on_progress: OnProgress
 ) -> Path:
     """The prefix of a release, built unless it is there already."""
-    name = release.name + ("-optimised" if optimise else "")
-    with _exclusive_build(name, on_progress) as build:
-        if not build.prefix.exists():
-            build.start()
-            shutil.rmtree(build.work, ignore_errors=True)
-            build.work.mkdir(parents=True)
-            try:
-                with tarfile.open(_download(release, build)) as archive:
-                    # The archive matches our hash, so its member names can be trusted.
-                    archive.extraction_filter = lambda member, _: member
-                    archive.extractall(build.work / "unpacked")
-                [unpacked] = (build.work / "unpacked").iterdir()
-                _mirror(unpacked, build.work / "source", release.fixes)
-                build.compile_and_install(optimise=optimise, jobs=jobs)
-            finally:
-                shutil.rmtree(build.work)
-        return build.prefix
+    prefix = release_prefix(release, optimise=optimise)
+    with _exclusive_builder(prefix, on_progress) as builder:
+        if prefix.exists():
+            return prefix
+        builder.start()
+        shutil.rmtree(builder.work, ignore_errors=True)
+        builder.work.mkdir(parents=True)
+        try:
+            source = builder.download(release)
+            builder.install(source, release.fixes, optimise=optimise, jobs=jobs)
+        finally:
+            shutil.rmtree(builder.work)
+    return prefix
 
 
 def install_source(checkout: Path, *, optimise: bool, jobs: int, on_progress: OnProgress) -> Path:
-    """The prefix of a checkout as it is now. Objects are kept, so the next commit builds quickly."""
+    """The prefix of a checkout as it is now. Objects are kept, to speed up the next commit."""
     checkout = checkout.resolve()
     if not (checkout / "CMakeLists.txt").is_file() or not (checkout / "src/smpi").is_dir():
         raise SmpiReproError(
             f"{checkout} is not SimGrid's source: it needs CMakeLists.txt and src/smpi"
         )
-    digest = hashlib.sha256(bytes(checkout)).hexdigest()[:8]
-    with _exclusive_build(f"source-{safe_name(checkout.name)}-{digest}", on_progress) as build:
-        build.start()
+    prefix = checkout_prefix(checkout)
+    with _exclusive_builder(prefix, on_progress) as builder:
+        builder.start()
         # If this commit does not build, the last one's binaries must not stand in for it.
-        build.uninstall()
-        _mirror(checkout, build.work / "source", _fixes_for(checkout))
-        build.compile_and_install(optimise=optimise, jobs=jobs)
-        return build.prefix
+        builder.uninstall()
+        builder.install(checkout, fixes_for_checkout(checkout), optimise=optimise, jobs=jobs)
+    return prefix
 
 
 @dataclass(frozen=True)
-class _Build:
+class _Builder:
     prefix: Path
     work: Path
     log: Path
@@ -89,25 +86,50 @@ class _Build:
             self.work.mkdir(exist_ok=True)
             self.prefix.rename(self.work / "previous")
 
-    def compile_and_install(self, *, optimise: bool, jobs: int) -> None:
-        configure = [
-            *("cmake", "-S", "source", "-B", "objects"),
-            *("-G", "Ninja" if shutil.which("ninja") else "Unix Makefiles"),
+    def download(self, release: Release) -> Path:
+        """The unpacked source. pip has the user's index settings, and checks the hash first."""
+        requirement = f"simgrid=={release.name} --hash=sha256:{release.sha256}\n"
+        (self.work / "wanted.txt").write_text(requirement, encoding="utf-8")
+        command = [*_pip(), "download", "--no-deps", "--no-binary=simgrid", "--require-hashes"]
+        command += ["-r", "wanted.txt", "-d", "download"]
+        # Not a BuildFailed: what stops this download would stop any other.
+        self._run("downloading", command, failure=SmpiReproError)
+
+        [download] = (self.work / "download").iterdir()
+        with tarfile.open(download) as archive:
+            # The archive matches our hash, so its member names can be trusted.
+            archive.extraction_filter = lambda member, _: member
+            archive.extractall(self.work / "unpacked")
+        [source] = (self.work / "unpacked").iterdir()
+        return source
+
+    def install(self, source: Path, fixes: Sequence[Fix], *, optimise: bool, jobs: int) -> None:
+        copy_with_fixes(source, self.work / "source", fixes)
+        generator = "Ninja" if shutil.which("ninja") else "Unix Makefiles"
+        settings = [
             f"-DCMAKE_INSTALL_PREFIX={self.prefix}",
             f"-DCMAKE_PROJECT_INCLUDE={Path(__file__).with_name('tune.cmake')}",
             f"-Denable_compile_optimizations={'ON' if optimise else 'OFF'}",
             *table()["cmake"]["flags"],
         ]
-        self.run("configuring", configure)
-        self.run("compiling", ["cmake", "--build", "objects", "--parallel", str(jobs)])
+        configure = ["cmake", "-S", "source", "-B", "objects", "-G", generator, *settings]
+        self._run("configuring", configure)
+        self._run("compiling", ["cmake", "--build", "objects", "--parallel", str(jobs)])
+
+        # Install aside and then rename, so that the prefix appears whole.
         staging = self.work / "staging"
         shutil.rmtree(staging, ignore_errors=True)
-        self.run("installing", ["env", f"DESTDIR={staging}", "cmake", "--install", "objects"])
+        self._run("installing", ["env", f"DESTDIR={staging}", "cmake", "--install", "objects"])
+        staged = staging / self.prefix.relative_to("/")
+        record_fixes(staged, fixes)
         self.prefix.parent.mkdir(exist_ok=True)
-        (staging / self.prefix.relative_to("/")).rename(self.prefix)
+        staged.rename(self.prefix)
 
-    def run(self, step: str, command: Sequence[str]) -> None:
+    def _run(
+        self, step: str, command: Sequence[str], failure: type[SmpiReproError] = BuildFailed
+    ) -> None:
         self.on_progress(step, 0)
+        lines = []
         with (
             self.log.open("ab", buffering=0) as log,
             process_group(command, cwd=self.work) as process,
@@ -115,84 +137,34 @@ class _Build:
             log.write(f"$ {shlex.join(command)}\n".encode())
             for line in process.stdout or ():
                 log.write(line)
-                if found := _BUILD_PROGRESS.match(line):
-                    self.on_progress(step, int(found[1]) / int(found[2] or 100))
+                lines.append(line.decode(errors="replace").rstrip())
+                if progress := _PROGRESS.match(line):
+                    self.on_progress(step, int(progress["done"]) / int(progress["total"] or 100))
             process.wait()
         if process.returncode:
-            lines = self.log.read_text(errors="replace").rpartition("\n$ ")[2].splitlines()
-            errors = [
-                line for line in lines if re.search(r"\b(error|Error|ERROR)\b|Expected|Got ", line)
-            ]
+            errors = [line for line in lines if _TELLING_LINE.search(line)]
             summary = "\n".join(errors[:6] or lines[-6:])
-            failure = SmpiReproError if step == "downloading" else BuildFailed
             raise failure(f"{step} SimGrid failed:\n{summary}\nThe whole log is in {self.log}")
 
 
 @contextmanager
-def _exclusive_build(name: str, on_progress: OnProgress) -> Iterator[_Build]:
-    prefix, work = builds_folder() / name, cache_folder() / "building"
+def _exclusive_builder(prefix: Path, on_progress: OnProgress) -> Iterator[_Builder]:
     if re.search(r"[\s,:;'\"$*?\[\\]", str(prefix)):
         raise SmpiReproError(
             f"SimGrid's scripts cannot run from {prefix}; "
             "set SMPI_REPRO_CACHE to a folder with no spaces or punctuation in its path"
         )
-    with locked(work / f"{name}.lock", lambda: on_progress("waiting for another build of it", 0)):
-        yield _Build(prefix, work / name, work / f"{name}.log", on_progress)
+    building, name = cache_folder() / "building", prefix.name
+    with locked(
+        building / f"{name}.lock",
+        on_wait=lambda: on_progress("waiting for another build of it", 0),
+    ):
+        yield _Builder(prefix, building / name, building / f"{name}.log", on_progress)
 
 
-def _download(release: Release, build: _Build) -> Path:
-    """Fetch through pip, for its index settings. It checks the hash before it runs the archive's setup.py."""
-    pip = (
-        [sys.executable, "-m", "pip"]
-        if importlib.util.find_spec("pip")
-        else [shutil.which("pip3") or ""]
-    )
-    if not pip[0]:
-        raise SmpiReproError("downloading SimGrid needs pip; run `python -m ensurepip`")
-    (build.work / "wanted.txt").write_text(
-        f"simgrid=={release.name} --hash=sha256:{release.sha256}\n"
-    )
-    options = [
-        "--no-deps",
-        "--no-binary=simgrid",
-        "--require-hashes",
-        "-r",
-        "wanted.txt",
-        "-d",
-        "download",
-    ]
-    build.run("downloading", [*pip, "download", *options])
-    [archive] = (build.work / "download").iterdir()
-    return archive
-
-
-def _fixes_for(checkout: Path) -> tuple[Fix, ...]:
-    """Those of the release that the checkout follows."""
-    text = (checkout / "CMakeLists.txt").read_text(errors="replace")
-    version = tuple(map(int, re.findall(r'set\(SIMGRID_VERSION_(?:MAJOR|MINOR) +"(\d+)"', text)))
-    earlier = [release for release in releases() if release.version.release[:2] <= version]
-    return (earlier or releases()[:1])[-1].fixes
-
-
-def _mirror(source: Path, copy: Path, fixes: Sequence[Fix]) -> None:
-    """Make `copy` the fixed source, touching only what changed. The original is never written to."""
-    wanted = set()
-    for folder, subfolders, names in os.walk(source):
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if name != ".git" and not Path(folder, name, "CMakeCache.txt").exists()
-        ]
-        for path in filter(Path.is_file, (Path(folder, name) for name in names)):
-            relative, content = path.relative_to(source), path.read_bytes()
-            for fix in fixes:
-                if relative.as_posix() in fix.files:
-                    content = content.replace(fix.old.encode(), fix.new.encode())
-            target = copy / relative
-            wanted.add(target)
-            if not target.is_file() or target.read_bytes() != content:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(content)
-                target.chmod(path.stat().st_mode | 0o200)
-    for stale in set(filter(Path.is_file, copy.rglob("*"))) - wanted:
-        stale.unlink()
+def _pip() -> list[str]:
+    if importlib.util.find_spec("pip"):
+        return [sys.executable, "-m", "pip"]
+    if program := shutil.which("pip3"):
+        return [program]
+    raise SmpiReproError("downloading SimGrid needs pip; run `python -m ensurepip`")

@@ -1,4 +1,4 @@
-"""The table of releases that we can build."""
+"""The table of releases that we can build, and the fixes to their source."""
 
 from __future__ import annotations
 
@@ -11,22 +11,34 @@ from typing import Any
 from packaging.version import InvalidVersion, Version
 
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.files import short_digest
 
 TABLE = Path(__file__).with_name("releases.toml")
 
 
 @dataclass(frozen=True)
 class Fix:
-    files: list[str]
+    """An edit of SimGrid's source: `old` becomes `new`, in those of the files that hold it."""
+
+    name: str
+    files: tuple[str, ...]
     old: str
     new: str
+
+    @property
+    def digest(self) -> str:
+        return short_digest(*self.files, self.old, self.new)
+
+    def matches(self, source: Path) -> bool:
+        paths = [source / name for name in self.files]
+        return any(path.is_file() and self.old.encode() in path.read_bytes() for path in paths)
 
 
 @dataclass(frozen=True)
 class Release:
     name: str
     sha256: str
-    fixes: tuple[Fix, ...]
+    fixes: tuple[Fix, ...]  # those that it needs in order to compile
 
     @property
     def version(self) -> Version:
@@ -35,16 +47,28 @@ class Release:
 
 @cache
 def table() -> dict[str, Any]:
-    return tomllib.loads(TABLE.read_text())
+    return tomllib.loads(TABLE.read_text(encoding="utf-8"))
 
 
 def releases() -> list[Release]:
     """Oldest first."""
-    fixes = {name: Fix(**fix) for name, fix in table()["fixes"].items()}
     return [
-        Release(name, entry["sha256"], tuple(fixes[fix] for fix in entry["fixes"]))
+        Release(name, entry["sha256"], tuple(map(_fix, entry["fixes"])))
         for name, entry in table()["releases"].items()
     ]
+
+
+def _fix(name: str) -> Fix:
+    entry = table()["fixes"][name]
+    return Fix(name, tuple(entry["files"]), entry["old"], entry["new"])
+
+
+def stock_fixes(version: Version) -> tuple[Fix, ...]:
+    """Those that a plain build of the release gets."""
+    for release in releases():
+        if release.version == version:
+            return release.fixes
+    return ()
 
 
 def parse_version(text: str) -> Version | None:

@@ -4,9 +4,25 @@ let
   release = table.releases.${version} or table.releases."${version}.0" or null;
   name = if table.releases ? ${version} then version else "${version}.0";
   pin = table.nixpkgs.${version};
-  apply = fix: builtins.concatStringsSep "\n" (map
-    (file: "[ ! -f ${file} ] || sed -i 's/${fix.old}/${fix.new}/g' ${file}")
-    fix.files);
+  known = builtins.attrNames (table.nixpkgs // table.releases);
+
+  # Replaces literal text in those of the files that hold it, and fails if none does.
+  replace = builtins.toFile "replace.pl" ''
+    my ($name, $old, $new, @files) = @ARGV;
+    @ARGV = grep { -f } @files;
+    my $matches = 0;
+    local ($^I, $/) = ("", undef);  # edit in place, a whole file at a time
+    while (@ARGV) {
+      $_ = <>;
+      $matches += s/\Q$old\E/$new/g;
+      print;
+    }
+    die "the fix $name matches nothing in @files\n" unless $matches;
+  '';
+  quote = text: "'${builtins.replaceStrings [ "'" ] [ "'\\''" ] text}'";
+  apply = fixName:
+    let fix = table.fixes.${fixName};
+    in "perl ${replace} ${toString (map quote ([ fixName fix.old fix.new ] ++ fix.files))}";
 in
 if (pkgs.simgrid.version or null) == version then
   pkgs.simgrid
@@ -16,7 +32,7 @@ else if table.nixpkgs ? ${version} then
     inherit (pin) sha256;
   }) { }).simgrid
 else if release == null then
-  throw "No SimGrid ${version}. Choose one of: ${toString (builtins.attrNames (table.nixpkgs // table.releases))}"
+  throw "No SimGrid ${version}. Choose one of: ${toString known}"
 else
   pkgs.stdenv.mkDerivation {
     pname = "simgrid";
@@ -30,7 +46,9 @@ else
     buildInputs = [ pkgs.boost ];
     # The scripts of old releases call these.
     propagatedBuildInputs = [ pkgs.perl pkgs.which ];
-    postPatch = builtins.concatStringsSep "\n"
-      ([ "patchShebangs ." ] ++ map (fix: apply table.fixes.${fix}) release.fixes);
-    cmakeFlags = table.cmake.flags ++ [ "-DCMAKE_INSTALL_INCLUDEDIR=include" "-DCMAKE_PROJECT_INCLUDE=${tune}" ];
+    postPatch = builtins.concatStringsSep "\n" ([ "patchShebangs ." ] ++ map apply release.fixes);
+    cmakeFlags = table.cmake.flags ++ [
+      "-DCMAKE_INSTALL_INCLUDEDIR=include"
+      "-DCMAKE_PROJECT_INCLUDE=${tune}"
+    ];
   }
