@@ -12,10 +12,12 @@ import numpy as np
 import polars as pl
 
 from smpi_repro.paje.header import Family
+from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.tables import LINES, Selection, Tables
 from smpi_repro.paje.tokens import Floats, Mask
 
-# As pj_dump 1.3 prints it, though its Link rows also have a key, and its Event rows a type and no variable.
+# As pj_dump 1.3 prints it, though its Link rows also have a key, and its Event rows have a type
+# and no variable.
 HEADER = """\
 Container, Parent, Type, Start, End, Duration, Name
 Link, Container, Type, Start, End, Duration, Value, StartContainer, EndContainer
@@ -24,6 +26,9 @@ Variable, Container, Type, Start, End, Duration, Value
 Event, Container, Variable, Value, Start, Value
 """
 _FORMATTERS = 2
+# Polars writes a separator of one byte, and pj_dump's has two. So we write control characters,
+# which no field holds, and replace them.
+_SEPARATOR, _ABSENT = "\x01", "\x02"
 _SPAN = ["start", "end", "duration"]
 _ROWS: dict[Family, tuple[str, list[str]]] = {
     "links": ("Link", [*_SPAN, "value", "source", "destination", "key"]),
@@ -34,16 +39,20 @@ _ROWS: dict[Family, tuple[str, list[str]]] = {
 
 
 def window(first: float | None, last: float | None) -> Selection | None:
-    """Whole rows that overlap the window and, as in pj_dump, the nearest of each series on either side."""
-    low, high = -math.inf if first is None else first, math.inf if last is None else last
+    """Whole rows that overlap the window and, as in pj_dump, a series' nearest on either side."""
+    if first is None and last is None:
+        return None
+    low = -math.inf if first is None else first
+    high = math.inf if last is None else last
 
     def select(start: Floats, end: Floats) -> Mask:
         chosen = (start < high) & ((start >= low) | (end > low))
-        chosen[np.flatnonzero(start < low)[-1:]] = True
-        chosen[np.flatnonzero(start >= high)[:1]] = True
+        last_before = np.flatnonzero(start < low)[-1:]
+        first_after = np.flatnonzero(start >= high)[:1]
+        chosen[last_before] = chosen[first_after] = True
         return chosen
 
-    return None if first is None and last is None else select
+    return select
 
 
 def write_csv(
@@ -51,18 +60,8 @@ def write_csv(
 ) -> None:
     if header:
         out.write(_header(tables, user_defined).encode())
-    for each in tables.file.hierarchy.containers:
-        end, parent = tables.file.end_of(each), each.parent.name if each.parent else "0"
-        fields = [
-            parent,
-            each.type.name,
-            f"{each.start:g}",
-            f"{end:g}",
-            f"{end - each.start:g}",
-            each.name,
-        ]
-        extra = [text for _, text in each.extra] if user_defined else []
-        out.write(", ".join(["Container", *fields, *extra]).encode() + b"\n")
+    for container in tables.file.hierarchy.containers:
+        out.write(_container_line(container, tables.file.end_of(container), user_defined))
     extras = _extras_by_line(tables) if user_defined else None
     # Formatting takes longest, so it runs beside the making of the next batches.
     formatting: deque[Future[bytes]] = deque()
@@ -77,14 +76,23 @@ def write_csv(
 
 
 def _header(tables: Tables, user_defined: bool) -> str:
+    extras = tables.file.extras if user_defined else []
+    families = {label: family for family, (label, _) in _ROWS.items()}
     lines = []
     for line in HEADER.splitlines():
-        family = line.partition(",")[0].lower() + "s"
-        names = dict.fromkeys(
-            extra.name for extra in tables.file.extras if user_defined and extra.family == family
-        )
+        label, _, _ = line.partition(",")
+        names = dict.fromkeys(extra.name for extra in extras if extra.family == families.get(label))
         lines.append(", ".join([line, *names]) + "\n")
     return "".join(lines)
+
+
+def _container_line(container: Container, end: float, user_defined: bool) -> bytes:
+    parent = container.parent.name if container.parent else "0"
+    times = [f"{time:g}" for time in (container.start, end, end - container.start)]
+    fields = ["Container", parent, container.type.name, *times, container.name]
+    if user_defined:
+        fields += [text for _, text in container.extra]
+    return ", ".join(fields).encode() + b"\n"
 
 
 def _extras_by_line(tables: Tables) -> pl.DataFrame | None:
@@ -101,28 +109,26 @@ def _lines(
         "duration": pl.col("end") - pl.col("start"),
         "depth": pl.col("depth").cast(pl.Float64),
     }
-    fields = [
-        computed.get(name, pl.col(name)).alias(name) for name in ["container", "type", *columns]
-    ]
+    fields = [pl.lit(label).alias("label"), pl.col("container"), pl.col("type")]
+    fields += [computed.get(name, pl.col(name)).alias(name) for name in columns]
     if extras is not None:
+        # Add the user-defined fields of the line that opens a row, then of the one that closes it.
         for line in LINES:
-            batch = batch.join(
-                extras.rename({"line": line, "text": f"at_{line}"}),
-                line,
-                "left",
-                maintain_order="left",
-            )
+            texts = extras.rename({"line": line, "text": f"at_{line}"})
+            batch = batch.join(texts, on=line, how="left", maintain_order="left")
             fields.append(pl.col(f"at_{line}"))
-    # Polars writes a one-byte separator, and pj_dump's has two. No field holds a control character.
+
     buffer = io.BytesIO()
-    batch.select(pl.lit(label).alias("row"), *fields).write_csv(
+    batch.select(fields).write_csv(
         buffer,
         include_header=False,
-        separator="\x01",
+        separator=_SEPARATOR,
         quote_style="never",
-        null_value="\x02",
+        null_value=_ABSENT,
         float_precision=decimals,
         float_scientific=False,
     )
     text = buffer.getvalue()
-    return (text if extras is None else text.replace(b"\x01\x02", b"")).replace(b"\x01", b", ")
+    if extras is not None:
+        text = text.replace(f"{_SEPARATOR}{_ABSENT}".encode(), b"")
+    return text.replace(_SEPARATOR.encode(), b", ")

@@ -10,8 +10,6 @@ import polars as pl
 
 from smpi_repro.paje.tables import Tables, Trace
 
-_MICROSECONDS = 1e6
-
 
 def write_parquet(trace: Trace, folder: Path) -> None:
     folder.mkdir()
@@ -24,60 +22,67 @@ def write_chrome(tables: Tables, out: IO[bytes]) -> None:
     separator = b""
     for events in _chrome_events(tables):
         if events.height:
-            out.write(separator + events.write_ndjson().encode().rstrip().replace(b"\n", b",\n"))
+            one_a_line = events.write_ndjson().encode().rstrip()
+            out.write(separator + one_a_line.replace(b"\n", b",\n"))
             separator = b",\n"
     out.write(b"\n]}\n")
 
 
 def _chrome_events(tables: Tables) -> Iterator[pl.DataFrame]:
-    """A container is a process, and each type of state in it a thread, so that slices nest."""
-    names = tables.containers()["name"].unique(maintain_order=True)
-    types = pl.Series(
-        list(dict.fromkeys(type_.name for _, type_ in tables.file.places)), dtype=pl.String
+    """A container is a process, and each type of state in it a thread, so that slices nest.
+
+    `ph` is an event's phase: M names a track, X is a slice, C a counter's value, i an instant,
+    and s and f are the start and the finish of an arrow.
+    """
+    places = tables.file.places
+    containers = tables.containers()["name"].unique(maintain_order=True)
+    types = pl.Series([type_.name for _, type_ in places], dtype=pl.String)
+    types = types.unique(maintain_order=True)
+    threads = pl.DataFrame(
+        [(container.name, type_.name) for container, type_ in places if type_.family == "states"],
+        {"container": pl.String, "type": pl.String},
+        orient="row",
     )
-    threads = [
-        (each.name, type_.name) for each, type_ in tables.file.places if type_.family == "states"
-    ]
-    state_types = pl.DataFrame(threads, {"container": pl.String, "type": pl.String}, orient="row")
-    first_type = state_types.unique("container", keep="first")
 
-    def number(column: pl.Expr, among: pl.Series) -> pl.Expr:
-        return column.replace_strict(
-            among, range(1, len(among) + 1), default=0, return_dtype=pl.Int64
-        )
+    def track(container: pl.Expr, type_: pl.Expr) -> dict[str, pl.Expr]:
+        pid = _number(container, among=containers)
+        return {"pid": pid, "tid": pid * (len(types) + 1) + _number(type_, among=types)}
 
-    def track(container: str, type_: pl.Expr) -> dict[str, pl.Expr]:
-        pid = number(pl.col(container), names)
-        return {"pid": pid, "tid": pid * (len(types) + 1) + number(type_, types)}
+    own = track(pl.col("container"), pl.col("type"))
+    processes = pl.DataFrame({"container": containers})
+    yield processes.select(pid=own["pid"], **_naming("process_name", "container"))
+    yield threads.select(**own, **_naming("thread_name", "type"))
 
-    def at(column: str) -> pl.Expr:
-        # To the nanosecond, Perfetto's own unit, so that slices that touch do not overlap.
-        return (pl.col(column) * _MICROSECONDS).round(3)
-
-    def metadata(name: str, column: str) -> dict[str, pl.Expr]:
-        return {"ph": pl.lit("M"), "name": pl.lit(name), "args": pl.struct(name=column)}
-
-    own = track("container", pl.col("type"))
-    used = pl.DataFrame({"container": names})
-    yield used.select(pid=own["pid"], **metadata("process_name", "container"))
-    yield state_types.select(**own, **metadata("thread_name", "type"))
+    start, end = _microseconds("start"), _microseconds("end")
+    duration = (end - start).round(3).clip(0)
+    labels = {"name": "value", "cat": "type"}
     for batch in tables.batches("states"):
-        duration = (at("end") - at("start")).round(3).clip(0)
-        yield batch.select(
-            **own, ph=pl.lit("X"), name="value", cat="type", ts=at("start"), dur=duration
-        )
+        yield batch.select(**own, ph=pl.lit("X"), **labels, ts=start, dur=duration)
     for batch in tables.batches("variables"):
-        yield batch.select(
-            pid=own["pid"], ph=pl.lit("C"), name="type", ts=at("start"), args=pl.struct("value")
-        )
+        value = pl.struct("value")
+        yield batch.select(pid=own["pid"], ph=pl.lit("C"), name="type", ts=start, args=value)
     for batch in tables.batches("events"):
-        yield batch.select(
-            **own, ph=pl.lit("i"), s=pl.lit("t"), name="value", cat="type", ts=at("time")
-        )
+        yield batch.select(**own, ph=pl.lit("i"), s=pl.lit("t"), **labels, ts=_microseconds("time"))
+
+    # An arrow attaches to a slice, so each of its ends goes on its container's first thread.
+    first = threads.unique("container", keep="first")
+    arrow_ends = [("s", pl.col("source"), start), ("f", pl.col("destination"), end)]
     for batch in tables.batches("links"):
-        for phase, end, time in (("s", "source", "start"), ("f", "destination", "end")):
-            state_type = pl.col(end).replace_strict(
-                first_type["container"], first_type["type"], default=""
-            )
-            arrow = {"ph": pl.lit(phase), "bp": pl.lit("e"), "id": pl.col("line"), "ts": at(time)}
-            yield batch.select(**track(end, state_type), **arrow, name="value", cat="type")
+        for phase, container, time in arrow_ends:
+            type_ = container.replace_strict(first["container"], first["type"], default="")
+            arrow = {"ph": pl.lit(phase), "bp": pl.lit("e"), "id": pl.col("line"), "ts": time}
+            yield batch.select(**track(container, type_), **arrow, **labels)
+
+
+def _number(name: pl.Expr, among: pl.Series) -> pl.Expr:
+    """Its position from 1, or 0 if it is not there."""
+    return name.replace_strict(among, range(1, len(among) + 1), default=0, return_dtype=pl.Int64)
+
+
+def _microseconds(column: str) -> pl.Expr:
+    # To the nanosecond, Perfetto's own unit, so that slices that touch do not overlap.
+    return (pl.col(column) * 1e6).round(3)
+
+
+def _naming(event: str, column: str) -> dict[str, pl.Expr]:
+    return {"ph": pl.lit("M"), "name": pl.lit(event), "args": pl.struct(name=column)}

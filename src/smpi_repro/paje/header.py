@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -16,7 +16,11 @@ FAMILIES: frozenset[Family] = frozenset({"variables", "states", "links", "events
 
 
 class BadLine(Exception):
-    """A line that cannot be understood: its number, then the cause."""
+    """A line that cannot be understood."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(line, cause)
+        self.line, self.cause = line, cause
 
 
 class Op(IntEnum):
@@ -72,6 +76,7 @@ _OLD_FIELD_NAMES = {
 }
 _FIELD_TYPES = ("date", "int", "double", "hex", "string", "color")
 _HEADER_LINE = re.compile(rb"^[ \t]*%(.*)", re.MULTILINE)
+_NOT_HEADER = "this is not a Paje header line"
 
 
 @dataclass(frozen=True)
@@ -92,29 +97,34 @@ class Definition:
 
     @cached_property
     def extra_fields(self) -> tuple[str, ...]:
-        return tuple(
-            field for field in self.fields if field not in (*self.kind.required, "Alias", "Color")
-        )
+        """The user-defined ones."""
+        standard = (*self.kind.required, "Alias", "Color")
+        return tuple(field for field in self.fields if field not in standard)
 
     def position(self, field: str) -> int:
         """Where a field is on a line. The event's number, at 0, stands for an absent field."""
         return self.fields.index(field) + 1 if field in self.fields else 0
 
+    def position_of_required(self, fields: Sequence[str]) -> int:
+        """Where the one of these fields that this kind of event requires is. 0 if it is none."""
+        for field in fields:
+            if field in self.kind.required:
+                return self.position(field)
+        return 0
+
 
 @dataclass(frozen=True)
 class Header:
     definitions: Mapping[str, Definition]  # by event number
-    unfinished: tuple[str, Definition] | None = None
+    unfinished: tuple[str, Definition] | None = None  # one whose %EndEventDef is yet to come
 
     def extended(self, block: bytes, first_line: int) -> Header:
         """With the definitions in a block. They may stand anywhere before their first use."""
         if b"%" not in block:
             return self
         definitions, current = dict(self.definitions), self.unfinished
-        line, position = first_line, 0
-        for found in _HEADER_LINE.finditer(block, 0, block.index(b"\n", block.rindex(b"%"))):
-            line, position = line + block.count(b"\n", position, found.start()), found.start()
-            match _words(found[1]), current:
+        for line, words in _header_lines(block, first_line):
+            match words, current:
                 case [], _:
                     pass
                 case ["EventDef", name, number], None:
@@ -122,24 +132,34 @@ class Header:
                         remedy = suggestion(name, KINDS, "use one of the format's 18 events")
                         raise BadLine(line, f"{excerpt(name)} is not a Paje event; {remedy}")
                     if number in definitions:
-                        raise BadLine(
-                            line, f"event number {number} is defined twice; give it another"
-                        )
+                        cause = f"event number {number} is defined twice; give it another"
+                        raise BadLine(line, cause)
                     current = number, Definition(name, line)
                 case ["EndEventDef"], (number, definition):
                     for field in definition.kind.required:
                         if field not in definition.fields:
                             raise BadLine(line, f"{definition.name} has no {field} field; add it")
-                    definitions[number], current = definition, None
+                    definitions[number] = definition
+                    current = None
                 case [field, field_type], (number, definition) if field_type in _FIELD_TYPES:
                     fields = (*definition.fields, _OLD_FIELD_NAMES.get(field, field))
-                    current = number, Definition(definition.name, definition.line, fields)
+                    current = number, replace(definition, fields=fields)
+                case _, None:
+                    raise BadLine(line, f"{_NOT_HEADER}; expected `%EventDef NAME NUMBER`")
                 case _:
-                    expected = (
-                        "`% NAME TYPE` or `%EndEventDef`" if current else "`%EventDef NAME NUMBER`"
-                    )
-                    raise BadLine(line, f"this is not a Paje header line; expected {expected}")
+                    raise BadLine(line, f"{_NOT_HEADER}; expected `% NAME TYPE` or `%EndEventDef`")
         return Header(definitions, current)
+
+
+def _header_lines(block: bytes, first_line: int) -> Iterator[tuple[int, list[str]]]:
+    """The number and the words of each line that starts with %."""
+    # The search is slow, so it stops at the last line that has a % at all.
+    end = block.index(b"\n", block.rindex(b"%"))
+    line, counted_up_to = first_line, 0
+    for found in _HEADER_LINE.finditer(block, 0, end):
+        line += block.count(b"\n", counted_up_to, found.start())
+        counted_up_to = found.start()
+        yield line, _words(found[1])
 
 
 @lru_cache(maxsize=256)

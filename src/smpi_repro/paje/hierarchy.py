@@ -28,16 +28,16 @@ class Type:
     parent: Type | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Container:
     name: str
     line: int
-    number: int
+    number: int  # its index in `Hierarchy.containers`
     type: Type
     parent: Container | None
     start: float
     destroyed: float | None = None
-    extra: tuple[tuple[str, str], ...] = ()
+    extra: tuple[tuple[str, str], ...] = ()  # user-defined fields: name and text
 
 
 Entry = TypeVar("Entry", Type, Container)
@@ -53,10 +53,8 @@ class _Registry(Generic[Entry]):
 
     def add(self, alias: str, entry: Entry) -> None:
         if earlier := self._by_alias.get(alias):
-            raise BadLine(
-                entry.line,
-                f"{self._noun} {excerpt(alias)} exists since line {earlier.line}; use a new alias",
-            )
+            cause = f"{self._noun} {excerpt(alias)} exists since line {earlier.line}"
+            raise BadLine(entry.line, f"{cause}; use a new alias")
         self._by_alias[alias] = entry
         self._by_name.setdefault(entry.name, entry)
 
@@ -65,30 +63,31 @@ class _Registry(Generic[Entry]):
             entry = entries.get(reference)
             if entry and entry.line < line:
                 return entry
-        raise BadLine(
-            line, f"unknown {self._noun} {excerpt(reference)}; declare it before this line"
-        )
+        cause = f"unknown {self._noun} {excerpt(reference)}; declare it before this line"
+        raise BadLine(line, cause)
 
 
 class Hierarchy:
     def __init__(self) -> None:
-        root_type = Type("0", 0, "containers", None)
-        self.containers = [Container("0", 0, 0, root_type, None, 0.0)]
+        root_type = Type("0", line=0, family="containers", parent=None)
+        root = Container("0", line=0, number=0, type=root_type, parent=None, start=0.0)
+        self.containers = [root]
         self._types = _Registry("type", root_type)
-        self._containers = _Registry("container", self.containers[0])
+        self._containers = _Registry("container", root)
         self._value_names: dict[tuple[Type, str], str] = {}
 
     def declare(self, definition: Definition, fields: Mapping[str, str], line: int) -> None:
         name = fields["Name"]
         alias = fields.get("Alias") or name
         if definition.name == "PajeDefineEntityValue":
-            # EZTrace defines some values twice.
-            self._value_names.setdefault((self._types.find(fields["Type"], line), alias), name)
+            type_ = self._types.find(fields["Type"], line)
+            self._value_names.setdefault((type_, alias), name)  # EZTrace defines some twice
             return
         container_type = self.type(fields["Type"], "containers", line)
         if family := _DEFINED_FAMILIES.get(definition.name):
             self._types.add(alias, Type(name, line, family, container_type))
             return
+
         time = number_or_nan(fields["Time"])
         if not math.isfinite(time):
             raise BadLine(line, f"the time {excerpt(fields['Time'])} is not a number")
@@ -96,21 +95,18 @@ class Hierarchy:
             self.container(name, line).destroyed = time
             return
         parent = self.container(fields["Container"], line)
-        extra = tuple(
-            (field, fields[field]) for field in definition.extra_fields if field in fields
-        )
-        container = Container(
-            name, line, len(self.containers), container_type, parent, time, extra=extra
-        )
+        container = Container(name, line, len(self.containers), container_type, parent, time)
+        if definition.extra_fields:
+            given = [field for field in definition.extra_fields if field in fields]
+            container.extra = tuple((field, fields[field]) for field in given)
         self._containers.add(alias, container)
         self.containers.append(container)
 
     def type(self, reference: str, family: str, line: int) -> Type:
         found = self._types.find(reference, line)
         if found.family != family:
-            raise BadLine(
-                line, f"type {excerpt(found.name)} is for {found.family}, not for {family}"
-            )
+            cause = f"type {excerpt(found.name)} is for {found.family}, not for {family}"
+            raise BadLine(line, cause)
         return found
 
     def container(self, reference: str, line: int) -> Container:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from smpi_repro.base.errors import InputError, excerpt, refusal
+from smpi_repro.base.errors import InputError, Problem, excerpt, refusal
 from smpi_repro.base.processes import available_cores
 from smpi_repro.paje.header import FAMILIES, BadLine, Family, Header
 from smpi_repro.paje.hierarchy import Container, Hierarchy, Type
@@ -47,12 +47,12 @@ class PajeFile:
         self.comments: list[str] = []  # those at the top
         self.hierarchy = Hierarchy()
         self.places: dict[tuple[Container, Type], int] = {}  # numbers the series
-        self.texts: dict[str, int] = {}
+        self.texts: dict[str, int] = {}  # numbers the values of states, events and links
         self.link_halves: list[Columns] = []  # line, op, time, value, place, peer, key
         self.extras: list[Extra] = []
-        self.findings: list[Defect] = []
         self.end = -math.inf
         self.decimals: int | None = None  # the most seen in a time
+        self._defects: dict[object, Defect] = {}
         self._spool = Spool()
         self._types_used: set[Type] = set()
 
@@ -60,87 +60,94 @@ class PajeFile:
     def is_empty(self) -> bool:
         return self.end == -math.inf
 
+    @property
+    def findings(self) -> list[Defect]:
+        return list(self._defects.values())
+
     def series(self, family: Family, names: Collection[str] | None = None) -> Iterator[Series]:
-        for (container, type_), number in self.places.items():
+        for container, type_ in self.places:
             if type_.family == family and (names is None or type_.name in names):
-                yield Series(container, type_, self.end_of(container), *self._spool[number])
+                yield self._series(container, type_)
 
     def one_series(self, container: Container, name: str) -> Series | None:
         for type_ in self._types_used:
-            if type_.name == name and (number := self.places.get((container, type_))) is not None:
-                return Series(container, type_, self.end_of(container), *self._spool[number])
+            if type_.name == name and (container, type_) in self.places:
+                return self._series(container, type_)
         return None
+
+    def _series(self, container: Container, type_: Type) -> Series:
+        columns = self._spool[self.places[container, type_]]
+        return Series(container, type_, self.end_of(container), *columns)
 
     def end_of(self, container: Container) -> float:
         """A container ends when it, an ancestor or the trace does."""
         ancestor: Container | None = container
-        while ancestor and ancestor.destroyed is None:
+        while ancestor:
+            if ancestor.destroyed is not None:
+                return ancestor.destroyed
             ancestor = ancestor.parent
-        return (
-            ancestor.destroyed if ancestor and ancestor.destroyed is not None else max(self.end, 0)
-        )
+        return max(self.end, 0)
 
     def add(self, block: ScannedBlock) -> None:
         for definition, fields, line in block.declarations:
             self.hierarchy.declare(definition, fields, line)
-            self._note_time(fields.get("Time"))
         for rows in block.rows:
             self._add_rows(rows)
-        self._note_time(block.last_time)
+        declared_times = {fields.get("Time") for _, fields, _ in block.declarations}
+        for text in {*declared_times, block.last_time}:
+            self._note_time(text)
         self.extras += block.extras
-        for finding in block.findings:
-            self.report(finding)
+        for defect in block.defects:
+            self.report(defect)
 
     def finish(self) -> None:
         self._spool.finish()
 
-    def report(self, finding: Defect) -> None:
-        for index, earlier in enumerate(self.findings):
-            if earlier.message == finding.message:
-                self.findings[index] = replace(earlier, count=earlier.count + finding.count)
-                return
-        self.findings.append(finding)
+    def report(self, defect: Defect) -> None:
+        key = (defect.kind, defect.subject)
+        if earlier := self._defects.get(key):
+            defect = replace(earlier, count=earlier.count + defect.count)
+        self._defects[key] = defect
 
     def _note_time(self, text: str | None) -> None:
         if text and math.isfinite(time := number_or_nan(text)):
             self.end = max(self.end, time)
-            self.decimals = max(
-                self.decimals or 0, len(text.lower().partition("e")[0].partition(".")[2])
-            )
+            mantissa, _, _ = text.lower().partition("e")
+            _, _, fraction = mantissa.partition(".")
+            self.decimals = max(self.decimals or 0, len(fraction))
 
     def _add_rows(self, rows: Rows) -> None:
+        """A block numbers its own places and texts. Give each row the file's numbers instead."""
         self.end = max(self.end, float(rows.time.max()))
-        place = np.array([self._place(rows.family, *each) for each in rows.places], np.int32).take(
-            rows.place
-        )
-        value = rows.value
-        if isinstance(value, Column):
-            numbers = [self.texts.setdefault(text, len(self.texts)) for text in value.strings()]
-            value = np.array(numbers, np.float64).take(value.codes)
+        place_numbers = [self._place(rows.family, *use) for use in rows.places]
+        place = np.array(place_numbers, np.int32).take(rows.place)
+        value = self._text_numbers(rows.value) if isinstance(rows.value, Column) else rows.value
         columns: Columns = [rows.line, rows.op, rows.time, value]
         if rows.peer and rows.key:
-            uses = zip(rows.peer.strings(), rows.line[rows.peer.first_rows].tolist(), strict=True)
-            peer = np.array([self.hierarchy.container(*use).number for use in uses]).take(
-                rows.peer.codes
-            )
-            self.link_halves.append([*columns, place, peer, rows.key.texts.take(rows.key.codes)])
+            peer = self._container_numbers(rows.peer, rows.line)
+            key = rows.key.texts.take(rows.key.codes)
+            self.link_halves.append([*columns, place, peer, key])
         else:
             self._spool.add(place, columns)
+
+    def _text_numbers(self, column: Column) -> Floats:
+        numbers = [self.texts.setdefault(text, len(self.texts)) for text in column.strings()]
+        return np.array(numbers, np.float64).take(column.codes)
+
+    def _container_numbers(self, column: Column, line: Ints) -> Ints:
+        first_lines = line[column.first_rows].tolist()
+        containers = map(self.hierarchy.container, column.strings(), first_lines)
+        return np.array([container.number for container in containers]).take(column.codes)
 
     def _place(self, family: Family, type_name: str, container_name: str, line: int) -> int:
         type_ = self.hierarchy.type(type_name, family, line)
         container = self.hierarchy.container(container_name, line)
-        if (
-            (container, type_) not in self.places
-            and family != "links"
-            and type_.parent is not container.type
-        ):
-            message = (
-                f"type {excerpt(type_.name)} is not declared for a {excerpt(container.type.name)}"
-            )
-            self.report(Defect("misplaced-type", line, message))
-        if family != "links":
+        if family != "links" and (container, type_) not in self.places:
             self._types_used.add(type_)
+            if type_.parent is not container.type:
+                name, owner = type_.name, container.type.name
+                message = f"type {excerpt(name)} is not declared for a {excerpt(owner)}"
+                self.report(Defect("misplaced-type", line, message, subject=(name, owner)))
         return self.places.setdefault((container, type_), len(self.places))
 
 
@@ -154,8 +161,7 @@ def read_events(
     """Read a file, or standard input for the string "-"."""
     source = Source(path, on_progress)
     file, header = PajeFile(source.name), Header({})
-    # Once glibc has freed a block this large it stops returning each block's arrays to the kernel.
-    np.empty(30 << 20, np.uint8)
+    # A few blocks are scanned ahead in threads, and added to the file in their order.
     scanning: deque[Future[ScannedBlock]] = deque()
     try:
         with ThreadPoolExecutor(_SCANNERS) as pool:
@@ -169,14 +175,12 @@ def read_events(
             for future in scanning:
                 file.add(future.result())
     except BadLine as error:
+        # With no header at all, that is the fault to report, below.
         if header.definitions:
-            raise MalformedEvent(*refusal(source.name, *error.args).problems) from None
+            raise MalformedEvent(Problem(source.name, error.line, error.cause)) from None
     if not header.definitions:
-        cause = (
-            "it has no %EventDef header"
-            if source.lines or source.unfinished_line
-            else "it is empty"
-        )
+        is_empty = not source.lines and not source.unfinished_line
+        cause = "it is empty" if is_empty else "it has no %EventDef header"
         raise refusal(source.name, None, f"not a Paje trace: {cause}. `smpirun -trace` writes one")
     _finish_last_line(file, source, header)
     file.finish()
@@ -192,27 +196,27 @@ def _extend(header: Header, block: bytes, line: int, name: str) -> Header:
     try:
         return header.extended(block, line)
     except BadLine as error:
-        raise refusal(name, *error.args) from None
+        raise refusal(name, error.line, error.cause) from None
 
 
 def _finish_last_line(file: PajeFile, source: Source, header: Header) -> None:
-    """A line with no newline may have lost digits, so it counts only where no figure can be at stake."""
+    """A line with no newline may have lost digits, so it counts only if no figure is at stake."""
     text, line = source.unfinished_line.strip(), source.lines + 1
-    if text == b"%EndEventDef" or (not header.unfinished and text[:1] in b"#"):
-        whole = True
+    is_blank_or_comment = not text or text.startswith(b"#")
+    if text == b"%EndEventDef" or (is_blank_or_comment and not header.unfinished):
+        is_whole = True
     else:
-        whole = _add_if_whole(file, text, line, header)
-    if source.broken_off or not whole:
+        is_whole = _add_if_destruction(file, text, line, header)
+    if source.broken_off or not is_whole:
         file.report(Defect("cut-off", line, "the file is cut off here, and this line was left out"))
 
 
-def _add_if_whole(file: PajeFile, text: bytes, line: int, header: Header) -> bool:
+def _add_if_destruction(file: PajeFile, text: bytes, line: int, header: Header) -> bool:
+    """Whether the line is a whole PajeDestroyContainer, which is how traces end."""
     try:
-        block = scan(text + b"\n", line, header, FAMILIES, False)
-        destroys = [
-            each for each, _, _ in block.declarations if each.name == "PajeDestroyContainer"
-        ]
-        if block.findings or not destroys:
+        block = scan(text + b"\n", line, header, FAMILIES, extras=False)
+        events = [definition.name for definition, _, _ in block.declarations]
+        if block.defects or "PajeDestroyContainer" not in events:
             return False
         file.add(block)
     except BadLine:

@@ -1,4 +1,4 @@
-"""The bytes of a trace, from a file or standard input, gzipped or not, in blocks of whole lines."""
+"""A trace's bytes in blocks of whole lines, from a file or standard input, gzipped or not."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from smpi_repro.base.errors import refusal
 
 BLOCK_SIZE = 2 << 20  # small enough for its arrays to stay in the processor's cache
 LONGEST_LINE = 1 << 20
+_GZIP_FIRST_BYTE = b"\x1f"
 
 # Told the share of the file that has been read.
 OnProgress = Callable[[float], None]
@@ -35,40 +36,38 @@ class Source:
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """Each block, with the number of its first line."""
         try:
-            for chunk in self._chunks():
-                end = chunk.rfind(b"\n") + 1
-                if end:
-                    block = b"".join([self.unfinished_line, memoryview(chunk)[:end]])
-                    self.unfinished_line = b""
-                    yield (
-                        self.lines + 1,
-                        block if self.lines else block.removeprefix(codecs.BOM_UTF8),
-                    )
-                    self.lines += _count_lines(block)
-                self.unfinished_line += chunk[end:]
-                if len(self.unfinished_line) > LONGEST_LINE:
-                    raise refusal(
-                        self.name, self.lines + 1, "the line is over 1 MiB; is this a Paje trace?"
-                    )
+            yield from self._blocks()
         except (gzip.BadGzipFile, zlib.error) as error:
-            raise refusal(
-                self.name, None, f"damaged gzip data ({error}); compress it again"
-            ) from None
+            message = f"damaged gzip data ({error}); compress it again"
+            raise refusal(self.name, None, message) from None
         except OSError as error:
-            raise refusal(
-                self.name, None, f"{error.strerror}; give the path of a Paje trace"
-            ) from None
+            message = f"{error.strerror}; give the path of a Paje trace"
+            raise refusal(self.name, None, message) from None
+
+    def _blocks(self) -> Iterator[tuple[int, bytes]]:
+        for chunk in self._chunks():
+            end_of_lines = chunk.rfind(b"\n") + 1
+            if end_of_lines:
+                block = b"".join([self.unfinished_line, memoryview(chunk)[:end_of_lines]])
+                self.unfinished_line = b""
+                if not self.lines:
+                    block = block.removeprefix(codecs.BOM_UTF8)
+                yield self.lines + 1, block
+                self.lines += _count_lines(block)
+            self.unfinished_line += chunk[end_of_lines:]
+            if len(self.unfinished_line) > LONGEST_LINE:
+                message = "the line is over 1 MiB; is this a Paje trace?"
+                raise refusal(self.name, self.lines + 1, message)
 
     def _chunks(self) -> Iterator[bytes]:
         with ExitStack() as stack:
-            raw = (
-                sys.stdin.buffer
-                if self._path == "-"
-                else stack.enter_context(Path(self._path).open("rb"))
-            )
+            if self._path == "-":
+                raw = cast(io.BufferedReader, sys.stdin.buffer)
+            else:
+                raw = stack.enter_context(Path(self._path).open("rb"))
             size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
-            stream = cast(io.BufferedIOBase, raw)
-            if cast(io.BufferedReader, raw).peek(1)[:1] == b"\x1f":
+            stream: io.BufferedIOBase = raw
+            if raw.peek(1).startswith(_GZIP_FIRST_BYTE):
                 stream = stack.enter_context(gzip.GzipFile(fileobj=raw))
             while chunk := self._read(stream):
                 yield chunk
@@ -88,4 +87,5 @@ class Source:
 
 
 def _count_lines(block: bytes) -> int:
+    # Several times quicker than `bytes.count`.
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))

@@ -1,7 +1,7 @@
 """Events regrouped by series, in bounded memory.
 
-An event may be stamped anywhere in the past, so no series is known before the file ends. Events are
-sorted by series in runs, and all but the last run wait in a temporary file.
+An event may be stamped anywhere in the past, so no series is known before the file ends. Events
+are sorted by series in batches, and all but the last batch wait in a temporary file.
 """
 
 from __future__ import annotations
@@ -15,10 +15,14 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-RUN_LENGTH = 1 << 17  # events: few enough to be sorted in the processor's cache
-EVENTS_PER_SERIES = 128  # in a run, so that a trace with very many series is not cut into crumbs
+from smpi_repro.paje.grouping import stable_order
+
+RUN_LENGTH = 1 << 17  # events in a batch: few enough to be sorted in the processor's cache
+EVENTS_PER_SERIES = 128  # in a batch, so that a trace with very many series is not cut into crumbs
 
 Columns = list[NDArray[Any]]
+# Where each column of a batch starts in the file, and a series' rows in that batch.
+_Piece = tuple[list[int], slice]
 
 
 class Spool:
@@ -26,11 +30,13 @@ class Spool:
         self._waiting: list[Columns] = []
         self._length = 0
         self._file: IO[bytes] | None = None
-        self._types: list[np.dtype[Any]] = []
-        self._on_disk: dict[int, list[tuple[list[int], int, int]]] = defaultdict(list)
-        self._in_memory: dict[int, Columns] = {}
+        self._dtypes: list[np.dtype[Any]] = []
+        self._on_disk: dict[int, list[_Piece]] = defaultdict(list)
+        self._last_batch: Columns = []
+        self._in_last_batch: dict[int, slice] = {}
 
     def add(self, series: NDArray[np.int32], columns: Columns) -> None:
+        """`series` says to which series each row belongs."""
         if self._length >= max(RUN_LENGTH, EVENTS_PER_SERIES * len(self._on_disk)):
             self._spill()
         self._waiting.append([series, *columns])
@@ -38,57 +44,52 @@ class Spool:
 
     def finish(self) -> None:
         if self._waiting:
-            columns, spans = self._sorted_run()
-            self._in_memory = {
-                series: [each[start:stop] for each in columns] for series, start, stop in spans
-            }
+            self._last_batch, self._in_last_batch = self._sorted_batch()
 
     def __getitem__(self, series: int) -> Columns:
         """A series' columns, in the order of the file."""
         pieces = [self._load(*piece) for piece in self._on_disk.get(series, ())]
-        if series in self._in_memory:
-            pieces.append(self._in_memory[series])
-        return (
-            pieces[0]
-            if len(pieces) == 1
-            else [np.concatenate(each) for each in zip(*pieces, strict=True)]
-        )
+        if rows := self._in_last_batch.get(series):
+            pieces.append([column[rows] for column in self._last_batch])
+        return pieces[0] if len(pieces) == 1 else _joined(pieces)
 
-    def _sorted_run(self) -> tuple[Columns, list[tuple[int, int, int]]]:
-        series, *columns = (np.concatenate(parts) for parts in zip(*self._waiting, strict=True))
+    def _sorted_batch(self) -> tuple[Columns, dict[int, slice]]:
+        """All that waits, sorted by series, and the rows that each series then has."""
+        series, *columns = _joined(self._waiting)
         self._waiting, self._length = [], 0
+        order = stable_order(series)
         counts = np.bincount(series)
-        # NumPy sorts the narrowest integers by radix, in linear time.
-        order = np.argsort(series.astype(np.min_scalar_type(len(counts))), kind="stable")
-        present, stops = np.flatnonzero(counts), np.cumsum(counts)
-        spans = zip(
-            present.tolist(),
-            (stops - counts)[present].tolist(),
-            stops[present].tolist(),
-            strict=True,
-        )
-        return [column.take(order) for column in columns], list(spans)
+        present = np.flatnonzero(counts)
+        stops = np.cumsum(counts[present])
+        starts = stops - counts[present]
+        slices = map(slice, starts.tolist(), stops.tolist())
+        rows_of = dict(zip(present.tolist(), slices, strict=True))
+        return [column.take(order) for column in columns], rows_of
 
     def _spill(self) -> None:
         if self._file is None:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the spool
             weakref.finalize(self, self._file.close)
-        columns, spans = self._sorted_run()
-        self._types, offsets = [column.dtype for column in columns], []
+        columns, rows_of = self._sorted_batch()
+        self._dtypes = [column.dtype for column in columns]
+        offsets = []
         for column in columns:
             offsets.append(self._file.tell())
             self._file.write(column.data)
         self._file.flush()
-        for series, start, stop in spans:
-            self._on_disk[series].append((offsets, start, stop))
+        for series, rows in rows_of.items():
+            self._on_disk[series].append((offsets, rows))
 
-    def _load(self, offsets: list[int], start: int, stop: int) -> Columns:
+    def _load(self, offsets: list[int], rows: slice) -> Columns:
         assert self._file
-        descriptor = self._file.fileno()
-        return [
-            np.frombuffer(
-                os.pread(descriptor, (stop - start) * each.itemsize, at + start * each.itemsize),
-                each,
-            )
-            for each, at in zip(self._types, offsets, strict=True)
-        ]
+        descriptor, columns = self._file.fileno(), []
+        for dtype, offset in zip(self._dtypes, offsets, strict=True):
+            size = (rows.stop - rows.start) * dtype.itemsize
+            # pread moves no file position, so several threads may load at once.
+            content = os.pread(descriptor, size, offset + rows.start * dtype.itemsize)
+            columns.append(np.frombuffer(content, dtype))
+        return columns
+
+
+def _joined(pieces: list[Columns]) -> Columns:
+    return [np.concatenate(parts) for parts in zip(*pieces, strict=True)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from smpi_repro.base.errors import counted, excerpt
 from smpi_repro.paje import timelines
+from smpi_repro.paje.grouping import group_rows
 from smpi_repro.paje.header import Family
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.scan import Defect
-from smpi_repro.paje.tokens import group_rows
+from smpi_repro.paje.tokens import Floats, Ints, Mask
 
 _SPAN = {"start": pl.Float64, "end": pl.Float64}
 _PLACE = {"container": pl.String, "type": pl.String}
@@ -35,9 +36,9 @@ SCHEMAS: dict[str, dict[str, Any]] = {
 LINES = {"line": pl.Int64, "last_line": pl.Int64}
 _BATCH = 50_000  # rows
 
-Arrays = dict[str, NDArray[Any]]
+Arrays = dict[str, NDArray[Any]]  # some rows, by column, with numbers in place of names
 # Chooses some rows of one series, given their starts and ends.
-Selection = Callable[[NDArray[np.float64], NDArray[np.float64]], NDArray[np.bool_]]
+Selection = Callable[[Floats, Floats], Mask]
 
 
 @dataclass(frozen=True)
@@ -56,50 +57,78 @@ class Tables:
     """Gives a family's rows in batches, and gathers the findings met on the way."""
 
     def __init__(self, file: PajeFile, select: Selection | None = None) -> None:
-        self.file, self.findings = file, list(file.findings)
+        self.file = file
+        self.findings = list(file.findings)
         self._select = select
-        self._names = pl.Series([each.name for each in file.hierarchy.containers], dtype=pl.String)
-        self._place_container = self._names.gather(
-            [container.number for container, _ in file.places]
-        )
-        self._place_type = pl.Series([type_.name for _, type_ in file.places], dtype=pl.String)
+        # What the numbers in the arrays stand for.
         self._texts = list(file.texts)
-        self._types = [type_ for _, type_ in file.places]
+        self._container_names = _names(container.name for container in file.hierarchy.containers)
+        self._place_types = [type_ for _, type_ in file.places]
+        self._place_type_names = _names(type_.name for type_ in self._place_types)
+        self._place_container_names = _names(container.name for container, _ in file.places)
+
+    def whole(self) -> Trace:
+        return Trace(
+            containers=self._containers_with_extras(),
+            states=self._with_extras("states"),
+            variables=self._with_extras("variables"),
+            links=self._with_extras("links"),
+            events=self._with_extras("events"),
+            # Last, since making the frames finds some.
+            findings=tuple(sorted(self.findings, key=lambda defect: defect.line)),
+        )
 
     def containers(self) -> pl.DataFrame:
-        rows = [
-            (
-                each.name,
-                each.type.name,
-                each.parent and each.parent.name,
-                each.start,
-                self.file.end_of(each),
-            )
-            for each in self.file.hierarchy.containers
-        ]
-        return pl.DataFrame(
-            rows, {"name": pl.String, "type": pl.String, "parent": pl.String, **_SPAN}, orient="row"
-        )
+        containers = self.file.hierarchy.containers
+        columns = {
+            "name": self._container_names,
+            "type": [container.type.name for container in containers],
+            "parent": [container.parent and container.parent.name for container in containers],
+            "start": [container.start for container in containers],
+            "end": [float(self.file.end_of(container)) for container in containers],
+        }
+        schema = {"name": pl.String, "type": pl.String, "parent": pl.String, **_SPAN}
+        return pl.DataFrame(columns, schema)
 
     def batches(self, family: Family) -> Iterator[pl.DataFrame]:
-        waiting, size = list[Arrays](), 0
-        for arrays in (
-            self._links() if family == "links" else map(self._rows, self.file.series(family))
-        ):
-            if self._select:
-                start = arrays["time" if family == "events" else "start"]
-                chosen = self._select(start, arrays.get("end", start))
-                arrays = {name: column[chosen] for name, column in arrays.items()}
-            for at in range(0, len(arrays["line"]), _BATCH):
-                waiting.append({name: column[at : at + _BATCH] for name, column in arrays.items()})
-                size += len(waiting[-1]["line"])
+        """Short series are joined and long ones cut, so that frames are of a like size."""
+        waiting: list[Arrays] = []
+        size = 0
+        for rows in self._rows_by_place(family):
+            for first in range(0, len(rows["line"]), _BATCH):
+                piece = _subset(rows, slice(first, first + _BATCH))
+                waiting.append(piece)
+                size += len(piece["line"])
                 if size >= _BATCH:
                     yield self._frame(family, waiting)
                     waiting, size = [], 0
         if waiting:
             yield self._frame(family, waiting)
 
-    def _rows(self, series: Series) -> Arrays:
+    @cached_property
+    def extra_fields(self) -> dict[str, pl.DataFrame]:
+        """For each user-defined field, the `line`, `text` and `position` of its every use."""
+        uses = defaultdict(list)
+        for extra in self.file.extras:
+            text = _names(extra.texts.strings()).gather(extra.texts.codes)
+            columns = {"line": extra.line, "text": text, "position": extra.position}
+            uses[extra.name].append(pl.DataFrame(columns))
+        return {name: pl.concat(frames) for name, frames in uses.items()}
+
+    def _rows_by_place(self, family: Family) -> Iterator[Arrays]:
+        if family == "links":
+            places = self._link_rows()
+        else:
+            places = (self._series_rows(series) for series in self.file.series(family))
+        for rows in places:
+            if not self._select:
+                yield rows
+            elif family == "events":
+                yield _subset(rows, self._select(rows["time"], rows["time"]))
+            else:
+                yield _subset(rows, self._select(rows["start"], rows["end"]))
+
+    def _series_rows(self, series: Series) -> Arrays:
         self.findings += timelines.disorder(series)
         rows: Arrays
         if series.type.family == "variables":
@@ -111,26 +140,21 @@ class Tables:
         else:
             rows = {"time": series.time, "value": series.value, "line": series.line}
         rows.setdefault("last_line", np.zeros_like(rows["line"]))
-        return rows | {
-            "place": np.full(len(rows["line"]), self.file.places[series.container, series.type])
-        }
+        rows["place"] = np.full(len(rows["line"]), self.file.places[series.container, series.type])
+        return rows
 
-    def _links(self) -> Iterator[Arrays]:
+    def _link_rows(self) -> Iterator[Arrays]:
         links = timelines.links(self.file)
         if links is None:
             return
         if len(links.lone):
-            key = excerpt(links.key.at(links.lone[:1])[0])
-            message = f"{counted(len(links.lone), 'link event')} with no other half, first the one with key {key}"
-            self.findings.append(
-                Defect("unpaired-link", int(links.line[links.lone[0]]), message, len(links.lone))
-            )
-        order = np.lexsort((links.time[links.starts], links.place[links.starts]))
-        order_by_place = np.split(
-            order, np.flatnonzero(np.diff(links.place[links.starts][order])) + 1
-        )
-        for rows in order_by_place:
-            starts, ends = links.starts[rows], links.ends[rows]
+            self.findings.append(_unpaired(links))
+        # Sort the links by place and then by start, and cut wherever the place changes.
+        place = links.place[links.starts]
+        order = np.lexsort((links.time[links.starts], place))
+        cuts = np.flatnonzero(np.diff(place[order])) + 1
+        for in_one_place in np.split(order, cuts):
+            starts, ends = links.starts[in_one_place], links.ends[in_one_place]
             yield {
                 "place": links.place[starts].astype(np.int64),
                 "start": links.time[starts],
@@ -144,75 +168,81 @@ class Tables:
             }
 
     def _frame(self, family: Family, pieces: list[Arrays]) -> pl.DataFrame:
-        arrays = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-        place = arrays.pop("place")
-        columns: dict[str, Any] = dict(arrays)
-        columns |= {
-            "container": self._place_container.gather(place),
-            "type": self._place_type.gather(place),
+        """Join the pieces, and put names in place of their numbers."""
+        columns: dict[str, Any] = {
+            name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]
         }
+        place = columns["place"]
+        columns["container"] = self._place_container_names.gather(place)
+        columns["type"] = self._place_type_names.gather(place)
         if family != "variables":
-            columns["value"] = self._value_names(place, arrays["value"].astype(np.int64))
+            columns["value"] = self._value_names(place, columns["value"].astype(np.int64))
         if family == "links":
-            columns |= {end: self._names.gather(arrays[end]) for end in ("source", "destination")}
-            columns["key"] = _strings(arrays["key"])
+            columns["source"] = self._container_names.gather(columns["source"])
+            columns["destination"] = self._container_names.gather(columns["destination"])
+            columns["key"] = _decoded(columns["key"])
         schema = SCHEMAS[family] | LINES
         return pl.DataFrame({name: columns[name] for name in schema}, schema)
 
-    def _value_names(self, place: NDArray[np.int64], text: NDArray[np.int64]) -> pl.Series:
-        rows, codes = group_rows([place.view(np.uint64), text.view(np.uint64)])
-        pairs = zip(place[rows].tolist(), text[rows].tolist(), strict=True)
-        names = [
-            self.file.hierarchy.value_name(self._types[place], self._texts[text])
+    def _value_names(self, places: Ints, texts: Ints) -> pl.Series:
+        """A value's name depends on its type, so look each distinct pair up once."""
+        first_rows, pair_of_row = group_rows([places.view(np.uint64), texts.view(np.uint64)])
+        pairs = zip(places[first_rows].tolist(), texts[first_rows].tolist(), strict=True)
+        names = _names(
+            self.file.hierarchy.value_name(self._place_types[place], self._texts[text])
             for place, text in pairs
-        ]
-        return pl.Series(names, dtype=pl.String).gather(codes)
-
-    @cached_property
-    def extra_fields(self) -> dict[str, pl.DataFrame]:
-        """For each user-defined field, the `line` and `text` of its every use."""
-        uses = defaultdict(list)
-        for extra in self.file.extras:
-            text = pl.Series(extra.texts.strings(), dtype=pl.String).gather(extra.texts.codes)
-            uses[extra.name].append(
-                pl.DataFrame({"line": extra.line, "text": text, "position": extra.position})
-            )
-        return {name: pl.concat(frames) for name, frames in uses.items()}
+        )
+        return names.gather(pair_of_row)
 
     def _with_extras(self, family: Family) -> pl.DataFrame:
         """One frame, with a column for each user-defined field that it has."""
-        frame = pl.concat([pl.DataFrame(schema=SCHEMAS[family] | LINES), *self.batches(family)])
+        empty = pl.DataFrame(schema=SCHEMAS[family] | LINES)
+        frame = pl.concat([empty, *self.batches(family)])
         for name, uses in self.extra_fields.items():
-            found = (
+            # The field may be on the line that opens a row, or else on the one that closes it.
+            texts = [
                 pl.col(line).replace_strict(uses["line"], uses["text"], default=None)
                 for line in LINES
-            )
-            column = frame.select(pl.coalesce(found).cast(pl.String)).to_series()
+            ]
+            column = frame.select(pl.coalesce(texts).cast(pl.String)).to_series()
             if column.null_count() < len(column):
-                frame = frame.with_columns(column.alias(_free(name, frame)))
+                frame = frame.with_columns(column.alias(_unused_name(name, frame)))
         return frame.drop(*LINES)
 
-    def whole(self) -> Trace:
-        families: tuple[Family, ...] = ("states", "variables", "links", "events")
-        states, variables, links, events = map(self._with_extras, families)
-        containers, extras = (
-            self.containers(),
-            [dict(each.extra) for each in self.file.hierarchy.containers],
-        )
+    def _containers_with_extras(self) -> pl.DataFrame:
+        frame = self.containers()
+        extras = [dict(container.extra) for container in self.file.hierarchy.containers]
         for name in dict.fromkeys(name for extra in extras for name in extra):
-            containers = containers.with_columns(
-                pl.Series(_free(name, containers), [each.get(name) for each in extras])
-            )
-        findings = tuple(sorted(self.findings, key=lambda each: each.line))
-        return Trace(containers, states, variables, links, events, findings)
+            texts = [extra.get(name) for extra in extras]
+            frame = frame.with_columns(pl.Series(_unused_name(name, frame), texts))
+        return frame
 
 
-def _strings(texts: NDArray[Any]) -> pl.Series:
+def _unpaired(links: timelines.Links) -> Defect:
+    count = len(links.lone)
+    [key] = links.key.at(links.lone[:1])
+    message = (
+        f"{counted(count, 'link event')} with no other half, first the one with key {excerpt(key)}"
+    )
+    return Defect("unpaired-link", int(links.line[links.lone[0]]), message, count)
+
+
+def _subset(rows: Arrays, chosen: Mask | slice) -> Arrays:
+    return {name: column[chosen] for name, column in rows.items()}
+
+
+def _names(names: Iterable[str]) -> pl.Series:
+    return pl.Series(list(names), dtype=pl.String)
+
+
+def _decoded(texts: NDArray[Any]) -> pl.Series:
     try:
         return pl.Series(texts.tolist(), dtype=pl.Binary).cast(pl.String)
-    except pl.exceptions.PolarsError:
-        return pl.Series([text.decode(errors="replace") for text in texts.tolist()])
+    except pl.exceptions.PolarsError:  # some are not UTF-8
+        return _names(text.decode(errors="replace") for text in texts.tolist())
 
 
-def _free(name: str, frame: pl.DataFrame) -> str:
-    return name if name not in frame.columns else _free(f"{name}_", frame)
+def _unused_name(name: str, frame: pl.DataFrame) -> str:
+    while name in frame.columns:
+        name += "_"
+    return name

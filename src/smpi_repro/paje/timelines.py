@@ -1,4 +1,4 @@
-"""What the events of a series mean: a variable's levels, a stack's states, the links that pair up."""
+"""What events mean: a variable's levels, a stack's states, and the links that pair up."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from smpi_repro.base.errors import excerpt
+from smpi_repro.paje.grouping import stable_order
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import PajeFile, Series
-from smpi_repro.paje.scan import Defect
-from smpi_repro.paje.tokens import Column, Floats, Ints, distinct
+from smpi_repro.paje.scan import Defect, DefectKind
+from smpi_repro.paje.tokens import Column, Floats, Ints, Mask, distinct
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class States:
 
 @dataclass(frozen=True)
 class Links:
-    """All link events. `starts[i]` and `ends[i]` are the rows of one link; `lone` rows have no partner."""
+    """All link events, one a row. Rows `starts[i]` and `ends[i]` are the halves of one link."""
 
     line: Ints
     op: Ints
@@ -48,7 +49,7 @@ class Links:
     key: Column
     starts: Ints
     ends: Ints
-    lone: Ints
+    lone: Ints  # the rows that have no other half
 
 
 def backward_steps(series: Series) -> Ints:
@@ -57,122 +58,154 @@ def backward_steps(series: Series) -> Ints:
 
 
 def disorder(series: Series) -> Iterator[Defect]:
-    name = f"{excerpt(series.type.name)} of {excerpt(series.container.name)}"
     steps = backward_steps(series)
     if len(steps):
-        row = steps[0]
-        message = f"{name} goes back from {series.time[row - 1]:.12g} to {series.time[row]:.12g}"
-        yield Defect("disorder", int(series.line[row]), message, len(steps))
+        before, after = series.time[steps[0] - 1], series.time[steps[0]]
+        yield _defect("disorder", series, steps, f"goes back from {before:.12g} to {after:.12g}")
     if series.type.family == "variables" and series.op[0] != Op.SET:
-        yield Defect("unset-variable", int(series.line[0]), f"{name} changes before it is set")
+        yield _defect("unset-variable", series, np.array([0]), "changes before it is set")
 
 
-def _rows(series: Series, rows: Ints) -> Series:
-    return replace(
-        series,
-        line=series.line[rows],
-        op=series.op[rows],
-        time=series.time[rows],
-        value=series.value[rows],
-    )
-
-
-def _by_time(series: Series) -> Series:
-    return (
-        _rows(series, np.argsort(series.time, kind="stable"))
-        if len(backward_steps(series))
-        else series
-    )
+def _defect(kind: DefectKind, series: Series, rows: Ints, fault: str) -> Defect:
+    message = f"{excerpt(series.type.name)} of {excerpt(series.container.name)} {fault}"
+    return Defect(kind, int(series.line[rows[0]]), message, len(rows))
 
 
 def levels(series: Series) -> Levels:
-    series = _by_time(series)
-    sets = series.op == Op.SET
-    first_set = int(sets.argmax())
-    change = np.where(series.op == Op.SUB, -series.value, series.value)
-    if series.value[first_set] == 0:
-        # The first `Set 0` is the initialisation. Where it is stamped after an `Add`, it must not wipe it.
-        sets[first_set] = False
-    if sets.any():
-        change[sets] = 0
-        total = np.cumsum(change)
-        latest = np.maximum.accumulate(np.where(sets, np.arange(len(sets)), -1))
-        value = np.where(latest < 0, total, (total - total[latest]) + series.value[latest])
-    else:
-        value = np.cumsum(change, out=change)
+    series = _in_order_of_time(series)
+    value = _value_after_each_event(series)
     # Only what holds once all the events of an instant have happened is a level.
-    firsts = np.concatenate(([0], np.flatnonzero(series.time[1:] != series.time[:-1]) + 1))
-    start = series.time.take(firsts)
+    later_instants = np.flatnonzero(series.time[1:] != series.time[:-1]) + 1
+    first_events = np.concatenate(([0], later_instants))
+    last_events = np.concatenate((later_instants - 1, [len(value) - 1]))
+    start = series.time.take(first_events)
     end = np.concatenate((start[1:], [max(series.end, start[-1])]))
-    return Levels(
-        start,
-        end,
-        np.concatenate((value.take(firsts[1:] - 1), value[-1:])),
-        series.line.take(firsts),
+    return Levels(start, end, value.take(last_events), series.line.take(first_events))
+
+
+def _in_order_of_time(series: Series) -> Series:
+    if not len(backward_steps(series)):
+        return series
+    order = np.argsort(series.time, kind="stable")
+    return replace(
+        series,
+        line=series.line[order],
+        op=series.op[order],
+        time=series.time[order],
+        value=series.value[order],
     )
+
+
+def _value_after_each_event(series: Series) -> Floats:
+    is_set = series.op == Op.SET
+    first_set = int(is_set.argmax())
+    if series.value[first_set] == 0:
+        # The first `Set 0` only initialises. Stamped after an `Add`, it must not wipe that.
+        is_set[first_set] = False
+    change = np.where(series.op == Op.SUB, -series.value, series.value)
+    if not is_set.any():
+        return np.cumsum(change, out=change)
+
+    # The value is that of the latest `Set`, if there was one, plus the changes since.
+    change[is_set] = 0
+    total = np.cumsum(change)
+    latest_set = np.maximum.accumulate(np.where(is_set, np.arange(len(is_set)), -1))
+    since_set = total - total[latest_set]
+    return np.where(latest_set < 0, total, since_set + series.value[latest_set])
 
 
 def states(series: Series) -> States:
     """Match pushes with pops in the order of the file, which alone says what nests in what."""
-    op, size = series.op, len(series.op)
-    opens, pops = (op == Op.PUSH) | (op == Op.SET), op == Op.POP
+    op = series.op
+    opens = (op == Op.PUSH) | (op == Op.SET)
+    pops = op == Op.POP
     clears = (op == Op.SET) | (op == Op.RESET)
-    # A stack's depth is a running sum that stops at zero, and clearing it is popping more than it can hold.
-    unbounded = np.cumsum(opens.astype(np.int64) - pops - clears * size)
-    depth = unbounded - np.minimum.accumulate(np.minimum(unbounded - opens, 0))
-    stray = pops & (np.concatenate(([0], depth[:-1])) == 0)
-    rows = np.flatnonzero(opens | (pops & ~stray))
-    level, epoch = (depth + pops)[rows], np.cumsum(clears)
-    # At one depth, a pop always follows its own push.
-    rows = rows[
-        np.argsort(level.astype(np.min_scalar_type(int(level.max(initial=0)))), kind="stable")
-    ]
-    closing = np.flatnonzero(pops[rows])
-    pop_of = np.full(size, -1)
-    pop_of[rows[closing - 1]] = rows[closing]
 
+    depth = _depth_after_each_event(opens, pops, clears)
+    depth_before = np.concatenate(([0], depth[:-1]))
+    is_stray = pops & (depth_before == 0)
     opened = np.flatnonzero(opens)
-    pop = pop_of[opened]
-    epoch_ends = np.concatenate((series.time[clears], [max(series.end, series.time.max())]))
-    end = np.where(pop >= 0, series.time[pop], epoch_ends[epoch[opened]])
-    left_open = opened[(pop < 0) & (epoch[opened] == epoch[-1]) & (op[opened] == Op.PUSH)]
-    name = f"{excerpt(series.type.name)} of {excerpt(series.container.name)}"
-    findings = [
-        Defect(kind, int(series.line[where[0]]), f"{name} {fault}", len(where))
-        for kind, where, fault in (
-            ("stray-pop", np.flatnonzero(stray), "is popped while empty"),
-            ("open-state", left_open, "is pushed and never popped"),
-        )
-        if len(where)
-    ]
+    pop = _matching_pops(opens, pops & ~is_stray, depth)[opened]
+    is_popped = pop >= 0
+
+    # A state that is not popped lasts until the stack is next cleared, or else to the end.
+    clear_times = series.time[clears]
+    next_clear = np.cumsum(clears)[opened]
+    last_time = max(series.end, series.time.max())
+    cleared_at = np.concatenate((clear_times, [last_time]))[next_clear]
+    end = np.where(is_popped, series.time[pop], cleared_at)
+
+    never_cleared = next_clear == len(clear_times)
+    left_open = opened[~is_popped & never_cleared & (op[opened] == Op.PUSH)]
+    stray = np.flatnonzero(is_stray)
+    defects = []
+    if len(stray):
+        defects.append(_defect("stray-pop", series, stray, "is popped while empty"))
+    if len(left_open):
+        defects.append(_defect("open-state", series, left_open, "is pushed and never popped"))
     return States(
-        series.time[opened],
-        end,
-        depth[opened] - 1,
-        series.value[opened].astype(np.int64),
-        series.line[opened],
-        np.where(pop >= 0, series.line[pop], 0),
-        findings,
+        start=series.time[opened],
+        end=end,
+        depth=depth[opened] - 1,
+        value=series.value[opened].astype(np.int64),
+        line=series.line[opened],
+        pop_line=np.where(is_popped, series.line[pop], 0),
+        findings=defects,
     )
+
+
+def _depth_after_each_event(opens: Mask, pops: Mask, clears: Mask) -> Ints:
+    """A running sum that stops at zero."""
+    # To clear a stack is to pop more than it can hold.
+    change = opens.astype(np.int64) - pops - clears * len(opens)
+    unbounded = np.cumsum(change)
+    # Give back all that was popped from an empty stack: the lowest that the sum has been.
+    # A `Set` clears and then pushes, so its lowest point is one under its end.
+    lowest = np.minimum.accumulate(np.minimum(unbounded - opens, 0))
+    depth: Ints = unbounded - lowest
+    return depth
+
+
+def _matching_pops(opens: Mask, pops: Mask, depth: Ints) -> Ints:
+    """For each event that opens a state, the event that pops it. Otherwise -1."""
+    events = np.flatnonzero(opens | pops)
+    # Sorted by the depth of the state that they concern, a pop comes right after its own push.
+    state_depth = (depth + pops)[events]
+    events = events[stable_order(state_depth)]
+    at_pops = np.flatnonzero(pops[events])
+    pop_of = np.full(len(opens), -1)
+    pop_of[events[at_pops - 1]] = events[at_pops]
+    return pop_of
 
 
 def links(file: PajeFile) -> Links | None:
     """Pair the n-th start of a key with its n-th end, whichever comes first in the file."""
     if not file.link_halves:
         return None
-    line, op, time, value, place, peer, keys = map(
-        np.concatenate, zip(*file.link_halves, strict=True)
-    )
+    pieces_by_column = zip(*file.link_halves, strict=True)
+    line, op, time, value, place, peer, keys = map(np.concatenate, pieces_by_column)
     key = distinct(keys)
-    identity = key.codes * len(file.places) + place
-    order = np.argsort(identity * 2 + (op == Op.END), kind="stable")
-    ordered = identity[order]
-    firsts = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1])))
-    sizes = np.diff(firsts, append=len(order))
-    start_count = np.add.reduceat((op[order] == Op.START).astype(np.int64), firsts)
-    turn = np.arange(len(order)) - np.repeat(firsts, sizes)
-    paired = np.flatnonzero(turn < np.repeat(np.minimum(start_count, sizes - start_count), sizes))
-    starts, ends = order[paired], order[paired + np.repeat(start_count, sizes)[paired]]
-    lone = np.ones(len(order), bool)
-    lone[starts] = lone[ends] = False
-    return Links(line, op, time, value, place, peer, key, starts, ends, np.flatnonzero(lone))
+    # A key means something only within its type and container.
+    starts, ends = _pair_up(group=key.codes * len(file.places) + place, is_end=op == Op.END)
+    is_lone = np.ones(len(line), bool)
+    is_lone[starts] = is_lone[ends] = False
+    return Links(line, op, time, value, place, peer, key, starts, ends, np.flatnonzero(is_lone))
+
+
+def _pair_up(group: Ints, is_end: Mask) -> tuple[Ints, Ints]:
+    """The rows of the starts that have an end in their group, and the rows of those ends."""
+    # Lay the groups out one after another, each as its starts and then its ends.
+    order = np.argsort(group * 2 + is_end, kind="stable")
+    laid_out = group[order]
+    group_firsts = np.flatnonzero(np.concatenate(([True], laid_out[1:] != laid_out[:-1])))
+    sizes = np.diff(group_firsts, append=len(order))
+    end_counts = np.add.reduceat(is_end[order].astype(np.int64), group_firsts)
+    start_counts = sizes - end_counts
+
+    # A group's first rows are paired, as many as it has of its scarcer half.
+    turn_in_group = np.arange(len(order)) - np.repeat(group_firsts, sizes)
+    pair_counts = np.minimum(start_counts, end_counts)
+    paired_starts = np.flatnonzero(turn_in_group < np.repeat(pair_counts, sizes))
+    # The n-th end lies as many rows after the n-th start as the group has starts.
+    paired_ends = paired_starts + np.repeat(start_counts, sizes)[paired_starts]
+    return order[paired_starts], order[paired_ends]
