@@ -24,6 +24,10 @@ class Problem:
         return f"{place}: {self.severity}: {self.message}"
 
 
+class DeadlockProblem(Problem):
+    """A message or a collective that has no counterpart, so that a rank would wait for ever."""
+
+
 class SmpiReproError(Exception):
     """A failure that the user can mend, shown without a traceback."""
 

@@ -1,12 +1,19 @@
-"""Convert the syntax from before SimGrid 3.20: messages had no tag, and `wait` took the latest request."""
+"""Convert traces from before SimGrid 3.20.
+
+Messages had no tag, so `send 1 1e6` becomes `send 1 0 1e6`. `wait` and `test` had no arguments,
+and took the latest request.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from smpi_repro.case.reading import Reader
 from smpi_repro.mpi.actions import Action, RankTrace
+from smpi_repro.mpi.channels import request_channel
+from smpi_repro.mpi.requests import PendingRequests
 
 _TAGGED = ("send", "isend", "recv", "irecv")
 _LAST_DATATYPE = 59
@@ -15,56 +22,71 @@ _LAST_DATATYPE = 59
 def modernised(
     traces: Sequence[RankTrace], names: Sequence[str], reader: Reader
 ) -> list[RankTrace]:
-    distinct = {action for trace in traces for action in set(trace.actions)}
+    """The traces in today's syntax. `names` are their files, as the reader knows them."""
+    distinct = [action for trace in traces for action in trace.distinct]
     if not any(map(_is_old, distinct)):
         return list(traces)
-    mixed = any(
-        each.name in _TAGGED and not _is_old(each) and not _may_be_old(each) for each in distinct
-    )
+    mixed = any(map(_is_new_message, distinct))
     return [_convert(rank, trace, names[rank], mixed, reader) for rank, trace in enumerate(traces)]
 
 
-def _may_be_old(action: Action) -> bool:
-    """`send 1 8 0` is a tag and a size today, and was a size and a datatype."""
-    last = action.args[-1] if action.name in _TAGGED and len(action.args) == 3 else ""
+def _is_old(action: Action) -> bool:
+    """Whether the action makes sense only in the old syntax."""
+    if action.name in ("wait", "test"):
+        return not action.args
+    if action.name not in _TAGGED:
+        return False
+    # Nobody writes a tag like 1e6.
+    return len(action.args) == 2 or (_ends_in_datatype(action) and "e" in action.args[1].lower())
+
+
+def _is_ambiguous(action: Action) -> bool:
+    """`send 1 8 0` gives a tag and a size today, and gave a size and a datatype."""
+    return _ends_in_datatype(action) and not _is_old(action)
+
+
+def _is_new_message(action: Action) -> bool:
+    return action.name in _TAGGED and not _is_old(action) and not _is_ambiguous(action)
+
+
+def _ends_in_datatype(action: Action) -> bool:
+    """Whether it is a message with three arguments, of which the last could be a datatype."""
+    if action.name not in _TAGGED or len(action.args) != 3:
+        return False
+    last = action.args[2]
     return last.isdecimal() and len(last) <= 2 and int(last) <= _LAST_DATATYPE
 
 
-def _is_old(action: Action) -> bool:
-    if action.name in _TAGGED:
-        return len(action.args) == 2 or (_may_be_old(action) and "e" in action.args[1].lower())
-    return action.name in ("wait", "test") and not action.args
+def _with_tag(action: Action) -> Action:
+    peer, *size_and_type = action.args
+    return Action(action.name, (peer, "0", *size_and_type))
 
 
 def _convert(rank: int, trace: RankTrace, name: str, mixed: bool, reader: Reader) -> RankTrace:
     actions = []
-    pending: list[tuple[str, ...]] = []
-    for original, line in zip(trace.actions, trace.lines, strict=True):
+    pending = PendingRequests(rank)
+    # Equal lines go on sharing one object.
+    with_tag = cache(_with_tag)
+    shared_action = cache(Action)
+    for index, original in enumerate(trace.actions):
         action = original
-        if mixed and _may_be_old(action) and not _is_old(action):
+        latest = pending.latest_channel()
+        if mixed and _is_ambiguous(action):
             message = (
-                f"the traces mix two syntaxes, so `{action}` may give a tag and a size, or a size and a "
-                "datatype; write every message as PEER TAG COUNT [TYPE]"
+                f"the traces mix two syntaxes, so `{action}` may give a tag and a size, or a size "
+                "and a datatype; write every message as PEER TAG COUNT [TYPE]"
             )
-            reader.error("mixed syntax", name, line, message)
-        elif action.name in _TAGGED and (_is_old(action) or _may_be_old(action)):
-            action = Action(action.name, (action.args[0], "0", *action.args[1:]))
-        elif _is_old(action) and pending:
-            action = Action(action.name, pending[-1])
+            reader.error("mixed syntax", name, trace.lines[index], message)
+        elif action.name in _TAGGED and not _is_new_message(action):
+            action = with_tag(action)
+        elif _is_old(action) and latest:
+            action = shared_action(action.name, latest.as_arguments())
         if action is not original:
             reader.mended(name, "pre-3.20 syntax")
-        _track_requests(str(rank), action, pending)
         actions.append(action)
+
+        if action.name == "wait" and latest and request_channel(rank, action) == latest:
+            pending.complete_latest()
+        else:
+            pending.follow(index, action)
     return replace(trace, actions=actions)
-
-
-def _track_requests(rank: str, action: Action, pending: list[tuple[str, ...]]) -> None:
-    if action.name in ("isend", "irecv") and len(action.args) > 1:
-        peer, tag = action.args[:2]
-        pending.append((rank, peer, tag) if action.name == "isend" else (peer, rank, tag))
-    elif action.name == "wait" and pending[-1:] == [action.args]:
-        pending.pop()
-    elif action.name == "wait" and action.args in pending:
-        pending.remove(action.args)
-    elif action.name == "waitall":
-        pending.clear()

@@ -46,11 +46,17 @@ class Problems:
         self._last: dict[tuple[str, Severity], Problem] = {}
 
     def add(
-        self, kind: str, file: str, line: int | None, message: str, severity: Severity = "error"
+        self,
+        kind: str,
+        file: str,
+        line: int | None,
+        message: str,
+        severity: Severity = "error",
+        category: type[Problem] = Problem,
     ) -> None:
         self._counts[kind, severity] += 1
         if self._counts[kind, severity] <= limits.PROBLEMS_OF_A_KIND:
-            self._last[kind, severity] = Problem(file, line, message, severity)
+            self._last[kind, severity] = category(file, line, message, severity)
             self._listed.append(self._last[kind, severity])
 
     def __iter__(self) -> Iterator[Problem]:

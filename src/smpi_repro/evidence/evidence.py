@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from smpi_repro.lint.demand import Demand
+from smpi_repro.mpi.demand import Demand
 from smpi_repro.mpi.actions import number
 from smpi_repro.paje import timelines
 from smpi_repro.paje.reader import MalformedEvent, PajeFile

@@ -11,7 +11,7 @@ from smpi_repro.evidence.evidence import Evidence, Missing, Unchecked, need
 from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.resources import HOST
 from smpi_repro.invariants.steps import RELATIVE_SLACK
-from smpi_repro.lint.demand import RankDemand
+from smpi_repro.mpi.demand import RankDemand
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.model import timing_precision

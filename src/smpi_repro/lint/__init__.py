@@ -9,9 +9,9 @@ from smpi_repro.base.errors import InputError, Problem
 from smpi_repro.case.reading import Problems
 from smpi_repro.lint.arguments import check_arguments
 from smpi_repro.lint.collectives import check_collectives
-from smpi_repro.lint.demand import Demand, measure_demand
 from smpi_repro.lint.messages import check_messages
 from smpi_repro.lint.placement import check_hosts, check_routes
+from smpi_repro.mpi.demand import Demand, measure_demand
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
@@ -37,7 +37,7 @@ def lint(case: Case, build: Build) -> Linted:
         expected = {each.outcome for each in case.manifest.expectations(build.version)}
         check_messages(case, calls, problems, "warning" if "deadlock" in expected else "error")
         check_collectives(case, calls, problems, "warning" if "deadlock" in expected else "error")
-        demand = measure_demand(case, calls)
+        demand = measure_demand(case.traces, case.hosts, calls)
     inventory = None
     try:
         if case.platform:

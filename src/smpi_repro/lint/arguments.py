@@ -5,173 +5,187 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import excerpt, suggestion
 from smpi_repro.case.reading import Problems
 from smpi_repro.mpi.actions import (
     ANY_SOURCE,
+    PER_RANK,
     PROC_NULL,
     SIGNATURES,
     UNDEFINED_PEER,
     Action,
     Fields,
     RankTrace,
-    integer,
     number,
     parameters,
     usage,
 )
+from smpi_repro.mpi.calls import Calls, read_calls
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
 
 _INT_MAX = 2**31 - 1
-_DOUBLE, _BYTE = 0, 6
 _WHOLE = re.compile(r"[+-]?[0-9]{1,10}(\.0*)?")
+_NEGATIVE = "which is negative; give 0 or more"
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
-    """An action whose arguments are sound."""
-
-    fields: Fields
-    unit: int  # bytes in one element that it sends
-    recv_unit: int
-
-    def __getitem__(self, name: str) -> int:
-        return integer(self.fields, name)
-
-    def sent(self, to: int = 0) -> int:
-        return self._count("count", to) * self.unit
-
-    def accepted(self, source: int = 0) -> int:
-        return self._count("recv_count", source) * self.recv_unit
-
-    def _count(self, name: str, rank: int) -> int:
-        return self[name] if name in self.fields else int(number(self.fields[name + "s"][rank]))
-
-
-Calls = dict[Action, Call]
-
-
-def check_arguments(case: Case, sizes: Sequence[int], problems: Problems) -> Calls | None:
-    """Every distinct action, parsed; or None if any is at fault."""
-    calls: Calls = {}
-    sound, ranks = bool(case.traces) and not case.problems, len(case.traces)
+def check_arguments(case: Case, datatype_sizes: Sequence[int], problems: Problems) -> Calls | None:
+    """The call of every distinct action; or None if any is at fault."""
+    if not case.traces:
+        return None
+    check = _ArgumentCheck(len(case.traces), len(datatype_sizes), problems)
     for rank, trace in enumerate(case.traces):
-        # The last pair for a key wins, so backwards gives each action's first line.
-        first_lines = dict(zip(reversed(trace.actions), reversed(trace.lines), strict=True))
-        init = next((action for action in first_lines if action.name == "init"), None)
-        default_type, needs_default = _DOUBLE if init and init.args else _BYTE, []
-        for action, line in sorted(first_lines.items(), key=lambda item: item[1]):
-            fields = action.fields(ranks)
-            faults = list(_faults(action, fields, ranks, len(sizes)))
-            for kind, message in faults:
-                problems.add(kind, trace.file, line, message)
-            if faults:
-                sound = False
-                continue
-            every = parameters(action.name)[0]
-            if len(action.args) > sum(map(len, fields.values())) and "ignored" not in every:
-                message = (
-                    f"SimGrid ignores the last arguments here; the form is `{usage(action.name)}`"
-                )
-                problems.add("extra arguments", trace.file, line, message, "warning")
-            if any(name.endswith("type") and name not in fields for name in every):
-                needs_default.append(line)
-            units = (sizes[integer(fields, name, default_type)] for name in ("type", "recv_type"))
-            calls[action] = Call(fields, *units)
+        # An empty trace may only be one that could not be read, which has been reported.
         if trace.actions or not case.problems:
-            _check_init(rank, trace, first_lines[init] if init else None, needs_default, problems)
-    if sound and not calls:
-        problems.add(
-            "empty",
-            case.traces[0].file,
-            1,
-            "the traces hold no action, so there is nothing to replay",
+            check.check_trace(rank, trace)
+    if check.found_fault or case.problems:
+        return None
+    if not any(trace.actions for trace in case.traces):
+        message = "the traces hold no action, so there is nothing to replay"
+        problems.add("empty", case.traces[0].file, 1, message)
+        return None
+    return read_calls(case.traces, datatype_sizes)
+
+
+class _ArgumentCheck:
+    def __init__(self, ranks: int, datatypes: int, problems: Problems) -> None:
+        self.ranks = ranks
+        self.datatypes = datatypes
+        self.problems = problems
+        self.found_fault = False
+
+    def check_trace(self, rank: int, trace: RankTrace) -> None:
+        """A line that is repeated is checked, and reported, only where it first appears."""
+        first_indices = trace.first_indices()
+        untyped = []  # the indices of the actions that leave their datatype to `init`
+        for action in trace.distinct:
+            if _is_sound_computation(action):
+                continue
+            line = trace.lines[first_indices[action]]
+            fields = action.fields(self.ranks)
+            if faults := list(self._faults(action, fields)):
+                self.found_fault = True
+                for kind, message in faults:
+                    self.problems.add(kind, trace.file, line, message)
+                continue
+            if _has_extra_arguments(action, fields):
+                form = usage(action.name)
+                message = f"SimGrid ignores the last arguments here; the form is `{form}`"
+                self.problems.add("extra arguments", trace.file, line, message, "warning")
+            if _omits_a_datatype(action, fields):
+                untyped.append(first_indices[action])
+        init = trace.init
+        if untyped and (init is None or untyped[0] < first_indices[init]):
+            self._report_late_init(rank, trace)
+        elif init is None:
+            self._report_no_init(rank, trace)
+
+    def _report_late_init(self, rank: int, trace: RankTrace) -> None:
+        """`init` sets the default datatype, and an action that needs it sooner crashes SimGrid."""
+        message = (
+            f"rank {rank} has no `init` before its first message; "
+            f"start its trace with `{rank} init`"
         )
-    return calls if sound and calls else None
+        self.problems.add("no init", trace.file, trace.lines[0], message)
 
+    def _report_no_init(self, rank: int, trace: RankTrace) -> None:
+        lacks = "no `init`" if trace.actions else "no `init`, nor any action"
+        line = trace.lines[0] if trace.lines else 1
+        message = f"rank {rank} has {lacks}; start with `{rank} init`"
+        self.problems.add("no init", trace.file, line, message, "warning")
 
-def _check_init(
-    rank: int, trace: RankTrace, init: int | None, needs_default: list[int], problems: Problems
-) -> None:
-    """`init` sets the datatype of the actions that give none. Without one, they crash SimGrid."""
-    if needs_default and (init is None or needs_default[0] < init):
-        message = f"rank {rank} has no `init` before its first message; start its trace with `{rank} init`"
-        problems.add("no init", trace.file, trace.lines[0], message)
-    elif init is None:
-        message = f"rank {rank} has no `init`{'' if trace.actions else ', nor any action'}; start with `{rank} init`"
-        problems.add(
-            "no init", trace.file, trace.lines[0] if trace.lines else 1, message, "warning"
-        )
-
-
-def _faults(
-    action: Action, fields: Fields, ranks: int, datatypes: int
-) -> Iterator[tuple[str, str]]:
-    if action.name not in SIGNATURES:
-        remedy = suggestion(
-            action.name.lower(), SIGNATURES, f"the actions are {', '.join(SIGNATURES)}"
-        )
-        yield "unknown action", f"unknown action {excerpt(action.name)}; {remedy}"
-    elif len(fields) < len(parameters(action.name)[1]):
-        form = usage(action.name)
-        each = f", with one count for each of the {ranks} ranks" if "..." in form else ""
-        yield "missing arguments", f"too few arguments for {action.name}; write `{form}`{each}"
-    else:
-        for name, texts in fields.items():
-            for text in texts:
-                if fault := _fault(name, text, action.name, ranks, datatypes):
-                    yield (
-                        f"bad {name}",
-                        f"{action.name}: {name.upper()} is {excerpt(text)}, {fault}",
-                    )
+    def _faults(self, action: Action, fields: Fields) -> Iterator[tuple[str, str]]:
+        """The kind and the message of each."""
+        if action.name not in SIGNATURES:
+            known = f"the actions are {', '.join(SIGNATURES)}"
+            remedy = suggestion(action.name.lower(), SIGNATURES, known)
+            yield "unknown action", f"unknown action {excerpt(action.name)}; {remedy}"
+            return
+        if len(fields) < len(parameters(action.name).required):
+            message = f"too few arguments for {action.name}; write `{usage(action.name)}`"
+            if PER_RANK.intersection(parameters(action.name).names):
+                message += f", with one count for each of the {self.ranks} ranks"
+            yield "missing arguments", message
+            return
+        for name, words in fields.items():
+            for word in words:
+                if fault := self._fault(action.name, name, word):
+                    message = f"{action.name}: {name.upper()} is {excerpt(word)}, {fault}"
+                    yield f"bad {name}", message
                     break
 
-
-def _fault(name: str, text: str, action: str, ranks: int, datatypes: int) -> str | None:
-    if name in ("doubles", "ignored", "file"):
+    def _fault(self, action_name: str, parameter: str, word: str) -> str | None:
+        """What is wrong with one argument, as the end of a sentence."""
+        if parameter in ("doubles", "ignored", "file"):
+            return None
+        value = number(word)
+        if not math.isfinite(value):
+            return "which is not a number; write it like 1000, 2.5 or 1e9"
+        if parameter == "seconds":
+            return None
+        if parameter == "flops":
+            return _NEGATIVE if value < 0 else None
+        if parameter in ("count", "recv_count", "buffer", "recv_buffer"):
+            return _count_fault(value, may_be_unknown=action_name in ("recv", "irecv"))
+        if parameter in ("type", "recv_type"):
+            return self._datatype_fault(word)
+        # SimGrid reads all the other arguments as integers.
+        if not _WHOLE.fullmatch(word) or abs(value) > _INT_MAX:
+            return "of which SimGrid reads only the leading digits; write a whole number in full"
+        if parameter in ("src", "dst", "root") and action_name not in ("wait", "test"):
+            return self._peer_fault(parameter, int(value))
+        if parameter in ("counts", "recv_counts") and value < 0:
+            return _NEGATIVE
         return None
-    value = number(text)
-    if not math.isfinite(value):
-        return "which is not a number; write it like 1000, 2.5 or 1e9"
-    if name in ("flops", "seconds"):
-        return "which is negative; give 0 or more" if value < 0 and name == "flops" else None
-    if name.endswith(("count", "buffer")):
-        if value > _INT_MAX:
-            return f"and SimGrid wraps counts above {_INT_MAX:,}; use a wider datatype (0 is 8 bytes) or split it"
-        return (
-            "which is negative; give 0 or more"
-            if value < 0 and action not in ("recv", "irecv")
-            else None
-        )
-    if name.endswith("type"):
-        known = text.isdecimal() and str(int(text)) == text and value < datatypes
-        return (
-            None
-            if known
-            else f"which is no datatype; use 0 to {datatypes - 1}, such as 0 (double) or 6 (byte)"
-        )
-    if not _WHOLE.fullmatch(text) or abs(value) > _INT_MAX:
-        return "of which SimGrid reads only the leading digits; write a whole number in full"
-    if name in ("src", "dst", "root") and action not in ("wait", "test"):
-        return _peer_fault(name, int(value), ranks)
-    return "which is negative; give 0 or more" if value < 0 and name.endswith("counts") else None
+
+    def _datatype_fault(self, word: str) -> str | None:
+        # SimGrid looks the text up, so `06` and `6.0` are not `6`.
+        if word in map(str, range(self.datatypes)):
+            return None
+        last = self.datatypes - 1
+        return f"which is no datatype; use 0 to {last}, such as 0 (double) or 6 (byte)"
+
+    def _peer_fault(self, parameter: str, peer: int) -> str | None:
+        if 0 <= peer < self.ranks:
+            return None
+        if peer == PROC_NULL and parameter != "root":
+            return None
+        if peer == ANY_SOURCE and parameter == "src":
+            return None
+        if peer == UNDEFINED_PEER:
+            return (
+                "which a recording gives for both MPI_ANY_SOURCE and MPI_PROC_NULL, and which does "
+                f"not replay; write the real rank, {ANY_SOURCE} for any source, "
+                f"or {PROC_NULL} for none"
+            )
+        return f"which is out of range; the ranks are 0 to {self.ranks - 1}"
 
 
-def _peer_fault(name: str, peer: int, ranks: int) -> str | None:
-    if (
-        0 <= peer < ranks
-        or (name != "root" and peer == PROC_NULL)
-        or (name == "src" and peer == ANY_SOURCE)
-    ):
-        return None
-    if peer == UNDEFINED_PEER:
+def _is_sound_computation(action: Action) -> bool:
+    """A short cut: these are nearly all the distinct lines of a long trace."""
+    if action.name != "compute" or len(action.args) != 1:
+        return False
+    return 0 <= number(action.args[0]) < math.inf
+
+
+def _has_extra_arguments(action: Action, fields: Fields) -> bool:
+    if "ignored" in parameters(action.name).optional:
+        return False
+    return len(action.args) > sum(map(len, fields.values()))
+
+
+def _omits_a_datatype(action: Action, fields: Fields) -> bool:
+    omitted = set(parameters(action.name).optional) - fields.keys()
+    return "type" in omitted or "recv_type" in omitted
+
+
+def _count_fault(count: float, may_be_unknown: bool) -> str | None:
+    if count > _INT_MAX:
         return (
-            "which a recording gives for both MPI_ANY_SOURCE and MPI_PROC_NULL, and which does not replay; "
-            f"write the real rank, {ANY_SOURCE} for any source, or {PROC_NULL} for none"
+            f"and SimGrid wraps counts above {_INT_MAX:,}; "
+            "use a wider datatype (0 is 8 bytes) or split it"
         )
-    return f"which is out of range; the ranks are 0 to {ranks - 1}"
+    return _NEGATIVE if count < 0 and not may_be_unknown else None

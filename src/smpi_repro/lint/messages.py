@@ -1,148 +1,114 @@
-"""Point-to-point messages: every send has its receive, which is large enough, and every wait its request."""
+"""Every send has a receive that is large enough, and every wait has a request."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections import Counter
+from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import Severity
+from smpi_repro.base.errors import DeadlockProblem, Severity
 from smpi_repro.case.reading import Problems
-from smpi_repro.lint.arguments import Call, Calls
-from smpi_repro.mpi.actions import ANY_SOURCE, ANY_TAG, PROC_NULL, Action, RankTrace, number
+from smpi_repro.mpi.actions import ANY_SOURCE, RankTrace, number
+from smpi_repro.mpi.calls import Calls
+from smpi_repro.mpi.channels import Channel
+from smpi_repro.mpi.matching import Traffic
+from smpi_repro.mpi.requests import PendingRequests
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
 
-Channel = tuple[int, int, int]  # source, destination, tag
-
-
-class Half(NamedTuple):
-    """A send or a receive."""
-
-    is_send: bool
-    channel: Channel
-    size: int  # negative for a receive that probes for it
-
-
-class Posts:
-    """The sends, or the receives, of one channel, in order."""
-
-    def __init__(self) -> None:
-        self.sizes: list[int] = []
-        self.lines: list[int] = []
-
-
-def halves(rank: int, action: Action, call: Call) -> Iterator[Half]:
-    if action.name in ("send", "isend", "sendRecv") and call["dst"] != PROC_NULL:
-        yield Half(True, (rank, call["dst"], call["tag"]), call.sent())
-    if action.name in ("recv", "irecv", "sendRecv") and call["src"] != PROC_NULL:
-        yield Half(False, (call["src"], rank, call["tag"]), call.accepted())
-
 
 def check_messages(case: Case, calls: Calls, problems: Problems, deadlock: Severity) -> None:
-    sends: dict[Channel, Posts] = defaultdict(Posts)
-    receives: dict[Channel, Posts] = defaultdict(Posts)
+    """`deadlock` is the severity of what would leave a rank waiting for ever."""
     for rank, trace in enumerate(case.traces):
-        targets = {
-            action: [
-                ((sends if half.is_send else receives)[half.channel], half.size)
-                for half in halves(rank, action, calls[action])
-            ]
-            for action in set(trace.actions)
-        }
-        for action, line in zip(trace.actions, trace.lines, strict=True):
-            for posts, size in targets[action]:
-                posts.sizes.append(size)
-                posts.lines.append(line)
-        if any(action.name == "wait" for action in targets):
-            _check_waits(rank, trace, calls, problems)
-    _Matching(case, sends, receives, problems, deadlock).check()
+        if any(action.name == "wait" for action in trace.distinct):
+            _check_waits(rank, trace, problems)
+    _MessageCheck(case, calls, problems, deadlock).run()
 
 
-class _Matching(NamedTuple):
-    case: Case
-    sends: dict[Channel, Posts]
-    receives: dict[Channel, Posts]
-    problems: Problems
-    deadlock: Severity
-
-    def check(self) -> None:
-        wildcards = {each for each in self.receives if each[0] == ANY_SOURCE or each[2] == ANY_TAG}
-        # Timing decides what a wildcard matches, so for such a receiver only the totals can be checked.
-        loose = {destination for _, destination, _ in wildcards}
-        surplus: Counter[int] = Counter()
-        for channel in sorted((self.sends.keys() | self.receives.keys()) - wildcards):
-            sent, received = self.sends.get(channel, Posts()), self.receives.get(channel, Posts())
-            if len(received.sizes) > len(sent.sizes):
-                self._unmatched_receive(channel, received.lines[len(sent.sizes)])
-            if channel[1] in loose:
-                surplus[channel[1]] += max(len(sent.sizes) - len(received.sizes), 0)
-            else:
-                self._check_sizes(channel, sent, received)
-        for channel in sorted(wildcards):
-            lines = self.receives[channel].lines
-            if len(lines) > surplus[channel[1]] >= 0:
-                self._unmatched_receive(channel, lines[surplus[channel[1]]])
-            surplus[channel[1]] -= len(lines)
-
-    def _unmatched_receive(self, channel: Channel, line: int) -> None:
-        source, destination, tag = channel
-        sender = "no rank sends" if source == ANY_SOURCE else f"rank {source} never sends"
+def _check_waits(rank: int, trace: RankTrace, problems: Problems) -> None:
+    pending = PendingRequests(rank)
+    for index, action in enumerate(trace.actions):
+        completed = pending.follow(index, action)
+        if completed or action.name != "wait":
+            continue
+        effect = "SimGrid skips it" if pending.channels else "SimGrid aborts on it"
+        severity: Severity = "warning" if pending.channels else "error"
         message = (
-            f"{sender} the message (tag {tag}) that rank {destination} receives here, so the replay would "
-            "deadlock; add the send or remove this receive"
+            f"no isend or irecv is pending for this wait, and {effect}; "
+            "its arguments are SRC DST TAG"
         )
-        self.problems.add(
-            "unmatched receive", self.case.traces[destination].file, line, message, self.deadlock
-        )
+        problems.add("stray wait", trace.file, trace.lines[index], message, severity)
 
-    def _check_sizes(self, channel: Channel, sent: Posts, received: Posts) -> None:
-        source, destination, tag = channel
-        sender, receiver = self.case.traces[source].file, self.case.traces[destination].file
-        if sent.sizes == received.sizes:
-            return
-        for index, (size, room) in enumerate(zip(sent.sizes, received.sizes, strict=False)):
+
+class _MessageCheck:
+    def __init__(self, case: Case, calls: Calls, problems: Problems, deadlock: Severity) -> None:
+        self.traces = case.traces
+        self.traffic = Traffic([trace.actions for trace in case.traces])
+        self.calls = calls
+        self.problems = problems
+        self.deadlock = deadlock
+        # A smaller send returns at once, whether or not it is ever received.
+        self.blocking_size = number(case.options.get("smpi/send-is-detached-thresh", "65536"))
+
+    def run(self) -> None:
+        sends, receives = self.traffic.sends, self.traffic.receives
+        wildcards = {channel for channel in receives if channel.is_wildcard}
+        # Timing decides what a wildcard takes, so for its rank only the totals can be checked.
+        left_for_wildcards: Counter[int] = Counter()
+        for channel in sorted((sends.keys() | receives.keys()) - wildcards):
+            sent = len(sends.get(channel, ()))
+            received = len(receives.get(channel, ()))
+            if received > sent:
+                self._report_unmatched_receive(channel, turn=sent)
+            if channel.destination in self.traffic.wildcard_receivers:
+                left_for_wildcards[channel.destination] += max(sent - received, 0)
+            elif sent:
+                self._check_sizes(channel)
+                self._report_unmatched_sends(channel, first_turn=received)
+        for channel in sorted(wildcards):
+            left = left_for_wildcards[channel.destination]
+            # Below zero, the shortage has been reported already.
+            if 0 <= left < len(receives[channel]):
+                self._report_unmatched_receive(channel, turn=left)
+            left_for_wildcards[channel.destination] -= len(receives[channel])
+
+    def _check_sizes(self, channel: Channel) -> None:
+        sender, receiver = self.traces[channel.source], self.traces[channel.destination]
+        sends = self.traffic.sends[channel]
+        receives = self.traffic.receives.get(channel, ())
+        for send, receive in zip(sends, receives, strict=False):
+            size = self.calls[sender.actions[send]].sent
+            room = self.calls[receiver.actions[receive]].accepted
             if 0 <= room < size:
                 message = (
-                    f"this receive takes {room:,} bytes, but {sender}:{sent.lines[index]} sends {size:,}, so the "
-                    "message would be truncated; make the receive at least as large"
+                    f"this receive takes {room:,} bytes, but {sender.file}:{sender.lines[send]} "
+                    f"sends {size:,}, so the message would be truncated; "
+                    "make the receive at least as large"
                 )
-                self.problems.add("truncated message", receiver, received.lines[index], message)
-        eager_below = number(self.case.options.get("smpi/send-is-detached-thresh", "65536"))
-        for index in range(len(received.sizes), len(sent.sizes)):
-            blocks = sent.sizes[index] >= eager_below
-            effect = (
-                "so the replay would deadlock"
-                if blocks
-                else "though it is small enough not to block"
-            )
-            message = f"rank {destination} never receives this message (tag {tag}), {effect}; add the receive"
-            severity = self.deadlock if blocks else "warning"
-            self.problems.add("unmatched send", sender, sent.lines[index], message, severity)
+                line = receiver.lines[receive]
+                self.problems.add("truncated message", receiver.file, line, message)
 
+    def _report_unmatched_sends(self, channel: Channel, first_turn: int) -> None:
+        sender = self.traces[channel.source]
+        cause = f"rank {channel.destination} never receives this message (tag {channel.tag})"
+        for send in self.traffic.sends[channel][first_turn:]:
+            place = sender.file, sender.lines[send]
+            if self.calls[sender.actions[send]].sent >= self.blocking_size:
+                message = f"{cause}, so the replay would deadlock; add the receive"
+                self.problems.add("unmatched send", *place, message, self.deadlock, DeadlockProblem)
+            else:
+                message = f"{cause}, though it is small enough not to block; add the receive"
+                self.problems.add("unmatched send", *place, message, "warning")
 
-def _check_waits(rank: int, trace: RankTrace, calls: Calls, problems: Problems) -> None:
-    channels: dict[Action, Channel] = {}
-    for action in set(trace.actions):
-        call = calls[action]
-        if action.name in ("isend", "irecv", "wait"):
-            source = rank if action.name == "isend" else call["src"]
-            channels[action] = source, rank if action.name == "irecv" else call["dst"], call["tag"]
-    pending: dict[Channel, int] = {}
-    for action, line in zip(trace.actions, trace.lines, strict=True):
-        channel = channels.get(action)
-        if action.name == "waitall":
-            pending.clear()
-        elif channel is None:
-            continue
-        elif action.name != "wait":
-            pending[channel] = pending.get(channel, 0) + 1
-        elif channel in pending:
-            pending[channel] -= 1
-            if not pending[channel]:
-                del pending[channel]
+    def _report_unmatched_receive(self, channel: Channel, turn: int) -> None:
+        receiver = self.traces[channel.destination]
+        place = receiver.file, receiver.lines[self.traffic.receives[channel][turn]]
+        if channel.source == ANY_SOURCE:
+            nobody_sends = "no rank sends"
         else:
-            effect = "SimGrid skips it" if pending else "SimGrid aborts on it"
-            message = f"no isend or irecv is pending for this wait, and {effect}; its arguments are SRC DST TAG"
-            problems.add("stray wait", trace.file, line, message, "warning" if pending else "error")
+            nobody_sends = f"rank {channel.source} never sends"
+        message = (
+            f"{nobody_sends} the message (tag {channel.tag}) that rank {channel.destination} "
+            "receives here, so the replay would deadlock; add the send or remove this receive"
+        )
+        self.problems.add("unmatched receive", *place, message, self.deadlock, DeadlockProblem)

@@ -1,1 +1,10 @@
-"""Replay actions, and how their messages and requests match."""
+"""Replay actions, and how their messages and requests match.
+
+actions     a line of a trace, and the names of its arguments
+calls       its work and its sizes, as numbers
+channels    the source, destination and tag that it names
+requests    which action completes which `isend` or `irecv`
+matching    which receive takes which send
+demand      what the ranks ask of the platform
+waiting     what a blocked rank waits for
+"""

@@ -5,9 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from typing import NamedTuple
 
-ANY_SOURCE, ANY_TAG, PROC_NULL = -555, -444, -666
+# MPI's constants, as SimGrid numbers them.
+ANY_SOURCE = -555
+ANY_TAG = -444
+PROC_NULL = -666
 UNDEFINED_PEER = -333  # what -trace-ti records for both MPI_ANY_SOURCE and MPI_PROC_NULL
 
 # Arguments after | are optional. One in the plural stands for as many numbers as there are ranks.
@@ -51,14 +55,21 @@ SIGNATURES = {
     **_COLLECTIVES,
 }
 COLLECTIVES = frozenset(_COLLECTIVES)
+SENDS = frozenset({"send", "isend", "sendRecv"})
+RECEIVES = frozenset({"recv", "irecv", "sendRecv"})
 PER_RANK = frozenset({"counts", "recv_counts", "displacements"})
 
+# Arguments by name. Each has one word, or one for each rank.
 Fields = dict[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Action:
-    """A line without its rank. Equal lines of a file share one object, so work is done once for each."""
+    """A line of a trace, without its rank.
+
+    Equal lines of a file share one object, which hashes by identity, so that work can be done
+    once for each distinct line.
+    """
 
     name: str
     args: tuple[str, ...] = ()
@@ -66,61 +77,97 @@ class Action:
     def __str__(self) -> str:
         return " ".join((self.name, *self.args))
 
-    def fields(self, ranks: int) -> Fields:
-        """The arguments that are given in full, by name."""
-        names = parameters(self.name)[0]
-        if self.name == "allgatherv" and 2 < len(self.args) - 1 - ranks <= ranks:
-            names = (
-                "count",
-                "recv_counts",
-                "displacements",
-            )  # the types may be left out before them
-        found, position = {}, 0
-        for name in names:
-            width = ranks if name in PER_RANK else 1
-            if position + width > len(self.args):
+    def fields(self, ranks: int = 1) -> Fields:
+        """The arguments that are given in full, by name. Only collectives need `ranks`.
+
+        With 2 ranks, `gatherv 8 8 16` gives {"count": ("8",), "recv_counts": ("8", "16")}.
+        """
+        found = {}
+        start = 0
+        for name in self._parameter_names(ranks):
+            stop = start + (ranks if name in PER_RANK else 1)
+            if stop > len(self.args):
                 break
-            found[name] = self.args[position : position + width]
-            position += width
+            found[name] = self.args[start:stop]
+            start = stop
         return found
 
+    def _parameter_names(self, ranks: int) -> tuple[str, ...]:
+        if self.name == "allgatherv":
+            # Its two types may be left out before the displacements.
+            after_counts = len(self.args) - 1 - ranks
+            if 2 < after_counts <= ranks:
+                return "count", "recv_counts", "displacements"
+        return parameters(self.name).names
+
     def with_fields(self, fields: Fields) -> Action:
-        return Action(self.name, tuple(value for values in fields.values() for value in values))
+        return Action(self.name, tuple(word for words in fields.values() for word in words))
 
 
 @dataclass(frozen=True)
 class RankTrace:
     file: str
     actions: Sequence[Action]
-    lines: Sequence[int]
+    lines: Sequence[int]  # of each action, in the file
+
+    @cached_property
+    def distinct(self) -> tuple[Action, ...]:
+        """Each action once, in the order in which they first appear."""
+        return tuple(dict.fromkeys(self.actions))
+
+    @property
+    def init(self) -> Action | None:
+        return next((action for action in reversed(self.distinct) if action.name == "init"), None)
+
+    def first_indices(self) -> dict[Action, int]:
+        """Where each distinct action first appears."""
+        # The last pair for a key wins, so go backwards.
+        indices = reversed(range(len(self.actions)))
+        return dict(zip(reversed(self.actions), indices, strict=True))
+
+
+class Parameters(NamedTuple):
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.required + self.optional
 
 
 @cache
-def parameters(name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """All the parameters of an action, and the required ones."""
-    signature = SIGNATURES.get(name, "")
-    return tuple(signature.replace("|", "").split()), tuple(signature.partition("|")[0].split())
+def parameters(name: str) -> Parameters:
+    """Those of an action. An unknown action has none."""
+    required, _, optional = SIGNATURES.get(name, "").partition("|")
+    return Parameters(tuple(required.split()), tuple(optional.split()))
 
 
 def usage(name: str) -> str:
-    every, required = parameters(name)
-    words = [each.upper() + ("..." if each in PER_RANK else "") for each in every]
-    optional = " ".join(words[len(required) :])
-    return " ".join(
-        ["RANK", name, *words[: len(required)], *([f"[{optional}]"] if optional else [])]
-    )
+    """How an action is written, such as `RANK bcast COUNT [ROOT TYPE]`."""
+
+    def placeholder(parameter: str) -> str:
+        return parameter.upper() + ("..." if parameter in PER_RANK else "")
+
+    required, optional = parameters(name)
+    words = ["RANK", name, *map(placeholder, required)]
+    if optional:
+        words.append(f"[{' '.join(map(placeholder, optional))}]")
+    return " ".join(words)
 
 
 def number(text: str) -> float:
     """As C's strtod reads it; NaN for anything else."""
+    if not text.isascii() or "_" in text:
+        return math.nan
     try:
-        if not text.isascii() or "_" in text:
-            return math.nan
         return float.fromhex(text) if "x" in text else float(text)
     except (ValueError, OverflowError):
         return math.nan
 
 
 def integer(fields: Fields, name: str, default: int = 0) -> int:
-    """An argument that lint has accepted."""
-    return int(number(fields[name][0])) if name in fields else default
+    """An argument as a whole number, or the default if it is missing or is no number."""
+    if name not in fields:
+        return default
+    value = number(fields[name][0])
+    return int(value) if math.isfinite(value) else default
