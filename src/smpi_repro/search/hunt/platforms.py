@@ -1,4 +1,7 @@
-"""Random small platforms."""
+"""Random small platforms.
+
+A seed must go on giving the same case, so keep the order in which numbers are drawn.
+"""
 
 from __future__ import annotations
 
@@ -7,76 +10,97 @@ from random import Random
 
 from smpi_repro.case.platform import PROLOGUE
 
+_PLATFORM = """\
+<platform version="4.1">
+  <zone id="world" routing="Full">
+{elements}  </zone>
+</platform>
+"""
+_BACKBONE = "backbone"
+
 
 def random_platform(random: Random) -> tuple[list[str], dict[str, bytes]]:
     """The hosts' names, and platform.xml with its profiles."""
-    hosts, profiles = [f"n{index}" for index in range(random.randint(2, 4))], dict[str, bytes]()
-    lines = (
-        [_cluster(random, len(hosts))]
-        if random.random() < 0.12
-        else _explicit(random, hosts, profiles)
-    )
-    body = "".join(f"    {line}\n" for line in lines)
-    text = f'{PROLOGUE}<platform version="4.1">\n  <zone id="world" routing="Full">\n{body}  </zone>\n</platform>\n'
-    return hosts, {"platform.xml": text.encode(), **profiles}
+    hosts = [f"n{index}" for index in range(random.randint(2, 4))]
+    zone = _RandomZone(random)
+    if random.random() < 0.12:
+        zone.add_cluster(len(hosts))
+    else:
+        zone.add_routed_hosts(hosts)
+    elements = "".join(f"    {element}\n" for element in zone.elements)
+    text = PROLOGUE + _PLATFORM.format(elements=elements)
+    return hosts, {"platform.xml": text.encode(), **zone.profiles}
 
 
-def _cluster(random: Random, size: int) -> str:
-    extras = [
-        random.choice(
-            ["", 'sharing_policy="SHARED"', 'sharing_policy="SHARED"', 'sharing_policy="FATPIPE"']
-        ),
-        random.choice(["", 'core="2"']),
-        random.choice(["", 'bb_bw="200MBps" bb_lat="1us"']),
-        random.choice(["", 'loopback_bw="1GBps" loopback_lat="0s"']),
-    ]
-    common = (
-        f'id="c" prefix="n" suffix="" radical="0-{size - 1}" speed="1Gf" bw="100MBps" lat="10us"'
-    )
-    return f"<cluster {' '.join(filter(None, [common, *extras]))}/>"
+class _RandomZone:
+    def __init__(self, random: Random) -> None:
+        self.random = random
+        self.elements: list[str] = []
+        self.profiles: dict[str, bytes] = {}  # by file name
 
+    def add_cluster(self, size: int) -> None:
+        policy = self.random.choice([None, "SHARED", "SHARED", "FATPIPE"])
+        attributes = [
+            f'id="c" prefix="n" suffix="" radical="0-{size - 1}"',
+            'speed="1Gf" bw="100MBps" lat="10us"',
+            f'sharing_policy="{policy}"' if policy else "",
+            self.random.choice(["", 'core="2"']),
+            self.random.choice(["", 'bb_bw="200MBps" bb_lat="1us"']),
+            self.random.choice(["", 'loopback_bw="1GBps" loopback_lat="0s"']),
+        ]
+        self.elements.append(f"<cluster {' '.join(filter(None, attributes))}/>")
 
-def _explicit(random: Random, hosts: list[str], profiles: dict[str, bytes]) -> list[str]:
-    def profile(attribute: str, values: list[str]) -> str:
-        if random.random() >= 0.08:
-            return ""
-        name = f"profile-{len(profiles)}.txt"
-        first, second = sorted(random.sample([0.25, 0.5, 1, 1.5, 2], 2))
-        loop = random.choice(["", "", "LOOPAFTER 1\n"])
-        profiles[name] = (
-            f"{first} {random.choice(values)}\n{second} {random.choice(values)}\n{loop}".encode()
+    def add_routed_hosts(self, hosts: list[str]) -> None:
+        """Every route crosses one backbone, and some cross their hosts' own links too."""
+        for host in hosts:
+            self._add_host(host)
+        backbone = self._add_link(_BACKBONE)
+        own_links = {host: self._add_link(f"{host}-link") for host in hosts}
+        for source, destination in combinations(hosts, 2):
+            steps = backbone
+            for host in (source, destination):
+                if self.random.random() < 0.4:
+                    steps += own_links[host]
+            self.elements.append(f'<route src="{source}" dst="{destination}">{steps}</route>')
+
+    def _add_host(self, name: str) -> None:
+        speed = self._weighted_choice(
+            {
+                'speed="1Gf"': 8,
+                'speed="2Gf"': 4,
+                'speed="466.1665Gf"': 1,
+                'speed="1Gf,500Mf" pstate="1"': 1,
+            }
         )
-        return f' {attribute}="{name}"'
+        cores = self.random.choice([1, 1, 1, 2, 4])
+        profile = self._maybe_profile("speed_file", ["0.25", "0.5", "1"])
+        self.elements.append(f'<host id="{name}" {speed} core="{cores}"{profile}/>')
 
-    lines = []
-    for host in hosts:
-        speed = random.choices(
-            ['"1Gf"', '"2Gf"', '"466.1665Gf"', '"1Gf,500Mf" pstate="1"'], [8, 4, 1, 1]
-        )[0]
-        cores = random.choice([1, 1, 1, 2, 4])
-        lines.append(
-            f'<host id="{host}" speed={speed} core="{cores}"{profile("speed_file", ["0.25", "0.5", "1"])}/>'
+    def _add_link(self, name: str) -> str:
+        """Returns the element by which a route crosses it."""
+        policy = self._weighted_choice(
+            {"SHARED": 12, "FATPIPE": 12 if name == _BACKBONE else 2, "SPLITDUPLEX": 0.4}
         )
-    steps = {}
-    for link in ["backbone", *(f"{host}-link" for host in hosts)]:
-        fatpipes = 12 if link == "backbone" else 2
-        policy = random.choices(["SHARED", "FATPIPE", "SPLITDUPLEX"], [12, fatpipes, 0.4])[0]
-        bandwidth, latency = (
-            random.choice([50, 100, 100, 200]),
-            random.choice(["0s", "0s", "10us", "1ms"]),
-        )
-        lines.append(
-            f'<link id="{link}" bandwidth="{bandwidth}MBps" latency="{latency}" sharing_policy="{policy}"'
-            f"{profile('bandwidth_file', ['5e7', '1e8', '2e8'])}/>"
+        bandwidth = self.random.choice([50, 100, 100, 200])
+        latency = self.random.choice(["0s", "0s", "10us", "1ms"])
+        profile = self._maybe_profile("bandwidth_file", ["5e7", "1e8", "2e8"])
+        self.elements.append(
+            f'<link id="{name}" bandwidth="{bandwidth}MBps" latency="{latency}" '
+            f'sharing_policy="{policy}"{profile}/>'
         )
         direction = ' direction="UP"' if policy == "SPLITDUPLEX" else ""
-        steps[link] = f'<link_ctn id="{link}"{direction}/>'
-    for source, destination in combinations(hosts, 2):
-        route = [
-            "backbone",
-            *(f"{host}-link" for host in (source, destination) if random.random() < 0.4),
-        ]
-        lines.append(
-            f'<route src="{source}" dst="{destination}">{"".join(map(steps.__getitem__, route))}</route>'
-        )
-    return lines
+        return f'<link_ctn id="{name}"{direction}/>'
+
+    def _maybe_profile(self, attribute: str, values: list[str]) -> str:
+        """Now and then, add a profile of two steps, and return the attribute that names it."""
+        if self.random.random() >= 0.08:
+            return ""
+        name = f"profile-{len(self.profiles)}.txt"
+        times = sorted(self.random.sample([0.25, 0.5, 1, 1.5, 2], 2))
+        loop = self.random.choice(["", "", "LOOPAFTER 1\n"])
+        steps = "".join(f"{time} {self.random.choice(values)}\n" for time in times)
+        self.profiles[name] = (steps + loop).encode()
+        return f' {attribute}="{name}"'
+
+    def _weighted_choice(self, weights: dict[str, float]) -> str:
+        return self.random.choices(list(weights), list(weights.values()))[0]

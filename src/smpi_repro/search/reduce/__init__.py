@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import math
-import re
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
-from smpi_repro.base.errors import InputError, SmpiReproError
+from smpi_repro.base.errors import DeadlockProblem, InputError, SmpiReproError
 from smpi_repro.case.editing import Draft
 from smpi_repro.case.manifest import Expectation, Manifest
 from smpi_repro.case.model import Case, case_from_files
@@ -18,8 +17,11 @@ from smpi_repro.judge.pipeline import Request
 from smpi_repro.judge.verdict import Result
 from smpi_repro.search.executor import Pool, Task
 from smpi_repro.search.reduce import passes, pruning
+from smpi_repro.search.reduce.failure import Failure, expectations
 
-PASSES = (
+__all__ = ["Failure", "Reduction", "confirm"]
+
+PASSES: Sequence[passes.Pass] = (
     passes.cut_suffix,
     passes.drop_ranks,
     passes.drop_actions,
@@ -30,21 +32,7 @@ PASSES = (
     passes.round_numbers,
 )
 _REPEATS_FOR_DETERMINISM = 3
-
-
-@dataclass(frozen=True)
-class Failure:
-    """For a crash, the kind is its signal and its message, less the numbers in it."""
-
-    invariant: str
-    kind: str
-    cause: str
-
-    def shown_by(self, result: Result) -> bool:
-        signs = next((cause.signs for cause in result.causes if cause.id == self.cause), ())
-        return (self.invariant, self.kind) in signs and result.invariants[
-            self.invariant
-        ].status == "violated"
+_SHORTEST_TIMEOUT = 0.5  # seconds
 
 
 def confirm(
@@ -55,32 +43,58 @@ def confirm(
         raise SmpiReproError(
             "the stated time is that of the whole case, so a smaller one cannot keep the failure"
         )
-    started = time.monotonic()
-    manifest = case.manifest.changed(verbatim=False)
-    [done] = pool.perform([Task(replace(case, manifest=manifest), simgrid, _request(invariant))])
+    deadline = time.monotonic() + budget
+    # Candidates are written from the repaired files, so the failure must show in those.
+    repaired = replace(case, manifest=case.manifest.changed(verbatim=False))
+    [done] = pool.perform([Task(repaired, simgrid, _request(invariant))])
     result = done.result
     if result.verdict == "invalid":
         raise InputError(*result.problems)
     finding = result.invariants.get(invariant)
     if finding is None or finding.status != "violated":
-        status = finding.status if finding else "skipped"
-        state = status if status == "holds" else f"is {status}"
-        why = finding.reason if finding else "; ".join(result.reasons)
-        mended = ", once its files are mended" if case.manifest.verbatim else ""
-        raise SmpiReproError(
-            f"nothing to reduce: {invariant} {state} in {case.name} on SimGrid {result.simgrid}{mended}"
-            + (f" ({why})" if why else "")
-        )
-    sign = invariant, finding.violations[0].kind
-    failure = Failure(*sign, next(cause.id for cause in result.causes if sign in cause.signs))
-    return Reduction(case, result, failure, simgrid, pool, started + budget)
+        raise _nothing_to_reduce(case, invariant, result)
+    return Reduction(case, result, Failure.worst(result, invariant), simgrid, pool, deadline)
 
 
 def _request(invariant: str) -> Request:
-    return Request(
-        invariants=[invariant],
-        repeat=_REPEATS_FOR_DETERMINISM if invariant == "deterministic" else 1,
+    repeat = _REPEATS_FOR_DETERMINISM if invariant == "deterministic" else 1
+    return Request(invariants=[invariant], repeat=repeat)
+
+
+def _nothing_to_reduce(case: Case, invariant: str, result: Result) -> SmpiReproError:
+    if finding := result.invariants.get(invariant):
+        state = "holds" if finding.status == "holds" else f"is {finding.status}"
+        why = finding.reason
+    else:
+        state = "is skipped"
+        why = "; ".join(result.reasons)
+    message = f"nothing to reduce: {invariant} {state} in {case.name} on SimGrid {result.simgrid}"
+    if case.manifest.verbatim:
+        message += ", once its files are repaired"
+    if why:
+        message += f" ({why})"
+    return SmpiReproError(message)
+
+
+def _candidates_manifest(given: Manifest, failure: Failure, result: Result) -> Manifest:
+    # Expecting a deadlock lets unmatched messages through lint. Unless the case had some to begin
+    # with, that would trade its own deadlock for a trivial one.
+    had_unmatched = any(isinstance(problem, DeadlockProblem) for problem in result.problems)
+    expect = []
+    if result.outcome == "deadlock" and had_unmatched:
+        expect.append(Expectation(invariant="completes", outcome="deadlock"))
+    return Manifest(
+        timeout=given.timeout,
+        memory=given.memory,
+        workarounds=given.workarounds,
+        invariants=[failure.invariant],
+        expect=expect,
     )
+
+
+class _FailingDraft(NamedTuple):
+    draft: Draft
+    result: Result
 
 
 class Reduction:
@@ -96,121 +110,89 @@ class Reduction:
         deadline: float,
     ) -> None:
         self.original = Draft.of(case)
-        self._best = self.original, result
-        self.failure, self.replays, self.minimal = failure, 1, False
-        self._simgrid, self._pool, self._deadline = simgrid, pool, deadline
-        self._tried: dict[bytes, Result | None] = {}  # None where the failure is lost
-        given = case.manifest
-        # Lint lets unmatched messages through only where the case had them to begin with.
-        unmatched = result.outcome == "deadlock" and any(
-            "deadlock" in each.message or "collective" in each.message for each in result.problems
-        )
-        self._manifest = Manifest(
-            timeout=given.timeout,
-            memory=given.memory,
-            workarounds=given.workarounds,
-            invariants=[failure.invariant],
-            expect=[Expectation(invariant="completes", outcome="deadlock")] if unmatched else [],
-        )
+        self.failure = failure
+        self.replays = 1
+        self.minimal = False  # whether no pass shrinks `best` any further
+        self._simgrid = simgrid
+        self._pool = pool
+        self._deadline = deadline
+        self._manifest = _candidates_manifest(case.manifest, failure, result)
+        # One value, so that Ctrl-C cannot part a draft from its result.
+        self._best = _FailingDraft(self.original, result)
+        # By the digest of a draft's files; None where the failure is lost.
+        self._tried: dict[bytes, Result | None] = {}
 
     @property
     def best(self) -> Draft:
-        return self._best[0]
+        return self._best.draft
 
     def run(self, on_progress: Callable[[], None] = lambda: None) -> None:
+        """Apply the passes in turn, until none helps or time runs out."""
         while not self.minimal:
             before = self.best
             for pass_ in PASSES:
-                if not self._apply(pass_, on_progress):
+                in_time = self._apply(pass_, on_progress)
+                if not in_time:
                     return
             self.minimal = self.best is before
 
-    def _apply(
-        self, pass_: Callable[[Draft], passes.Candidates], on_progress: Callable[[], None]
-    ) -> bool:
-        """False if time ran out. After a success the pass goes on from the same place in the smaller case."""
+    def files(self, title: str) -> dict[str, bytes]:
+        """The best case so far, expecting what it showed."""
+        draft, result = self._best
+        expect = expectations(self.failure, result, self._manifest.timeout)
+        return draft.files(self._manifest.changed(title=title, expect=expect))
+
+    def _apply(self, pass_: passes.Pass, on_progress: Callable[[], None]) -> bool:
+        """Try every candidate of a pass, a batch at a time. False if time ran out."""
         candidates: Iterator[tuple[int, Callable[[], Draft]]] = enumerate(pass_(self.best))
         while self._seconds_left() > 0:
-            batch = list(islice(candidates, self._pool.width))
+            batch = {index: build() for index, build in islice(candidates, self._pool.width)}
             if not batch:
                 return True
-            shown = self._first_failing([(index, build()) for index, build in batch])
+            taken = self._take_first_failing(batch)
             on_progress()
-            if shown is not None:
-                candidates = islice(enumerate(pass_(self.best)), shown, None)
+            if taken is not None:
+                # Go on from the same place in the smaller case.
+                candidates = islice(enumerate(pass_(self.best)), taken, None)
         return False
 
     def _seconds_left(self) -> float:
-        # To show a time-out, a replay needs the whole of its time.
-        return (
-            self._deadline
-            - time.monotonic()
-            - (self._manifest.timeout if self.failure.kind == "timeout" else 0)
-        )
+        left = self._deadline - time.monotonic()
+        if self.failure.kind == "timeout":
+            return left - self._manifest.timeout  # to show one, a replay needs all of its time
+        return left
 
-    def _first_failing(self, batch: list[tuple[int, Draft]]) -> int | None:
-        """Replay a batch, and take its first draft that fails. Which one ends first does not matter."""
-        smaller = [
-            (index, draft, draft.files(self._manifest))
-            for index, draft in batch
-            if draft.size < self.best.size
-        ]
-        keys = [hashlib.sha256(repr(files).encode()).digest() for _, _, files in smaller]
-        fresh = {
-            key: files
-            for key, (_, _, files) in zip(keys, smaller, strict=True)
-            if key not in self._tried
-        }
-        request = _request(self.failure.invariant)
-        if self.failure.kind != "timeout":
-            request = replace(
-                request, timeout=min(self._manifest.timeout, max(self._seconds_left(), 0.5))
-            )
-        tasks = (
-            Task(case_from_files("candidate", files), self._simgrid, request)
-            for files in fresh.values()
-        )
-        for key, done in zip(fresh, self._pool.perform(tasks), strict=True):
-            self.replays += done.result.outcome is not None
-            self._tried[key] = done.result if self.failure.shown_by(done.result) else None
-        for key, (index, draft, _) in zip(keys, smaller, strict=True):
-            if result := self._tried[key]:
-                self._best = draft, result
+    def _take_first_failing(self, batch: Mapping[int, Draft]) -> int | None:
+        """Make the first draft that still fails the best, and return its index.
+
+        First in the batch, not first to end, so that the number of jobs changes nothing.
+        """
+        digests = {}
+        untried = {}
+        for index, draft in batch.items():
+            if draft.size < self.best.size:
+                files = draft.files(self._manifest)
+                digest = digests[index] = hashlib.sha256(repr(files).encode()).digest()
+                if digest not in self._tried:
+                    untried[digest] = files
+        self._replay(untried)
+        for index, digest in digests.items():
+            if result := self._tried[digest]:
+                self._best = _FailingDraft(batch[index], result)
                 return index
         return None
 
-    def files(self, title: str) -> dict[str, bytes]:
-        """The best case so far, expecting what it showed."""
-        (draft, result), failure = self._best, self.failure
-        expected = [_expectation(result, failure.invariant, failure.kind)]
-        if (
-            failure.invariant != "completes" and result.outcome != "completed"
-        ):  # the probe outlives the tracer
-            expected.append(
-                _expectation(result, "completes", result.invariants["completes"].violations[0].kind)
-            )
-        return draft.files(self._manifest.changed(title=title, expect=expected))
-
-
-def _expectation(result: Result, invariant: str, kind: str) -> Expectation:
-    violations = result.invariants[invariant].violations
-    worst = next(each for each in violations if each.kind == kind)
-    explanation = next(
-        cause.explanation for cause in result.causes if (invariant, kind) in cause.signs
-    )
-    keys: dict[str, object] = {
-        "invariant": invariant,
-        "reason": explanation or worst.message.partition("; ")[0],
-    }
-    if invariant == "completes":
-        keys["outcome"] = result.outcome
-        if result.outcome == "crash":
-            keys["matches"] = re.sub(r"(\\\.){3}", ".*", re.escape(worst.message)).replace(
-                "\\ ", " "
-            )
-    elif worst.end is not None:
-        keys["resource"] = worst.resource
-        peak = next(each.ratio for each in violations if each.resource == worst.resource)
-        if peak is not None and math.isfinite(peak):
-            keys["peak_ratio"] = float(f"{peak:.7g}")
-    return Expectation.model_validate(keys)
+    def _replay(self, files_by_digest: Mapping[bytes, Mapping[str, bytes]]) -> None:
+        request = _request(self.failure.invariant)
+        if self.failure.kind != "timeout":
+            time_left = max(self._seconds_left(), _SHORTEST_TIMEOUT)
+            request = replace(request, timeout=min(self._manifest.timeout, time_left))
+        tasks = (
+            Task(case_from_files("candidate", files), self._simgrid, request)
+            for files in files_by_digest.values()
+        )
+        for digest, done in zip(files_by_digest, self._pool.perform(tasks), strict=True):
+            result = done.result
+            if result.outcome is not None:  # what lint turns down is never replayed
+                self.replays += 1
+            self._tried[digest] = result if self.failure.shown_by(result) else None

@@ -1,31 +1,58 @@
-"""Ways to make a case smaller that keep it valid. Each yields its candidates, boldest first, unbuilt."""
+"""Ways to make the traces and options of a case smaller, while keeping it valid.
+
+A pass yields its candidates boldest first. Each is a function that builds a draft, since many are
+skipped unbuilt.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import TypeVar
 
 from smpi_repro.case.editing import Draft
 from smpi_repro.mpi.actions import PER_RANK, Action, integer, number
-from smpi_repro.search.reduce.units import Position, units
+from smpi_repro.search.reduce.units import Unit, units
 
 Item = TypeVar("Item")
 Candidates = Iterator[Callable[[], Draft]]
+Pass = Callable[[Draft], Candidates]
 
-_SIZES = ("flops", "seconds", "count", "recv_count")
+_AMOUNTS = ("flops", "seconds", "count", "recv_count")
 
 
 def chunks(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-    """All the items, then halves, quarters and so on, each from the end."""
+    """All the items, then halves, quarters and so on, each from the end.
+
+    >>> list(chunks("abcd"))
+    ['abcd', 'cd', 'ab', 'd', 'c', 'b', 'a']
+    """
     size = len(items)
     while size:
-        yield from (items[max(stop - size, 0) : stop] for stop in range(len(items), 0, -size))
-        size = 0 if size == 1 else (size + 1) // 2
+        for stop in range(len(items), 0, -size):
+            yield items[max(stop - size, 0) : stop]
+        if size == 1:
+            return
+        size = (size + 1) // 2
 
 
-def _without(draft: Draft, dropped: Sequence[Sequence[Position]]) -> Draft:
+def cut_suffix(draft: Draft) -> Candidates:
+    """Keep the first unit, then the first 2, 4 and so on: short cases are quick to replay."""
+    ordered = units(draft.traces)
+    kept = 1
+    while kept < len(ordered):
+        yield partial(_without_units, draft, ordered[kept:])
+        kept *= 2
+
+
+def drop_actions(draft: Draft) -> Candidates:
+    """Drop whole phases, down to single messages, collectives and computations."""
+    for chunk in chunks(units(draft.traces)):
+        yield partial(_without_units, draft, chunk)
+
+
+def _without_units(draft: Draft, dropped: Sequence[Unit]) -> Draft:
     gone = {position for unit in dropped for position in unit}
     traces = (
         tuple(action for index, action in enumerate(actions) if (rank, index) not in gone)
@@ -34,92 +61,83 @@ def _without(draft: Draft, dropped: Sequence[Sequence[Position]]) -> Draft:
     return replace(draft, traces=tuple(traces))
 
 
-def cut_suffix(draft: Draft) -> Candidates:
-    """Short prefixes first: they are the quickest to replay, and the most gain."""
-    ordered, kept = units(draft.traces), 1
-    while kept < len(ordered):
-        yield partial(_without, draft, ordered[kept:])
-        kept *= 2
-
-
-def drop_actions(draft: Draft) -> Candidates:
-    """Phases, down to single messages, collectives and computations."""
-    for chunk in chunks(units(draft.traces)):
-        yield partial(_without, draft, chunk)
-
-
 def drop_ranks(draft: Draft) -> Candidates:
-    for chunk in chunks(range(len(draft.hosts))):
-        if len(chunk) < len(draft.hosts):
+    """Drop ranks with their messages. Collectives stay, among the ranks that are left.
+
+    Without rank 0 of three, `send 2 0 8` becomes `send 1 0 8`, and `recv 0 0 8` goes.
+    """
+    ranks = range(len(draft.hosts))
+    for chunk in chunks(ranks):
+        if len(chunk) < len(ranks):
             yield partial(_without_ranks, draft, set(chunk))
 
 
-def _without_ranks(draft: Draft, dropped: set[int]) -> Draft:
-    """Their messages go with them. Collectives stay, among the ranks that are left."""
+def _without_ranks(draft: Draft, dropped: Collection[int]) -> Draft:
     ranks = len(draft.hosts)
     kept = [rank for rank in range(ranks) if rank not in dropped]
-    renumbered = {old: new for new, old in enumerate(kept)}
+    new_number = {old: new for new, old in enumerate(kept)}
 
     @cache
-    def rewritten(action: Action) -> Action | None:
+    def renumbered(action: Action) -> Action | None:
         fields = action.fields(ranks)
-        if any(integer(fields, name, -1) in dropped for name in ("src", "dst")):
-            return None
-        for name, values in fields.items():
-            if name in ("src", "dst", "root") and integer(fields, name) >= 0:
-                fields[name] = (str(renumbered.get(integer(fields, name), 0)),)
-            elif name in PER_RANK:
-                fields[name] = tuple(values[rank] for rank in kept)
+        for name in ("src", "dst", "root"):
+            rank = integer(fields, name, default=-1)
+            if rank < 0:  # not given, MPI_ANY_SOURCE or MPI_PROC_NULL
+                continue
+            if rank in dropped and name != "root":
+                return None
+            fields[name] = (str(new_number.get(rank, 0)),)  # rank 0 stands in for a dropped root
+        for name in PER_RANK.intersection(fields):
+            fields[name] = tuple(fields[name][rank] for rank in kept)
         return action.with_fields(fields)
 
-    traces = tuple(tuple(filter(None, map(rewritten, draft.traces[rank]))) for rank in kept)
-    return replace(draft, hosts=tuple(draft.hosts[rank] for rank in kept), traces=traces)
+    hosts = tuple(draft.hosts[rank] for rank in kept)
+    traces = tuple(tuple(filter(None, map(renumbered, draft.traces[rank]))) for rank in kept)
+    return replace(draft, hosts=hosts, traces=traces)
 
 
 def drop_options(draft: Draft) -> Candidates:
     for chunk in chunks(list(draft.config)):
-        yield partial(
-            replace,
-            draft,
-            config={name: value for name, value in draft.config.items() if name not in chunk},
-        )
+        config = {name: value for name, value in draft.config.items() if name not in chunk}
+        yield partial(replace, draft, config=config)
 
 
 def rounded(text: str, digits: int) -> str:
-    """As short as that many significant digits can be written."""
-    mantissa, _, exponent = f"{number(text):.{digits - 1}e}".partition("e")
-    return min(
-        text,
-        f"{float(mantissa):g}e{int(exponent)}",
-        f"{float(f'{mantissa}e{exponent}'):g}",
-        key=len,
-    )
+    """The shortest way to write a number with that many significant digits.
+
+    >>> rounded("123456", 1), rounded("123456", 2), rounded("0.0261", 1), rounded("17", 1)
+    ('1e5', '1.2e5', '3e-2', '17')
+    """
+    scientific = f"{number(text):.{digits - 1}e}"
+    mantissa, _, exponent = scientific.partition("e")
+    with_exponent = f"{float(mantissa):g}e{int(exponent)}"
+    plain = f"{float(scientific):g}"
+    return min(text, with_exponent, plain, key=len)
 
 
 def round_numbers(draft: Draft) -> Candidates:
-    """A number changes everywhere at once, so that sends still fit their receives."""
-    ranks = len(draft.hosts)
+    """Round work and sizes. A number changes everywhere at once, so that messages still fit."""
     distinct = dict.fromkeys(action for actions in draft.traces for action in actions)
-    texts = dict.fromkeys(
-        each[0]
+    amounts = dict.fromkeys(
+        words[0]
         for action in distinct
-        for name, each in action.fields(ranks).items()
-        if name in _SIZES
+        for name, words in action.fields(len(draft.hosts)).items()
+        if name in _AMOUNTS
     )
     for digits in (1, 2):
-        for chunk in chunks([text for text in texts if rounded(text, digits) != text]):
-            yield partial(_with_numbers, draft, {text: rounded(text, digits) for text in chunk})
+        too_long = [amount for amount in amounts if rounded(amount, digits) != amount]
+        for chunk in chunks(too_long):
+            shorter = {amount: rounded(amount, digits) for amount in chunk}
+            yield partial(_with_amounts, draft, shorter)
 
 
-def _with_numbers(draft: Draft, shorter: dict[str, str]) -> Draft:
+def _with_amounts(draft: Draft, shorter: Mapping[str, str]) -> Draft:
     @cache
-    def rewritten(action: Action) -> Action:
+    def shortened(action: Action) -> Action:
         fields = action.fields(len(draft.hosts))
-        changed = {
-            name: (shorter.get(fields[name][0], fields[name][0]),)
-            for name in _SIZES
-            if name in fields
-        }
-        return action.with_fields(fields | changed)
+        for name in _AMOUNTS:
+            if name in fields and fields[name][0] in shorter:
+                fields[name] = (shorter[fields[name][0]],)
+        return action.with_fields(fields)
 
-    return replace(draft, traces=tuple(tuple(map(rewritten, actions)) for actions in draft.traces))
+    return replace(draft, traces=tuple(tuple(map(shortened, actions)) for actions in draft.traces))

@@ -1,11 +1,15 @@
-"""Passes on the platform. Lint turns down what they break."""
+"""Ways to make the platform of a case smaller. Lint turns down what they break.
+
+A candidate edits a fresh copy of the platform, so it names elements by their index in the document.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -13,122 +17,123 @@ from smpi_repro.case.editing import Draft
 from smpi_repro.case.platform import PROLOGUE
 from smpi_repro.search.reduce.passes import Candidates, chunks, rounded
 
-_REMOVABLE = (
-    "host",
-    "link",
-    "router",
-    "route",
-    "zone",
-    "AS",
-    "cluster",
-    "peer",
-    "prop",
-    "config",
-    "disk",
-    "trace",
-)
+_REMOVABLE = {
+    *("host", "link", "router", "route", "zone", "AS", "cluster", "peer"),
+    *("prop", "config", "disk", "trace"),
+}
 _OPTIONAL = re.compile(
     r"core|pstate|sharing_policy|latency|.*_file|bb_.*|loopback_.*|limiter_link|topo.*|router_id"
 )
-_FIGURE = re.compile(r"(\d+\.?\d*(?:[eE][+-]?\d+)?)([A-Za-z]*)")
 _RATES = ("speed", "bandwidth", "latency", "bw", "lat", "bb_bw", "bb_lat")
-
-# Changes the elements of a fresh copy of the platform, in document order.
-Edit = Callable[[list[Element]], None]
+_FIGURE = re.compile(r"(?P<number>\d+\.?\d*(?:[eE][+-]?\d+)?)(?P<unit>[A-Za-z]*)")
 
 
-def _edited(draft: Draft, edit: Edit) -> Draft:
-    root = ElementTree.fromstring(draft.platform)
-    edit(list(root.iter()))
+class _AttributeChange(NamedTuple):
+    element: int
+    name: str
+    value: str | None  # None drops the attribute
+
+
+def _elements(draft: Draft) -> list[Element]:
+    """A fresh copy of each, in document order, so the root first."""
+    return list(ElementTree.fromstring(draft.platform).iter())
+
+
+def _with_platform(draft: Draft, root: Element) -> Draft:
     ElementTree.indent(root)
     text = ElementTree.tostring(root, "unicode").replace(" />", "/>")
     return replace(draft, platform=f"{PROLOGUE}{text}\n".encode())
 
 
-def _elements(draft: Draft) -> Iterator[tuple[int, Element]]:
-    return enumerate(ElementTree.fromstring(draft.platform).iter())
-
-
 def drop_elements(draft: Draft) -> Candidates:
-    unused = [
-        (index, element.tag)
-        for index, element in _elements(draft)
-        if element.tag in _REMOVABLE
-        and not (element.tag == "host" and element.get("id") in draft.hosts)
-    ]
-    yield partial(
-        _edited, draft, partial(_remove, [index for index, tag in unused if tag == "host"])
-    )
-    for chunk in chunks([index for index, _ in unused]):
-        yield partial(_edited, draft, partial(_remove, chunk))
+    """Drop all the hosts that run no rank, then any elements but the hosts that do."""
+    idle_hosts, removable = [], []
+    for index, element in enumerate(_elements(draft)):
+        if element.tag == "host":
+            if element.get("id") in draft.hosts:
+                continue
+            idle_hosts.append(index)
+        if element.tag in _REMOVABLE:
+            removable.append(index)
+    yield partial(_without_elements, draft, idle_hosts)
+    for chunk in chunks(removable):
+        yield partial(_without_elements, draft, chunk)
 
 
-def _remove(indices: Sequence[int], elements: list[Element]) -> None:
-    """With the routes that name what is removed, and then the links that no route needs."""
+def _without_elements(draft: Draft, indices: Sequence[int]) -> Draft:
+    """The routes that name them go too, and then the links that no route needs."""
+    elements = _elements(draft)
     doomed = {elements[index] for index in indices}
-    names = {
-        each.get("id") for element in doomed for each in element.iter() if each.tag in _REMOVABLE
-    } - {None}
+    doomed_names = {
+        part.get("id")
+        for element in doomed
+        for part in element.iter()
+        if part.tag in _REMOVABLE and "id" in part.attrib
+    }
+    needed_links: set[str | None] = set()
     routes = [element for element in elements if element.tag.lower().endswith("route")]
     for route in routes:
-        if names & {*route.attrib.values(), *(step.get("id") for step in route)}:
+        links = {step.get("id") for step in route}
+        if doomed_names & {*links, *route.attrib.values()}:
             doomed.add(route)
-    needed = {step.get("id") for route in routes if route not in doomed for step in route}
+        elif route not in doomed:
+            needed_links |= links
+    # A <host_link> uses links without any route.
     if not any(element.tag == "host_link" for element in elements):
-        doomed |= {
-            element
-            for element in elements
-            if element.tag == "link" and element.get("id") not in needed
-        }
+        for element in elements:
+            if element.tag == "link" and element.get("id") not in needed_links:
+                doomed.add(element)
     for parent in elements:
         parent[:] = [child for child in parent if child not in doomed]
+    return _with_platform(draft, elements[0])
 
 
 def narrow_clusters(draft: Draft) -> Candidates:
-    def narrow(index: int, elements: list[Element]) -> None:
-        cluster = elements[index]
-        pattern = (
-            re.escape(cluster.get("prefix", "")) + r"(\d+)" + re.escape(cluster.get("suffix", ""))
-        )
-        used = sorted(
-            {int(found[1]) for host in draft.hosts if (found := re.fullmatch(pattern, host))}
-        )
-        whole_range = len(used) > 1 and used[-1] - used[0] == len(used) - 1
-        cluster.set(
-            "radical", f"{used[0]}-{used[-1]}" if whole_range else ",".join(map(str, used or [0]))
-        )
-
-    for index, element in _elements(draft):
+    """Keep only the hosts that run a rank: radical="0-99" may become "3-5" or "3,7"."""
+    for index, element in enumerate(_elements(draft)):
         if element.tag == "cluster":
-            yield partial(_edited, draft, partial(narrow, index))
+            change = _AttributeChange(index, "radical", _radical_in_use(element, draft.hosts))
+            yield partial(_with_attributes, draft, [change])
+
+
+def _radical_in_use(cluster: Element, hosts: Sequence[str]) -> str:
+    prefix = re.escape(cluster.get("prefix", ""))
+    suffix = re.escape(cluster.get("suffix", ""))
+    matches = (re.fullmatch(rf"{prefix}(\d+){suffix}", host) for host in hosts)
+    used = sorted({int(match[1]) for match in matches if match})
+    if not used:
+        return "0"
+    first, last = used[0], used[-1]
+    if first < last and len(used) == last - first + 1:
+        return f"{first}-{last}"
+    return ",".join(map(str, used))
 
 
 def simplify_attributes(draft: Draft) -> Candidates:
-    """Drop the optional ones and the other pstates, then round the figures."""
+    """Drop the optional attributes and the other pstates, then round "466.17Gf" to "5e2Gf"."""
+    optional, other_pstates, figures = [], [], []
+    for index, element in enumerate(_elements(draft)):
+        for name, value in element.attrib.items():
+            if _OPTIONAL.fullmatch(name):
+                optional.append(_AttributeChange(index, name, None))
+            if name == "speed" and "," in value:
+                other_pstates.append(_AttributeChange(index, name, value.partition(",")[0]))
+            if name in _RATES and (shorter := _with_rounded_figures(value)) != value:
+                figures.append(_AttributeChange(index, name, shorter))
+    for changes in (optional + other_pstates, figures):
+        for chunk in chunks(changes):
+            yield partial(_with_attributes, draft, chunk)
 
-    def change(changes: Sequence[tuple[int, str, str | None]], elements: list[Element]) -> None:
-        for index, name, value in changes:
-            if value is None:
-                del elements[index].attrib[name]
-            else:
-                elements[index].set(name, value)
 
-    attributes = [
-        (index, *item) for index, element in _elements(draft) for item in element.attrib.items()
-    ]
-    dropped: list[tuple[int, str, str | None]] = [
-        (index, name, None) for index, name, _ in attributes if _OPTIONAL.fullmatch(name)
-    ]
-    shortened: list[tuple[int, str, str | None]] = [
-        (index, name, short)
-        for index, name, value in attributes
-        if name in _RATES
-        and (short := _FIGURE.sub(lambda found: rounded(found[1], 1) + found[2], value)) != value
-    ]
-    dropped += [
-        (index, name, value.partition(",")[0])
-        for index, name, value in attributes
-        if name == "speed" and "," in value
-    ]
-    for chunk in (*chunks(dropped), *chunks(shortened)):
-        yield partial(_edited, draft, partial(change, chunk))
+def _with_rounded_figures(text: str) -> str:
+    return _FIGURE.sub(lambda figure: rounded(figure["number"], 1) + figure["unit"], text)
+
+
+def _with_attributes(draft: Draft, changes: Sequence[_AttributeChange]) -> Draft:
+    elements = _elements(draft)
+    for index, name, value in changes:
+        if value is None:
+            del elements[index].attrib[name]
+        else:
+            elements[index].set(name, value)
+    return _with_platform(draft, elements[0])

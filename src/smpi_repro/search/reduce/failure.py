@@ -1,0 +1,82 @@
+"""The failure that a reduction keeps, and how the reduced case states it."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+
+from smpi_repro.case.manifest import Expectation
+from smpi_repro.invariants.finding import Violation
+from smpi_repro.judge.causes import Cause
+from smpi_repro.judge.verdict import Result
+
+
+@dataclass(frozen=True)
+class Failure:
+    """For a crash, the kind is its signal and its message, less the numbers in it."""
+
+    invariant: str
+    kind: str
+    cause: str
+
+    @staticmethod
+    def worst(result: Result, invariant: str) -> Failure:
+        """That of the worst violation of an invariant."""
+        kind = result.invariants[invariant].violations[0].kind
+        return Failure(invariant, kind, _cause_of(result, invariant, kind).id)
+
+    def shown_by(self, result: Result) -> bool:
+        for cause in result.causes:
+            if cause.id == self.cause and (self.invariant, self.kind) in cause.signs:
+                return result.invariants[self.invariant].status == "violated"
+        return False
+
+
+def expectations(failure: Failure, result: Result, timeout: float) -> list[Expectation]:
+    """What a manifest must expect for this result to count as reproduced."""
+    failures = [failure]
+    # The solver can be at fault in a replay whose tracer crashes.
+    if failure.invariant != "completes" and result.outcome != "completed":
+        failures.append(Failure.worst(result, "completes"))
+    return [_expectation(shown, result, timeout) for shown in failures]
+
+
+def _cause_of(result: Result, invariant: str, kind: str) -> Cause:
+    return next(cause for cause in result.causes if (invariant, kind) in cause.signs)
+
+
+def _expectation(failure: Failure, result: Result, timeout: float) -> Expectation:
+    violations = result.invariants[failure.invariant].violations
+    worst = next(violation for violation in violations if violation.kind == failure.kind)
+    explanation = _cause_of(result, failure.invariant, failure.kind).explanation
+    keys: dict[str, object] = {
+        "invariant": failure.invariant,
+        "reason": explanation or _summary(failure, worst, result, timeout),
+    }
+    if failure.invariant == "completes":
+        keys["outcome"] = result.outcome
+        if result.outcome == "crash":
+            keys["matches"] = _as_pattern(worst.message)
+    elif worst.end is not None:
+        keys["resource"] = worst.resource
+        # An expectation is held against its resource's worst violation, of whatever kind.
+        peak = next(other.ratio for other in violations if other.resource == worst.resource)
+        if peak is not None and math.isfinite(peak):
+            keys["peak_ratio"] = float(f"{peak:.7g}")
+    return Expectation.model_validate(keys)
+
+
+def _summary(failure: Failure, worst: Violation, result: Result, timeout: float) -> str:
+    """A deadlock's own message names files that are gone, and a time-out's gives advice."""
+    if failure.invariant == "completes" and result.outcome == "deadlock":
+        return f"deadlock at simulated time {result.reached or 0:g} s"
+    if failure.invariant == "completes" and result.outcome == "timeout":
+        return f"timed out after {timeout:g} s"
+    return worst.message
+
+
+def _as_pattern(message: str) -> str:
+    """A regular expression for a crash's message, in which "..." stands for an address."""
+    pattern = ".*".join(map(re.escape, message.split("...")))
+    return pattern.replace("\\ ", " ")  # easier to read in a manifest
