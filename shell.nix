@@ -37,6 +37,7 @@ let
     ps.pytest-xdist
     ps.rich
     ps.scipy
+    ps.tomli-w
   ]);
 
   smpi-repro = pkgs.writeShellScriptBin "smpi-repro" ''

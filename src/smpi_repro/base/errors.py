@@ -29,7 +29,7 @@ class DeadlockProblem(Problem):
 
 
 class SmpiReproError(Exception):
-    """A failure that the user can mend, shown without a traceback."""
+    """A failure that the user can fix, shown without a traceback."""
 
 
 class InputError(SmpiReproError):

@@ -31,31 +31,28 @@ def short_digest(*parts: object) -> str:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A temporary folder, named after the batch job so that a killed job's leftovers can be traced."""
-    jobs = [
-        f"{system}-{os.environ[key]}"
-        for system, key in BATCH_JOB_VARIABLES.items()
-        if os.getenv(key)
-    ]
-    with tempfile.TemporaryDirectory(
-        prefix=safe_name("-".join(["smpi-repro", *jobs[:1]])) + "-"
-    ) as folder:
+    """Named after the batch job, if any, so that a killed job's leftovers can be traced."""
+    name = "smpi-repro"
+    for system, variable in BATCH_JOB_VARIABLES.items():
+        if job := os.getenv(variable):
+            name = safe_name(f"{name}-{system}-{job}")
+            break
+    with tempfile.TemporaryDirectory(prefix=f"{name}-") as folder:
         yield Path(folder)
 
 
 def cache_folder() -> Path:
     import platformdirs
 
-    return Path(
-        os.getenv("SMPI_REPRO_CACHE") or platformdirs.user_cache_path("smpi-repro")
-    ).absolute()
+    folder = os.getenv("SMPI_REPRO_CACHE") or platformdirs.user_cache_path("smpi-repro")
+    return Path(folder).absolute()
 
 
 @contextmanager
 def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Exclude other processes and threads. The lock dies with its holder, so it is never stale."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w") as file:
+    with path.open("wb") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

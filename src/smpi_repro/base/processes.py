@@ -51,7 +51,9 @@ def process_group(
 
 def available_cores() -> int:
     """Those that a batch system has left us, where it can be told."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def check_not_stopped() -> None:

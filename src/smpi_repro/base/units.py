@@ -8,19 +8,20 @@ _PREFIXES = {-3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 
 
 
 def scale(value: float, unit: str) -> tuple[float, str]:
-    """The power of 1,000 that suits a value, and the unit with its prefix. Seconds only get smaller."""
-    power = (
-        math.floor(math.log10(abs(value)) / 3 + 1e-9)
-        if value and math.isfinite(value) and unit
-        else 0
-    )
-    power = max(-3, min(power, 0)) if unit == "s" else max(0, min(power, 6))
+    """The power of 1,000 that suits a value, and the unit with its prefix."""
+    if not unit or value == 0 or not math.isfinite(value):
+        return 1.0, unit
+    power = math.floor(math.log10(abs(value)) / 3 + 1e-9)
+    # Nobody reads kiloseconds or millibytes.
+    lowest, highest = (min(_PREFIXES), 0) if unit == "s" else (0, max(_PREFIXES))
+    power = max(lowest, min(power, highest))
     return 1000.0**power, _PREFIXES[power] + unit
 
 
 def quantity(value: float, unit: str) -> str:
     divisor, prefixed = scale(value, unit)
-    return f"{value / divisor:.{9 if unit == 's' else 7}g} {prefixed}".strip()
+    digits = 9 if unit == "s" else 7
+    return f"{value / divisor:.{digits}g} {prefixed}".strip()
 
 
 def ratio_text(ratio: float) -> str:

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
 from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
 from smpi_repro.case import limits, options
 from smpi_repro.case.hostfile import read_hostfile
 from smpi_repro.case.launcher import CommandLine
-from smpi_repro.case.reading import Reader, fetch_from
+from smpi_repro.case.nodelist import expand_nodelist
+from smpi_repro.case.reading import Fetch, Reader, fetch_from
 
 _OPTIONS_OF_FLAGS = {
     "trace-grouped": {"tracing/smpi/group": "yes"},
@@ -30,36 +30,48 @@ class Deployment:
 
 
 def deployment_of(line: CommandLine, environment: Mapping[str, str] = os.environ) -> Deployment:
-    stated, nodes, per_node = (
-        _count(line.last(meaning), meaning) for meaning in ("ranks", "nodes", "per_node")
-    )
+    ranks = _count(line.last("ranks"), "ranks")
+    nodes = _count(line.last("nodes"), "nodes")
+    per_node = _count(line.last("per_node"), "per_node")
     if line.launcher != "srun" and per_node is None:
         nodes, per_node = None, nodes  # Open MPI's -N is for each node
     slots = _slots(line)
-    distinct = list(dict.fromkeys(slots))[:nodes]
-    nodes = nodes or len(distinct)
-    ranks = (
-        stated or (per_node and nodes * per_node) or _allocated(environment) or len(slots) or None
-    )
+    hosts = list(dict.fromkeys(slots))[:nodes]
+    nodes = nodes or len(hosts)
+
+    if ranks is None and per_node and nodes:
+        ranks = nodes * per_node
+    if not ranks:
+        ranks = _allocated(environment)
+    if not ranks and slots:
+        ranks = len(slots)
     if ranks and ranks > limits.RANKS:
         raise SmpiReproError(f"{ranks:,} ranks are over the limit of {limits.RANKS:,}")
-    if ranks and distinct and not per_node and line.values["nodelist"]:
-        # Slurm gives each node a block of ranks.
-        share, spare = divmod(ranks, len(distinct))
-        slots = [
-            host for index, host in enumerate(distinct) for _ in range(share + (index < spare))
-        ]
-    elif per_node:
-        slots = [host for host in distinct for _ in range(per_node)]
-    return Deployment(
-        ranks, slots, per_node or (math.ceil(ranks / nodes) if ranks and nodes else None)
-    )
+
+    if per_node:
+        slots = [host for host in hosts for _ in range(per_node)]
+    elif ranks and nodes:
+        per_node = math.ceil(ranks / nodes)
+        if hosts and line.values["nodelist"]:
+            slots = _in_blocks(ranks, hosts)
+    return Deployment(ranks, slots, per_node)
+
+
+def _in_blocks(ranks: int, hosts: Sequence[str]) -> list[str]:
+    """As Slurm places them: 5 ranks on a and b give a, a, a, b, b."""
+    share, spare = divmod(ranks, len(hosts))
+    slots = []
+    for index, host in enumerate(hosts):
+        slots += [host] * (share + 1 if index < spare else share)
+    return slots
 
 
 def _count(text: str | None, source: str) -> int | None:
-    if text is not None and not re.fullmatch(r"0*[1-9][0-9]{0,8}", text.strip()):
+    if text is None:
+        return None
+    if not re.fullmatch(r"0*[1-9][0-9]{0,8}", text.strip()):
         raise SmpiReproError(f"{source}: {excerpt(text)} is not a count; give one whole number")
-    return None if text is None else int(text.strip())
+    return int(text.strip())
 
 
 def _allocated(environment: Mapping[str, str]) -> int | None:
@@ -68,33 +80,29 @@ def _allocated(environment: Mapping[str, str]) -> int | None:
             return _count(environment[name], name)
     for name in ("PBS_NODEFILE", "OAR_NODEFILE"):
         if environment.get(name):
-            return len(_hostfile(environment[name]))
+            return len(_hosts_in(environment[name], fetch_from(Path())))
     return None
 
 
 def _slots(line: CommandLine) -> list[str]:
+    on_disk = fetch_from(Path())
     if path := line.last("hostfile"):
-        return _hostfile(path)
+        return _hosts_in(path, on_disk)
     if nodelist := line.last("nodelist"):
-        if "/" in nodelist:
-            return _hostfile(nodelist)
-        hosts = list(islice(_expand(nodelist), limits.HOSTS + 1))
-        if len(hosts) > limits.HOSTS:
-            raise SmpiReproError(f"--nodelist is over the limit of {limits.HOSTS:,} hosts")
-        return hosts
-    text = "\n".join(line.values["hosts"]).replace(",", "\n")
-    return _read(Reader("", {"--host": text.encode()}.get), "--host") if text else []
+        # To Slurm, a node list with a slash is the name of a file.
+        return _hosts_in(nodelist, on_disk) if "/" in nodelist else expand_nodelist(nodelist)
+    # The items of --host are written like the lines of a hostfile.
+    if text := "\n".join(line.values["hosts"]).replace(",", "\n"):
+        return _hosts_in("--host", {"--host": text.encode()}.get)
+    return []
 
 
-def _hostfile(path: str) -> list[str]:
-    return _read(Reader("", fetch_from(Path())), path)
-
-
-def _read(reader: Reader, path: str) -> list[str]:
-    name = reader.find([path])
+def _hosts_in(hostfile: str, fetch: Fetch) -> list[str]:
+    reader = Reader("", fetch)
+    name = reader.find([hostfile])
     if name is None:
         raise SmpiReproError(
-            f"no hostfile at {path}; run this from the folder that the command was run in"
+            f"no hostfile at {hostfile}; run this from the folder that the command was run in"
         )
     slots = read_hostfile(name, reader)
     if problems := list(reader.problems):
@@ -102,41 +110,16 @@ def _read(reader: Reader, path: str) -> list[str]:
     return [slot.host for slot in slots]
 
 
-def _expand(nodelist: str) -> Iterator[str]:
-    """Slurm's `n[01-03,7],gpu[1-2]-ib`."""
-    if not re.fullmatch(
-        r"(?:[^\[\]]|\[\d{1,9}(?:-\d{1,9})?(?:,\d{1,9}(?:-\d{1,9})?)*\])+", nodelist
-    ):
-        raise SmpiReproError(
-            f"cannot read the node list {excerpt(nodelist)}; write it like n[1-4,7]"
-        )
-    for pattern in re.findall(r"(?:[^,\[\s]|\[[^\]]*\])+", nodelist):
-        pieces = re.split(r"\[(.*?)\]", pattern)
-        choices = [_numbers(piece) if index % 2 else [piece] for index, piece in enumerate(pieces)]
-        yield from map("".join, product(*choices))
-
-
-def _numbers(spans: str) -> list[str]:
-    numbers: list[str] = []
-    for first, _, last in (span.partition("-") for span in spans.split(",")):
-        if not 0 <= int(last or first) - int(first) < limits.HOSTS - len(numbers):
-            raise SmpiReproError(
-                f"the node range [{spans}] goes backwards, or is over {limits.HOSTS:,} hosts"
-            )
-        numbers += [
-            str(number).zfill(len(first)) for number in range(int(first), int(last or first) + 1)
-        ]
-    return numbers
-
-
 def options_of(line: CommandLine) -> tuple[dict[str, str], list[str]]:
     """The options that a case can keep, and a note on each that it cannot."""
     # SimGrid splits one --cfg into several at blanks and commas.
-    given = options.parse(
-        item for text in line.values["cfg"] for item in re.split(r"[\s,]+", text) if item
-    )
+    given = options.parse(re.findall(r"[^\s,]+", " ".join(line.values["cfg"])))
     for flag in sorted(line.flags):
         given |= _OPTIONS_OF_FLAGS.get(flag, {})
-    faults = {name: options.fault(name, value) for name, value in given.items()}
-    kept = {name: value for name, value in given.items() if not faults[name]}
-    return kept, [f"left out: {fault.rpartition('; ')[0]}" for fault in faults.values() if fault]
+    kept, notes = {}, []
+    for name, value in given.items():
+        if fault := options.fault(name, value):
+            notes.append(f"left out: {fault.cause}")
+        else:
+            kept[name] = value
+    return kept, notes

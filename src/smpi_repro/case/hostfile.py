@@ -23,41 +23,40 @@ class Slot:
 def read_hostfile(name: str, reader: Reader, declared: Collection[str] = ()) -> list[Slot]:
     """`declared` are the platform's host names, which may themselves look like `host:N`."""
     slots: list[Slot] = []
-    entries = list(reader.lines(name))
-    for line, text in entries:
-        host, count = _MAXIMUM.sub("", text), "1"
-        if host not in declared and (found := _counted(host, declared)):
-            host, count = found
+    all_readable = True
+    for line, text in reader.lines(name):
+        host, count = _host_and_count(text, declared)
         if host != text:
             reader.mended(name, "slot counts")
         if not re.fullmatch(r"[0-9]+", count):
-            reader.error(
-                "slots",
-                name,
-                line,
-                f"{excerpt(count)} is not a number of slots; write HOST or HOST:4",
-            )
+            message = f"{excerpt(count)} is not a number of slots; write HOST or HOST:4"
+            reader.error("slots", name, line, message)
+            all_readable = False
         elif len(count) > 9 or len(slots) + int(count) > limits.HOSTS:
-            message = f"the hostfile is over the limit of {limits.HOSTS:,} slots; give one slot for each rank"
+            message = (
+                f"the hostfile is over the limit of {limits.HOSTS:,} slots; "
+                "give one slot for each rank"
+            )
             raise refusal(reader.shown(name), line, message)
         else:
             slots += [Slot(host, line)] * int(count)
-    if not slots and all(text.endswith("0") for _, text in entries):
-        reader.error(
-            "hostfile",
-            name,
-            1,
-            "the hostfile has no slot; name each rank's host on a line of its own",
-        )
+    if all_readable and not slots:
+        message = "the hostfile has no slot; name each rank's host on a line of its own"
+        reader.error("hostfile", name, 1, message)
     return slots
 
 
-def _counted(text: str, declared: Collection[str]) -> tuple[str, str] | None:
+def _host_and_count(line: str, declared: Collection[str]) -> tuple[str, str]:
+    """From `a`, `a:4` or `a slots=4 max_slots=8`."""
+    text = _MAXIMUM.sub("", line)
+    if text in declared or (":" not in text and "=" not in text):
+        return text, "1"
     host, _, count = text.rpartition(":")
     if host in declared:
         return host, count.strip()
-    found = _COUNTED.fullmatch(text) if ":" in text or "=" in text else None
-    return (found["host"], found["count"]) if found else None
+    if found := _COUNTED.fullmatch(text):
+        return found["host"], found["count"]
+    return text, "1"
 
 
 def hostfile_text(hosts: Sequence[str]) -> str:

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
+import tomli_w
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
-from pydantic import model_validator as whole_model
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal, suggestion
 from smpi_repro.case import limits, options
@@ -64,11 +71,12 @@ class Expectation(_Table):
     outcome: Literal["deadlock", "crash", "timeout"] | None = None
     if_checked: bool = False
 
-    @whole_model(mode="after")
+    @model_validator(mode="after")
     def _outcome_goes_with_completes(self) -> Self:
         if self.invariant == "completes" and self.outcome is None:
             raise ValueError(
-                'to expect `completes` to be violated, add outcome = "crash", "deadlock" or "timeout"'
+                "to expect `completes` to be violated, "
+                'add outcome = "crash", "deadlock" or "timeout"'
             )
         if self.invariant != "completes" and self.outcome is not None:
             raise ValueError("`outcome` goes with the invariant `completes` alone; remove it")
@@ -97,95 +105,105 @@ class Manifest(_Table):
     @field_validator("config", mode="before")
     @classmethod
     def _values_as_text(cls, table: object) -> object:
-        def text(value: object) -> object:
-            if isinstance(value, bool):
-                return "yes" if value else "no"
-            return str(value) if isinstance(value, int | float) else value
-
-        return (
-            {name: text(value) for name, value in table.items()}
-            if isinstance(table, dict)
-            else table
-        )
+        if not isinstance(table, dict):
+            return table  # for pydantic to refuse
+        return {name: _as_option_value(value) for name, value in table.items()}
 
     def expectations(self, version: Version) -> list[Expectation]:
-        return [each for each in self.expect if covers(each.simgrid, version)]
+        return [expected for expected in self.expect if covers(expected.simgrid, version)]
 
     def changed(self, **keys: object) -> Manifest:
         return self.model_copy(update=keys)
 
     def to_toml(self) -> str:
         keys = {"format": FORMAT, **self.model_dump(exclude_defaults=True)}
-        config, expectations = keys.pop("config", None), keys.pop("expect", [])
-        tables = [_assignments(keys)]
-        if config:
-            tables.append("[config]\n" + _assignments(config))
-        tables += ["[[expect]]\n" + _assignments(each) for each in expectations]
-        return "\n".join(tables)
+        # Left to itself, tomli-w writes short tables inline, where they are hard to add to.
+        expectations = [f"[[expect]]\n{tomli_w.dumps(table)}" for table in keys.pop("expect", [])]
+        return "\n".join([tomli_w.dumps(keys), *expectations])
 
 
-def _assignments(table: Mapping[str, Any]) -> str:
-    # JSON's strings, numbers, booleans and arrays are valid TOML, but for the DEL character.
-    def literal(value: object) -> str:
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-    return "".join(
-        f"{key if key.isidentifier() else literal(key)} = {literal(table[key])}\n" for key in table
-    )
+def _as_option_value(value: object) -> object:
+    """As SimGrid writes it. What is neither a boolean nor a number is left to be validated."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return str(value)
+    return value
 
 
 def line_of(text: str, word: str, after: int = 0) -> int | None:
     """The first line past `after` that has this key or string: tomllib keeps no positions."""
     word = re.escape(word)
-    pattern = re.compile(rf"""^[\s\[]*{word}\s*[=\].]|^[^#]*["']{word}["']""")
-    lines = enumerate(text.split("\n"), 1)
-    return next((number for number, line in lines if number > after and pattern.search(line)), None)
+    as_key = rf"^[\s\[]*{word}\s*[=\].]"
+    as_string = rf"""^[^#]*["']{word}["']"""
+    pattern = re.compile(f"{as_key}|{as_string}")
+    for number, line in enumerate(text.split("\n"), 1):
+        if number > after and pattern.search(line):
+            return number
+    return None
 
 
 def parse_manifest(text: str, file: str) -> Manifest:
-    try:
-        table = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        place = re.search(r"at line (\d+)", str(error))
-        line = int(place[1]) if place else text.rstrip().count("\n") + 1
-        raise refusal(
-            file, line, f"not valid TOML: {error}; text needs quotes, and so does a key with a /"
-        ) from None
+    table = _parse_toml(text, file)
     if isinstance(table.get("format"), int) and table["format"] != FORMAT:
-        message = f"format {table['format']!r} is not {FORMAT}, the one this smpi-repro reads; upgrade smpi-repro"
+        message = (
+            f"format {table['format']!r} is not {FORMAT}, the one this smpi-repro reads; "
+            "upgrade smpi-repro"
+        )
         raise refusal(file, line_of(text, "format"), message)
     try:
         manifest = Manifest.model_validate(table)
-    except ValidationError as error:
-        raise InputError(*(_explain(each, text, file) for each in error.errors())) from None
-    faults = {name: _option_fault(name, value) for name, value in manifest.config.items()}
-    for name in set(manifest.invariants or ()) & set(manifest.ignore):
-        faults[name] = f"{name} is in both `invariants` and `ignore`; take it out of one"
-    if problems := [
-        Problem(file, line_of(text, name), fault) for name, fault in faults.items() if fault
-    ]:
+    except ValidationError as invalid:
+        raise InputError(*(_explain(error, text, file) for error in invalid.errors())) from None
+    problems = [Problem(file, line_of(text, word), message) for word, message in _faults(manifest)]
+    if problems:
         raise InputError(*problems)
     return manifest
 
 
-def _option_fault(name: str, value: str) -> str | None:
-    if name in Manifest.model_fields:
-        return f"{name} is a key of the case, not an option of SimGrid; move it above [config]"
-    return options.fault(name, value)
+def _parse_toml(text: str, file: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        # Before Python 3.14, tomllib gives the line nowhere but in its message.
+        place = re.search(r"at line (\d+)", str(error))
+        last_line = text.rstrip().count("\n") + 1
+        message = f"not valid TOML: {error}; text needs quotes, and so does a key with a /"
+        raise refusal(file, int(place[1]) if place else last_line, message) from None
+
+
+def _faults(manifest: Manifest) -> Iterator[tuple[str, str]]:
+    """What is wrong though well typed: the word at fault, and the message."""
+    for name, value in manifest.config.items():
+        if name in Manifest.model_fields:
+            cause = f"{name} is a key of the case, not an option of SimGrid"
+            yield name, f"{cause}; move it above [config]"
+        elif fault := options.fault(name, value):
+            yield name, str(fault)
+    for name in sorted(set(manifest.invariants or ()) & set(manifest.ignore)):
+        yield name, f"{name} is in both `invariants` and `ignore`; take it out of one"
 
 
 def _explain(error: Mapping[str, Any], text: str, file: str) -> Problem:
-    path, line = error["loc"], None
-    in_expectation = path[0] == "expect" and len(path) > 1
-    for _ in range(path[1] + 1 if in_expectation else 0):
-        line = line_of(text, "expect", line or 0) or line
+    """One of pydantic's errors, in our words and at its line."""
+    path = error["loc"]  # such as ("expect", 1, "peak_ratio")
     key = next(part for part in reversed(path) if isinstance(part, str))
-    if key != "expect" or not in_expectation:
-        line = line_of(text, key, line or 0) or line
+    in_expectation = path[0] == "expect" and len(path) > 1
+
+    # Step from one [[expect]] to the next up to the one at fault, and then on to the key.
+    landmarks = ["expect"] * (path[1] + 1) if in_expectation else []
+    if key not in landmarks:
+        landmarks.append(key)
+    line = None
+    for word in landmarks:
+        line = line_of(text, word, after=line or 0) or line
+
     if error["type"] == "extra_forbidden":
-        known = (Expectation if in_expectation else Manifest).model_fields
-        remedy = suggestion(key, known, f"the keys here are {', '.join(known)}")
         if in_expectation and key in Manifest.model_fields:
             remedy = "move it above the first table"
+        else:
+            known = Expectation.model_fields if in_expectation else Manifest.model_fields
+            remedy = suggestion(key, known, f"the keys here are {', '.join(known)}")
         return Problem(file, line, f"unknown key {excerpt(key)}; {remedy}")
-    return Problem(file, line, f"{key}: {error['msg'].removeprefix('Value error, ')}")
+    is_ours = error["type"] == "value_error"  # raised by a validator in this file
+    return Problem(file, line, f"{key}: {error['ctx']['error'] if is_ours else error['msg']}")

@@ -30,7 +30,7 @@ class Case:
     traces: Sequence[RankTrace]
     trace_files: Sequence[str]  # keys of `originals`, as listed
     originals: Mapping[str, bytes]
-    mends: tuple[str, ...]
+    mends: tuple[str, ...]  # what SimGrid gets repaired, such as "comments in hostfile"
     problems: tuple[Problem, ...]  # found while reading; lint finds the rest
 
     @property
@@ -40,10 +40,9 @@ class Case:
     @property
     def hosts(self) -> list[str]:
         """Each rank's host. A short hostfile wraps around, as it does in SimGrid."""
-        return [
-            self.slots[rank % len(self.slots)].host
-            for rank in range(self.ranks if self.slots else 0)
-        ]
+        if not self.slots:
+            return []
+        return [self.slots[rank % len(self.slots)].host for rank in range(self.ranks)]
 
     @property
     def options(self) -> dict[str, str]:
@@ -63,10 +62,9 @@ class Case:
     def with_options(self, overrides: Mapping[str, str]) -> Case:
         for name, value in overrides.items():
             if fault := options.fault(name, value):
-                raise refusal("--cfg", None, fault)
-        return replace(
-            self, manifest=self.manifest.changed(config=self.manifest.config | dict(overrides))
-        )
+                raise refusal("--cfg", None, str(fault))
+        config = self.manifest.config | dict(overrides)
+        return replace(self, manifest=self.manifest.changed(config=config))
 
 
 def read_case(folder: Path) -> Case:
@@ -84,59 +82,76 @@ def case_from_files(name: str, files: Mapping[str, bytes]) -> Case:
 
 
 def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case:
-    """Faults in the manifest raise. Those in the other files are gathered, to be shown all at once."""
-    own_reader = Reader(
-        name, fetch
-    )  # SimGrid never sees the manifest, so its line endings are no mend
-    text = own_reader.text(FILE_NAME) if not manifest and own_reader.find([FILE_NAME]) else ""
-    manifest = manifest or parse_manifest(text, own_reader.shown(FILE_NAME))
-    reader, found = Reader(name, fetch), {}
-    for key in ("platform", "hostfile", "traces"):
-        path = getattr(manifest, key)
-        found[key] = reader.find([path])
-        if found[key] is None:
-            line = line_of(text, key)
+    """Faults in the manifest raise. Those in other files are gathered, to be shown all at once."""
+    manifest_text = ""
+    if manifest is None:
+        manifest, manifest_text = _read_manifest(name, fetch)
+    reader = Reader(name, fetch)
+
+    def find(key: str, path: str) -> str | None:
+        found = reader.find([path])
+        if found is None:
+            line = line_of(manifest_text, key)
             message = f"no file {excerpt(path, 200)}; add it, or set `{key}` in {FILE_NAME}"
             reader.error("missing file", FILE_NAME if line else path, line, message)
+        return found
 
-    platform, refusals = None, list[Problem]()
-    slots, traces, trace_files = list[Slot](), list[RankTrace](), list[str]()
-    try:
-        if found["platform"]:
-            platform = read_platform(found["platform"], reader, verbatim=manifest.verbatim)
-    except InputError as error:
-        refusals += error.problems
-    if found["hostfile"]:
-        slots = read_hostfile(found["hostfile"], reader, platform.host_names if platform else ())
-    if found["traces"] and (trace_files := read_list(found["traces"], reader) or []):
-        traces = read_traces(found["traces"], trace_files, manifest.ranks, reader)
-    mends = () if manifest.verbatim else tuple(reader.mends())
-    problems = (*refusals, *reader.problems)
+    platform_file = find("platform", manifest.platform)
+    hostfile = find("hostfile", manifest.hostfile)
+    trace_list = find("traces", manifest.traces)
+
+    platform = None
+    platform_problems: Sequence[Problem] = ()
+    if platform_file:
+        try:
+            platform = read_platform(platform_file, reader, verbatim=manifest.verbatim)
+        except InputError as error:
+            platform_problems = error.problems
+
+    declared_hosts = platform.host_names if platform else ()
+    slots = read_hostfile(hostfile, reader, declared_hosts) if hostfile else []
+
+    trace_files = read_list(trace_list, reader) if trace_list else []
+    traces: Sequence[RankTrace] = []
+    if trace_list and trace_files:
+        traces = read_traces(trace_list, trace_files, manifest.ranks, reader)
+
     return Case(
-        name,
-        manifest,
-        text,
-        platform,
-        slots,
-        traces,
-        trace_files,
-        reader.originals,
-        mends,
-        problems,
+        name=name,
+        manifest=manifest,
+        manifest_text=manifest_text,
+        platform=platform,
+        slots=slots,
+        traces=traces,
+        trace_files=trace_files,
+        originals=reader.originals,
+        mends=() if manifest.verbatim else tuple(reader.mends()),
+        problems=(*platform_problems, *reader.problems),
     )
 
 
+def _read_manifest(name: str, fetch: Fetch) -> tuple[Manifest, str]:
+    # With a reader of its own: SimGrid never sees the manifest, so nothing in it is a repair.
+    reader = Reader(name, fetch)
+    text = reader.text(FILE_NAME) if reader.find([FILE_NAME]) else ""
+    return parse_manifest(text, reader.shown(FILE_NAME)), text
+
+
 def is_case_folder(folder: Path) -> bool:
-    """A folder that lacks just one of the usual files is a case too, so that it is refused, not passed over."""
+    """One that lacks a platform or a hostfile counts, so that it is refused, not passed over."""
+    if (folder / FILE_NAME).is_file():
+        return True
     present = [name for name in _USUAL_FILES if (folder / name).is_file()]
-    return (folder / FILE_NAME).is_file() or (len(present) > 1 and DEFAULT.traces in present)
+    return DEFAULT.traces in present and len(present) > 1
 
 
 def find_cases(path: Path) -> list[Path]:
     """The case at a path, or all those under it."""
     if path.name == FILE_NAME and path.is_file():
         return [path.parent]
-    return (list(_walk(path)) if path.is_dir() else []) or [path]
+    if path.is_dir() and (cases := list(_walk(path))):
+        return cases
+    return [path]  # a bundle, or a mistake that opening it will explain
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -145,5 +160,6 @@ def _walk(folder: Path) -> Iterator[Path]:
         return
     for child in sorted(folder.iterdir()):
         visible = child.is_dir() and not child.name.startswith(".")
+        # A link is followed only to a case, so that it cannot lead in a circle.
         if visible and (not child.is_symlink() or is_case_folder(child)):
             yield from _walk(child)

@@ -1,9 +1,10 @@
-"""SimGrid's `--cfg` options, as far as a case may set them. A case may come from a stranger."""
+"""SimGrid's `--cfg` options, as far as a case, which may be a stranger's, may set them."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
 
@@ -21,20 +22,34 @@ _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*")
 _VALUE = re.compile(r"[A-Za-z0-9_.:;+=/@-]+")
 
 
+@dataclass(frozen=True)
+class OptionFault:
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.remedy}"
+
+
 def is_reserved(name: str) -> bool:
     return bool(_RESERVED.fullmatch(name.lower().replace("_", "-")))
 
 
-def fault(name: str, value: str) -> str | None:
+def fault(name: str, value: str) -> OptionFault | None:
     """Why an option cannot be passed on, if it cannot."""
     if not _NAME.fullmatch(name):
-        return f"{excerpt(name)} is not an option's name; write it like tracing/precision"
+        return OptionFault(
+            f"{excerpt(name)} is not an option's name", "write it like tracing/precision"
+        )
     if is_reserved(name):
-        return f"the option {name} names a file or controls the replay, so smpi-repro alone sets it; remove it"
+        return OptionFault(
+            f"the option {name} names a file or controls the replay, so smpi-repro alone sets it",
+            "remove it",
+        )
     if not _VALUE.fullmatch(value):
-        return (
-            f"the value {excerpt(value)} of {name} could be read as several options; "
-            "use only letters, digits and _.:;+=/@-"
+        return OptionFault(
+            f"the value {excerpt(value)} of {name} could be read as several options",
+            "use only letters, digits and _.:;+=/@-",
         )
     return None
 

@@ -1,7 +1,7 @@
 """The platform file and the files that it refers to.
 
-SimGrid itself expands the platform (see `simgrid.inventory`). Here we find only what its API does not
-tell, and edit the text in place, so that the lines in SimGrid's messages are still the user's.
+SimGrid itself expands the platform (see `simgrid.inventory`). Here we find only what its API does
+not tell, and edit the text in place, so that the lines in SimGrid's messages are still the user's.
 """
 
 from __future__ import annotations
@@ -20,7 +20,9 @@ from smpi_repro.case.reading import Reader, fetch_from
 
 PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
 
-_START_TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
+_PROLOGUE_START = re.compile(r"(?P<blanks>\s*)(?P<declaration><\?xml[^>]*\?>)?")
+_RADICAL_RANGE = re.compile(r"(\d{1,18})(?:\s*-\s*(\d{1,18}))?")
+_TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
 _CAPACITY_FILES = {"speed_file": "host", "availability_file": "host", "bandwidth_file": "link"}
 _CONNECTED_KINDS = {"SPEED": "host", "BANDWIDTH": "link"}
 
@@ -67,12 +69,12 @@ def read_platform_file(path: Path) -> Platform:
 
 
 def _blanked(edits: Mapping[Span, bytes], spans: list[Span]) -> dict[Span, bytes]:
-    outside = {
-        edit: text
-        for edit, text in edits.items()
-        if not any(start <= edit[0] < end for start, end in spans)
-    }
-    return outside | dict.fromkeys(spans, b"")
+    """The edits, with these spans cut out. An edit within one of them goes with it."""
+    kept = dict.fromkeys(spans, b"")
+    for (start, end), replacement in edits.items():
+        if not any(cut_start <= start < cut_end for cut_start, cut_end in spans):
+            kept[start, end] = replacement
+    return kept
 
 
 @dataclass
@@ -80,13 +82,13 @@ class _PlatformReader:
     name: str
     reader: Reader
     verbatim: bool
-    edits: dict[Span, bytes] = field(default_factory=dict)
+    edits: dict[Span, bytes] = field(default_factory=dict)  # what replaces each span
     config_spans: list[Span] = field(default_factory=list)
     open_tags: list[tuple[str, dict[str, str], int]] = field(default_factory=list)
-    attachments: dict[str, str] = field(default_factory=dict)
+    attachments: dict[str, str] = field(default_factory=dict)  # each file's staged name
     config: dict[str, str] = field(default_factory=dict)
     profiles: dict[tuple[str, str], ProfileSource] = field(default_factory=dict)
-    traces: dict[str, ProfileSource] = field(default_factory=dict)
+    traces: dict[str, ProfileSource] = field(default_factory=dict)  # <trace> elements, by id
     host_names: set[str] = field(default_factory=set)
     wifi_links: set[str] = field(default_factory=set)
     hosts: int = 0
@@ -100,39 +102,41 @@ class _PlatformReader:
         try:
             self.parser.Parse(self.text, True)
         except expat.ExpatError as error:
-            message = f"not well-formed XML: {expat.ErrorString(error.code)}; mend the markup here"
+            message = f"not well-formed XML: {expat.ErrorString(error.code)}; fix the markup here"
             raise refusal(self.reader.shown(self.name), error.lineno, message) from None
         return Platform(
-            self.reader.shown(self.name),
-            self._edited(self.edits),
-            self._edited(_blanked(self.edits, self.config_spans)),
-            {staged: self.reader.text(name).encode() for name, staged in self.attachments.items()},
-            self.config,
-            self.profiles,
-            frozenset(self.host_names),
-            frozenset(self.wifi_links),
+            file=self.reader.shown(self.name),
+            text=self._edited(self.edits),
+            without_config=self._edited(_blanked(self.edits, self.config_spans)),
+            attachments={
+                staged: self.reader.text(name).encode() for name, staged in self.attachments.items()
+            },
+            config=self.config,
+            profiles=self.profiles,
+            host_names=frozenset(self.host_names),
+            wifi_links=frozenset(self.wifi_links),
         )
 
     def _with_plain_prologue(self, text: str) -> str:
         """SimGrid's parser needs a DOCTYPE and takes few forms of the XML declaration."""
-        declaration, doctype = PROLOGUE.splitlines()
-        found = re.match(r"(\s*)(<\?xml[^>]*\?>)?", text)
-        assert found
-        plain = not found[2] or (not found[1] and "standalone" not in found[2])
-        if plain and "<!DOCTYPE" in text:
+        start = _PROLOGUE_START.match(text)
+        assert start
+        has_doctype = "<!DOCTYPE" in text
+        declared = start["declaration"]
+        is_unparsable = declared and (start["blanks"] or "standalone" in declared)
+        if has_doctype and not is_unparsable:
             return text
         self.reader.mended(self.name, "XML prologue")
-        lines = "\n" * found[0].count("\n")
-        return declaration + ("" if "<!DOCTYPE" in text else doctype) + lines + text[found.end() :]
+        declaration, doctype = PROLOGUE.splitlines()
+        prologue = declaration if has_doctype else declaration + doctype
+        newlines_kept = "\n" * start[0].count("\n")
+        return prologue + newlines_kept + text[start.end() :]
 
     def _edited(self, edits: Mapping[Span, bytes]) -> bytes:
         pieces, position = [], 0
         for (start, end), replacement in sorted(edits.items()):
-            pieces += [
-                self.text[position:start],
-                replacement,
-                b"\n" * self.text.count(b"\n", start, end),
-            ]
+            newlines_kept = b"\n" * self.text.count(b"\n", start, end)
+            pieces += [self.text[position:start], replacement, newlines_kept]
             position = end
         return b"".join([*pieces, self.text[position:]])
 
@@ -145,7 +149,7 @@ class _PlatformReader:
         )
 
     def _tag_end(self, start: int) -> int:
-        found = _START_TAG.match(self.text, start)
+        found = _TAG.match(self.text, start)
         assert found
         return found.end()
 
@@ -164,41 +168,46 @@ class _PlatformReader:
         kind = _CONNECTED_KINDS.get(attributes.get("kind", ""))
         if tag == "trace_connect" and kind and attributes.get("trace") in self.traces:
             self.profiles[kind, attributes.get("element", "")] = self.traces[attributes["trace"]]
-        if files := [key for key, value in attributes.items() if key.endswith("file") and value]:
-            staged = attributes | {key: self._attach(key, attributes) for key in files}
-            end = self._tag_end(start)
-            text = "".join(f" {key}={quoted(value)}" for key, value in staged.items())
-            self.edits[start, end] = (
-                f"<{tag}{text}{'/>' if self.text[end - 2 : end] == b'/>' else '>'}".encode()
-            )
+        files = [key for key, value in attributes.items() if key.endswith("file") and value]
+        if files:
+            staged_names = {key: self._attach(key, attributes) for key in files}
+            self._rewrite_tag(start, tag, attributes | staged_names)
+
+    def _rewrite_tag(self, start: int, tag: str, attributes: Mapping[str, str]) -> None:
+        end = self._tag_end(start)
+        written = "".join(f" {key}={quoted(value)}" for key, value in attributes.items())
+        closing = "/>" if self.text.endswith(b"/>", start, end) else ">"
+        self.edits[start, end] = f"<{tag}{written}{closing}".encode()
 
     def _end(self, tag: str) -> None:
         _, attributes, start = self.open_tags.pop()
+        name = attributes.get("id", "")
         if tag == "trace" and not attributes.get("file"):
             body = self.text[self._tag_end(start) : self.parser.CurrentByteIndex].decode()
-            self.traces[attributes.get("id", "")] = ProfileSource(
-                body, attributes.get("periodicity", "")
-            )
-        if tag == "prop" and self.open_tags[-1][0] == "config":
-            self._option(attributes.get("id", ""), attributes.get("value", ""), self._span(start))
-        if tag == "config":
-            self.config_spans.append(span := self._span(start))
+            self.traces[name] = ProfileSource(body, attributes.get("periodicity", ""))
+        elif tag == "prop":
+            parent, _, _ = self.open_tags[-1]
+            if parent == "config":
+                self._option(name, attributes.get("value", ""), self._span(start))
+        elif tag == "config":
+            span = self._span(start)
+            self.config_spans.append(span)
             if not self.config:  # the oldest releases crash on an empty one
                 self.edits = _blanked(self.edits, [span])
 
     def _span(self, start: int) -> Span:
         """Of the element that is just ending."""
         end = self._tag_end(start)
-        return start, end if self.text[end - 2 : end] == b"/>" else self._tag_end(
-            self.parser.CurrentByteIndex
-        )
+        if self.text.endswith(b"/>", start, end):
+            return start, end
+        return start, self._tag_end(self.parser.CurrentByteIndex)
 
     def _option(self, name: str, value: str, span: Span) -> None:
         if options.is_reserved(name) and not self.verbatim:
             self.edits[span] = b""
             self.reader.mended(self.name, f"the option {name}, which is ours to set,")
         elif fault := options.fault(name, value):
-            raise self._refusal(fault)
+            raise self._refusal(str(fault))
         else:
             self.config[name] = value
 
@@ -209,15 +218,15 @@ class _PlatformReader:
             )
         if version < "4":
             raise self._refusal(
-                f"this platform is in version {version} of the format, and SimGrid reads 4 and later. "
-                f"Convert a copy, in place, with `simgrid_update_xml {posixpath.basename(self.name)}`"
+                f"this platform is in version {version} of the format, and SimGrid reads 4 and "
+                "later. Convert a copy, in place, with "
+                f"`simgrid_update_xml {posixpath.basename(self.name)}`"
             )
 
     def _count_hosts(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self.hosts += tag in ("host", "peer")
-        for first, last in re.findall(
-            r"(\d{1,18})(?:\s*-\s*(\d{1,18}))?", attributes.get("radical", "")
-        ):
+        if tag in ("host", "peer"):
+            self.hosts += 1
+        for first, last in _RADICAL_RANGE.findall(attributes.get("radical", "")):
             self.hosts += abs(int(last or first) - int(first)) + 1
         if self.hosts > limits.HOSTS:
             raise self._refusal(
@@ -225,8 +234,10 @@ class _PlatformReader:
             )
 
     def _attach(self, key: str, attributes: Mapping[str, str]) -> str:
+        """Take in the file that an attribute names, and give the name that it is staged under."""
         path, owner = attributes[key], attributes.get("id", "")
-        found = self.reader.find([posixpath.join(posixpath.dirname(self.name), path), path])
+        beside_platform = posixpath.join(posixpath.dirname(self.name), path)
+        found = self.reader.find([beside_platform, path])
         if found is None:
             raise self._refusal(
                 f"{key} names {excerpt(path, 200)}, which is not there; put it beside the platform"
@@ -234,7 +245,6 @@ class _PlatformReader:
         if key in _CAPACITY_FILES:
             self.profiles[_CAPACITY_FILES[key], owner] = ProfileSource(self.reader.text(found))
         elif key == "file":
-            self.traces[owner] = ProfileSource(
-                self.reader.text(found), attributes.get("periodicity", "")
-            )
+            periodicity = attributes.get("periodicity", "")
+            self.traces[owner] = ProfileSource(self.reader.text(found), periodicity)
         return self.attachments.setdefault(found, f"profiles/{len(self.attachments)}.txt")

@@ -1,4 +1,4 @@
-"""The one way that a case's files are read, with a record of what was mended and what is wrong."""
+"""The one way to read a case's files, with a record of what was repaired and what is wrong."""
 
 from __future__ import annotations
 
@@ -64,9 +64,8 @@ class Problems:
         for (kind, severity), count in self._counts.items():
             if (more := count - limits.PROBLEMS_OF_A_KIND) > 0:
                 last = self._last[kind, severity]
-                yield Problem(
-                    last.file, last.line, f"and {more:,} more like this one ({kind})", severity
-                )
+                message = f"and {more:,} more like this one ({kind})"
+                yield Problem(last.file, last.line, message, severity)
 
 
 class Reader:
@@ -75,7 +74,7 @@ class Reader:
         self.problems = Problems()
         self.originals: dict[str, bytes] = {}
         self._fetch = fetch
-        self._mends: dict[str, dict[str, None]] = {}
+        self._mends: dict[str, dict[str, None]] = {}  # for each repair, its files in order
 
     def shown(self, name: str) -> str:
         """A file's name as the user would type it."""
@@ -85,11 +84,12 @@ class Reader:
         self.problems.add(kind, self.shown(name), line, message)
 
     def mended(self, name: str, what: str) -> None:
+        """Note that SimGrid will get this file with `what` repaired."""
         self._mends.setdefault(what, {})[name] = None
 
     def mends(self) -> Iterator[str]:
         for what, (first, *others) in self._mends.items():
-            yield f"{what} in {first}" + (f" and {len(others)} more" if others else "")
+            yield f"{what} in {first} and {len(others)} more" if others else f"{what} in {first}"
 
     def find(self, candidates: Iterable[str]) -> str | None:
         """The first candidate that exists. Its content is then in `originals`."""
@@ -103,10 +103,10 @@ class Reader:
 
     def text(self, name: str) -> str:
         content = self.originals[name]
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if wide or content.startswith(codecs.BOM_UTF8):
+        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if is_utf16 or content.startswith(codecs.BOM_UTF8):
             self.mended(name, "byte-order mark")
-        text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+        text = content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
         if "\r" in text:
             self.mended(name, "CRLF line endings")
             text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -119,11 +119,12 @@ class Reader:
         else:
             lines.pop()
         if max(map(len, lines), default=0) > limits.LINE_LENGTH:
-            number = next(
-                number for number, line in enumerate(lines, 1) if len(line) > limits.LINE_LENGTH
+            too_long = [len(line) > limits.LINE_LENGTH for line in lines]
+            message = (
+                f"the line is over the limit of {limits.LINE_LENGTH:,} characters; "
+                "is this the right file?"
             )
-            message = f"the line is over the limit of {limits.LINE_LENGTH:,} characters; is this the right file?"
-            raise refusal(self.shown(name), number, message)
+            raise refusal(self.shown(name), too_long.index(True) + 1, message)
         return lines
 
     def clean(self, name: str, line: str) -> str:

@@ -1,4 +1,4 @@
-"""A case as the files that SimGrid gets, under names that neither it nor its scripts can misread."""
+"""A case as the files that SimGrid gets, under names that it and its scripts cannot misread."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ def case_files(
 
 def trace_text(rank: int, actions: Iterable[Action | str]) -> bytes:
     actions = list(actions)
+    # A long trace repeats a few actions, so each is formatted once.
     lines = {action: f"{rank} {action}\n" for action in set(actions)}
     return "".join(map(lines.__getitem__, actions)).encode()
 
@@ -60,20 +61,23 @@ def _in_usual_layout(manifest: Manifest) -> bytes:
 
 
 def _verbatim(case: Case) -> dict[str, bytes]:
-    """The files that others name must keep their names, since the naming files are not rewritten."""
+    """Files that others name must keep their names, since those others are not rewritten."""
     manifest = case.manifest
-    roles = {
-        key: posixpath.normpath(getattr(manifest, key))
-        for key in ("platform", "hostfile", "traces")
+    main_files = {
+        DEFAULT.platform: posixpath.normpath(manifest.platform),
+        DEFAULT.hostfile: posixpath.normpath(manifest.hostfile),
+        DEFAULT.traces: posixpath.normpath(manifest.traces),
     }
-    files = {getattr(DEFAULT, key): case.originals[name] for key, name in roles.items()}
-    beside_platform = posixpath.dirname(roles["platform"])
-    for name in case.originals.keys() - roles.values():
-        staged = name if name in case.trace_files else name.removeprefix(f"{beside_platform}/")
+    files = {staged: case.originals[name] for staged, name in main_files.items()}
+    # The platform moves to the top of the folder, and the files that it names move with it.
+    platform_folder = posixpath.dirname(main_files[DEFAULT.platform])
+    for name in case.originals.keys() - main_files.values():
+        staged = name if name in case.trace_files else name.removeprefix(f"{platform_folder}/")
         if not is_inside(staged) or staged in files or _NOT_FOR_INPUTS.fullmatch(staged):
             message = (
                 f"with verbatim = true, {excerpt(name, 200)} cannot be staged under that name; "
+                "move it into the case folder, as a .txt file"
             )
-            raise refusal(case.name, None, message + "move it into the case folder, as a .txt file")
+            raise refusal(case.name, None, message)
         files[staged] = case.originals[name]
     return {FILE_NAME: _in_usual_layout(manifest), **files}

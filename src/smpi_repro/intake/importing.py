@@ -9,9 +9,10 @@ from pathlib import Path
 from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
 from smpi_repro.base.files import require_unused, write_new_folder
 from smpi_repro.case.deployment import deployment_of, options_of
-from smpi_repro.case.launcher import parse_command
+from smpi_repro.case.launcher import CommandLine, parse_command
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.model import load_case
+from smpi_repro.case.model import Case, load_case
+from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import fetch_from
 from smpi_repro.case.staging import case_files, platform_files
 from smpi_repro.simgrid.builds import find_build
@@ -21,9 +22,35 @@ _HOSTFILE = "<the command's hosts>"
 
 
 def import_command(folder: Path, words: Sequence[str]) -> list[str]:
-    """Returns what the user should know. Paths in the command are taken from the working directory."""
+    """Returns what the user should know. The command's paths are from the working directory."""
     require_unused(folder)
     line = parse_command(words)
+    traces, platform = _input_files(line)
+    deployment = deployment_of(line)
+    config, notes = options_of(line)
+    if line.launcher != "smpirun":
+        notes.append(f"{line.launcher} has no -replay, so the command was read as smpirun's")
+    if line.program:
+        _require_program(line.program[0])
+        notes.append(f"{line.program[0]} is left out: a case is replayed by SimGrid's own replayer")
+
+    case = _read(platform, traces, deployment.ranks)
+    if case.problems or not case.platform:
+        raise InputError(*case.problems)
+    hosts = deployment.slots or _default_hosts(case.platform)[: case.ranks]
+    if "host/model" not in config and "host/model" not in case.platform.config:
+        config["host/model"] = "default"
+        notes.append(
+            "the command does not choose ptask_L07, so the case keeps SMPI's default model"
+        )
+    manifest = Manifest(title="Imported from a command line", ranks=case.ranks, config=config)
+    originals = [case.originals[name] for name in dict.fromkeys(case.trace_files)]
+    write_new_folder(folder, case_files(manifest, platform_files(case), hosts, originals))
+    return [*line.notes, *notes]
+
+
+def _input_files(line: CommandLine) -> tuple[str, str]:
+    """The trace list and the platform."""
     traces, platform = line.last("replay"), line.last("platform")
     if not traces:
         raise SmpiReproError(
@@ -36,39 +63,32 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
             raise SmpiReproError(
                 f"no file {path}; run this from the folder that the command was run in"
             )
-    deployment, (config, notes) = deployment_of(line), options_of(line)
-    if line.launcher != "smpirun":
-        notes.append(f"{line.launcher} has no -replay, so the command was read as smpirun's")
-    if line.program:
-        if not (Path(line.program[0]).is_file() and os.access(line.program[0], os.X_OK)):
-            raise SmpiReproError(
-                f"smpirun would take {excerpt(line.program[0])} for a program, and there is none of that name; "
-                "look for a missing space or dash before it, or remove it"
-            )
-        notes.append(f"{line.program[0]} is left out: a case is replayed by SimGrid's own replayer")
+    return traces, platform
 
-    # The hosts are already known, so the case is read with a stand-in for its hostfile.
-    manifest, on_disk = (
-        Manifest(platform=platform, hostfile=_HOSTFILE, traces=traces, ranks=deployment.ranks),
-        fetch_from(Path()),
-    )
-    case = load_case("", lambda name: b"host\n" if name == _HOSTFILE else on_disk(name), manifest)
-    if case.problems or not case.platform:
-        raise InputError(*case.problems)
-    hosts = deployment.slots
-    if not hosts:
-        inventory = take_inventory(find_build(), case.platform)
-        if inventory is None:
-            raise SmpiReproError(
-                "the command has no -hostfile, and the platform's hosts cannot be listed; add one"
-            )
-        hosts = sorted(inventory.hosts)[: case.ranks]
-    if "host/model" not in config | dict(case.platform.config):
-        config["host/model"] = "default"
-        notes.append(
-            "the command does not choose ptask_L07, so the case keeps SMPI's default model"
+
+def _require_program(word: str) -> None:
+    if not (Path(word).is_file() and os.access(word, os.X_OK)):
+        raise SmpiReproError(
+            f"smpirun would take {excerpt(word)} for a program, and there is none of that name; "
+            "look for a missing space or dash before it, or remove it"
         )
-    imported = Manifest(title="Imported from a command line", ranks=case.ranks, config=config)
-    originals = [case.originals[name] for name in dict.fromkeys(case.trace_files)]
-    write_new_folder(folder, case_files(imported, platform_files(case), hosts, originals))
-    return [*line.notes, *notes]
+
+
+def _read(platform: str, traces: str, ranks: int | None) -> Case:
+    """The hosts come from the command, so the case is read with a stand-in for its hostfile."""
+    on_disk = fetch_from(Path())
+
+    def fetch(name: str) -> bytes | None:
+        return b"host\n" if name == _HOSTFILE else on_disk(name)
+
+    manifest = Manifest(platform=platform, hostfile=_HOSTFILE, traces=traces, ranks=ranks)
+    return load_case("", fetch, manifest)
+
+
+def _default_hosts(platform: Platform) -> list[str]:
+    inventory = take_inventory(find_build(), platform)
+    if inventory is None:
+        raise SmpiReproError(
+            "the command has no -hostfile, and the platform's hosts cannot be listed; add one"
+        )
+    return sorted(inventory.hosts)

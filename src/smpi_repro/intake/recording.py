@@ -24,14 +24,16 @@ from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.inventory import take_inventory
 from smpi_repro.simgrid.recorder import record_program
 
-# A recording keeps no sign of these, so we look for them among the functions that the program links to.
+# A recording does not show these calls, so we look among the functions that the program links to.
 _UNFAITHFUL = {
     r"Comm_split(?:_type)?|Comm_create(?:_group)?|Cart_sub|Intercomm_create": (
         "collectives on sub-communicators replay on the world communicator"
     ),
     r"Win_create|Win_allocate|Win_create_dynamic": "one-sided communication is not replayed",
     r"File_open": "MPI-IO is not replayed",
-    r"Waitany|Waitsome|Testany|Testsome|Testall|Iprobe": "the replay does not make the same run-time choices",
+    r"Waitany|Waitsome|Testany|Testsome|Testall|Iprobe": (
+        "the replay does not make the same run-time choices"
+    ),
     r"Type_commit": "derived datatypes are recorded without their size",
 }
 
@@ -53,49 +55,52 @@ def record(
             "the command names no program; for a replay's command line, use `smpi-repro import`"
         )
     program, arguments = _program(line.program[0]), line.program[1:]
-    deployment, (config, notes) = deployment_of(line), options_of(line)
+    deployment = deployment_of(line)
+    config, notes = options_of(line)
     if deployment.ranks is None:
         raise SmpiReproError(
-            "how many ranks? The command, the allocation and a hostfile do not say; add -n N before the program"
+            "how many ranks? The command, the allocation and a hostfile do not say; "
+            "add -n N before the program"
         )
-    stated = platform_path or line.last("platform")
-    platform, hosts = _placed(Path(stated) if stated else None, deployment, build)
-    files = {"platform.xml": platform.text, **platform.attachments}
+
     speed = config.pop("smpi/host-speed", star.SPEED)
+    # Those of the tracer and of the host model are for the replay alone.
+    options = {
+        name: value for name, value in config.items() if not name.startswith(("tracing", "host/"))
+    }
+    options["smpi/host-speed"] = speed
+
+    if given_platform := platform_path or line.last("platform"):
+        platform, slots = _on_given_platform(Path(given_platform), deployment, build)
+    else:
+        platform, slots = _on_star(deployment, deployment.ranks)
+        config = star.OPTIONS | config
+    hosts = [slots[rank % len(slots)] for rank in range(deployment.ranks)]
+    platform_files = {"platform.xml": platform.text, **platform.attachments}
     with scratch_folder() as scratch:
-        write_files(scratch, {**files, "hostfile": hostfile_text(hosts).encode()})
-        options = {
-            name: value for name, value in config.items() if not re.match("tracing|host/", name)
-        }
-        traces, output = record_program(
-            build,
-            scratch,
-            [program, *arguments],
-            len(hosts),
-            options | {"smpi/host-speed": speed},
-            timeout,
-        )
+        write_files(scratch, {**platform_files, "hostfile": hostfile_text(hosts).encode()})
+        command: list[Path | str] = [program, *arguments]
+        traces, output = record_program(build, scratch, command, len(hosts), options, timeout)
+
     title = f"Recorded from {' '.join([program.name, *arguments])} on {len(hosts)} ranks"
-    files = case_files(
-        Manifest(title=title, config=config if stated else star.OPTIONS | config),
-        files,
-        hosts,
-        traces,
-    )
+    files = case_files(Manifest(title=title, config=config), platform_files, hosts, traces)
     problems = lint(case_from_files(str(folder), files), build).problems
     write_new_folder(folder, files)
     warnings = [
         *line.notes,
         *notes,
-        f"flops are this machine's compute times at smpi/host-speed:{speed}, so they vary between recordings",
+        f"flops are this machine's compute times at smpi/host-speed:{speed}, "
+        "so they vary between recordings",
         *_unfaithful_calls(program.read_bytes()),
-        *(f"{each.file}:{each.line}: {each.message}" for each in problems),
+        *(f"{problem.file}:{problem.line}: {problem.message}" for problem in problems),
     ]
     return Recording(len(hosts), output, warnings)
 
 
 def _program(name: str) -> Path:
-    path = Path(name if Path(name).is_file() else shutil.which(name) or name)
+    path = Path(name)
+    if not path.is_file():
+        path = Path(shutil.which(name) or name)
     if not path.is_file():
         raise SmpiReproError(f"no program {name}; build it with smpicc, and give its path")
     if b"libsimgrid" not in path.read_bytes():
@@ -105,25 +110,32 @@ def _program(name: str) -> Path:
     return path.absolute()
 
 
-def _placed(path: Path | None, deployment: Deployment, build: Build) -> tuple[Platform, list[str]]:
-    """The platform, and each rank's host."""
-    ranks, per_node, slots = deployment.ranks or 0, deployment.per_node or 1, deployment.slots
-    if path is None:
-        slots = slots or [f"node-{rank // per_node}" for rank in range(ranks)]
-        reader = Reader("", {"platform.xml": star.star_platform(list(dict.fromkeys(slots)))}.get)
-        platform = read_platform(reader.find(["platform.xml"]) or "", reader)
-    else:
-        platform = read_platform_file(path)
-        inventory = take_inventory(build, platform)
-        known = list(inventory.hosts) if inventory else slots
-        slots = slots or [host for host in known for _ in range(per_node)]
-        for host in sorted(set(slots) - set(known)):
-            raise SmpiReproError(
-                f"{path} has no host {excerpt(host)}; {suggestion(host, known, 'name its own')}"
-            )
-        if not slots:
-            raise SmpiReproError(f"found no host in {path}; name the hosts with -hostfile")
-    return platform, [slots[rank % len(slots)] for rank in range(ranks)]
+def _on_star(deployment: Deployment, ranks: int) -> tuple[Platform, list[str]]:
+    """A platform made for the command's hosts, and the slots on it."""
+    per_node = deployment.per_node or 1
+    slots = deployment.slots or [f"node-{rank // per_node}" for rank in range(ranks)]
+    text = star.star_platform(list(dict.fromkeys(slots)))
+    reader = Reader("", {"platform.xml": text}.get)
+    reader.find(["platform.xml"])
+    return read_platform("platform.xml", reader), slots
+
+
+def _on_given_platform(
+    path: Path, deployment: Deployment, build: Build
+) -> tuple[Platform, list[str]]:
+    """The platform, and the slots on it: the command's, or else all its hosts."""
+    platform = read_platform_file(path)
+    inventory = take_inventory(build, platform)
+    known = list(inventory.hosts) if inventory else deployment.slots
+    per_node = deployment.per_node or 1
+    slots = deployment.slots or [host for host in known for _ in range(per_node)]
+    if not slots:
+        raise SmpiReproError(f"found no host in {path}; name the hosts with -hostfile")
+    if unknown := set(slots) - set(known):
+        host = min(unknown)
+        remedy = suggestion(host, known, "name its own")
+        raise SmpiReproError(f"{path} has no host {excerpt(host)}; {remedy}")
+    return platform, slots
 
 
 def _unfaithful_calls(code: bytes) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What an installation understands.
 
-Commits between two releases share a version number, so each feature is looked up in the library itself.
-The version decides only where the library cannot be found.
+Commits between two releases share a version number, so each addition to SimGrid is looked up in
+the library itself. The version decides only where the library cannot be found.
 """
 
 from __future__ import annotations
@@ -16,21 +16,21 @@ from packaging.version import Version
 from smpi_repro.simgrid.builds import Build
 
 
-class Feature(NamedTuple):
-    sign: bytes  # a C++ type's name or a message, which even a stripped library keeps
+class _Addition(NamedTuple):
+    marker: bytes  # a C++ type's name or a message, which even a stripped library keeps
     since: str
 
 
 _LATER_ACTIONS = {
-    "sleep": Feature(b"replay11SleepAction", "3.24"),
-    "location": Feature(b"replay14LocationAction", "3.24"),
-    "scan": Feature(b"replay10ScanAction", "3.29"),
-    "exscan": Feature(b"replay10ScanAction", "3.29"),
-    "sendRecv": Feature(b"replay14SendRecvAction", "3.32"),
+    "sleep": _Addition(b"replay11SleepAction", "3.24"),
+    "location": _Addition(b"replay14LocationAction", "3.24"),
+    "scan": _Addition(b"replay10ScanAction", "3.29"),
+    "exscan": _Addition(b"replay10ScanAction", "3.29"),
+    "sendRecv": _Addition(b"replay14SendRecvAction", "3.32"),
 }
-_PRECISION_FAMILY = Feature(b"precision/timing", "3.34")
-_CXX_DATATYPES = Feature(b"MPI_CXX_BOOL", "3.27")
-_TRUE_PERIODICITY = Feature(b"Profile loop conditions are not realizable", "3.31")
+_PRECISION_FAMILY = _Addition(b"precision/timing", "3.34")
+_CXX_DATATYPES = _Addition(b"MPI_CXX_BOOL", "3.27")
+_TRUE_PERIODICITY = _Addition(b"Profile loop conditions are not realizable", "3.31")
 
 # Later releases still take the old names.
 _OLD_OPTION_NAMES = {
@@ -40,8 +40,12 @@ _OLD_OPTION_NAMES = {
 
 # Bytes, by the number that a trace gives the type, on a 64-bit machine.
 _DATATYPE_SIZES = [
-    *(8, 4, 1, 2, 8, 4, 1, 8, 1, 1, 2, 4, 8, 8, 16, 4, 1, 1, 2, 4, 8, 1, 2, 4, 8, 8, 16, 32, 8, 8),
-    *(8, 16, 16, 8, 8, 8, 16, 16, 4, 4, 8, 16, 8, 16, 16, 4, 2, 4, 8, 16, 32),
+    *(8, 4, 1, 2, 8, 4, 1, 8, 1, 1),  # 0 to 9
+    *(2, 4, 8, 8, 16, 4, 1, 1, 2, 4),  # 10 to 19
+    *(8, 1, 2, 4, 8, 8, 16, 32, 8, 8),  # 20 to 29
+    *(8, 16, 16, 8, 8, 8, 16, 16, 4, 4),  # 30 to 39
+    *(8, 16, 8, 16, 16, 4, 2, 4, 8, 16),  # 40 to 49
+    32,
 ]
 _CXX_DATATYPE_SIZES = [1, 8, 16, 32]
 _LAST_DATATYPE_SIZES = [0, 0, 1, 8, 8]
@@ -50,22 +54,22 @@ SMPI_BANDWIDTH_FACTOR = 1.08739  # the largest in the default of smpi/bw-factor
 
 
 @cache
-def _has(build: Build, feature: Feature) -> bool:
+def _has(build: Build, addition: _Addition) -> bool:
     if build.library is None:
-        return build.version >= Version(feature.since)
+        return build.version >= Version(addition.since)
     with (
         build.library.open("rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as code,
     ):
-        return code.find(feature.sign) >= 0
+        return code.find(addition.marker) >= 0
 
 
 def lacking_action(build: Build, name: str) -> str | None:
     """Why this installation cannot replay an action, if it cannot."""
-    feature = _LATER_ACTIONS.get(name)
-    if feature is None or _has(build, feature):
+    addition = _LATER_ACTIONS.get(name)
+    if addition is None or _has(build, addition):
         return None
-    return f"SimGrid {build.name} has no `{name}` action, which came in {feature.since}"
+    return f"SimGrid {build.name} has no `{name}` action, which came in {addition.since}"
 
 
 def datatype_sizes(build: Build) -> list[int]:
@@ -79,6 +83,7 @@ def periodicity_is_a_pause(build: Build) -> bool:
 
 
 def in_its_words(build: Build, options: Mapping[str, str]) -> dict[str, str]:
+    """The options, under their old names if the build knows only those."""
     if options.keys() & _OLD_OPTION_NAMES and not _has(build, _PRECISION_FAMILY):
         return {_OLD_OPTION_NAMES.get(name, name): value for name, value in options.items()}
     return dict(options)

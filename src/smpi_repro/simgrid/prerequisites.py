@@ -16,7 +16,7 @@ OLDEST_CMAKE = (3, 19)  # for tune.cmake
 
 def require_build_tools() -> None:
     compiler = shlex.split(os.getenv("CXX") or "c++")
-    missing = {}
+    missing = {}  # what each Debian package would give
     if not shutil.which(compiler[0]):
         missing["g++"] = "a C++ compiler"
     elif not _finds_boost(compiler):
@@ -30,24 +30,24 @@ def require_build_tools() -> None:
     if missing:
         raise SmpiReproError(
             f"building SimGrid needs {', '.join(missing.values())}. On Debian or Ubuntu: "
-            f"sudo apt-get install {' '.join(missing)}. On a cluster, load the modules that give them"
+            f"sudo apt-get install {' '.join(missing)}. "
+            "On a cluster, load the modules that give them"
         )
 
 
 def _cmake_version() -> tuple[int, ...]:
-    output = capture(["cmake", "--version"], timeout=60)[1] if shutil.which("cmake") else ""
+    if not shutil.which("cmake"):
+        return ()
+    _, output = capture(["cmake", "--version"], timeout=60)
     found = re.search(r"(\d+)\.(\d+)", output)
     return tuple(map(int, found.groups())) if found else ()
 
 
 def _finds_boost(compiler: list[str]) -> bool:
     # CMake also looks under these variables, which environment modules set.
-    roots = [
-        root
-        for key in ("BOOST_ROOT", "CMAKE_PREFIX_PATH")
-        for root in os.getenv(key, "").split(":")
-    ]
+    roots = os.getenv("BOOST_ROOT", "").split(":") + os.getenv("CMAKE_PREFIX_PATH", "").split(":")
     includes = [f"-I{root}/include" for root in roots if root]
     with scratch_folder() as folder:
-        (folder / "boost.cpp").write_text("#include <boost/version.hpp>\n")
-        return capture([*compiler, *includes, "-E", "boost.cpp"], cwd=folder, timeout=60)[0] == 0
+        (folder / "boost.cpp").write_text("#include <boost/version.hpp>\n", encoding="utf-8")
+        status, _ = capture([*compiler, *includes, "-E", "boost.cpp"], cwd=folder, timeout=60)
+    return status == 0

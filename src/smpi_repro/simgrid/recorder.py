@@ -29,10 +29,12 @@ def record_program(
     The program runs in the working directory, where its own files are.
     """
     program, *arguments = command
-    for argument in filter(_SPLIT_BY_SMPIRUN.search, map(str, arguments)):
-        raise SmpiReproError(
-            f"smpirun would split or expand the argument {excerpt(argument)}; pass it another way"
-        )
+    for argument in map(str, arguments):
+        if _SPLIT_BY_SMPIRUN.search(argument):
+            raise SmpiReproError(
+                f"smpirun would split or expand the argument {excerpt(argument)}; "
+                "pass it another way"
+            )
     if re.search(r"[\s*?\[,:]", str(folder)):
         raise SmpiReproError(
             f"smpirun cannot work in {folder}; set TMPDIR to a path with no spaces or punctuation"
@@ -43,10 +45,15 @@ def record_program(
     if dialect.lacking_action(build, "sleep"):
         del settings["tracing/smpi/sleeping"]
     smpirun: list[Path | str] = [
-        *(build.smpirun, "-np", str(ranks), "-platform", folder / "platform.xml"),
-        *("-hostfile", folder / "hostfile", "-trace-ti", "-trace-file", folder / "recorded"),
+        build.smpirun,
+        *("-np", str(ranks)),
+        *("-platform", folder / "platform.xml"),
+        *("-hostfile", folder / "hostfile"),
+        *("-trace-ti", "-trace-file", folder / "recorded"),
         *(f"--cfg={name}:{value}" for name, value in settings.items()),
-        *("--log=xbt_cfg.thres:warning", folder / "tmp/program", *arguments),
+        "--log=xbt_cfg.thres:warning",
+        folder / "tmp/program",
+        *arguments,
     ]
     with process_group(smpirun, env=environment() | {"TMPDIR": str(folder / "tmp")}) as process:
         watched = watch(process, Limits(timeout))
@@ -58,17 +65,21 @@ def record_program(
     if process.returncode or log.is_deadlock(watched.output):
         said = log.fatal_message(watched.output) or "\n".join(watched.output.splitlines()[-10:])
         raise SmpiReproError(
-            f"the program failed with status {process.returncode}, and nothing was recorded:\n{said}"
+            f"the program failed with status {process.returncode}, "
+            f"and nothing was recorded:\n{said}"
         )
+    return _traces_by_rank(folder / "recorded_files", ranks), watched.output
+
+
+def _traces_by_rank(folder: Path, ranks: int) -> list[bytes]:
     # SimGrid names the files by process id, which is not the rank. Their lines have the rank.
-    contents = (
-        path.read_bytes().replace(b" \n", b"\n") for path in folder.glob("recorded_files/*")
-    )
-    by_rank = {
-        int(found[0]): content for content in contents if (found := re.match(rb"\d+", content))
-    }
+    by_rank = {}
+    for path in folder.glob("*"):
+        content = path.read_bytes().replace(b" \n", b"\n")
+        if rank := re.match(rb"\d+", content):
+            by_rank[int(rank[0])] = content
     if sorted(by_rank) != list(range(ranks)):
         raise SmpiReproError(
             f"{len(by_rank)} of {ranks} ranks left a trace; every rank must call MPI_Init"
         )
-    return [by_rank[rank] for rank in range(ranks)], watched.output
+    return [by_rank[rank] for rank in range(ranks)]
