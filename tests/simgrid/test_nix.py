@@ -8,35 +8,40 @@ import subprocess
 import sys
 import tomllib
 from importlib.metadata import distributions
+from itertools import chain
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
-from support import DATA, ROOT, need_program
+from support import DATA, ROOT, need_program, snapshot
 
+from smpi_repro.base.files import write_files
 from smpi_repro.simgrid import nix
 from smpi_repro.simgrid.releases import releases
 
 # What nixpkgs' standard environment has on its PATH, as far as SimGrid's scripts use it.
 BASE = "sh bash env cat chmod cp cut dirname basename grep mkdir mktemp readlink rm sed seq tr wc"
 # Shows what a release would be built from, and builds nothing.
-SPY = """{ simgrid = { version = "4.1"; }; mkShell = shell: builtins.head shell.packages; stdenv.mkDerivation = x: x;
-  fetchPypi = x: x; cmake = 0; perl = 0; boost = 0; which = 0; python3 = 0; }"""
+SPY = """{
+  simgrid = { version = "4.1"; };
+  mkShell = shell: builtins.head shell.packages;
+  stdenv.mkDerivation = x: x;
+  fetchPypi = x: x;
+  cmake = 0; perl = 0; boost = 0; which = 0; python3 = 0;
+}"""
+PACKAGE = ROOT / "src/smpi_repro/simgrid"
+SHELL_NIX = (ROOT / "shell.nix").read_text(encoding="utf-8")
 
 
 def test_the_shells_packages_are_those_of_pyproject():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    declared = [
-        *project["dependencies"],
-        *(each for extra in project["optional-dependencies"].values() for each in extra),
-    ]
-    assert set(re.findall(r"\bps\.([\w-]+)", (ROOT / "shell.nix").read_text())) == {
-        Requirement(each).name for each in declared
-    }
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    requirements = chain(project["dependencies"], *project["optional-dependencies"].values())
+    declared = {Requirement(text).name for text in requirements}
+    assert set(re.findall(r"\bps\.([\w-]+)", SHELL_NIX)) == declared
 
 
 def test_bundles_pin_the_same_nixpkgs():
-    assert nix.NIXPKGS in (ROOT / "shell.nix").read_text()
+    assert nix.NIXPKGS in SHELL_NIX
 
 
 @pytest.fixture
@@ -46,14 +51,11 @@ def run_nix(tmp_path):
         for name in ("STORE", "STATE", "LOG", "CONF")
     }
     (tmp_path / "conf").mkdir()
-    (tmp_path / "conf/nix.conf").write_text(
-        "sandbox = false\nsubstituters =\nbuild-users-group =\n"
+    (tmp_path / "conf/nix.conf").write_bytes(
+        b"sandbox = false\nsubstituters =\nbuild-users-group =\n"
     )
-    environment = (
-        os.environ
-        | private
-        | {"NIX_REMOTE": "", "NIX_BUILD_SHELL": str(tmp_path / "tools/shell/bash")}
-    )
+    build_shell = str(tmp_path / "tools/shell/bash")
+    environment = os.environ | private | {"NIX_REMOTE": "", "NIX_BUILD_SHELL": build_shell}
 
     def run(program, *arguments):
         return subprocess.run(
@@ -77,15 +79,15 @@ def stand_in(tmp_path, simgrid):
         (tools / "base" / name).symlink_to(shutil.which(name))
     (tools / "simgrid/smpirun").symlink_to(simgrid.smpirun)
     for name, module in (("python", ""), ("nox", "-m nox"), ("pytest", "-m pytest")):
-        (tools / "python" / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {module} "$@"\n')
+        script = f'#!/bin/sh\nexec "{sys.executable}" {module} "$@"\n'
+        (tools / "python" / name).write_text(script, encoding="utf-8")
         (tools / "python" / name).chmod(0o755)
-    (tools / "python.json").write_text(
-        json.dumps({each.name.lower().replace("_", "-"): 0 for each in distributions()})
-    )
+    packages = {package.name.lower().replace("_", "-"): 0 for package in distributions()}
+    (tools / "python.json").write_text(json.dumps(packages), encoding="utf-8")
     return ["--arg", "pkgs", f'import {DATA}/stand-in.nix {{ tools = "{tools}"; }}']
 
 
-def test_a_pure_shell_reproduces_the_founding_bug_and_installs_nothing(run_nix, stand_in):
+def test_a_pure_shell_reproduces_the_2019_bug_and_installs_nothing(run_nix, stand_in):
     script = "! command -v pip && nox -s reproduce && pytest -q -p no:cacheprovider cases/two-ranks"
     done = run_nix("nix-shell", "--pure", *stand_in, "--run", script)
     assert done.returncode == 0, done.stderr
@@ -102,42 +104,70 @@ def chosen(run_nix, file, *arguments):
 
 
 def test_a_release_comes_from_the_builders_table(run_nix):
+    def choose(version):
+        return chosen(run_nix, ROOT / "shell.nix", f'simgrid = "{version}";')
+
     for release in releases()[:-1]:
-        built = json.loads(
-            chosen(run_nix, ROOT / "shell.nix", f'simgrid = "{release.name}";').stdout
-        )
-        assert built["src"] == {
-            "pname": "simgrid",
-            "version": release.name,
-            "sha256": release.sha256,
-        }
+        built = json.loads(choose(release.name).stdout)
+        source = {"pname": "simgrid", "version": release.name, "sha256": release.sha256}
+        assert built["src"] == source
         assert ("SIGSTKSZ" in built["postPatch"]) == bool(release.fixes)
-    assert json.loads(chosen(run_nix, ROOT / "shell.nix", 'simgrid = "4.1";').stdout) == {
-        "version": "4.1"
-    }
-    assert (
-        "Choose one of: 3.22.2 3.22.4"
-        in chosen(run_nix, ROOT / "shell.nix", 'simgrid = "3.33";').stderr
-    )
+    assert json.loads(choose("4.1").stdout) == {"version": "4.1"}
+    assert "Choose one of: 3.22.2 3.22.4" in choose("3.33").stderr
 
 
-def test_the_founding_release_comes_from_its_own_nixpkgs(run_nix, tmp_path):
-    (tmp_path / "old.nix").write_text('_: { simgrid = "the old one"; }')
+@pytest.fixture
+def apply_fix(run_nix, tmp_path):
+    """Runs the script that Nix would run to apply one fix, in the folder `source`."""
+    need_program("perl")
+
+    def apply(**fix):
+        table = {
+            "fixes": {"our-fix": fix},
+            "nixpkgs": {},
+            "releases": {"1": {"sha256": "", "fixes": ["our-fix"]}},
+            "cmake": {"flags": []},
+        }
+        (tmp_path / "table.json").write_text(json.dumps(table), encoding="utf-8")
+        table_argument = f"table = builtins.fromJSON (builtins.readFile {tmp_path}/table.json);"
+        built = chosen(
+            run_nix, PACKAGE / "simgrid.nix", 'version = "1"; tune = "";', table_argument
+        )
+        script = "patchShebangs() { :; }\n" + json.loads(built.stdout)["postPatch"]
+        command = ["bash", "-ec", script]
+        return subprocess.run(command, cwd=tmp_path / "source", capture_output=True, text=True)
+
+    return apply
+
+
+def test_a_fix_replaces_literal_text_in_those_of_its_files_that_hold_it(apply_fix, tmp_path):
+    old, new = "f(a[0] / *b, 'c');\n  $g", 'h(&a, "\\1 $1");'
+    write_files(tmp_path / "source", {"a": f"{old} and {old}\n".encode(), "b": b"other\n"})
+    done = apply_fix(files=["gone", "a", "b"], old=old, new=new)
+    assert done.returncode == 0, done.stderr
+    assert snapshot(tmp_path / "source") == {"a": f"{new} and {new}\n".encode(), "b": b"other\n"}
+
+
+@pytest.mark.parametrize("file", ["a", "empty", "gone"])
+def test_a_fix_that_matches_nothing_is_named_and_fails_the_build(apply_fix, tmp_path, file):
+    write_files(tmp_path / "source", {"a": b"text\n", "empty": b""})
+    done = apply_fix(files=[file], old="t..t", new="")
+    assert done.returncode != 0
+    assert "the fix our-fix matches nothing" in done.stderr
+    assert snapshot(tmp_path / "source") == {"a": b"text\n", "empty": b""}
+
+
+def test_the_release_of_2019_comes_from_its_own_nixpkgs(run_nix, tmp_path):
+    (tmp_path / "old.nix").write_bytes(b'_: { simgrid = "the old one"; }')
     # With fetchTarball replaced, nothing is downloaded.
-    scope = f"{{ builtins = builtins // {{ fetchTarball = pin: builtins.trace pin.url {tmp_path}/old.nix; }}; }}"
-    folder = ROOT / "src/smpi_repro/simgrid"
-    table = f"fromTOML (builtins.readFile {folder}/releases.toml)"
+    fetch = f"pin: builtins.trace pin.url {tmp_path}/old.nix"
+    scope = f"{{ builtins = builtins // {{ fetchTarball = {fetch}; }}; }}"
+    table = f"fromTOML (builtins.readFile {PACKAGE}/releases.toml)"
     arguments = f'{{ pkgs = {SPY}; version = "3.22.2"; tune = 0; table = {table}; }}'
-    done = run_nix(
-        "nix-instantiate",
-        "--eval",
-        "--expr",
-        f"scopedImport {scope} {folder}/simgrid.nix {arguments}",
-    )
-    assert (done.stdout.strip(), "4dd5c93998da55002fdec1c715c680531420381c" in done.stderr) == (
-        '"the old one"',
-        True,
-    )
+    expression = f"scopedImport {scope} {PACKAGE}/simgrid.nix {arguments}"
+    done = run_nix("nix-instantiate", "--eval", "--expr", expression)
+    assert done.stdout.strip() == '"the old one"'
+    assert "4dd5c93998da55002fdec1c715c680531420381c" in done.stderr
 
 
 @pytest.mark.parametrize(
