@@ -5,64 +5,74 @@ from collections import defaultdict
 
 
 def read(text):
-    """Sorted rows of states, variables, links and events. Takes a well-formed trace whose references are aliases."""
-    definitions, fields = {}, None
-    names, type_names, parents, destroyed = {"0": "0"}, {}, {}, {}
-    series, halves, times = defaultdict(list), defaultdict(lambda: ([], [])), [0]
-    for words in filter(None, (shlex.split(line, comments=True) for line in text.splitlines())):
-        if words[0] == "%EventDef":
-            fields = []
-            definitions[words[2]] = words[1], fields
-        elif words[0] == "%":
-            fields.append(words[1])
-        elif words[0] != "%EndEventDef":
-            kind, declared = definitions[words[0]]
-            event = dict(zip(declared, words[1:], strict=True), kind=kind)
-            event["Time"] = float(event.get("Time", 0))
-            times.append(event["Time"])
-            if kind.startswith("PajeDefine"):
-                type_names[event["Alias"]] = event["Name"]
-            elif kind == "PajeCreateContainer":
-                names[event["Alias"]], parents[event["Alias"]] = event["Name"], event["Container"]
-            elif kind == "PajeDestroyContainer":
-                destroyed[event["Name"]] = event["Time"]
-            elif kind.endswith("Link"):
-                halves[event["Container"], event["Type"], event["Key"]][
-                    kind == "PajeEndLink"
-                ].append(event)
-            else:
-                series[event["Container"], event["Type"]].append(event)
+    """Sorted rows of states, variables, links and events.
 
-    rows = defaultdict(list)
+    Takes a well-formed trace whose references are aliases.
+    """
+    names, type_names, destroyed = {"0": "0"}, {}, {}
+    series, starts, ends = defaultdict(list), defaultdict(list), defaultdict(list)
+    last_time = 0
+    for event in parse(text):
+        kind, place = event["kind"], (event.get("Container"), event["Type"])
+        last_time = max(last_time, event["Time"])
+        if kind.startswith("PajeDefine"):
+            type_names[event["Alias"]] = event["Name"]
+        elif kind == "PajeCreateContainer":
+            names[event["Alias"]] = event["Name"]
+        elif kind == "PajeDestroyContainer":
+            destroyed[event["Name"]] = event["Time"]
+        elif kind == "PajeStartLink":
+            starts[place, event["Key"]].append(event)
+        elif kind == "PajeEndLink":
+            ends[place, event["Key"]].append(event)
+        else:
+            series[place].append(event)
+
+    state_rows, variable_rows, link_rows, event_rows = [], [], [], []
     for (container, type_), events in series.items():
-        end = max(destroyed.get(container, max(times)), *(event["Time"] for event in events))
-        family = {"ble": variables, "ate": states, "ent": instants}[events[0]["kind"][-3:]]
-        rows[family.__name__] += [
-            (names[container], type_names[type_], *row) for row in family(events, end)
-        ]
-    for (container, type_, key), (starts, ends) in halves.items():
-        for start, end in zip(starts, ends, strict=False):
+        place = names[container], type_names[type_]
+        end = max(destroyed.get(container, last_time), *(event["Time"] for event in events))
+        if events[0]["kind"].endswith("State"):
+            state_rows += [(*place, *row) for row in states(events, end)]
+        elif events[0]["kind"].endswith("Variable"):
+            variable_rows += [(*place, *row) for row in variables(events, end)]
+        else:
+            event_rows += [(*place, event["Time"], event["Value"]) for event in events]
+    for link in starts:
+        (container, type_), key = link
+        place = names[container], type_names[type_]
+        for start, end in zip(starts[link], ends[link], strict=False):
             peers = names[start["StartContainer"]], names[end["EndContainer"]]
-            rows["links"].append(
-                (
-                    names[container],
-                    type_names[type_],
-                    start["Time"],
-                    end["Time"],
-                    start["Value"],
-                    *peers,
-                    key,
-                )
-            )
-    return [sorted(rows[name]) for name in ("states", "variables", "links", "instants")]
+            link_rows.append((*place, start["Time"], end["Time"], start["Value"], *peers, key))
+    return [sorted(rows) for rows in (state_rows, variable_rows, link_rows, event_rows)]
+
+
+def parse(text):
+    """Each event as a dictionary of its fields, and its `kind`."""
+    definitions, fields = {}, None
+    for line in text.splitlines():
+        match shlex.split(line, comments=True):
+            case [] | ["%EndEventDef"]:
+                pass
+            case ["%EventDef", kind, number]:
+                fields = []
+                definitions[number] = kind, fields
+            case ["%", field, _]:
+                fields.append(field)
+            case [number, *words]:
+                kind, declared = definitions[number]
+                event = dict(zip(declared, words, strict=True), kind=kind)
+                yield event | {"Time": float(event.get("Time", 0))}
 
 
 def variables(events, end):
     level, after, initialised = 0.0, {}, False
-    for event in sorted(events, key=lambda each: each["Time"]):
+    for event in sorted(events, key=lambda event: event["Time"]):
         value = float(event["Value"])
         if event["kind"] == "PajeSetVariable":
-            level, initialised = value if initialised or value else level, True
+            if initialised or value != 0:  # the first `Set 0` only initialises
+                level = value
+            initialised = True
         else:
             level += value if event["kind"] == "PajeAddVariable" else -value
         after[event["Time"]] = level
@@ -79,7 +89,3 @@ def states(events, end):
         if "Value" in event:
             stack.append(event)
     return rows
-
-
-def instants(events, _):
-    return [(event["Time"], event["Value"]) for event in events]

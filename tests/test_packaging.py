@@ -19,8 +19,9 @@ def test_the_installed_command_runs_and_bundles_a_case(tmp_path, origin):
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     if origin == "git":
-        commit = "git init -q && git add . && git -c user.name=test -c user.email=test@example.org commit -qm test"
-        subprocess.run(commit, shell=True, cwd=source, check=True)
+        git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+        for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
+            subprocess.run([*git, *arguments], cwd=source, check=True)
         requirement = f"git+{source.as_uri()}"
     else:
         subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, source], check=True)
@@ -36,12 +37,8 @@ def test_the_installed_command_runs_and_bundles_a_case(tmp_path, origin):
             command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
         ).stdout
 
-    assert str(tmp_path) in run(
-        sys.executable, "-c", "import smpi_repro; print(smpi_repro.__file__)"
-    )
-    assert "verdict: reproduced" in run(
-        tmp_path / "site/bin/smpi-repro", "run", CASES / "two-ranks"
-    )
-    assert "tracer is wrong" in run(
-        tmp_path / "site/bin/smpi-repro", "bundle", CASES / "two-ranks", "--out", "bug.zip"
-    )
+    command, case = tmp_path / "site/bin/smpi-repro", CASES / "two-ranks"
+    imported = run(sys.executable, "-c", "import smpi_repro; print(smpi_repro.__file__)")
+    assert str(tmp_path) in imported
+    assert "verdict: reproduced" in run(command, "run", case)
+    assert "tracer is wrong" in run(command, "bundle", case, "--out", "bug.zip")

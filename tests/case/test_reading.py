@@ -1,4 +1,4 @@
-"""A case's files: what is mended, what is refused, and what a stranger cannot do with them."""
+"""A case's files: what is repaired, what is refused, and what a stranger cannot do with them."""
 
 import shutil
 
@@ -9,7 +9,6 @@ from support import INPUTS, PAIR, UNEQUAL, make_case, platform, snapshot, status
 
 from smpi_repro import run_case
 from smpi_repro.case import limits
-from smpi_repro.case.manifest import Expectation, Manifest, parse_manifest
 from smpi_repro.case.model import case_from_files, read_case
 from smpi_repro.case.staging import stage
 
@@ -34,8 +33,9 @@ def test_any_mix_of_habits_is_staged_like_the_clean_files(habits, wide):
     files = dict(CLEAN)
     for name, chosen in habits.items():
         text = CLEAN[name].decode()
-        for habit in [each for each in reversed(HABITS) if each in chosen]:
-            text = HABITS[habit](text)
+        for habit in reversed(HABITS):
+            if habit in chosen:
+                text = HABITS[habit](text)
         files[name] = text.encode("utf-16-le" if wide and "bom" in chosen else "utf-8")
     case = case_from_files("case", files)
     assert (stage(case), case.problems) == (stage(case_from_files("case", CLEAN)), ())
@@ -52,10 +52,8 @@ def test_any_mix_of_habits_is_staged_like_the_clean_files(habits, wide):
     ],
 )
 def test_slots(tmp_path, hostfile, hosts):
-    assert (
-        read_case(make_case(tmp_path, ["", "", ""], files={"hostfile": hostfile})).hosts
-        == hosts.split()
-    )
+    case = read_case(make_case(tmp_path, ["", "", ""], files={"hostfile": hostfile}))
+    assert case.hosts == hosts.split()
 
 
 def test_a_host_whose_name_has_a_colon(tmp_path):
@@ -66,12 +64,8 @@ def test_a_host_whose_name_has_a_colon(tmp_path):
 @pytest.mark.parametrize("entry", ["{}.txt", "t/{}.txt", "t\\{}.txt"])
 def test_a_list_may_be_relative_to_itself_or_to_the_case(tmp_path, entry):
     files = {"t/list": "".join(entry.format(rank) + "\n" for rank in (0, 1))}
-    assert (
-        run_case(
-            make_case(tmp_path, UNEQUAL, manifest='traces = "t/list"', files=files)
-        ).simulated_time
-        == 2
-    )
+    case = make_case(tmp_path, UNEQUAL, manifest='traces = "t/list"', files=files)
+    assert run_case(case).simulated_time == 2
 
 
 @pytest.mark.parametrize(
@@ -94,10 +88,9 @@ def test_old_syntax_is_converted_where_it_has_one_meaning(tmp_path, old, new):
     assert ["; ".join(map(str, trace.actions[1:-1])) for trace in case.traces] == new
 
 
-def test_a_platform_is_mended_and_its_files_travel_with_it(tmp_path):
-    text = platform(
-        PAIR.replace('id="a"', 'id="a" speed_file="../my profiles/half.txt"')
-    ).partition('.dtd">')[2]
+def test_a_platform_is_repaired_and_its_files_travel_with_it(tmp_path):
+    zone = PAIR.replace('id="a"', 'id="a" speed_file="../my profiles/half.txt"')
+    _, _, text = platform(zone).partition('.dtd">')
     files = {"p/p.xml": "\ufeff" + text.replace("\n", "\r\n"), "my profiles/half.txt": "0 0.5\r\n"}
     result = run_case(
         make_case(tmp_path, ["compute 1e9"], manifest='platform = "p/p.xml"', files=files)
@@ -107,7 +100,7 @@ def test_a_platform_is_mended_and_its_files_travel_with_it(tmp_path):
 
 def test_verbatim_gives_simgrid_the_bytes(tmp_path):
     case = shutil.copytree(INPUTS / "no-final-newline", tmp_path / "case")
-    (case / "case.toml").write_text("verbatim = true")
+    (case / "case.toml").write_bytes(b"verbatim = true")
     result = run_case(case)
     # SimGrid drops rank 1's last 2 s of work.
     assert (result.mends, result.simulated_time) == ((), pytest.approx(2.01000016))
@@ -120,7 +113,8 @@ def test_verbatim_gives_simgrid_the_bytes(tmp_path):
         ("case.toml", 'title = "x"\ntimout = 3', 2, "did you mean 'timeout'?"),
         (
             "case.toml",
-            '[[expect]]\ninvariant = "completes"\noutcome = "crash"\n[[expect]]\ninvariant = "well-formed"\nratio = 2',
+            '[[expect]]\ninvariant = "completes"\noutcome = "crash"\n'
+            '[[expect]]\ninvariant = "well-formed"\nratio = 2',
             6,
             "did you mean 'peak_ratio'?",
         ),
@@ -180,7 +174,7 @@ def test_verbatim_gives_simgrid_the_bytes(tmp_path):
 )
 def test_refused_with_file_line_and_remedy(tmp_path, name, content, line, message):
     result = run_case(make_case(tmp_path, UNEQUAL, files={name: content}))
-    problem = next(each for each in result.problems if each.severity == "error")
+    problem = next(problem for problem in result.problems if problem.severity == "error")
     assert (result.verdict, problem.file, problem.line) == ("invalid", str(tmp_path / name), line)
     assert message in problem.message
 
@@ -193,7 +187,8 @@ def test_too_many_actions_are_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("verbatim", "verdict"), [("false", "pass"), ("true", "invalid")])
 def test_a_platform_cannot_choose_where_files_go(tmp_path, verbatim, verdict):
     target = tmp_path / "elsewhere"
-    config = f'<config><prop id="tracing" value="yes"/><prop id="tracing/filename" value="{target}"/></config>'
+    props = f'<prop id="tracing" value="yes"/><prop id="tracing/filename" value="{target}"/>'
+    config = f"<config>{props}</config>"
     case = make_case(
         tmp_path / "case",
         UNEQUAL,
@@ -208,14 +203,3 @@ def test_verbatim_stages_nothing_outside_or_loadable(tmp_path, name):
     files = {"trace_files.txt": f"{name}\n", name: "0 init\n"}
     result = run_case(make_case(tmp_path / "case", [], manifest="verbatim = true", files=files))
     assert "cannot be staged" in result.problems[0].message
-
-
-@given(st.text(), st.floats(0.001, 1e9))
-def test_a_written_manifest_reads_back(text, figure):
-    expectation = Expectation(
-        invariant="host-capacity", reason=text, resource=text, peak_ratio=figure
-    )
-    manifest = Manifest(
-        title=text, timeout=figure, config={"smpi/os": "0:1;2:3"}, expect=[expectation]
-    )
-    assert parse_manifest(manifest.to_toml(), "case.toml") == manifest

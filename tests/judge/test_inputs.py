@@ -1,51 +1,62 @@
 """Small inputs whose answers were worked out beforehand."""
 
+import shutil
+
 import pytest
-from support import INPUTS, older_than, statuses, violated
+from support import CASES, INPUTS, older_than, statuses, violated
 
 from smpi_repro import run_case
 
 DEFAULT_MODEL = {"host/model": "default"}
 
 
+@pytest.fixture
+def bare(tmp_path):
+    """Copies a case without its case.toml, so that all is checked and nothing is expected."""
+
+    def copy(case):
+        ignore = shutil.ignore_patterns("case.toml")
+        return shutil.copytree(case, tmp_path / case.name, ignore=ignore)
+
+    return copy
+
+
 @pytest.mark.parametrize(
-    ("name", "config", "time", "others"),
+    ("case", "config", "time", "others"),
     [
-        ("four-cores", {}, 1, set()),
-        ("fatpipe-three-flows", {}, 1, set()),
-        ("second-pstate", {}, 2, {"capacity-traced"}),
-        ("speed-profile", {}, 3, {"capacity-traced", "work-conserved"}),
-        ("bandwidth-profile", {}, 3, {"capacity-traced"}),
-        ("small-message", DEFAULT_MODEL, 6016 * 1.05 / 1.08739e8, set()),
-        ("thirteen-equal-ranks", DEFAULT_MODEL, 1301, set()),
+        (CASES / "control-four-cores", {}, 1, set()),
+        (INPUTS / "fatpipe-three-flows", {}, 1, set()),
+        (CASES / "second-pstate", {}, 2, {"capacity-traced"}),
+        (CASES / "speed-profile", {}, 3, {"capacity-traced", "work-conserved"}),
+        (CASES / "bandwidth-profile", {}, 3, {"capacity-traced"}),
+        (CASES / "control-small-message", DEFAULT_MODEL, 6016 * 1.05 / 1.08739e8, set()),
+        (INPUTS / "thirteen-equal-ranks", DEFAULT_MODEL, 1301, set()),
     ],
 )
-def test_no_false_alarm(name, config, time, others):
-    result = run_case(INPUTS / name, config=config)
-    fixed = name == "bandwidth-profile" and not older_than("3.34")
+def test_no_false_alarm(bare, case, config, time, others):
+    result = run_case(bare(case), config=config)
+    fixed = case.name == "bandwidth-profile" and not older_than("3.34")
     assert violated(result) == (set() if fixed else others)
     assert result.simulated_time == pytest.approx(time, rel=1e-4)
 
 
 @pytest.mark.parametrize(
-    ("name", "invariant", "resource", "start", "end", "ratio"),
+    ("case", "invariant", "resource", "start", "end", "ratio"),
     [
-        ("two-unequal-computes", "host-capacity", "a", 0, 2, 1.5),
-        ("two-unequal-computes", "work-conserved", "a", 0, 3, 4 / 3),
-        ("late-set-zero", "host-capacity", "a", 1, 2, 1.5),
-        ("three-unequal-flows", "link-capacity", "l", 0, 3, 11 / 6),
-        ("fatpipe-too-fast", "solver-capacity", "fat", 0, 2 / 3, 1.5),
+        (CASES / "two-ranks", "host-capacity", "a", 0, 2, 1.5),
+        (CASES / "two-ranks", "work-conserved", "a", 0, 3, 4 / 3),
+        (CASES / "late-set-zero", "host-capacity", "a", 1, 2, 1.5),
+        (CASES / "three-unequal-flows", "link-capacity", "l", 0, 3, 11 / 6),
+        (CASES / "fatpipe-too-fast", "solver-capacity", "fat", 0, 2 / 3, 1.5),
     ],
 )
-def test_real_bugs(name, invariant, resource, start, end, ratio):
-    result = run_case(INPUTS / name, probe=invariant == "solver-capacity")
+def test_real_bugs(bare, case, invariant, resource, start, end, ratio):
+    result = run_case(bare(case), probe=invariant == "solver-capacity")
     worst = result.invariants[invariant].violations[0]
     assert (result.verdict, worst.resource) == ("fail", resource)
     assert (worst.start, worst.end, worst.ratio) == pytest.approx((start, end, ratio))
-    assert (statuses(result)["time-ordered"], statuses(result)["non-negative"]) == (
-        "violated",
-        "holds",
-    )
+    assert statuses(result)["time-ordered"] == "violated"
+    assert statuses(result)["non-negative"] == "holds"
 
 
 def test_waitall_leaves_two_starts_and_two_ends():
@@ -58,9 +69,9 @@ def test_nothing_holds_after_a_crash():
     assert set(statuses(result).values()) == {"violated", "unchecked"}
 
 
-def test_link_capacity_never_holds_on_an_untraced_link():
+def test_link_capacity_never_holds_on_an_untraced_link(bare):
     result = run_case(
-        INPUTS / "split-duplex",
+        bare(CASES / "split-duplex"),
         config={"tracing/platform/topology": "no"},
         invariants=["link-capacity"],
     )
@@ -83,7 +94,7 @@ def test_link_capacity_never_holds_on_an_untraced_link():
         "comment-in-list",
     ],
 )
-def test_mended_files_give_the_clean_result(name):
+def test_repaired_files_give_the_clean_result(name):
     result = run_case(INPUTS / name)
     assert (result.verdict, len(result.mends)) == ("pass", name != "clean")
     assert result.simulated_time == pytest.approx(3.01000016, abs=1e-9)
@@ -109,9 +120,6 @@ def test_a_tagless_send_is_converted():
 def test_refused_with_file_line_and_cause(name, file, line, cause):
     result = run_case(INPUTS / name)
     problem = result.problems[0]
-    assert (result.verdict, problem.file, problem.line) == (
-        "invalid",
-        str(INPUTS / name / file),
-        line,
-    )
+    assert result.verdict == "invalid"
+    assert (problem.file, problem.line) == (str(INPUTS / name / file), line)
     assert cause in problem.message

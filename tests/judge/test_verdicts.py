@@ -169,16 +169,16 @@ def test_a_missing_simgrid_exits_2_and_says_how_to_get_one(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "invariant", "status"),
+    ("case", "invariant", "status"),
     [
-        ("clean", "host-capacity", 0),
-        ("late-set-zero", "host-capacity", 1),
-        ("default-cluster", "host-capacity", 125),
-        ("no-route", "completes", 125),
+        (INPUTS / "clean", "host-capacity", 0),
+        (CASES / "late-set-zero", "host-capacity", 1),
+        (INPUTS / "default-cluster", "host-capacity", 125),
+        (INPUTS / "no-route", "completes", 125),
     ],
 )
-def test_git_bisect_status(name, invariant, status):
-    assert cli("run", INPUTS / name, "--git-bisect", "--invariant", invariant).returncode == status
+def test_git_bisect_status(case, invariant, status):
+    assert cli("run", case, "--git-bisect", "--invariant", invariant).returncode == status
 
 
 def test_an_ascii_terminal_gets_escapes_and_no_traceback(tmp_path):

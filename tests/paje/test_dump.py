@@ -7,7 +7,7 @@ from collections import Counter
 
 import polars as pl
 import pytest
-from support import COMMAND, DATA, INPUTS, cli, make_case, need_program, write_paje
+from support import CASES, COMMAND, DATA, cli, make_case, need_program, write_paje
 
 from smpi_repro import read_paje
 
@@ -36,7 +36,7 @@ def assert_same_but_for_rounding(ours, reference):
         return others, [key for key, _ in variables], [float(value) for _, value in variables]
 
     (others, keys, values), (their_others, their_keys, their_values) = split(ours), split(reference)
-    # Of the rows of one series that start at the very end of the trace, pj_dump prints only the first.
+    # Of a series' rows that start at the very end of the trace, pj_dump prints only the first.
     end = float(ours[0].split(", ")[4])
     only_ours = [line for line in others - their_others if float(line.split(", ")[3]) != end]
     assert (only_ours, their_others - others, keys) == ([], Counter(), their_keys)
@@ -53,18 +53,15 @@ def test_the_rows_are_pj_dumps(tmp_path, flags):
     path = write_paje(tmp_path, EVENTS)
     # pj_dump wants numbers for events, and the usual types for fields.
     lines, numbers = [], {}
-    for words in map(str.split, path.read_text().splitlines()):
+    for line in path.read_text(encoding="utf-8").splitlines():
+        words = line.replace("Time string", "Time date").split()
         if words[0] == "%EventDef":
             words[2] = numbers.setdefault(words[2], str(len(numbers)))
-        lines.append(
-            " ".join([numbers.get(words[0], words[0]), *words[1:]]).replace(
-                "Time string", "Time date"
-            )
-        )
-    path.write_text("\n".join(lines) + "\n")
-    assert sorted(cli("dump", *flags.split(), path).stdout.splitlines()) == sorted(
-        theirs(*flags.split(), path)
-    )
+        words[0] = numbers.get(words[0], words[0])
+        lines.append(" ".join(words) + "\n")
+    path.write_text("".join(lines), encoding="utf-8")
+    ours = cli("dump", *flags.split(), path).stdout.splitlines()
+    assert sorted(ours) == sorted(theirs(*flags.split(), path))
 
 
 def test_a_real_trace_agrees_with_pj_dump(tmp_path):
@@ -98,8 +95,8 @@ def test_user_defined_fields_follow_the_row():
 
 
 def test_it_reads_the_trace_that_pj_dump_refuses(tmp_path):
-    cli("run", INPUTS / "two-unequal-computes", "--out", tmp_path)
-    done = cli("dump", tmp_path / "two-unequal-computes/trace.paje")
+    cli("run", CASES / "two-ranks", "--out", tmp_path)
+    done = cli("dump", tmp_path / "two-ranks/trace.paje")
     assert (
         "Variable, a, speed_used, 0.000000, 2.000000, 2.000000, 1500000000.000000"
         in done.stdout.splitlines()
@@ -110,12 +107,8 @@ def test_it_reads_the_trace_that_pj_dump_refuses(tmp_path):
 def test_incomplete_links_exit_1_unless_ignored(tmp_path):
     path = write_paje(tmp_path, "start 1 M 0 PTP r0 k; set 0 used a 1")
     strict, lenient = cli("dump", path), cli("dump", "--ignore-incomplete-links", path)
-    assert (strict.returncode, lenient.returncode, lenient.stderr, strict.stdout) == (
-        1,
-        0,
-        "",
-        lenient.stdout,
-    )
+    assert (strict.returncode, lenient.returncode) == (1, 0)
+    assert (lenient.stdout, lenient.stderr) == (strict.stdout, "")
 
 
 def test_gzip_on_standard_input():
@@ -137,10 +130,8 @@ def test_a_closed_pipe_is_no_error_message(tmp_path):
 
 
 def test_parquet_holds_the_tables_and_overwrites_nothing(tmp_path):
-    assert [cli("dump", SAMPLE, "--out", tmp_path / "t.parquet").returncode for _ in range(2)] == [
-        0,
-        2,
-    ]
+    assert cli("dump", SAMPLE, "--out", tmp_path / "t.parquet").returncode == 0
+    assert cli("dump", SAMPLE, "--out", tmp_path / "t.parquet").returncode == 2
     for name in ("containers", "states", "variables", "links", "events"):
         assert pl.read_parquet(tmp_path / f"t.parquet/{name}.parquet").equals(
             getattr(read_paje(SAMPLE), name)
@@ -149,20 +140,12 @@ def test_parquet_holds_the_tables_and_overwrites_nothing(tmp_path):
 
 def test_chrome_json_has_slices_counters_and_arrows():
     events = json.loads(cli("dump", SAMPLE, "--format", "chrome").stdout)["traceEvents"]
-    assert Counter(each["ph"] for each in events) == {
-        "M": 6,
-        "X": 6,
-        "C": 3,
-        "i": 1,
-        "s": 1,
-        "f": 1,
-    }
+    phases = Counter(event["ph"] for event in events)
+    assert phases == {"M": 6, "X": 6, "C": 3, "i": 1, "s": 1, "f": 1}
     processes = {
-        each["pid"]: each["args"]["name"] for each in events if each["name"] == "process_name"
+        event["pid"]: event["args"]["name"] for event in events if event["name"] == "process_name"
     }
-    inner, start = (
-        next(each for each in events if each[key] == value)
-        for key, value in (("name", "inner"), ("ph", "s"))
-    )
+    inner = next(event for event in events if event["name"] == "inner")
+    start = next(event for event in events if event["ph"] == "s")
     assert (processes[inner["pid"]], inner["ts"], inner["dur"]) == ("Process A", 2e6, 5e5)
     assert (start["tid"], start["ts"]) == (inner["tid"], 1e6)

@@ -41,9 +41,8 @@ def test_the_dialects_of_other_producers():
 
 
 WORDS = st.sampled_from(["x", "two words", "é", "a#b", "", "long-" * 5, "wide" * 40])
-TIMES = st.integers(0, 24).map(
-    lambda quarters: quarters / 4
-)  # exact, so sums can be compared exactly
+# Quarters are exact, so sums can be compared exactly.
+TIMES = st.integers(0, 24).map(lambda quarters: quarters / 4)
 RANKS = st.sampled_from(["r0", "rank one"])
 
 
@@ -87,27 +86,20 @@ ANY_EVENT = st.one_of(
 def test_whatever_is_written_reads_like_the_reference(
     tmp_path_factory, events, random, block, blank, newline
 ):
-    text = (
-        HEADER
-        + TYPES
-        + 'create 0 a H 0 a\ncreate 0 r0 R 0 rank-0\ncreate 0 "rank one" R 0 rank-1\n'
-    )
-    orders = {
-        kind: random.sample(fields.split(), len(fields.split()))
-        for kind, (_, fields) in EVENTS.items()
-    }
+    text = HEADER + TYPES
+    text += 'create 0 a H 0 a\ncreate 0 r0 R 0 rank-0\ncreate 0 "rank one" R 0 rank-1\n'
+    # Define each kind of event anew, with its fields shuffled.
+    orders = {}
     for kind in dict.fromkeys(kind for kind, _ in events):
-        text += (
-            f"%EventDef {EVENTS[kind][0]} my-{kind}\n"
-            + "".join(f"% {each} string\n" for each in orders[kind])
-            + "%EndEventDef\n"
-        )
+        paje_name, field_names = EVENTS[kind]
+        orders[kind] = random.sample(field_names.split(), len(field_names.split()))
+        text += f"%EventDef {paje_name} my-{kind}\n"
+        text += "".join(f"% {name} string\n" for name in orders[kind])
+        text += "%EndEventDef\n"
     for kind, fields in events:
         words = [str(fields[name]) for name in orders[kind]]
-        text += (
-            blank.join([f"my-{kind}", *(word if word.isalnum() else f'"{word}"' for word in words)])
-            + newline
-        )
+        quoted = [word if word.isalnum() else f'"{word}"' for word in words]
+        text += blank.join([f"my-{kind}", *quoted]) + newline
     path = tmp_path_factory.getbasetemp() / "generated.paje"
     path.write_bytes(text.encode())
     with (
@@ -124,18 +116,27 @@ def test_whatever_is_written_reads_like_the_reference(
 @pytest.mark.parametrize("layout", ["{:.9f}", "{:.12f}", "{:016.3f}", "{:e}", "{:.0f}", "{!r}"])
 @pytest.mark.parametrize("span", [(10, 99), (0, 1e4), (-5, 5)])
 def test_numbers_are_read_exactly_as_python_reads_them(layout, span):
-    texts = [layout.format(each) for each in np.random.default_rng(0).uniform(*span, 3000).tolist()]
+    texts = list(map(layout.format, np.random.default_rng(0).uniform(*span, 3000).tolist()))
     tokens = Tokens("".join(f"{text}\n" for text in texts).encode())
     assert tokens.column(tokens.first).numbers().tolist() == list(map(float, texts))
 
 
 def test_values_keep_64_bits(tmp_path):
-    assert (
-        read_paje(write_paje(tmp_path, "set 0 bandwidth l 12500000000.000001")).variables["value"][
-            0
-        ]
-        == 12500000000.000001
-    )
+    trace = read_paje(write_paje(tmp_path, "set 0 bandwidth l 12500000000.000001"))
+    assert trace.variables["value"][0] == 12500000000.000001
+
+
+def test_a_defect_that_spans_blocks_is_counted_as_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_SIZE", 64)
+    events = ["set 1 used a 1 spare"] * 20 + ["add 1 used a 1 spare"] * 3
+    events += ["set 1 used r0 1", "set 1 used r1 1", "set 1 used l 1"]
+    trace = read_paje(write_paje(tmp_path, ";".join(events)))
+    assert [(defect.kind, defect.count) for defect in trace.findings] == [
+        ("field-count", 20),
+        ("field-count", 3),
+        ("misplaced-type", 2),
+        ("misplaced-type", 1),
+    ]
 
 
 def test_disorder_and_unpaired_links_give_tables_and_findings(tmp_path):
@@ -143,7 +144,7 @@ def test_disorder_and_unpaired_links_give_tables_and_findings(tmp_path):
         write_paje(tmp_path, "set 1 used a 0; add 1 used a 5; add 0 used a 2; start 3 M 0 PTP r0 k")
     )
     assert trace.variables.select("start", "value").rows() == [(0, 2), (1, 7)]
-    assert [(each.kind, each.line - FIRST_EVENT_LINE) for each in trace.findings] == [
+    assert [(defect.kind, defect.line - FIRST_EVENT_LINE) for defect in trace.findings] == [
         ("disorder", 2),
         ("unpaired-link", 3),
     ]
@@ -156,7 +157,7 @@ def test_a_file_cut_anywhere_still_gives_tables(tmp_path, compress):
     for missing in (2, 5, 10, 12):
         path.write_bytes(whole[:-missing])
         trace = read_paje(path)
-        assert [each.kind for each in trace.findings] == ["cut-off"]
+        assert [defect.kind for defect in trace.findings] == ["cut-off"]
         assert trace.variables.height > 390
         assert (trace.variables["value"] == trace.variables["start"] * 100).all()
 

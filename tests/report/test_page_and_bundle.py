@@ -229,13 +229,13 @@ def repacked(tmp_path, extra):
 
 
 def test_a_bundle_reads_nothing_outside_itself_and_runs_nothing_in_it(tmp_path):
-    top, outside = archive.TOP, INPUTS / "two-unequal-computes"
+    top, outside = archive.TOP, CASES / "two-ranks"
     for extra, cause in [
         ({"../escaped": b"x"}, "outside the bundle"),
         ({str(tmp_path / "escaped"): b"x"}, "outside the bundle"),
         ({f"{top}/case/hostfile": str(outside / "hostfile")}, "is a link"),
         ({f"{top}/case/case.toml": f'platform = "{outside}/platform.xml"'.encode()}, "no file"),
-        ({f"{top}/case/trace_files.txt": f"{outside}/t/0.txt\n".encode()}, "no trace at"),
+        ({f"{top}/case/trace_files.txt": f"{outside}/traces/rank-0.txt\n".encode()}, "no trace at"),
         ({f"{top}/result.json": b"[]"}, "damaged"),
     ]:
         assert cause in run_case(repacked(tmp_path, extra)).problems[0].message

@@ -7,7 +7,7 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-from support import COMMAND, INPUTS, cli, cli_json, make_case, simulators_under, wait_for
+from support import CASES, COMMAND, cli, cli_json, make_case, simulators_under, wait_for
 
 from smpi_repro import run_case
 from smpi_repro.base.processes import kill_group, process_group
@@ -61,7 +61,7 @@ def test_verdicts_equal_the_local_ones_though_a_worker_is_killed(cluster, tmp_pa
 
     cli(
         "reduce",
-        INPUTS / "three-unequal-flows",
+        CASES / "three-unequal-flows",
         "--invariant",
         "link-capacity",
         "--out",
