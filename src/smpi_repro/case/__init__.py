@@ -1,1 +1,1 @@
-"""A case on disk to an immutable value, mended where it has one meaning, and back to files."""
+"""A case on disk to an immutable value, repaired where it has one meaning, and back to files."""
