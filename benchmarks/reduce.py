@@ -11,7 +11,8 @@ from benchmarks.workload import halo_case
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.model import Case, case_from_files, read_case
 from smpi_repro.case.staging import case_files, platform_files
-from smpi_repro.judge.pipeline import Request, replay
+from smpi_repro.judge.pipeline import judge_case
+from smpi_repro.judge.request import Request
 from smpi_repro.search.executor import open_pool
 from smpi_repro.search.reduce import Failure, confirm
 from smpi_repro.simgrid.builds import find_build
@@ -70,7 +71,7 @@ def with_picire(case: Case, lines: list[str], failure: Failure, budget: float) -
             raise OutOfTime
         kept = [lines[index] for index in indices]
         files = case_files(Manifest(), platform_files(case), case.hosts, ["".join(kept).encode()])
-        result = replay(case_from_files("candidate", files), build, Request(invariants=[INVARIANT]))
+        result = judge_case(case_from_files("candidate", files), build, Request(invariants=[INVARIANT]))
         replays += result.outcome is not None
         if not failure.shown_by(result):
             return picire.Outcome.PASS

@@ -1,4 +1,4 @@
-"""Replay SimGrid SMPI cases and check invariants on their Paje traces. docs/python.md describes this API."""
+"""Replay SimGrid SMPI cases, and check their traces. docs/python.md describes this API."""
 
 from __future__ import annotations
 
@@ -9,23 +9,37 @@ from smpi_repro.version import __version__ as __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from smpi_repro.api import (
+        Evidence,
         InputError,
         Result,
         SmpiReproError,
         Trace,
+        Unchecked,
+        Usage,
+        Violation,
         check_trace,
+        invariant,
         read_paje,
         run_case,
+        trace_case,
+        usage,
     )
 
 __all__ = [
+    "Evidence",
     "InputError",
     "Result",
     "SmpiReproError",
     "Trace",
+    "Unchecked",
+    "Usage",
+    "Violation",
     "check_trace",
+    "invariant",
     "read_paje",
     "run_case",
+    "trace_case",
+    "usage",
 ]
 
 

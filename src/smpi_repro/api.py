@@ -1,32 +1,51 @@
-"""The public functions, which the package exports."""
+"""The public functions and types, which the package exports. docs/python.md describes them."""
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack
 from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError
-from smpi_repro.evidence.evidence import Missing
-from smpi_repro.invariants import require_known
-from smpi_repro.judge.check import check
-from smpi_repro.judge.pipeline import Request, refused, replay, replaying
-from smpi_repro.judge.verdict import Result
+from smpi_repro.case import options
+from smpi_repro.case.manifest import Tracer
+from smpi_repro.case.model import on_platform
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Unchecked
+from smpi_repro.evidence.of_file import FileEvidence
+from smpi_repro.evidence.usage import Usage
+from smpi_repro.invariants.finding import Violation
+from smpi_repro.invariants.plugins import invariant
+from smpi_repro.invariants.registry import require_known
+from smpi_repro.judge.observing import observing
+from smpi_repro.judge.pipeline import judge_case, judge_file, judging
+from smpi_repro.judge.request import Request
+from smpi_repro.judge.result import Result, refused, require_valid
+from smpi_repro.judge.stated_usage import stated_usage
 from smpi_repro.paje.reader import read_events
 from smpi_repro.paje.tables import Tables, Trace
-from smpi_repro.search.suite import open_case
-from smpi_repro.simgrid.builds import find_build
-from smpi_repro.simgrid.smpirun import TRACE_FILE
+from smpi_repro.search.suite import holds_a_case, open_case
+from smpi_repro.simgrid.builds import Build, find_build
 
 __all__ = [
+    "Evidence",
     "InputError",
     "Result",
     "SmpiReproError",
     "Trace",
+    "Unchecked",
+    "Usage",
+    "Violation",
     "check_trace",
+    "invariant",
     "read_paje",
     "run_case",
+    "trace_case",
+    "usage",
 ]
+
+Config = Mapping[str, object]  # a value is text, a number or a boolean
 
 
 def read_paje(path: str | Path) -> Trace:
@@ -38,57 +57,113 @@ def run_case(
     path: str | Path,
     *,
     simgrid: str | Path | None = None,
-    config: Mapping[str, str] | None = None,
+    config: Config | None = None,
     invariants: Sequence[str] = (),
     probe: bool = False,
     repeat: int = 1,
+    tracer: Tracer | None = None,
+    allow_known: bool = False,
 ) -> Result:
     """Replay a case folder or a bundle, and judge it. Bad input gives the verdict `invalid`."""
     request = Request(
-        invariants=require_known(invariants), options=config or {}, probe=probe, repeat=repeat
+        invariants=require_known(invariants),
+        options=options.as_text(config or {}),
+        tracer=tracer,
+        probe=probe,
+        allow_known=allow_known,
+        repeat=repeat,
     )
-    build = find_build(str(simgrid) if simgrid else None)
+    build = _build(simgrid)
     try:
         opened = open_case(Path(path))
     except InputError as error:
         return refused(str(path), error.problems)
-    return opened.concluded(replay(opened.case, build, opened.completed(request)))
+    return opened.concluded(judge_case(opened.case, build, opened.completed(request)))
 
 
 def check_trace(
     path: str | Path,
     *,
     platform: str | Path | None = None,
-    config: Mapping[str, str] | None = None,
+    config: Config | None = None,
     invariants: Sequence[str] = (),
+    allow_known: bool = False,
 ) -> Result:
     """Judge a Paje file. `config` holds the options that it was made with."""
-    platform_path = None if platform is None else Path(platform)
-    return check(path, platform=platform_path, options=config, named=require_known(invariants))[0]
+    request = Request(invariants=require_known(invariants), allow_known=allow_known)
+    return judge_file(_file_evidence(path, platform, config), request)
 
 
-@dataclass(frozen=True)
+def trace_case(
+    path: str | Path, *, simgrid: str | Path | None = None, config: Config | None = None
+) -> Trace:
+    """The true trace of a case, as the `trace` command writes it."""
+    case, request = open_case(Path(path)).case, Request(options=options.as_text(config or {}))
+    with observing(case, _build(simgrid), request, whole_platform=True) as evidence:
+        return evidence.trace
+
+
+def usage(
+    path: str | Path,
+    *,
+    simgrid: str | Path | None = None,
+    config: Config | None = None,
+    platform: str | Path | None = None,
+) -> Usage:
+    """How much each host and link is used: truly in a case, or as a Paje file states it."""
+    if not holds_a_case(Path(path)):
+        return stated_usage(_file_evidence(path, platform, config, simgrid))
+    case, request = open_case(Path(path)).case, Request(options=options.as_text(config or {}))
+    if platform is not None:
+        case = on_platform(case, Path(platform))
+    with observing(case, _build(simgrid), request, families={"variables"}) as evidence:
+        return evidence.usage
+
+
+def _build(simgrid: str | Path | None) -> Build:
+    return find_build(str(simgrid) if simgrid else None)
+
+
+def _file_evidence(
+    path: str | Path,
+    platform: str | Path | None,
+    config: Config | None,
+    simgrid: str | Path | None = None,
+) -> FileEvidence:
+    return FileEvidence(
+        path,
+        platform=None if platform is None else Path(platform),
+        options=options.as_text(config or {}),
+        simgrid=str(simgrid) if simgrid else None,
+    )
+
+
 class Replayed:
-    """What the pytest fixture returns."""
+    """What the pytest fixture returns.
 
-    result: Result
-    _trace: Trace | Missing
+    Its tables raise where there are none, so that no assertion passes on empty ones.
+    """
+
+    def __init__(
+        self, path: Path, simgrid: str | Path | None, platform: Path | None, request: Request
+    ) -> None:
+        case = open_case(path).case
+        if platform is not None:
+            case = on_platform(case, platform)
+        # The replay's files last as long as this object, so tables are made only if wanted.
+        files = ExitStack()
+        weakref.finalize(self, files.close)
+        self.result, self._evidence = files.enter_context(judging(case, _build(simgrid), request))
+        require_valid(self.result)
 
     @property
     def trace(self) -> Trace:
-        """Raises where there is none, so that no assertion passes on empty tables."""
-        if isinstance(self._trace, Missing):
-            raise SmpiReproError(f"{self.result.case} has no trace: {self._trace.reason}")
-        return self._trace
+        return self._evidence.trace
 
+    @property
+    def solver_trace(self) -> Trace:
+        return self._evidence.solver_trace
 
-def replay_with_tables(path: Path, simgrid: str | None, request: Request) -> Replayed:
-    with replaying(open_case(path).case, find_build(simgrid), request) as replayed:
-        result, run = replayed.result, replayed.run
-        if result.verdict == "invalid":
-            raise InputError(*result.problems)
-        if run is None:
-            return Replayed(result, Missing("it was skipped"))
-        if isinstance(run.evidence.trace, Missing):
-            return Replayed(result, run.evidence.trace)
-        return Replayed(result, read_paje(run.folder / TRACE_FILE))
+    @property
+    def usage(self) -> Usage:
+        return self._evidence.usage

@@ -1,12 +1,11 @@
 """Collect case folders as tests, and offer the `smpi_replay` fixture.
 
-pytest loads this in every project, so it imports the rest of the package only once a case is run.
+pytest loads this in every project, so it imports the rest of the package only for a replay.
 """
 
 from __future__ import annotations
 
 import os
-import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +16,7 @@ from smpi_repro.base.errors import SmpiReproError
 
 if TYPE_CHECKING:
     from smpi_repro.api import Replayed
+    from smpi_repro.case.manifest import Tracer
 
 _INPUTS = ("platform.xml", "hostfile", "trace_files.txt")
 
@@ -25,6 +25,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("smpi-repro")
     group.addoption(
         "--smpi-simgrid", metavar="VERSION|PATH", help="The SimGrid that replays cases."
+    )
+    group.addoption(
+        "--smpi-tracer", choices=["simgrid", "solver"], help="Whose trace of a case is judged."
+    )
+    group.addoption(
+        "--smpi-allow-known", action="store_true", help="Let confirmed known bugs of SimGrid pass."
     )
 
 
@@ -60,20 +66,27 @@ class CaseFile(pytest.File):
 class CaseItem(pytest.Item):
     def runtest(self) -> None:
         from smpi_repro import run_case
+        from smpi_repro.invariants.plugins import plugin_files
+        from smpi_repro.report.commands import command_line
         from smpi_repro.report.terminal import details
 
         folder, simgrid = os.path.relpath(self.path.parent), self.config.getoption("smpi_simgrid")
+        allow_known = self.config.getoption("smpi_allow_known")
+        tracer = self.config.getoption("smpi_tracer")
         try:
-            result = run_case(folder, simgrid=simgrid)
+            result = run_case(folder, simgrid=simgrid, tracer=tracer, allow_known=allow_known)
         except SmpiReproError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if result.verdict == "skipped":
             pytest.skip("; ".join(result.reasons))
         if not result.ok:
-            rerun = shlex.join(
-                ["smpi-repro", "run", folder, *(["--simgrid", simgrid] if simgrid else [])]
-            )
-            pytest.fail(details(result, rerun).plain, pytrace=False)
+            flags = {
+                "simgrid": simgrid,
+                "tracer": tracer,
+                "allow-known": allow_known,
+                "plugin": tuple(map(os.path.relpath, plugin_files(result.invariants))),
+            }
+            pytest.fail(details(result, command_line(["run", folder], flags)).plain, pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"case {self.name}"
@@ -81,25 +94,34 @@ class CaseItem(pytest.Item):
 
 @pytest.fixture
 def smpi_replay(request: pytest.FixtureRequest) -> Callable[..., Replayed]:
-    """A function that replays a case folder, and returns its `result` and its `trace` as Polars frames."""
+    """A function that replays a case folder, and returns its `result`, traces and `usage`."""
 
     def replay(
         case: str | Path,
         *,
-        config: Mapping[str, str] | None = None,
+        config: Mapping[str, object] | None = None,
         invariants: Sequence[str] = (),
         probe: bool = False,
+        tracer: Tracer | None = None,
+        simgrid: str | Path | None = None,
+        platform: str | Path | None = None,
     ) -> Replayed:
-        from smpi_repro.api import replay_with_tables
-        from smpi_repro.invariants import require_known
-        from smpi_repro.judge.pipeline import Request
+        from smpi_repro.api import Replayed
+        from smpi_repro.case.options import as_text
+        from smpi_repro.invariants.registry import require_known
+        from smpi_repro.judge.request import Request
 
-        simgrid = request.config.getoption("smpi_simgrid")
         try:
-            replayed = replay_with_tables(
+            replayed = Replayed(
                 Path(case),
-                simgrid,
-                Request(invariants=require_known(invariants), options=config or {}, probe=probe),
+                simgrid or request.config.getoption("smpi_simgrid"),
+                None if platform is None else Path(platform),
+                Request(
+                    invariants=require_known(invariants),
+                    options=as_text(config or {}),
+                    tracer=tracer,
+                    probe=probe,
+                ),
             )
         except SmpiReproError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None

@@ -228,7 +228,7 @@ def test_the_probe_tells_whose_bug_it_is():
         "holds",
         "violated",
     )
-    assert tracer.diagnosis.startswith("The solver is right and the tracer is wrong")
+    assert tracer.diagnosis.startswith("The tracer is wrong")
     assert solver.diagnosis.startswith("The solver is wrong")
 
 

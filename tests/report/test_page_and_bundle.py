@@ -26,9 +26,11 @@ from support import (
 )
 
 from smpi_repro import read_paje, run_case
-from smpi_repro.judge.check import check
+from smpi_repro.case import archive
+from smpi_repro.evidence.of_file import FileEvidence
+from smpi_repro.judge.pipeline import judge_file
+from smpi_repro.judge.request import Request
 from smpi_repro.report.curves import worst_resources
-from smpi_repro.search import archive
 
 HOST = "<img/src=x/onerror=document.title=1>$\\frac{"
 TITLE = "</title><script>document.title='run'</script> | @someone `x`"
@@ -85,7 +87,7 @@ def test_in_a_browser_markup_stays_text_and_the_pictures_load(tmp_path, marked_u
         "Profile",
         "Environment",
     ]
-    assert seen["diagnosis"].startswith("The solver is right")
+    assert seen["diagnosis"].startswith("The tracer is wrong")
     assert not re.search(r'(src|href)="(?!data:)', page.read_text())
 
 
@@ -96,7 +98,8 @@ def test_thinning_loses_no_peak_and_the_page_stays_small(tmp_path):
         f"set {time} used a {value}" for time, value in enumerate(usage)
     )
     path = write_paje(tmp_path, events)
-    result, evidence = check(path)
+    evidence = FileEvidence(path)
+    result = judge_file(evidence, Request())
     [curves] = worst_resources(evidence, result.invariants, 4)
     assert (len(curves.traced), curves.traced.max(), curves.traced.argmax()) == (1000, 250, 543)
     assert np.flatnonzero(curves.excess > 0).tolist() == [543]

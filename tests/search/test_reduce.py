@@ -11,7 +11,7 @@ from support import CASES, COMMAND, INPUTS, PAIR, cli, cli_json, make_case, viol
 from benchmarks.workload import halo_case
 from smpi_repro import run_case
 from smpi_repro.base.files import write_files
-from smpi_repro.case.editing import Draft
+from smpi_repro.case.draft import Draft
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.model import case_from_files, read_case
 from smpi_repro.case.staging import stage
@@ -61,9 +61,9 @@ def test_a_crash_keeps_its_signal_and_message_and_nothing_is_tried_twice(tmp_pat
     tried = []
     perform = executor.perform
 
-    def note_and_perform(task):
+    def note_and_perform(task, on_progress):
         tried.append(repr(stage(task.case)))
-        return perform(task)
+        return perform(task, on_progress)
 
     monkeypatch.setattr(executor, "perform", note_and_perform)
     with executor.open_pool(2) as pool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,6 +30,10 @@ class DeadlockProblem(Problem):
 
 class SmpiReproError(Exception):
     """A failure that the user can fix, shown without a traceback."""
+
+
+class ReplayFailed(SmpiReproError):
+    """The input is sound, and SimGrid did not complete it."""
 
 
 class InputError(SmpiReproError):
@@ -60,6 +64,12 @@ def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:
 def excerpt(text: str, length: int = 60) -> str:
     """Users' text, quoted and short enough for a message."""
     return repr(text if len(text) <= length else text[:length] + "...")
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:

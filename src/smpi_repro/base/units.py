@@ -27,3 +27,8 @@ def quantity(value: float, unit: str) -> str:
 def ratio_text(ratio: float) -> str:
     """With enough digits to show that it is not 1."""
     return f"{ratio:.5g}" if abs(ratio - 1) > 1e-3 else f"{ratio:.10g}"
+
+
+def rounded(value: float, unit: str, digits: int = 4) -> str:
+    """For people: "160 ms", not "160.000003 ms"."""
+    return quantity(float(f"{value:.{digits}g}"), unit)

@@ -1,22 +1,19 @@
 """Edit a case, without changing the original.
 
-A `Draft` is the form that a reduction edits. Each function below makes one small change to a case
-that lint has accepted, and returns None if the case has nothing of that kind. They can be applied
-in any order. If a failure vanishes with one of them, that points to its cause.
+Each function makes one small change to a case that lint has accepted, and returns None if the case
+has nothing of that kind. They can be applied in any order. If a failure vanishes with one of them,
+that points to its cause.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.model import DEFAULT, Case
 from smpi_repro.case.platform import read_platform
 from smpi_repro.case.reading import Reader
-from smpi_repro.case.staging import case_files, trace_text
 from smpi_repro.mpi.actions import (
     ANY_SOURCE,
     ANY_TAG,
@@ -32,52 +29,17 @@ from smpi_repro.mpi.channels import Channel, request_channel
 from smpi_repro.mpi.matching import Delivery, Traffic
 from smpi_repro.mpi.requests import PendingRequests, pending_after
 
+if TYPE_CHECKING:
+    from smpi_repro.case.model import Case
+
+_PLATFORM = "platform.xml"
+
 # For one rank: by the index of an action, those that take its place.
 _Replacements = dict[int, list[Action]]
 
 # SimGrid files a request from MPI_ANY_SOURCE under this source, and skips a `wait` that gives
 # MPI_ANY_SOURCE itself.
 _ANY_SOURCE_IN_A_WAIT = ANY_SOURCE - 1
-
-
-@dataclass(frozen=True)
-class Draft:
-    """The parts of a case that decide its replay."""
-
-    hosts: tuple[str, ...]  # by rank
-    traces: tuple[tuple[Action, ...], ...]
-    platform: bytes
-    attachments: Mapping[str, bytes]
-    config: Mapping[str, str]
-
-    @staticmethod
-    def of(case: Case) -> Draft:
-        assert case.platform
-        return Draft(
-            hosts=tuple(case.hosts),
-            traces=tuple(tuple(trace.actions) for trace in case.traces),
-            platform=case.platform.text,
-            attachments=case.platform.attachments,
-            config=case.manifest.config,
-        )
-
-    @property
-    def actions(self) -> int:
-        return sum(map(len, self.traces))
-
-    @cached_property
-    def size(self) -> tuple[int, int, int]:
-        """Ranks, actions and bytes. Only a smaller draft is ever taken, so a reduction ends."""
-        total_bytes = sum(map(len, self.files(Manifest()).values()))
-        return len(self.hosts), self.actions, total_bytes
-
-    def files(self, manifest: Manifest) -> dict[str, bytes]:
-        platform = {DEFAULT.platform: self.platform}
-        for name, content in self.attachments.items():
-            if name.encode() in self.platform:
-                platform[name] = content
-        traces = [trace_text(rank, actions) for rank, actions in enumerate(self.traces)]
-        return case_files(manifest.changed(config=dict(self.config)), platform, self.hosts, traces)
 
 
 def with_explicit_waits(case: Case) -> Case | None:
@@ -221,10 +183,10 @@ def with_platform(case: Case, text: bytes) -> Case | None:
     assert case.platform
     if text == case.platform.text:
         return None
-    files = {**case.platform.attachments, DEFAULT.platform: text}
+    files = {**case.platform.attachments, _PLATFORM: text}
     reader = Reader(case.name, files.get)
-    reader.find([DEFAULT.platform])
-    platform = replace(read_platform(DEFAULT.platform, reader), file=case.platform.file)
+    reader.find([_PLATFORM])
+    platform = replace(read_platform(_PLATFORM, reader), file=case.platform.file)
     return replace(_not_verbatim(case), platform=platform)
 
 

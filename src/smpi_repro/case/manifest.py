@@ -27,6 +27,7 @@ FILE_NAME = "case.toml"
 FORMAT = 1
 
 Outcome = Literal["completed", "deadlock", "crash", "timeout"]
+Tracer = Literal["simgrid", "solver"]
 
 
 def _version_range(text: str) -> str:
@@ -99,6 +100,7 @@ class Manifest(_Table):
     tolerance: Annotated[float, Field(ge=0, lt=1)] = 1e-4
     verbatim: bool = False
     workarounds: bool = True
+    tracer: Tracer = "simgrid"
     config: dict[str, str] = {}
     expect: list[Expectation] = []
 
@@ -107,10 +109,13 @@ class Manifest(_Table):
     def _values_as_text(cls, table: object) -> object:
         if not isinstance(table, dict):
             return table  # for pydantic to refuse
-        return {name: _as_option_value(value) for name, value in table.items()}
+        return {name: options.value_as_text(value) for name, value in table.items()}
 
     def expectations(self, version: Version) -> list[Expectation]:
         return [expected for expected in self.expect if covers(expected.simgrid, version)]
+
+    def is_for(self, version: Version) -> bool:
+        return covers(self.simgrid, version)
 
     def changed(self, **keys: object) -> Manifest:
         return self.model_copy(update=keys)
@@ -120,15 +125,6 @@ class Manifest(_Table):
         # Left to itself, tomli-w writes short tables inline, where they are hard to add to.
         expectations = [f"[[expect]]\n{tomli_w.dumps(table)}" for table in keys.pop("expect", [])]
         return "\n".join([tomli_w.dumps(keys), *expectations])
-
-
-def _as_option_value(value: object) -> object:
-    """As SimGrid writes it. What is neither a boolean nor a number is left to be validated."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int | float):
-        return str(value)
-    return value
 
 
 def line_of(text: str, word: str, after: int = 0) -> int | None:

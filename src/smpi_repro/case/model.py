@@ -81,6 +81,19 @@ def case_from_files(name: str, files: Mapping[str, bytes]) -> Case:
     return load_case(name, files.get)
 
 
+def on_platform(case: Case, platform: Path) -> Case:
+    """The same ranks and hostfile, on another platform."""
+    if not platform.is_file():
+        raise refusal(platform, None, "no such file; give the path of a platform")
+    on_disk = fetch_from(Path())
+
+    def fetch(name: str) -> bytes | None:
+        return case.originals[name] if name in case.originals else on_disk(name)
+
+    manifest = case.manifest.changed(platform=str(platform.absolute()))
+    return replace(load_case(case.name, fetch, manifest), manifest_text=case.manifest_text)
+
+
 def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case:
     """Faults in the manifest raise. Those in other files are gathered, to be shown all at once."""
     manifest_text = ""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
 
@@ -52,6 +53,17 @@ def fault(name: str, value: str) -> OptionFault | None:
             "use only letters, digits and _.:;+=/@-",
         )
     return None
+
+
+def value_as_text(value: object) -> object:
+    """A number or a boolean as SimGrid reads it. Anything else is returned as it is."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value) if isinstance(value, Real) else value
+
+
+def as_text(given: Mapping[str, object]) -> dict[str, str]:
+    return {name: str(value_as_text(value)) for name, value in given.items()}
 
 
 def is_on(value: str) -> bool:

@@ -1,4 +1,4 @@
-"""The `smpi-repro` command. Commands import what they need when they run, to keep `--help` quick."""
+"""The `smpi-repro` command. Each command imports what it needs, to keep `--help` quick."""
 
 from __future__ import annotations
 
@@ -9,17 +9,30 @@ import sys
 
 import click
 
-from smpi_repro.base.errors import InputError, SmpiReproError
-from smpi_repro.cli import cases, filing, judging, simgrid, traces
-from smpi_repro.cli.common import INTERRUPTED, warn
+from smpi_repro.base.errors import InputError, ReplayFailed, SmpiReproError
+from smpi_repro.cli import dump, filing, intake, judging, profile, searching, simgrid, truth
+from smpi_repro.cli.common import INTERRUPTED
+from smpi_repro.cli.output import warn
 from smpi_repro.version import __version__
 
 
 @click.group(
     commands=[
-        *(judging.run, judging.check, judging.lint, traces.dump, traces.profile),
-        *(cases.import_, cases.record, cases.reduce, cases.hunt),
-        *(simgrid.group, simgrid.bisect, filing.report, filing.bundle),
+        judging.run,
+        judging.check,
+        judging.lint,
+        truth.trace,
+        truth.usage,
+        profile.profile,
+        dump.dump,
+        intake.import_,
+        intake.record,
+        searching.reduce,
+        searching.hunt,
+        simgrid.group,
+        simgrid.bisect,
+        filing.report,
+        filing.bundle,
     ],
     context_settings={
         "help_option_names": ["-h", "--help"],
@@ -29,11 +42,11 @@ from smpi_repro.version import __version__
 )
 @click.version_option(__version__, message="smpi-repro %(version)s")
 def _commands() -> None:
-    """Replay SimGrid SMPI cases, check invariants on their Paje traces, and write bug reports."""
+    """Replay SimGrid SMPI cases, get their true traces, check SimGrid's, and report its bugs."""
 
 
 def main() -> None:
-    # Imports and long cases make many objects and no cycles, so frequent collections only cost time.
+    # Imports and long cases make many objects and few cycles, so frequent collections are waste.
     gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a batch node's locale may be ASCII
@@ -50,6 +63,6 @@ def main() -> None:
         sys.exit(2)
     except (SmpiReproError, OSError) as error:
         warn(error if isinstance(error, InputError) else f"smpi-repro: {error}")
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, ReplayFailed) else 2)
     finally:
         gc.freeze()  # spares the collection at exit

@@ -1,20 +1,18 @@
-"""Options and output that several commands share."""
+"""The arguments and options that several commands share."""
 
 from __future__ import annotations
 
-import shlex
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cache
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 import click
 
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.text import Text
+from smpi_repro.base.allocator import keep_freed_memory
+from smpi_repro.base.errors import SmpiReproError
+
+Command = TypeVar("Command", bound=Callable[..., object])
 
 INTERRUPTED = 130
 
@@ -52,67 +50,53 @@ repeat_option = click.option(
 )
 
 
-@cache
-def console() -> Console:
-    from rich.console import Console
-
-    return Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
-
-
-def show(*lines: Text | str) -> None:
-    from smpi_repro.report.wording import printable
-
-    for line in lines:
-        if sys.stdout.isatty():
-            console().print(printable(line) if isinstance(line, str) else line)
-        else:
-            print(printable(line) if isinstance(line, str) else line.plain, flush=True)
+timeout_option = click.option(
+    "--timeout", type=POSITIVE, metavar="SECONDS", help="For each replay."
+)
+csv_option = click.option("--csv", is_flag=True, help="Write CSV to standard output.")
+tracer_option = click.option(
+    "--tracer",
+    type=click.Choice(["simgrid", "solver"]),
+    help="Judge SimGrid's trace, or our own from its solver. Default: the case's, or simgrid.",
+)
+resource_option = click.option(
+    "--resource", multiple=True, metavar="GLOB", help="Only these hosts and links. Repeatable."
+)
 
 
-def warn(message: object) -> None:
-    from smpi_repro.report.wording import printable
+def _load_plugins(_: click.Context, __: click.Parameter, files: tuple[Path, ...]) -> object:
+    if files:
+        from smpi_repro.invariants.plugins import load_plugin
 
-    print(printable(str(message)), file=sys.stderr)
+        for file in files:
+            load_plugin(file)
+    return files
 
 
-@contextmanager
-def progress(label: str) -> Iterator[Callable[[str, float], None]]:
-    """A bar on standard error, if that is a terminal. Yields a function of a note and the share done."""
-    if not sys.stderr.isatty():
-        yield lambda note, share: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
+def plugin_option(*, expose_value: bool = False) -> Callable[[Command], Command]:
+    return click.option(
+        "--plugin",
+        multiple=True,
+        type=PATH,
+        metavar="FILE",
+        callback=_load_plugins,
+        expose_value=expose_value,
+        help="Run this Python file, such as a conftest.py, for its invariants. Repeatable.",
     )
-    # On one terminal, results must go through the bar's own console to be printed above it.
-    target = console() if sys.stdout.isatty() else Console(stderr=True)
-    with Progress(*columns, console=target, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=1)
-        yield lambda note, share: bar.update(
-            task, description=f"{label} {note}".strip(), completed=share
-        )
 
 
-@contextmanager
-def reading_progress() -> Iterator[Callable[[float], None]]:
-    with progress("reading") as update:
-        yield lambda share: update("", share)
+def trace_source(path: Path) -> str | Path:
+    """The reader takes the string "-", and no path, for standard input."""
+    return "-" if str(path) == "-" else path
 
 
-def command_line(words: Sequence[str], flags: Mapping[str, object]) -> str:
-    """A command to paste. A flag with a tuple is repeated, and one that is unset is left out."""
-    line = [
-        "smpi-repro",
-        *(f"./{word}" if word.startswith("-") and word != "-" else word for word in words),
-    ]
-    for flag, value in flags.items():
-        for each in value if isinstance(value, tuple) else [value]:
-            if each:
-                line += [f"--{flag}"] if each is True else [f"--{flag}", str(each)]
-    return shlex.join(line)
+def prepare_for_a_long_trace() -> None:
+    """Settings of the whole process, which a library may not make. Call it before NumPy loads."""
+    # NumPy's BLAS threads spin for a while once started, on the cores that reading needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    keep_freed_memory()
+
+
+def require_one_format(json: bool, csv: bool) -> None:
+    if json and csv:
+        raise SmpiReproError("choose one of --json and --csv")

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from smpi_repro.base.errors import InputError, SmpiReproError
+from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.cli import common
-from smpi_repro.cli.common import PATH, command_line, progress, show
+from smpi_repro.cli.common import PATH
+from smpi_repro.cli.output import reading_progress, replay_progress, show
+from smpi_repro.report.commands import command_line
 
 if TYPE_CHECKING:
-    from smpi_repro.judge.pipeline import Request
-    from smpi_repro.judge.verdict import Result
+    from smpi_repro.judge.request import Request
+    from smpi_repro.judge.result import Result
 
 probe_option = click.option(
     "--probe/--no-probe",
@@ -24,11 +26,16 @@ probe_option = click.option(
 
 def _request(cfg: tuple[str, ...], invariant: tuple[str, ...], probe: bool | None) -> Request:
     from smpi_repro.case import options
-    from smpi_repro.invariants import require_known
-    from smpi_repro.judge.pipeline import Request
+    from smpi_repro.invariants.registry import require_known
+    from smpi_repro.judge.request import Diagnose, Request
 
     named, given = require_known(invariant), options.parse(cfg)
-    return Request(invariants=named, options=given, probe=bool(probe), diagnose=probe is None)
+    return Request(
+        invariants=named,
+        options=given,
+        probe=bool(probe),
+        diagnose=Diagnose.ALWAYS if probe is None else Diagnose.WITH_PROBE,
+    )
 
 
 def _announce(out: Path, result: Result) -> None:
@@ -41,6 +48,7 @@ def _announce(out: Path, result: Result) -> None:
 @common.platform_option
 @common.cfg_option
 @common.invariants_option
+@common.plugin_option()
 @probe_option
 @common.simgrid_option
 def report(
@@ -54,41 +62,38 @@ def report(
 ) -> None:
     """Write one self-contained HTML page on a case or a trace."""
     from smpi_repro.base.files import require_unused_or_ours, write_report
-    from smpi_repro.judge.check import check
+    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.judge.pipeline import judge_file
+    from smpi_repro.judge.result import require_valid
     from smpi_repro.report import filing
     from smpi_repro.report.html import MARKER
-    from smpi_repro.search.archive import is_archive
-    from smpi_repro.search.suite import open_case
+    from smpi_repro.search.suite import holds_a_case, open_case
     from smpi_repro.simgrid.builds import find_build
 
     require_unused_or_ours(out, MARKER)
     request = _request(cfg, invariant, probe)
     flags = {"cfg": cfg, "invariant": invariant, "simgrid": simgrid}
-    with progress("reporting") as update:
-        if source.is_dir() or source.name == "case.toml" or is_archive(source):
-            if platform:
-                raise SmpiReproError("a case has its own platform; --platform is for a Paje file")
-            rerun = command_line(["run", str(source)], {**flags, "probe": probe})
-            result, page = filing.report_case(
-                open_case(source).case, find_build(simgrid), request, rerun
-            )
-        else:
-            result, evidence = check(
-                "-" if str(source) == "-" else source,
+    if holds_a_case(source):
+        if platform:
+            raise SmpiReproError("a case has its own platform; --platform is for a Paje file")
+        case, build = open_case(source).case, find_build(simgrid)
+        rerun = command_line(["run", str(source)], {**flags, "probe": probe})
+        with replay_progress() as update:
+            result, page = filing.report_case(case, build, request, rerun, update)
+    else:
+        with reading_progress() as update:
+            evidence = FileEvidence(
+                common.trace_source(source),
                 platform=platform,
                 options=request.options,
-                named=request.invariants,
                 simgrid=simgrid,
-                read_everything=True,
-                on_progress=lambda share: update("", share),
+                on_progress=update,
             )
-            if evidence is None:
-                raise InputError(*result.problems)
-            page = filing.page(
-                result,
-                evidence,
-                command_line(["check", str(source)], {"platform": platform, **flags}),
-            )
+            evidence.read(extras=True, accept_malformed=True)
+        result = judge_file(evidence, request)
+        require_valid(result)
+        rerun = command_line(["check", str(source)], {"platform": platform, **flags})
+        page = filing.page(result, evidence, rerun)
     write_report(out, page, MARKER)
     _announce(out, result)
 
@@ -98,6 +103,7 @@ def report(
 @click.option("--out", required=True, type=PATH, metavar="FILE", help="A new .tar.gz or .zip file.")
 @common.cfg_option
 @common.invariants_option
+@common.plugin_option()
 @probe_option
 @common.repeat_option
 @common.simgrid_option
@@ -120,8 +126,10 @@ def bundle(
 
     require_unused(out)
     request = replace(_request(cfg, invariant, probe), repeat=repeat)
-    with progress("bundling"):
-        result, archive = filing.bundle(open_case(case).case, find_build(simgrid), request, out)
+    with replay_progress() as update:
+        result, archive = filing.bundle(
+            open_case(case).case, find_build(simgrid), request, out, update
+        )
     write_new_file(out, archive)
     _announce(out, result)
     show("Paste its report.md into the tracker, and attach the archive.")

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,22 +11,22 @@ import click
 
 from smpi_repro.base.errors import InputError, SmpiReproError, counted, has_errors
 from smpi_repro.cli import common
-from smpi_repro.cli.common import (
-    PATH,
-    POSITIVE,
-    command_line,
-    progress,
-    reading_progress,
-    show,
-    warn,
-)
+from smpi_repro.cli.common import PATH, POSITIVE
+from smpi_repro.cli.output import progress, reading_progress, replay_progress, show, warn
+from smpi_repro.report.commands import command_line
 
 if TYPE_CHECKING:
-    from smpi_repro.judge.verdict import Result
+    from smpi_repro.case.manifest import Tracer
+    from smpi_repro.judge.request import Request
+    from smpi_repro.judge.result import Result
+    from smpi_repro.search.executor import Answer
 
 GIT_BISECT_SKIP = 125
 
 junit_option = click.option("--junit", type=PATH, metavar="FILE", help="Also write a JUnit report.")
+allow_known_option = click.option(
+    "--allow-known", is_flag=True, help="Do not fail on a known bug of SimGrid, once confirmed."
+)
 
 
 @click.command()
@@ -40,11 +39,14 @@ junit_option = click.option("--junit", type=PATH, metavar="FILE", help="Also wri
 )
 @common.cfg_option
 @common.invariants_option
+@common.plugin_option(expose_value=True)
+@common.tracer_option
 @click.option(
     "--probe", is_flag=True, help="Also record the solver's own load, to tell whose bug it is."
 )
+@allow_known_option
 @common.repeat_option
-@click.option("--timeout", type=POSITIVE, metavar="SECONDS", help="For each replay.")
+@common.timeout_option
 @click.option("--memory", type=POSITIVE, metavar="MB", help="Cap each replay's memory.")
 @click.option("--out", type=PATH, metavar="DIR", help="Keep traces, logs and scripts here.")
 @common.json_option
@@ -62,7 +64,10 @@ def run(
     simgrid: tuple[str, ...],
     cfg: tuple[str, ...],
     invariant: tuple[str, ...],
+    plugin: tuple[Path, ...],
+    tracer: Tracer | None,
     probe: bool,
+    allow_known: bool,
     repeat: int,
     timeout: float | None,
     memory: float | None,
@@ -76,81 +81,133 @@ def run(
 ) -> None:
     """Replay cases and judge them."""
     from smpi_repro.case import options
-    from smpi_repro.invariants import require_known
-    from smpi_repro.judge.pipeline import Request
-    from smpi_repro.judge.verdict import exit_status
-    from smpi_repro.report import terminal
-    from smpi_repro.search.executor import open_pool
-    from smpi_repro.search.suite import collect, require_outside, run_suite
-    from smpi_repro.simgrid.builds import SimGridMissing, find_build
+    from smpi_repro.invariants.registry import require_known
+    from smpi_repro.judge.request import Request
+    from smpi_repro.judge.result import exit_status
+    from smpi_repro.report.kept import keep
+    from smpi_repro.search.suite import collect, require_outside
 
-    named = require_known(invariant)
-    if git_bisect and len(named) != 1:
+    if git_bisect and len(invariant) != 1:
         raise SmpiReproError("--git-bisect follows one invariant; name it with --invariant")
     request = Request(
-        invariants=named,
+        invariants=require_known(invariant),
         options=options.parse(cfg),
+        tracer=tracer,
         probe=probe,
+        allow_known=allow_known,
         repeat=repeat,
         timeout=timeout,
         memory=memory,
     )
-    simgrids: list[str | None] = [*dict.fromkeys(simgrid)] or [None]
-    try:
-        for wanted in () if scheduler else simgrids:
-            find_build(wanted)
-    except SimGridMissing as error:
-        if not git_bisect:
-            raise
-        warn(f"smpi-repro: {error}")
-        sys.exit(GIT_BISECT_SKIP)
+    simgrids: list[str | None] = list(dict.fromkeys(simgrid)) or [None]
+    if not scheduler:
+        _require_builds(simgrids, git_bisect)
     cases = collect(paths or [Path()])
     if out:
         require_outside(out, cases)
         out.mkdir(parents=True, exist_ok=True)
     _reserve_junit(junit)
 
-    flags: dict[str, object] = {
+    flags = {
         "cfg": cfg,
         "invariant": invariant,
+        "plugin": plugin,
+        "tracer": tracer,
         "probe": probe,
-        "repeat": repeat > 1 and repeat,
+        "allow-known": allow_known,
+        "repeat": repeat if repeat > 1 else None,
+        "timeout": timeout,
+        "memory": memory,
     }
-    flags |= {"timeout": timeout and f"{timeout:g}", "memory": memory and f"{memory:g}"}
+    display = _Display(len(cases), simgrids, flags, verbose)
     results: list[Result] = []
-    total = len(cases) * len(simgrids)
-    with open_pool(jobs, scheduler) as pool, progress("replaying") as update:
-        for result in run_suite(cases, simgrids, request, pool, out):
-            wanted = simgrids[len(results) % len(simgrids)]
-            results.append(result)
-            update(f"{len(results)}/{total}", len(results) / total)
-            if json:
-                continue
-            if total == 1 or verbose or not result.ok or result.recurrence:
-                rerun = command_line(["run", result.case], {"simgrid": wanted, **flags})
-                show(*[""] * (total > 1), terminal.details(result, rerun), *[""] * (total > 1))
-            elif len(simgrids) == 1:
-                show(terminal.brief(result))
-    if len(simgrids) > 1 and not json:
-        show(terminal.matrix(results, [each or "" for each in simgrids]))
-        show(
-            *(
-                f"{each.case} on {each.simgrid}: {each.reasons[0]}"
-                for each in results
-                if each.verdict == "skipped"
-            )
-        )
-    if total > 1 and not json:
-        show(terminal.totals(results))
+    for answer in _answers(cases, simgrids, request, jobs, scheduler, keep_files=bool(out)):
+        result = keep(answer, out, name_the_release=len(simgrids) > 1) if out else answer.result
+        if not json:
+            display.one(result, simgrids[len(results) % len(simgrids)])
+        results.append(result)
+    if not json:
+        display.summary(results)
     _write_reports(results, json, junit)
-    sys.exit(_git_bisect_status(results, named[0]) if git_bisect else exit_status(results))
+    sys.exit(_git_bisect_status(results, invariant[0]) if git_bisect else exit_status(results))
+
+
+def _require_builds(simgrids: Sequence[str | None], git_bisect: bool) -> None:
+    from smpi_repro.simgrid.builds import SimGridMissing, find_build
+
+    try:
+        for wanted in simgrids:
+            find_build(wanted)
+    except SimGridMissing as error:
+        if not git_bisect:
+            raise
+        warn(f"smpi-repro: {error}")
+        sys.exit(GIT_BISECT_SKIP)
+
+
+def _answers(
+    cases: Sequence[Path],
+    simgrids: Sequence[str | None],
+    request: Request,
+    jobs: int | None,
+    scheduler: str | None,
+    keep_files: bool,
+) -> Iterator[Answer]:
+    """With the progress of the one replay, or else of the suite."""
+    from smpi_repro.search.executor import open_pool
+    from smpi_repro.search.suite import run_suite
+
+    total = len(cases) * len(simgrids)
+    if total == 1:
+        with replay_progress() as on_progress, open_pool(jobs, scheduler, on_progress) as pool:
+            [answer] = run_suite(cases, simgrids, request, pool, keep_files=keep_files)
+        yield answer
+        return
+    with progress("replaying") as update, open_pool(jobs, scheduler) as pool:
+        answers = run_suite(cases, simgrids, request, pool, keep_files=keep_files)
+        for done, answer in enumerate(answers, 1):
+            update(f"{done}/{total}", done / total)
+            yield answer
+
+
+class _Display:
+    """One case is shown in full. Of several, those that need no attention get a line each."""
+
+    def __init__(
+        self, cases: int, simgrids: Sequence[str | None], flags: Mapping[str, object], verbose: bool
+    ) -> None:
+        self._is_alone = cases * len(simgrids) == 1
+        self._simgrids, self._flags, self._verbose = simgrids, flags, verbose
+
+    def one(self, result: Result, simgrid: str | None) -> None:
+        from smpi_repro.report import terminal
+
+        rerun = command_line(["run", result.case], {"simgrid": simgrid, **self._flags})
+        if self._is_alone:
+            show(terminal.details(result, rerun))
+        elif self._verbose or not result.ok or result.recurrence:
+            show("", terminal.details(result, rerun), "")
+        elif len(self._simgrids) == 1:
+            show(terminal.brief(result))
+
+    def summary(self, results: Sequence[Result]) -> None:
+        from smpi_repro.report import terminal
+
+        if len(self._simgrids) > 1:
+            show(terminal.matrix(results, [simgrid or "" for simgrid in self._simgrids]))
+            for result in results:
+                if result.verdict == "skipped":
+                    show(f"{result.case} on {result.simgrid}: {result.reasons[0]}")
+        if not self._is_alone:
+            show(terminal.totals(results))
 
 
 def _git_bisect_status(results: Sequence[Result], name: str) -> int:
-    statuses = {
-        result.invariants[name].status if name in result.invariants else None for result in results
-    }
-    return 1 if "violated" in statuses else 0 if statuses == {"holds"} else GIT_BISECT_SKIP
+    findings = [result.invariants.get(name) for result in results]
+    statuses = {finding.status if finding else None for finding in findings}
+    if "violated" in statuses:
+        return 1
+    return 0 if statuses == {"holds"} else GIT_BISECT_SKIP
 
 
 def _reserve_junit(path: Path | None) -> None:
@@ -183,6 +240,8 @@ def _write_reports(results: Sequence[Result], json: bool, junit: Path | None) ->
     help="An option that the trace was made with. Repeatable.",
 )
 @common.invariants_option
+@common.plugin_option(expose_value=True)
+@allow_known_option
 @common.simgrid_option
 @common.json_option
 @junit_option
@@ -191,33 +250,40 @@ def check(
     platform: Path | None,
     cfg: tuple[str, ...],
     invariant: tuple[str, ...],
+    plugin: tuple[Path, ...],
+    allow_known: bool,
     simgrid: str | None,
     json: bool,
     junit: Path | None,
 ) -> None:
     """Judge a Paje file that already exists. It may be gzipped, or - for standard input."""
-    # NumPy's BLAS threads spin for a while once started, on the cores that reading needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    common.prepare_for_a_long_trace()
     from smpi_repro.case import options
-    from smpi_repro.invariants import require_known
-    from smpi_repro.judge.check import check
-    from smpi_repro.judge.verdict import exit_status
+    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.invariants.registry import require_known
+    from smpi_repro.judge.pipeline import judge_file
+    from smpi_repro.judge.request import Request
+    from smpi_repro.judge.result import exit_status
 
-    named, made_with = require_known(invariant), options.parse(cfg)
+    request = Request(invariants=require_known(invariant), allow_known=allow_known)
+    made_with = options.parse(cfg)
     _reserve_junit(junit)
     with reading_progress() as update:
-        result, _ = check(
-            trace,
-            platform=platform,
-            options=made_with,
-            named=named,
-            simgrid=simgrid,
-            on_progress=update,
+        evidence = FileEvidence(
+            trace, platform=platform, options=made_with, simgrid=simgrid, on_progress=update
         )
+        result = judge_file(evidence, request)
     if not json:
         from smpi_repro.report.terminal import details
 
-        flags = {"platform": platform, "cfg": cfg, "invariant": invariant, "simgrid": simgrid}
+        flags = {
+            "platform": platform,
+            "cfg": cfg,
+            "invariant": invariant,
+            "plugin": plugin,
+            "allow-known": allow_known,
+            "simgrid": simgrid,
+        }
         show(details(result, command_line(["check", trace], flags)))
     _write_reports([result], json, junit)
     sys.exit(exit_status([result]))
@@ -226,40 +292,41 @@ def check(
 @click.command()
 @common.case_argument
 @common.simgrid_option
+@common.plugin_option()
 @common.json_option
 def lint(case: Path, simgrid: str | None, json: bool) -> None:
     """List the faults in a case's files, without replaying it."""
     from dataclasses import asdict
 
-    from smpi_repro.judge.pipeline import lint_case
+    from smpi_repro.judge.admission import lint_case
     from smpi_repro.report.json_report import json_document
     from smpi_repro.search.suite import collect, open_case
     from smpi_repro.simgrid.builds import find_build
 
-    build, reports, status = find_build(simgrid), [], 0
+    build = find_build(simgrid)
+    reports, status = [], 0
     for path in collect([case]):
         try:
             opened = open_case(path).case
             linted = lint_case(opened, build)
-            problems, mends, lacking = linted.problems, opened.mends, linted.lacking
+            problems, repairs, lacking = linted.problems, opened.mends, linted.lacking
         except InputError as error:
-            problems, mends, lacking = error.problems, (), None
-        status = 2 if has_errors(problems) else status
-        reports.append(
-            {
-                "case": str(path),
-                "problems": [*map(asdict, problems)],
-                "mends": mends,
-                "skipped": lacking,
-            }
-        )
-        if not json:
-            errors = sum(problem.severity == "error" for problem in problems)
-            show(*map(str, problems), *([f"{path}: mended: {'; '.join(mends)}"] if mends else []))
-            show(*([f"{path}: skipped: {lacking}"] if lacking else []))
-            show(
-                f"{path}: {counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
+            problems, repairs, lacking = error.problems, (), None
+        if has_errors(problems):
+            status = 2
+        if json:
+            listed = [asdict(problem) for problem in problems]
+            reports.append(
+                {"case": str(path), "problems": listed, "mends": repairs, "skipped": lacking}
             )
+            continue
+        show(*map(str, problems))
+        if repairs:
+            show(f"{path}: repaired: {'; '.join(repairs)}")
+        if lacking:
+            show(f"{path}: skipped: {lacking}")
+        errors = sum(problem.severity == "error" for problem in problems)
+        show(f"{path}: {counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}")
     if json:
         sys.stdout.write(json_document(results=reports))
     sys.exit(status)

@@ -12,7 +12,8 @@ import click
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.cli import common
-from smpi_repro.cli.common import PATH, progress, show, warn
+from smpi_repro.cli.common import PATH
+from smpi_repro.cli.output import progress, show, warn
 
 if TYPE_CHECKING:
     from smpi_repro.search.bisect import Bisection
@@ -112,6 +113,7 @@ def _build_progress(label: str) -> Iterator[Callable[[str, float], None]]:
 @click.option("--from", "first", metavar="VERSION", help="The oldest release to try.")
 @click.option("--to", "last", metavar="VERSION", help="The newest release to try.")
 @click.option("--no-build", is_flag=True, help="Use only what is installed.")
+@common.plugin_option()
 @common.json_option
 def bisect(
     case: Path,
@@ -122,7 +124,7 @@ def bisect(
     json: bool,
 ) -> None:
     """Find the releases between which an invariant's status changes."""
-    from smpi_repro.invariants import require_known
+    from smpi_repro.invariants.registry import require_known
     from smpi_repro.report.json_report import json_document
     from smpi_repro.search.bisect import bisect, only_expected_invariant
     from smpi_repro.search.suite import open_case

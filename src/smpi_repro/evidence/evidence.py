@@ -1,53 +1,29 @@
-"""Everything that invariants may look at."""
+"""All that an invariant may look at. Each piece is fetched on first use, and then kept."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-from smpi_repro.mpi.demand import Demand
+from smpi_repro.base.lazy import lazy
+from smpi_repro.case.options import as_text
+from smpi_repro.evidence.missing import NO_REPLAY, Missing, Unchecked, need
 from smpi_repro.mpi.actions import number
 from smpi_repro.paje import timelines
-from smpi_repro.paje.reader import MalformedEvent, PajeFile
-from smpi_repro.simgrid.inventory import Inventory
-from smpi_repro.simgrid.model import DEFAULT_DECIMALS
-from smpi_repro.simgrid.smpirun import Execution
+from smpi_repro.paje.hierarchy import Container
+from smpi_repro.paje.reader import PajeFile, Series
+from smpi_repro.simgrid.model import DEFAULT_DECIMALS, timing_precision
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
-
-Value = TypeVar("Value")
-
-
-class Unchecked(Exception):
-    """The evidence is missing, for this reason."""
-
-
-@dataclass(frozen=True)
-class Missing:
-    reason: str
-
-
-@dataclass(frozen=True)
-class Malformed(Missing):
-    """A trace that cannot be read past this line."""
-
-    line: int | None
-
-    @staticmethod
-    def by(error: MalformedEvent) -> Malformed:
-        [problem] = error.problems
-        return Malformed(
-            f"the trace is malformed at line {problem.line}: {problem.message}", problem.line
-        )
-
-
-def need(value: Value | Missing) -> Value:
-    if isinstance(value, Missing):
-        raise Unchecked(value.reason)
-    return value
+    from smpi_repro.evidence.usage import Usage
+    from smpi_repro.mpi.demand import Demand
+    from smpi_repro.paje.tables import Trace
+    from smpi_repro.simgrid.inventory import Inventory
+    from smpi_repro.simgrid.smpirun import Execution
 
 
 @dataclass(frozen=True)
@@ -56,56 +32,145 @@ class Repetition:
     difference: str | None  # from the first replay
 
 
-NO_REPLAY = Missing("it needs a replay; use `run` on the case")
+class Evidence(ABC):
+    """What can be known of a replayed case, or of a Paje file.
 
+    The first part is public, and docs/python.md describes it. There, missing evidence raises
+    `Unchecked`. In the second part it is a `Missing` value, and `need` does the raising.
+    """
 
-@dataclass(frozen=True)
-class Evidence:
-    trace: PajeFile | Missing
-    options: Mapping[str, str]  # those that the trace is known to have been made with
-    inventory: Inventory | Missing
-    case: Case | Missing = NO_REPLAY
-    execution: Execution | Missing = NO_REPLAY
-    demand: Demand | Missing = NO_REPLAY
-    solver: PajeFile | Missing = NO_REPLAY
-    repetitions: Sequence[Repetition] | Missing = NO_REPLAY
+    @lazy
+    def trace(self) -> Trace:
+        """The trace that is judged, as frames."""
+        return _as_frames(need(self.paje_with_extras))
 
-    @cached_property
+    @lazy
+    def solver_trace(self) -> Trace:
+        """The true trace, as frames."""
+        return self.trace if self.is_from_solver else self.from_solver().trace
+
+    @lazy
+    def usage(self) -> Usage:
+        """The true use of each host and link; for a Paje file, the use that it states."""
+        from smpi_repro.evidence.usage import measure_usage
+
+        is_replay = not isinstance(self.case, Missing)
+        return measure_usage(self.from_solver() if is_replay else self)
+
+    @property
+    def simulated_time(self) -> float:
+        return need(self.end_time)
+
+    @property
+    def hosts(self) -> Sequence[str]:
+        """Each rank's host."""
+        return need(self.case).hosts
+
+    @property
+    def log(self) -> str:
+        """What smpirun printed."""
+        return need(self.execution).output
+
+    @property
+    @abstractmethod
+    def options(self) -> Mapping[str, str]:
+        """The options of SimGrid that the trace is known to have been made with."""
+
+    def variant(self, *, config: Mapping[str, object]) -> Evidence:
+        """The evidence of the same case, with these options changed."""
+        return self.of_case(need(self.case).with_options(as_text(config)))
+
+    # The rest is for the package's own use.
+
+    @property
+    @abstractmethod
+    def paje(self) -> PajeFile | Missing:
+        """The trace that is judged."""
+
+    @property
+    def paje_with_extras(self) -> PajeFile | Missing:
+        """The same, with its user-defined fields."""
+        return self.paje
+
+    @property
+    @abstractmethod
+    def inventory(self) -> Inventory | Missing: ...
+
+    @property
+    @abstractmethod
+    def end_time(self) -> float | Missing: ...
+
+    @property
+    @abstractmethod
+    def is_from_solver(self) -> bool:
+        """Whether our replayer wrote the trace."""
+
+    @property
+    @abstractmethod
+    def is_from_simgrid(self) -> bool:
+        """Whether SimGrid ran the simulation, whoever wrote its trace."""
+
+    @property
+    def case(self) -> Case | Missing:
+        return NO_REPLAY
+
+    @property
+    def execution(self) -> Execution | Missing:
+        return NO_REPLAY
+
+    @property
+    def demand(self) -> Demand | Missing:
+        return NO_REPLAY
+
+    @property
+    def repetitions(self) -> Sequence[Repetition] | Missing:
+        return NO_REPLAY
+
+    def from_solver(self) -> Evidence:
+        """The evidence of the same simulation, as our replayer traces it."""
+        if not self.is_from_solver:
+            raise Unchecked(NO_REPLAY.reason)
+        return self
+
+    def of_case(self, case: Case) -> Evidence:
+        """The evidence of another case, on the same build."""
+        raise Unchecked(NO_REPLAY.reason)
+
+    @lazy
     def tick(self) -> float:
         """The last digit that the trace prints, in times and in values."""
+        if self.is_from_solver:
+            return timing_precision(self.options)  # it prints all the digits that there are
         decimals = number(self.options.get("tracing/precision", ""))
         if not decimals >= 0:
             # A round figure such as 2.0 is taken as exact, not as rounded to a tenth.
-            seen = self.trace.decimals if isinstance(self.trace, PajeFile) else None
+            seen = self.paje.decimals if isinstance(self.paje, PajeFile) else None
             decimals = max(seen or 0, DEFAULT_DECIMALS)
         return float(10.0**-decimals)
 
-    @cached_property
+    def variables_of(self, resource: str | None, names: Collection[str] = ()) -> list[Series]:
+        """The variables of the containers with this name: all of them, or those named."""
+        file = need(self.paje)
+        places = self._variables_by_resource.get(resource or "", [])
+        found = (
+            file.one_series(owner, name) for owner, name in places if name in names or not names
+        )
+        return [series for series in found if series]
+
+    @lazy
+    def _variables_by_resource(self) -> dict[str, list[tuple[Container, str]]]:
+        index = defaultdict(list)
+        for container, type_ in need(self.paje).places:
+            if type_.family == "variables":
+                index[container.name].append((container, type_.name))
+        return index
+
+    @lazy
     def links(self) -> timelines.Links | None:
-        return timelines.links(need(self.trace))
+        return timelines.links(need(self.paje))
 
-    @property
-    def is_from_simgrid(self) -> bool:
-        comments = self.trace.comments if isinstance(self.trace, PajeFile) else []
-        return isinstance(self.execution, Execution) or any(
-            "using SimGrid" in each for each in comments
-        )
 
-    @property
-    def output(self) -> str:
-        return self.execution.output if isinstance(self.execution, Execution) else ""
+def _as_frames(file: PajeFile) -> Trace:
+    from smpi_repro.paje.tables import Tables
 
-    @property
-    def simulated_time(self) -> float | None:
-        """The log gives six decimals. The trace gives more, if it agrees."""
-        traced = self.trace.end if isinstance(self.trace, PajeFile) else None
-        if isinstance(self.execution, Missing):
-            return traced
-        logged = self.execution.reached if self.execution.outcome == "completed" else None
-        finer = (
-            traced is not None
-            and logged is not None
-            and abs(traced - logged) < 1e-6
-            and self.tick < 1e-6
-        )
-        return traced if finer else logged
+    return Tables(file).whole()

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Set
 
 from smpi_repro.case.options import is_on
-from smpi_repro.evidence.evidence import Evidence, Missing, need
-from smpi_repro.invariants.finding import Finding, Tally
-from smpi_repro.invariants.resources import (
+from smpi_repro.evidence.capacity import (
     HOST,
     KINDS,
     LINK,
@@ -16,110 +14,144 @@ from smpi_repro.invariants.resources import (
     Inapplicable,
     ResourceKind,
 )
-from smpi_repro.invariants.steps import (
-    RELATIVE_SLACK,
-    Steps,
-    above,
-    below,
-    rounding_slack,
-    stretches,
-)
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing, need
+from smpi_repro.invariants.activity import with_ranks
+from smpi_repro.invariants.finding import Finding, Tally
+from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.straying import worst_of
 from smpi_repro.paje.reader import Series
+from smpi_repro.paje.steps import Steps, Stretches, above, below, rounding_slack, stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.dialect import SMPI_BANDWIDTH_FACTOR
 from smpi_repro.simgrid.model import bandwidth_factor
 
+# The kinds of violation. In the solver's own load, the kind is FATPIPE, "host" or "link".
+OVERLAP = "overlap"  # activities that each fit overshoot together
+TOO_FAST = "too-fast"  # one activity overshoots alone
+FATPIPE = "fatpipe"
 
+_NO_FACTOR = (
+    "the model does not scale bandwidth up, as SMPI's default one does; say which with --cfg"
+)
+
+
+@built_in("host-capacity", Need.VARIABLES)
 def host_capacity(evidence: Evidence) -> Finding:
     return _within_capacity(evidence, HOST)
 
 
+@built_in("link-capacity", Need.VARIABLES)
 def link_capacity(evidence: Evidence) -> Finding:
     return _within_capacity(evidence, LINK)
 
 
+@built_in("non-negative", Need.VARIABLES, limit_name="floor")
+def non_negative(evidence: Evidence) -> Finding:
+    tally = Tally(badness=lambda violation: -(violation.value or 0))
+    for kind in KINDS:
+        for series in need(evidence.paje).series("variables", kind.usage):
+            slack = rounding_slack(series, evidence.tick)
+            negative = stretches(levels(series), Steps.constant(0), below(slack), evidence.tick)
+            phrase = f"{series.type.name} is {{value}}"
+            name = series.container.name
+            worst = worst_of(negative, name, kind=kind.noun, unit=kind.unit, phrase=phrase)
+            tally.checked(worst, len(negative))
+    return tally.finding(_no_usage(evidence, "host or link"))
+
+
 def _within_capacity(evidence: Evidence, kind: ResourceKind) -> Finding:
-    capacities, tally, traced = Capacities(evidence, kind), Tally(), set()
-    for series in need(evidence.trace).series("variables", kind.usage):
+    tally = Tally()
+    traced = tally_excess(evidence, kind, tally)
+    untraced = _untraced_hosts if kind is HOST else _untraced_links
+    for name, reason in untraced(evidence, traced):
+        tally.lacks_evidence(name, reason)
+    return with_ranks(tally.finding(_no_usage(evidence, kind.noun)), evidence)
+
+
+def tally_excess(evidence: Evidence, kind: ResourceKind, tally: Tally) -> set[str]:
+    """Hold each usage in the trace against its capacity. Returns the resources that have one."""
+    capacities = Capacities(evidence, kind)
+    traced = set()
+    for series in need(evidence.paje).series("variables", kind.usage):
         name = series.container.name
         traced.add(name)
+        if evidence.is_from_solver and not series.value.any():
+            continue  # our trace also has the resources that stay idle, which show nothing
         match capacities.of(name, series.end):
             case Inapplicable(reason):
                 tally.does_not_apply(name, reason)
             case Missing(reason):
                 tally.lacks_evidence(name, reason)
             case Capacity() as capacity:
-                _check_one(evidence, kind, series, capacity, tally)
-    for name, reason in _untraced(evidence, kind, traced):
-        tally.lacks_evidence(name, reason)
-    return tally.finding(_no_usage(evidence, kind.noun))
-
-
-def _no_usage(evidence: Evidence, noun: str) -> str:
-    traced = is_on(evidence.options.get("tracing/uncategorized", "no"))
-    return f"the trace shows no {noun} in use" + (
-        "" if traced else "; trace with --cfg=tracing/uncategorized:yes"
-    )
+                _check_one(evidence, kind, series, capacity, capacities.is_fatpipe(name), tally)
+    return traced
 
 
 def _check_one(
-    evidence: Evidence, kind: ResourceKind, series: Series, capacity: Capacity, tally: Tally
+    evidence: Evidence,
+    kind: ResourceKind,
+    series: Series,
+    capacity: Capacity,
+    is_fatpipe: bool,
+    tally: Tally,
 ) -> None:
-    slack = rounding_slack(series, evidence.tick)
-    excess = stretches(levels(series), capacity.steps, above(slack), evidence.tick)
+    exceeds = above(rounding_slack(series, evidence.tick))
+    excess = stretches(levels(series), capacity.steps, exceeds, evidence.tick)
+    if not evidence.is_from_solver:
+        one_overshoots = exceeds(series.value, capacity.steps.value.max(keepdims=True)).any()
+        sort, subject = TOO_FAST if one_overshoots else OVERLAP, f"{series.type.name} is"
+    elif is_fatpipe:
+        sort, subject = FATPIPE, "the solver lets one flow run at"
+    else:
+        sort, subject = kind.noun, "the solver loads it with"
+    phrase = f"{subject} {{value}}, {{ratio}} its capacity of {{limit}}"
+    worst = worst_of(excess, series.container.name, kind=sort, unit=kind.unit, phrase=phrase)
+
     assumptions = capacity.assumptions
-    model_unknown = kind is LINK and bandwidth_factor(evidence.options) is None and not assumptions
-    if (
-        model_unknown
-        and len(excess)
-        and not above(slack)(excess.value, excess.limit * SMPI_BANDWIDTH_FACTOR).any()
-    ):
-        assumptions = (
-            "the model does not scale bandwidth up, as SMPI's default one does; say which with --cfg",
-        )
-    # Activities that each fit, and overshoot together, are the mark of the tracer's known fault.
-    each_fits = series.value.max() <= capacity.steps.value.max() * (1 + RELATIVE_SLACK) + slack
-    phrase = f"{series.type.name} is {{value}}, {{ratio}} its capacity of {{limit}}"
-    violations = excess.worst(
-        series.container.name, "overlap" if each_fits else "too-fast", kind.unit, phrase
-    )
-    tally.checked(violations, len(excess), assumptions)
+    if kind is LINK and not assumptions and _a_factor_could_explain(evidence, excess):
+        assumptions = (_NO_FACTOR,)
+    tally.checked(worst, len(excess), assumptions)
 
 
-def _untraced(
-    evidence: Evidence, kind: ResourceKind, traced: Set[str]
-) -> Iterator[tuple[str, str]]:
-    """Resources that were used, or may have been, and whose usage the trace does not give."""
-    demand, inventory = evidence.demand, evidence.inventory
-    if kind is HOST and not isinstance(demand, Missing):
-        for host in dict.fromkeys(
-            rank.host for rank in demand.ranks if rank.flops and rank.host not in traced
-        ):
-            yield host, "its ranks compute, and the trace has no speed_used for it"
-    if kind is HOST or isinstance(inventory, Missing):
+def _a_factor_could_explain(evidence: Evidence, excess: Stretches) -> bool:
+    if bandwidth_factor(evidence.options) is not None or not len(excess):
+        return False
+    return not above(0)(excess.value, excess.limit * SMPI_BANDWIDTH_FACTOR).any()
+
+
+def usage_is_traced(evidence: Evidence) -> bool:
+    return evidence.is_from_solver or is_on(evidence.options.get("tracing/uncategorized", "no"))
+
+
+def _no_usage(evidence: Evidence, noun: str) -> str:
+    remedy = "" if usage_is_traced(evidence) else "; trace with --cfg=tracing/uncategorized:yes"
+    return f"the trace shows no {noun} in use{remedy}"
+
+
+def _untraced_hosts(evidence: Evidence, traced: Set[str]) -> Iterator[tuple[str, str]]:
+    if isinstance(evidence.demand, Missing):
         return
-    used: set[str] = set()
-    maybe_used = set(inventory.links)
-    if not isinstance(demand, Missing):
+    computing = dict.fromkeys(rank.host for rank in evidence.demand.ranks if rank.flops)
+    for host in computing:
+        if host not in traced:
+            yield host, "its ranks compute, and the trace has no speed_used for it"
+
+
+def _untraced_links(evidence: Evidence, traced: Set[str]) -> Iterator[tuple[str, str]]:
+    """Links that were used, or may have been, and whose usage the trace does not give."""
+    demand, inventory = evidence.demand, evidence.inventory
+    if isinstance(inventory, Missing):
+        return
+    if isinstance(demand, Missing):
+        # Our own trace has every link that the ranks could use.
+        used, maybe_used = set[str](), set() if evidence.is_from_solver else set(inventory.links)
+    else:
         used = {link for pair in demand.loaded for link in inventory.routes.get(pair) or ()}
-        maybe_used = {link for links in inventory.routes.values() for link in links or ()}
-    containers = {container.name for container in need(evidence.trace).hierarchy.containers}
+        maybe_used = {link for route in inventory.routes.values() for link in route or ()}
+    # A link with a container and no usage was idle.
+    containers = {container.name for container in need(evidence.paje).hierarchy.containers}
     for name in sorted((used | (maybe_used - containers)) - traced):
         if name in inventory.links and not inventory.links[name].fatpipe:
-            yield (
-                name,
-                f"messages {'' if name in used else 'may '}cross it, and the trace has no usage for it",
-            )
-
-
-def non_negative(evidence: Evidence) -> Finding:
-    tally = Tally(badness=lambda violation: -(violation.value or 0))
-    for kind in KINDS:
-        for series in need(evidence.trace).series("variables", kind.usage):
-            slack = rounding_slack(series, evidence.tick)
-            negative = stretches(levels(series), Steps.constant(0), below(slack), evidence.tick)
-            phrase = f"{series.type.name} is {{value}}"
-            tally.checked(
-                negative.worst(series.container.name, kind.noun, kind.unit, phrase), len(negative)
-            )
-    return tally.finding(_no_usage(evidence, "host or link"))
+            verb = "cross" if name in used else "may cross"
+            yield name, f"messages {verb} it, and the trace has no usage for it"

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from smpi_repro.base.errors import excerpt
 
-Status = Literal["holds", "violated", "suspected", "unchecked"]
+# `error` is for a user's invariant that raised.
+Status = Literal["holds", "violated", "suspected", "unchecked", "error"]
 
-LISTED = 100  # violations; each resource's worst is listed too, so that an expectation can name any
+LISTED = 100  # violations; each resource's worst is listed too, so an expectation can name any
+
+_FIELDS_BY_TYPE: dict[type, tuple[str, ...]] = {
+    str: ("kind", "message", "resource", "unit"),
+    float: ("start", "end", "value", "limit", "ratio"),
+    int: ("line",),
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,17 @@ class Violation:
     line: int | None = None  # in the trace
     ranks: tuple[int, ...] | None = None
 
+    def in_plain_types(self) -> Violation:
+        """A user's figures may well be NumPy's, which neither JSON nor TOML can hold."""
+        plain: dict[str, Any] = {
+            name: convert(value)
+            for convert, names in _FIELDS_BY_TYPE.items()
+            for name in names
+            if (value := getattr(self, name)) is not None
+        }
+        ranks = None if self.ranks is None else tuple(map(int, self.ranks))
+        return replace(self, **plain, ranks=ranks)
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -35,23 +54,26 @@ class Finding:
     violations: tuple[Violation, ...] = ()
     reason: str | None = None
     assumptions: tuple[str, ...] = ()
-    unchecked_resources: Mapping[str, str] = field(default_factory=dict)  # with the reason for each
+    unchecked_resources: Mapping[str, str] = field(default_factory=dict)  # with their reasons
     outcomes: Mapping[str, int] = field(default_factory=dict)  # of repeated replays
 
 
 def by_ratio(violation: Violation) -> float:
     """How far a value is from its limit, above or below."""
     ratio = violation.ratio
-    return float("inf") if ratio is None or ratio <= 0 else max(ratio, 1 / ratio)
+    if ratio is None or ratio <= 0:
+        return math.inf
+    return max(ratio, 1 / ratio)
 
 
 class Tally:
-    """Adds up what is found resource by resource, and keeps the contract's rules on evidence in one place."""
+    """Adds up what is found resource by resource, and keeps the rules of evidence in one place."""
 
     def __init__(self, badness: Callable[[Violation], float] = by_ratio) -> None:
         self._badness = badness
         self._violations: list[Violation] = []
-        self._count = self._checked = 0
+        self._count = 0
+        self._anything_checked = False
         self._certain = False
         self._assumptions: dict[str, None] = {}
         self._unchecked: dict[str, str] = {}
@@ -62,11 +84,12 @@ class Tally:
     ) -> None:
         """`count` is for a list that was cut short."""
         found = list(violations)
-        self._checked += 1
+        self._anything_checked = True
         self._violations += found
         self._count += max(count, len(found))
-        self._certain |= bool(found) and not assuming
         self._assumptions.update(dict.fromkeys(assuming))
+        if found and not assuming:
+            self._certain = True
 
     def does_not_apply(self, resource: str, reason: str) -> None:
         self._unchecked[resource] = reason
@@ -76,21 +99,27 @@ class Tally:
         self._unchecked[resource] = reason
         self._gaps.append(f"{excerpt(resource)}: {reason}")
 
-    def finding(self, if_nothing_checked: str) -> Finding:
-        status: Status = "holds"
-        reason = None
+    def finding(self, if_nothing_checked: str = "there is nothing to check") -> Finding:
+        status, reason = self._status(if_nothing_checked)
+        assumptions = tuple(self._assumptions)
+        return Finding(status, self._count, self._worst(), reason, assumptions, self._unchecked)
+
+    def _status(self, if_nothing_checked: str) -> tuple[Status, str | None]:
         if self._count:
-            status = "violated" if self._certain else "suspected"
-        elif self._gaps:
-            more = f" (and {len(self._gaps) - 1} more)" if len(self._gaps) > 1 else ""
-            status, reason = "unchecked", self._gaps[0] + more
-        elif not self._checked:
-            status, reason = "unchecked", next(iter(self._unchecked.values()), if_nothing_checked)
-        listed, seen = list[Violation](), set()
+            return "violated" if self._certain else "suspected", None
+        if self._gaps:
+            first, *others = self._gaps
+            return "unchecked", f"{first} (and {len(others)} more)" if others else first
+        if not self._anything_checked:
+            return "unchecked", next(iter(self._unchecked.values()), if_nothing_checked)
+        return "holds", None
+
+    def _worst(self) -> tuple[Violation, ...]:
+        listed: list[Violation] = []
+        seen = set()
         for violation in sorted(self._violations, key=self._badness, reverse=True):
-            if len(listed) < LISTED or (violation.resource, violation.kind) not in seen:
+            subject = violation.resource, violation.kind
+            if len(listed) < LISTED or subject not in seen:
                 listed.append(violation)
-                seen.add((violation.resource, violation.kind))
-        return Finding(
-            status, self._count, tuple(listed), reason, tuple(self._assumptions), self._unchecked
-        )
+                seen.add(subject)
+        return tuple(listed)

@@ -2,130 +2,107 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from smpi_repro.base.units import ratio_text
 from smpi_repro.case.options import L07
-from smpi_repro.evidence.evidence import Evidence, Missing, need
-from smpi_repro.invariants.finding import Finding, Tally
-from smpi_repro.invariants.resources import (
-    KINDS,
-    LINK,
-    Capacities,
-    Capacity,
-    Inapplicable,
-    variables,
-)
-from smpi_repro.invariants.steps import Steps, above, apart, rounding_slack, stretches
+from smpi_repro.evidence.capacity import KINDS, LINK, variables
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import need
+from smpi_repro.invariants.activity import with_ranks
+from smpi_repro.invariants.capacity import tally_excess
+from smpi_repro.invariants.finding import Finding, Tally, Violation
+from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.straying import worst_of
+from smpi_repro.invariants.work import STEADY_RATE, VARYING_RATE
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Series
+from smpi_repro.paje.steps import Steps, Stretches, apart, rounding_slack, stretches
 from smpi_repro.paje.timelines import Levels, levels
+from smpi_repro.simgrid.inventory import Resource
 from smpi_repro.simgrid.model import timing_precision
+from smpi_repro.simgrid.replayer import NO_HOST_LOAD, hosts_have_a_load
 
 _NO_LOAD = "the solver never loads a host or a link"
 
 
+@built_in("solver-capacity", Need.REPLAY | Need.SOLVER)
 def solver_capacity(evidence: Evidence) -> Finding:
-    solver, inventory, tally = need(evidence.solver), need(evidence.inventory), Tally()
+    solver, tally = evidence.from_solver(), Tally()
+    need(solver.paje)
+    need(solver.inventory)
     for kind in KINDS:
-        capacities = Capacities(evidence, kind)
-        for series in solver.series("variables", kind.usage):
-            name = series.container.name
-            match capacities.of(name, series.end, per_flow=True):
-                case Inapplicable(reason):
-                    tally.does_not_apply(name, reason)
-                case Capacity(steps):
-                    excess = stretches(
-                        levels(series), steps, above(0), timing_precision(evidence.options)
-                    )
-                    fatpipe = kind.of(inventory)[name].fatpipe
-                    what = "lets one flow run at" if fatpipe else "loads it with"
-                    phrase = f"the solver {what} {{value}}, {{ratio}} its capacity of {{limit}}"
-                    tally.checked(
-                        excess.worst(name, "fatpipe" if fatpipe else kind.noun, kind.unit, phrase),
-                        len(excess),
-                    )
-    return tally.finding(_NO_LOAD)
+        tally_excess(solver, kind, tally)
+    return with_ranks(tally.finding(_NO_LOAD), solver)
 
 
+@built_in(
+    "trace-matches-solver",
+    Need.REPLAY | Need.SOLVER | Need.VARIABLES | Need.FOREIGN_WRITER,
+    limit_name="solver",
+)
 def trace_matches_solver(evidence: Evidence) -> Finding:
-    solver, trace, inventory = need(evidence.solver), need(evidence.trace), need(evidence.inventory)
-    tally = Tally(
-        badness=lambda each: (
-            abs((each.value or 0) - (each.limit or 0)) / max(each.limit or 0, each.value or 1)
-        )
-    )
-    # The lazy update restarts an activity's booking at any event on its resource, even at the same rate.
-    lazy = (
-        evidence.options.get("host/model") != L07
-        and evidence.options.get("cpu/optim", "Lazy") == "Lazy"
-    )
+    solver, trace = need(evidence.from_solver().paje), need(evidence.paje)
+    tally = Tally(badness=_relative_difference)
     for kind in KINDS:
-        loads, traced = variables(solver, kind.usage), variables(trace, kind.usage)
-        for name in sorted((loads.keys() | traced.keys()) & kind.of(inventory).keys()):
-            if kind.of(inventory)[name].fatpipe:
-                tally.does_not_apply(
-                    name, "for a FATPIPE, the solver gives the fastest flow and the trace the sum"
-                )
-            elif kind is LINK and evidence.options.get("host/model") != L07:
-                tally.does_not_apply(
-                    name, "this model traces rates after its factors, and solves them before"
-                )
+        resources = kind.of(need(evidence.inventory))
+        traced = variables(trace, kind.usage)
+        solved = variables(solver, kind.usage)
+        loaded = {name for name, series in solved.items() if series.value.any()}
+        for name in sorted((loaded | traced.keys()) & resources.keys()):
+            if reason := _why_incomparable(evidence, resources[name], is_link=kind is LINK):
+                tally.does_not_apply(name, reason)
             elif name not in traced:
                 tally.lacks_evidence(name, "the solver loads it, and the trace has no usage for it")
             else:
-                _compare(
-                    traced[name],
-                    loads.get(name),
-                    lazy or bool(kind.of(inventory)[name].profile),
-                    kind.unit,
-                    evidence.tick,
-                    tally,
+                load = Steps.of(levels(solved[name])) if name in solved else Steps.constant(0)
+                wrong = _differences(evidence, traced[name], load)
+                varies = _rate_may_vary(evidence, traced[name], load, resources[name])
+                worst = worst_of(
+                    wrong,
+                    name,
+                    kind=VARYING_RATE if varies else STEADY_RATE,
+                    unit=kind.unit,
+                    phrase="the trace gives {value} where the solver has {limit}",
                 )
+                tally.checked(worst, len(wrong))
     return tally.finding(_NO_LOAD)
 
 
-def _compare(
-    traced: Series, solved: Series | None, rebooked: bool, unit: str, tick: float, tally: Tally
-) -> None:
-    load = Steps.of(levels(solved)) if solved else Steps.constant(0)
+def _relative_difference(violation: Violation) -> float:
+    traced, solved = violation.value or 0, violation.limit or 0
+    return abs(traced - solved) / max(abs(traced), solved)
+
+
+def _why_incomparable(evidence: Evidence, resource: Resource, *, is_link: bool) -> str | None:
+    if resource.fatpipe:
+        return "for a FATPIPE, the solver gives the fastest flow and the trace the sum"
+    if is_link and evidence.options.get("host/model") != L07:
+        return "this model traces rates after its factors, and solves them before"
+    if not is_link and not hosts_have_a_load(evidence.options):
+        return NO_HOST_LOAD
+    return None
+
+
+def _differences(evidence: Evidence, traced: Series, load: Steps) -> Stretches:
     usage = levels(traced)
     # From time zero, or what the trace leaves out before its first event would go unseen.
-    usage = Levels(
-        np.append(min(0, usage.start[0]), usage.start),
-        np.append(usage.start[0], usage.end),
-        np.append(0, usage.value),
-        np.append(0, usage.line),
+    from_zero = Levels(
+        start=np.append(min(0, usage.start[0]), usage.start),
+        end=np.append(usage.start[0], usage.end),
+        value=np.append(0, usage.value),
+        line=np.append(0, usage.line),
     )
-    wrong = stretches(usage, load, apart(rounding_slack(traced, tick)), tick)
-    varies = rebooked or np.count_nonzero(traced.op == Op.ADD) > 1 or len(np.unique(load.value)) > 2
-    phrase = "the trace gives {value} where the solver has {limit}"
-    tally.checked(
-        wrong.worst(
-            traced.container.name, "varying-rate" if varies else "steady-rate", unit, phrase
-        ),
-        len(wrong),
-    )
+    differs = apart(rounding_slack(traced, evidence.tick))
+    wrong = stretches(from_zero, load, differs, evidence.tick)
+    # The two traces round an instant differently, which leaves a sliver at each change. Next to a
+    # real difference it would count as part of it, and its ratio would hide the real one.
+    return wrong.longer_than(max(evidence.tick, timing_precision(evidence.options)))
 
 
-def diagnosis(evidence: Evidence, findings: Mapping[str, Finding]) -> str | None:
-    """Whose bug it is, in one sentence."""
-    solver, match = findings.get("solver-capacity"), findings.get("trace-matches-solver")
-    if solver is None or solver.status == "unchecked":
-        return None
-    if solver.violations:
-        worst = solver.violations[0]
-        extent = f"{ratio_text(worst.ratio)} times" if worst.ratio else "more than"
-        return f"The solver is wrong: it gives {worst.resource} {extent} its capacity, so simulated time is wrong too."
-    if match and match.violations:
-        return (
-            "The solver is right and the tracer is wrong: the real load stays within capacity, and the trace "
-            f"misreports it on {match.violations[0].resource}."
-        )
-    if not isinstance(evidence.execution, Missing) and evidence.execution.outcome == "crash":
-        return "The solver is right and the tracer is wrong: with tracing off the replay completes, within capacity."
-    if match and match.status == "holds":
-        return "The solver stays within capacity, and the trace agrees with it."
-    return "The solver stays within capacity; the trace could not be compared with it."
+def _rate_may_vary(evidence: Evidence, traced: Series, load: Steps, resource: Resource) -> bool:
+    options = evidence.options
+    # The lazy update books an activity anew at any event on its resource, even at the same rate.
+    is_lazy = options.get("host/model") != L07 and options.get("cpu/optim", "Lazy") == "Lazy"
+    several_activities = int(np.count_nonzero(traced.op == Op.ADD)) > 1
+    several_rates = len(np.unique(load.value[load.value > 0])) > 1
+    return is_lazy or resource.profile is not None or several_activities or several_rates

@@ -6,27 +6,34 @@ from dataclasses import replace
 
 import numpy as np
 
-from smpi_repro.evidence.evidence import Evidence, need
+from smpi_repro.evidence.capacity import CORE_COUNT, HOST, KINDS, Inapplicable, rate, variables
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import need
 from smpi_repro.invariants.finding import Finding, Tally, Violation
-from smpi_repro.invariants.resources import HOST, KINDS, Inapplicable, rate, variables
-from smpi_repro.invariants.steps import Steps, apart, stretches
+from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.straying import worst_of
 from smpi_repro.paje.reader import Series
+from smpi_repro.paje.steps import Steps, apart, stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.inventory_server import LOOPBACK
 
+_NEEDS = Need.VARIABLES | Need.FOREIGN_WRITER
 
+
+@built_in("capacity-traced", _NEEDS | Need.PLATFORM, limit_name="platform")
 def capacity_traced(evidence: Evidence) -> Finding:
-    trace, inventory, tally = need(evidence.trace), need(evidence.inventory), Tally()
+    """A violation's kind is the name of the variable."""
+    trace, inventory, tally = need(evidence.paje), need(evidence.inventory), Tally()
     for kind in KINDS:
-        for series in trace.series(
-            "variables", kind.capacity + (("core_count",) if kind is HOST else ())
-        ):
+        names = (*kind.capacity, CORE_COUNT) if kind is HOST else kind.capacity
+        for series in trace.series("variables", names):
             name = series.container.name
             resource = kind.of(inventory).get(name)
+            if name == LOOPBACK:
+                continue
             if resource is None:
-                if name != LOOPBACK:
-                    tally.lacks_evidence(name, f"the platform has no such {kind.noun}")
-            elif series.type.name == "core_count":
+                tally.lacks_evidence(name, f"the platform has no such {kind.noun}")
+            elif series.type.name == CORE_COUNT:
                 _compare(series, Steps.constant(resource.cores), "", evidence.tick, tally)
             elif isinstance(real := rate(kind, resource, series.end), Inapplicable):
                 tally.does_not_apply(name, real.reason)
@@ -38,23 +45,26 @@ def capacity_traced(evidence: Evidence) -> Finding:
 def _compare(series: Series, real: Steps, unit: str, tick: float, tally: Tally) -> None:
     stated = levels(series)
     if stated.end[-1] == stated.start[0]:
-        stated = replace(
-            stated, end=np.array([stated.end[-1] + 2 * tick])
-        )  # a run that takes no time
+        # In a run that takes no time, a wrong figure would be too brief to count.
+        stated = replace(stated, end=np.array([stated.end[-1] + 2 * tick]))
     wrong = stretches(stated, real, apart(tick), tick)
-    phrase = f"the trace gives its {series.type.name} as {{value}}, and the platform as {{limit}}"
-    tally.checked(wrong.worst(series.container.name, series.type.name, unit, phrase), len(wrong))
+    variable = series.type.name
+    phrase = f"the trace gives its {variable} as {{value}}, and the platform as {{limit}}"
+    worst = worst_of(wrong, series.container.name, kind=variable, unit=unit, phrase=phrase)
+    tally.checked(worst, len(wrong))
 
 
+@built_in("capacity-present", _NEEDS | Need.REQUEST)
 def capacity_present(evidence: Evidence) -> Finding:
-    trace, tally = need(evidence.trace), Tally()
+    """A violation's kind is "host" or "link"."""
+    trace, tally = need(evidence.paje), Tally()
     for kind in KINDS:
         stated = variables(trace, kind.capacity)
-        for name in (
-            container.name for container, type_ in trace.places if type_.name in kind.usage
-        ):
-            message = (
-                f"{name}: the trace gives its usage, and no {kind.capacity[0]} to hold that against"
-            )
-            tally.checked([] if name in stated else [Violation(kind.noun, message, name)])
+        used = [container.name for container, type_ in trace.places if type_.name in kind.usage]
+        for name in used:
+            if name in stated:
+                tally.checked()
+            else:
+                fault = f"the trace gives its usage, and no {kind.capacity[0]} to hold that against"
+                tally.checked([Violation(kind.noun, f"{name}: {fault}", name)])
     return tally.finding("the trace has no usage")

@@ -2,210 +2,136 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from smpi_repro.case.options import is_on
-from smpi_repro.evidence.evidence import Evidence, Missing
-from smpi_repro.invariants.finding import Finding
-from smpi_repro.simgrid.log import ranks_started
+from smpi_repro.base.errors import InputError
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing, Unchecked, need
+from smpi_repro.invariants.completion import completes
+from smpi_repro.invariants.evaluation import evaluate
+from smpi_repro.invariants.finding import Finding, Violation
+from smpi_repro.invariants.registry import named
+from smpi_repro.judge.known_bugs import KNOWN_BUGS, KnownBug, RootCause
+from smpi_repro.judge.predictions import Symptom
+
+if TYPE_CHECKING:
+    from smpi_repro.case.model import Case
 
 
 @dataclass(frozen=True)
 class Cause:
     id: str  # for a known bug, the case that shows it; otherwise `invariant: kind`
-    explanation: str | None = None  # for a known bug
+    explanation: str | None = None  # for a known bug, like `root`
     signs: tuple[tuple[str, str], ...] = ()  # each an invariant and a kind of violation
+    root: RootCause | None = None
+
+    @property
+    def known(self) -> bool:
+        return self.explanation is not None
 
     @property
     def invariants(self) -> list[str]:
         return list(dict.fromkeys(invariant for invariant, _ in self.signs))
 
 
-@dataclass(frozen=True)
-class KnownBug:
-    case: str
-    signs: str  # a regex on `invariant: kind`
-    explanation: str
-    possible: Callable[[Evidence], bool] = lambda _: True
+def find_causes(findings: Mapping[str, Finding], evidence: Evidence) -> tuple[Cause, ...]:
+    """A kind of violation has two causes if a known bug explains it on some resources only."""
+    confirmation = _Confirmation(evidence)
+    signs: dict[str, dict[tuple[str, str], None]] = defaultdict(dict)
+    bugs: dict[str, KnownBug] = {}
+    for name, finding in findings.items():
+        is_simgrids_fault = evidence.is_from_simgrid and finding.status == "violated"
+        for symptom in _symptoms(name, finding, evidence):
+            confirmed = confirmation.bugs_behind(symptom) if is_simgrids_fault else []
+            bugs |= {bug.id: bug for bug in confirmed}
+            for id in [bug.id for bug in confirmed] or [f"{name}: {symptom.kind}"]:
+                signs[id][name, symptom.kind] = None
+    return tuple(_cause(id, tuple(found), bugs.get(id)) for id, found in signs.items())
 
 
-def _option(name: str) -> Callable[[Evidence], bool]:
-    return lambda evidence: is_on(evidence.options.get(name, "no"))
+def wholly_known(causes: Sequence[Cause]) -> set[str]:
+    """The invariants whose every violation is that of a known bug."""
+    known = {name for cause in causes if cause.known for name in cause.invariants}
+    return known - {name for cause in causes if not cause.known for name in cause.invariants}
 
 
-def _action(pattern: str) -> Callable[[Evidence], bool]:
-    def possible(evidence: Evidence) -> bool:
-        traces = () if isinstance(evidence.case, Missing) else evidence.case.traces
-        return any(
-            re.match(pattern, str(action)) for trace in traces for action in set(trace.actions)
-        )
-
-    return possible
+def _cause(id: str, signs: tuple[tuple[str, str], ...], bug: KnownBug | None) -> Cause:
+    return Cause(id, bug.explanation, signs, bug.root) if bug else Cause(id, signs=signs)
 
 
-def _platform(pattern: bytes) -> Callable[[Evidence], bool]:
-    def possible(evidence: Evidence) -> bool:
-        platform = None if isinstance(evidence.case, Missing) else evidence.case.platform
-        return platform is not None and bool(re.search(pattern, platform.text))
-
-    return possible
-
-
-def _at_start(condition: Callable[[Evidence], bool]) -> Callable[[Evidence], bool]:
-    return lambda evidence: not ranks_started(evidence.output) and condition(evidence)
+def _symptoms(name: str, finding: Finding, evidence: Evidence) -> Iterator[Symptom]:
+    grouped: dict[tuple[str, str | None], list[Violation]] = defaultdict(list)
+    for violation in finding.violations:
+        grouped[violation.kind, violation.resource].append(violation)
+    invariant = named(name)
+    for (kind, resource), violations in grouped.items():
+        yield Symptom(invariant, kind, resource, violations, evidence)
 
 
-_UNSEALED = "The tracer draws the topology before the routes of the outermost zone are computed."
+class _Confirmation:
+    """Each cured case is replayed once, however many symptoms it is asked about."""
 
-# The first that fits is taken.
-KNOWN_BUGS = (
-    KnownBug(
-        "two-ranks",
-        r"(host|link)-capacity: overlap|(work-conserved|trace-matches-solver): varying-rate",
-        "The tracer books an activity once, when it ends, as if it had always run at its last rate.",
-    ),
-    KnownBug(
-        "full-optim",
-        r"(work-conserved|trace-matches-solver): steady-rate",
-        "With cpu/optim:Full, the tracer books a computation from time 0, whenever it really started.",
-        lambda evidence: evidence.options.get("cpu/optim") == "Full",
-    ),
-    KnownBug(
-        "late-set-zero",
-        r"time-ordered: variables-",
-        "The tracer books an activity in the past, after later events have already been written.",
-    ),
-    KnownBug(
-        "second-pstate",
-        r"capacity-traced: speed",
-        "When a host's speed changes, the tracer writes cores times the scale, not flop/s.",
-    ),
-    KnownBug(
-        "bandwidth-profile",
-        r"capacity-traced: bandwidth",
-        "When a link's bandwidth changes, the tracer multiplies it by a factor that ptask_L07 does not use.",
-    ),
-    KnownBug(
-        "link-capacities-missing",
-        r"capacity-present: link",
-        "Links' bandwidth never reaches the trace.",
-    ),
-    KnownBug(
-        "fatpipe-too-fast",
-        r"solver-capacity: fatpipe",
-        "ptask_L07's solver lets a flow cross a FATPIPE faster than its bandwidth.",
-    ),
-    KnownBug(
-        "display-sizes",
-        r"well-formed: field-count",
-        "With tracing/smpi/display-sizes, events are defined with a Size field that some of them omit.",
-        _option("tracing/smpi/display-sizes"),
-    ),
-    KnownBug(
-        "traced-internals",
-        r"messages-paired: ",
-        "With tracing/smpi/internals, the starts and ends of messages do not pair up.",
-        _option("tracing/smpi/internals"),
-    ),
-    KnownBug(
-        "waitall-tags",
-        r"messages-paired: ",
-        "`waitall` ends messages with tag 0, so those with another tag pair wrongly or never.",
-        lambda evidence: _action("waitall")(evidence) and _action(r"irecv \S+ [1-9]")(evidence),
-    ),
-    KnownBug(
-        "any-tag",
-        r"messages-paired: no-",
-        "A receive with MPI_ANY_TAG ends its message with the wildcard as its tag, so it never pairs.",
-        _action(r"i?recv \S+ -444 "),
-    ),
-    KnownBug(
-        "any-source",
-        r"messages-paired: no-",
-        "A nonblocking receive with MPI_ANY_SOURCE does not end its message under the sender's name.",
-        _action("irecv -555 "),
-    ),
-    KnownBug(
-        "proc-null",
-        r"messages-paired: no-",
-        "A message to or from MPI_PROC_NULL, which is no message, is traced all the same.",
-        _action(r"i?(send|recv) -666 "),
-    ),
-    KnownBug(
-        "test-ends-message",
-        r"messages-paired: no-end",
-        "A receive that completes in `test` is never traced as ending.",
-        _action("test "),
-    ),
-    KnownBug(
-        "alltoall-three-ranks",
-        r"completes: .*alltoall pair algorithm can't be used",
-        "For large messages, the default alltoall picks an algorithm that needs a power of two of ranks.",
-    ),
-    KnownBug(
-        "full-optim-deadlock",
-        r"completes: deadlock",
-        "With network/optim:Full, a message can stay unfinished for ever, and the replay deadlocks.",
-        lambda evidence: (
-            evidence.options.get("network/optim") == "Full"
-            and "in state RUNNING" in evidence.output
-        ),
-    ),
-    KnownBug(
-        "split-duplex",
-        r"completes: .*with name X_UP not found",
-        "The tracer has no containers for the two halves of a SPLITDUPLEX link, a <cluster>'s default.",
-    ),
-    KnownBug(
-        "recv-unknown-size",
-        r"completes: .*User bound not supported",
-        "A receive of unknown size polls with a bounded computation, which ptask_L07 does not support.",
-    ),
-    KnownBug(
-        "smpirun-network-model",
-        r"completes: .*Changing the network or CPU model",
-        "smpirun always sets network/model, which ptask_L07 refuses.",
-    ),
-    KnownBug(
-        "dijkstra-topology",
-        r"completes: .*(dynar is not that long|No route from)",
-        _UNSEALED,
-        _at_start(_platform(b'"Dijkstra|"Floyd')),
-    ),
-    KnownBug(
-        "dijkstra-topology",
-        r"completes: crashed with SIGSEGV",
-        _UNSEALED,
-        _at_start(lambda evidence: not _platform(b"<route|<cluster")(evidence)),
-    ),
-    KnownBug(
-        "router",
-        r"completes: crashed with SIGSEGV",
-        "Tracing a router, and so any <cluster>, crashes.",
-        _at_start(_platform(b"<cluster|<router")),
-    ),
-)
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._variants: dict[tuple[str, ...], Evidence | None] = {}
+
+    def bugs_behind(self, symptom: Symptom) -> list[KnownBug]:
+        uncured = []
+        for bug in KNOWN_BUGS:
+            if not (bug.could_cause(symptom) and _is_predicted(bug, symptom)):
+                continue
+            if bug.cure is None or self._vanishes(symptom, [bug]):
+                return [bug]
+            if self._cured([bug]):
+                uncured.append(bug)
+        # Two bugs can each be enough to cause it. Then it takes both cures, and needs each.
+        if len(uncured) < 2 or not self._vanishes(symptom, uncured):
+            return []
+        return [
+            bug
+            for bug in uncured
+            if not self._vanishes(symptom, [other for other in uncured if other is not bug])
+        ]
+
+    def _vanishes(self, symptom: Symptom, bugs: Sequence[KnownBug]) -> bool:
+        cured = self._cured(bugs)
+        if cured is None:
+            return False
+        finding = evaluate(symptom.invariant, cured)
+        if any(symptom.covers(violation) for violation in finding.violations):
+            return False
+        if symptom.invariant is completes:
+            return True  # the replay may go on to another bug, but this one is gone
+        # With no trace, or a broken one, the violation is only out of sight.
+        judged = cured.from_solver() if not symptom.invariant.families else cured
+        return not isinstance(judged.paje, Missing)
+
+    def _cured(self, bugs: Sequence[KnownBug]) -> Evidence | None:
+        changes = tuple(bug.cure.change for bug in bugs if bug.cure)
+        if changes not in self._variants:
+            case = self._with_cures(bugs)
+            self._variants[changes] = self._evidence.of_case(case) if case else None
+        return self._variants[changes]
+
+    def _with_cures(self, bugs: Sequence[KnownBug]) -> Case | None:
+        """None if nothing changes, or if we could not read all of the case."""
+        if isinstance(self._evidence.demand, Missing):
+            return None
+        original = case = need(self._evidence.case)
+        try:
+            for bug in bugs:
+                if bug.cure:
+                    case = bug.cure.apply(case) or case
+        except InputError:
+            return None
+        return None if case is original else case
 
 
-def causes(findings: Mapping[str, Finding], evidence: Evidence) -> tuple[Cause, ...]:
-    grouped: dict[str, Cause] = {}
-    for invariant, finding in findings.items():
-        for kind in dict.fromkeys(violation.kind for violation in finding.violations):
-            sign = f"{invariant}: {kind}"
-            candidates = (
-                KNOWN_BUGS if evidence.is_from_simgrid and finding.status == "violated" else ()
-            )
-            bug = next(
-                (
-                    each
-                    for each in candidates
-                    if re.match(each.signs, sign) and each.possible(evidence)
-                ),
-                None,
-            )
-            found = Cause(bug.case, bug.explanation) if bug else Cause(sign)
-            cause = grouped.get(found.id, found)
-            grouped[cause.id] = replace(cause, signs=(*cause.signs, (invariant, kind)))
-    return tuple(grouped.values())
+def _is_predicted(bug: KnownBug, symptom: Symptom) -> bool:
+    try:
+        return bug.predicts is None or bug.predicts(symptom)
+    except Unchecked:
+        return False  # a guess is no cause

@@ -1,192 +1,196 @@
-"""The pipeline for one case on one SimGrid: lint, stage, smpirun, read, judge."""
+"""The one way to judge: `run` and `check` both take their evidence through STAGES."""
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from smpi_repro import invariants
-from smpi_repro.base.errors import InputError, Problem, has_errors, refusal, suggestion
-from smpi_repro.base.files import scratch_folder, write_files
-from smpi_repro.case.manifest import covers
-from smpi_repro.case.model import Case
-from smpi_repro.case.staging import stage
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.gather import gather
-from smpi_repro.invariants.solver import diagnosis
-from smpi_repro.judge.causes import causes
-from smpi_repro.judge.verdict import Result, decide
-from smpi_repro.lint import Linted, lint
-from smpi_repro.simgrid import log
+from smpi_repro.base.errors import InputError
+from smpi_repro.evidence.missing import Missing, NoReplayer
+from smpi_repro.evidence.of_file import FileEvidence
+from smpi_repro.evidence.of_replay import ReplayEvidence, replay_evidence
+from smpi_repro.invariants.evaluation import evaluate_all
+from smpi_repro.invariants.finding import Finding
+from smpi_repro.invariants.registry import Need
+from smpi_repro.invariants.structure import well_formed
+from smpi_repro.judge import admission, diagnosis
+from smpi_repro.judge.causes import find_causes, wholly_known
+from smpi_repro.judge.request import Diagnose, Request
+from smpi_repro.judge.result import Blame, Ending, Result, Subject, Verdict, refused
+from smpi_repro.judge.selection import Selection, select_for_case, select_for_trace
+from smpi_repro.judge.verdict import decide
+from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.builds import Build
-from smpi_repro.simgrid.smpirun import Execution
 
-_PROBED = invariants.applying("probe")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """What the command line adds to a case's own manifest."""
-
-    invariants: Sequence[str] = ()
-    options: Mapping[str, str] = field(default_factory=dict)
-    probe: bool = False
-    diagnose: bool = False  # use the probe, but leave its invariants out of the verdict
-    repeat: int = 1
-    timeout: float | None = None
-    memory: float | None = None
-
-    def applied_to(self, case: Case) -> Case:
-        keys = {"invariants": list(self.invariants), "timeout": self.timeout, "memory": self.memory}
-        manifest = case.manifest.changed(**{key: value for key, value in keys.items() if value})
-        if self.invariants:
-            manifest = manifest.changed(ignore=[])
-        return replace(case, manifest=manifest).with_options(self.options)
+if TYPE_CHECKING:
+    from smpi_repro.case.model import Case
 
 
-@dataclass(frozen=True)
-class Run:
-    """A replay that took place. Its folder lasts as long as the `replaying` block."""
+@dataclass
+class Trial:
+    """What the stages have established so far. One that sets `verdict` is the last."""
 
-    case: Case
-    inputs: Mapping[str, bytes]
-    folder: Path
-    execution: Execution
-    evidence: Evidence
-
-
-@dataclass(frozen=True)
-class Replay:
-    result: Result
-    run: Run | None = None  # None for a case that was skipped or refused
-
-
-def replay(case: Case, build: Build, request: Request | None = None) -> Result:
-    with replaying(case, build, request) as replayed:
-        return replayed.result
+    name: str
+    evidence: ReplayEvidence | FileEvidence
+    request: Request
+    subject: Subject
+    selection: Selection = field(default_factory=Selection)
+    ending: Ending = field(default_factory=Ending)
+    findings: dict[str, Finding] = field(default_factory=dict)
+    blame: Blame = field(default_factory=Blame)
+    verdict: Verdict | None = None
+    reasons: tuple[str, ...] = ()
 
 
-def refused(name: str, problems: Sequence[Problem], simgrid: str | None = None) -> Result:
-    return Result(case=name, verdict="invalid", problems=tuple(problems), simgrid=simgrid)
+def admit_the_case(trial: Trial) -> None:
+    """Skip a case that is not for this build, and refuse one with faults in its files."""
+    if not isinstance(trial.evidence, ReplayEvidence):
+        return
+    workspace = trial.evidence.workspace
+    if reason := admission.reason_to_skip(workspace):
+        trial.verdict, trial.reasons = "skipped", (reason,)
+    else:
+        warnings = admission.problems(workspace.case, workspace.linted)
+        trial.subject = replace(trial.subject, problems=warnings)
 
 
-def lint_case(case: Case, build: Build) -> Linted:
-    """Lint, with the manifest's names for invariants checked too."""
-    manifest = case.manifest
-    names = [
-        *(manifest.invariants or ()),
-        *manifest.ignore,
-        *(each.invariant for each in manifest.expect),
-    ]
-    faults = {name: invariants.unknown_invariant(name) for name in names}
-    linted = lint(case, build)
-    unknown = tuple(case.manifest_problem(name, fault) for name, fault in faults.items() if fault)
-    if not manifest.verbatim:
-        return replace(linted, problems=unknown + linted.problems)
-    # Only what stops the files from being staged at all.
-    incomplete = not (
-        case.platform
-        and case.trace_files
-        and posixpath.normpath(manifest.hostfile) in case.originals
+def select_invariants(trial: Trial) -> None:
+    evidence = trial.evidence
+    if isinstance(evidence, ReplayEvidence):
+        trial.selection = select_for_case(evidence, trial.request)
+    else:
+        has_platform = evidence.platform_path is not None
+        trial.selection = select_for_trace(trial.request, has_platform=has_platform)
+    expected: dict[str, str] = {}
+    for expectation in trial.selection.expectations:
+        if any(invariant.id == expectation.invariant for invariant in trial.selection.chosen):
+            expected.setdefault(expectation.invariant, expectation.reason)
+    trial.subject = replace(trial.subject, expected=expected, left_out=trial.selection.left_out)
+
+
+def read_the_file(trial: Trial) -> None:
+    """Only the parts that the chosen invariants need: a long trace is mostly the others."""
+    evidence, chosen = trial.evidence, trial.selection.chosen
+    if not isinstance(evidence, FileEvidence):
+        return
+    evidence.read(
+        {family for invariant in chosen for family in invariant.families},
+        extras=Need.EXTRA_FIELDS in trial.selection.needs,
+        accept_malformed=well_formed in chosen,
     )
-    return replace(linted, problems=unknown + (case.problems if incomplete else ()))
+    trial.subject = replace(trial.subject, simgrid=evidence.release)
+
+
+def note_the_ending(trial: Trial) -> None:
+    """For a case, this is where it is replayed."""
+    evidence = trial.evidence
+    if isinstance(evidence, ReplayEvidence):
+        admission.refuse_mistyped_option(evidence)
+        trial.ending = Ending.of(evidence.execution)
+    if not isinstance(evidence.end_time, Missing):
+        trial.ending = replace(trial.ending, simulated_time=evidence.end_time)
+
+
+def check_invariants(trial: Trial) -> None:
+    chosen, evidence = trial.selection.chosen, trial.evidence
+    if isinstance(evidence, ReplayEvidence):
+        trial.findings = evaluate_all(chosen, evidence)
+        return
+    # A file is judged alone, and its time goes to array operations, which run in parallel.
+    with ThreadPoolExecutor(2) as pool:
+        trial.findings = evaluate_all(chosen, evidence, pool)
+
+
+def name_the_causes(trial: Trial) -> None:
+    trial.blame = replace(trial.blame, causes=find_causes(trial.findings, trial.evidence))
+
+
+def tell_tracer_from_solver(trial: Trial) -> None:
+    evidence, effort = trial.evidence, trial.request.diagnose
+    if not isinstance(evidence, ReplayEvidence):
+        return
+    if effort is not Diagnose.WITH_PROBE and diagnosis.tracer_crashed(evidence):
+        time = diagnosis.time_without_the_tracer(evidence)
+        trial.ending = replace(trial.ending, simulated_time=time)
+        sentence: str | None = diagnosis.diagnose_crash(evidence)
+        trial.blame = replace(trial.blame, tracer_crashed=True)
+    elif effort is Diagnose.ALWAYS or Need.SOLVER in trial.selection.needs:
+        sentence = diagnosis.diagnose(evidence)
+    else:
+        return
+    solver = evidence.from_solver().paje
+    no_replayer = solver.reason if isinstance(solver, NoReplayer) else None
+    trial.blame = replace(trial.blame, diagnosis=sentence, no_replayer=no_replayer)
+
+
+def give_the_verdict(trial: Trial) -> None:
+    excused = wholly_known(trial.blame.causes) if trial.request.allow_known else set()
+    trial.verdict, trial.reasons = decide(
+        trial.findings, trial.selection, trial.ending.outcome, excused
+    )
+
+
+STAGES: tuple[Callable[[Trial], None], ...] = (
+    admit_the_case,
+    select_invariants,
+    read_the_file,
+    note_the_ending,
+    check_invariants,
+    name_the_causes,
+    tell_tracer_from_solver,
+    give_the_verdict,
+)
+
+
+def _judge(trial: Trial) -> Result:
+    try:
+        for stage in STAGES:
+            if trial.verdict is None:
+                stage(trial)
+    except InputError as error:
+        return refused(trial.name, error.problems, trial.subject)
+    assert trial.verdict
+    return Result(
+        case=trial.name,
+        verdict=trial.verdict,
+        reasons=trial.reasons,
+        invariants=trial.findings,
+        subject=trial.subject,
+        ending=trial.ending,
+        blame=trial.blame,
+    )
+
+
+def judge_file(evidence: FileEvidence, request: Request) -> Result:
+    return _judge(Trial(str(evidence.path), evidence, request, Subject(is_replay=False)))
 
 
 @contextmanager
-def replaying(case: Case, build: Build, request: Request | None = None) -> Iterator[Replay]:
-    request = request or Request()
-    blank = Result(case=case.name, title=case.manifest.title, simgrid=build.name, verdict="skipped")
-    with scratch_folder() as folder:
-        try:
-            replayed = _replay(request.applied_to(case), build, request, folder, blank)
-        except InputError as error:
-            replayed = Replay(
-                replace(blank, verdict="invalid", problems=error.problems, mends=case.mends)
-            )
-        yield replayed
-
-
-def _replay(case: Case, build: Build, request: Request, folder: Path, blank: Result) -> Replay:
-    manifest = case.manifest
-    if not covers(manifest.simgrid, build.version):
-        return Replay(replace(blank, reasons=(f"the case is for SimGrid {manifest.simgrid}",)))
-    linted = lint_case(case, build)
-    if has_errors(linted.problems):
-        raise InputError(*linted.problems)
-    if linted.lacking:
-        return Replay(replace(blank, reasons=(linted.lacking,)))
-
-    expectations = manifest.expectations(build.version)
-    named = {"completes", *(manifest.invariants or ())}
-    chosen = _chosen(
-        case, request, named | {each.invariant for each in expectations if not each.if_checked}
-    )
-    inputs = stage(case)
-    write_files(folder, inputs)
-    evidence = gather(
-        case, build, linted, folder, bool(chosen & _PROBED) or request.diagnose, request.repeat
-    )
-    execution = evidence.execution
-    assert isinstance(execution, Execution)
-    if not any(each.outcome == "crash" for each in expectations):
-        _blame_options(case, build, execution)
-
-    findings = invariants.evaluate(chosen, evidence)
-    verdict, reasons = decide(findings, named, expectations, execution.outcome, manifest.tolerance)
-    result = replace(
-        blank,
-        verdict=verdict,
-        reasons=reasons,
-        outcome=execution.outcome,
-        simulated_time=evidence.simulated_time,
-        invariants=findings,
-        expected={
-            each.invariant: each.reason
-            for each in reversed(expectations)
-            if each.invariant in findings
-        },
-        causes=causes(findings, evidence),
-        diagnosis=diagnosis(evidence, invariants.evaluate(_PROBED - chosen, evidence) | findings),
-        workarounds=execution.workarounds,
+def judging(
+    case: Case, build: Build, request: Request, on_progress: OnProgress | None = None
+) -> Iterator[tuple[Result, ReplayEvidence]]:
+    """The result, with its evidence, whose files last as long as the block."""
+    subject = Subject(
+        title=case.manifest.title,
+        simgrid=build.name,
+        build=build.id,
+        tracer=request.tracer or case.manifest.tracer,
         mends=case.mends,
-        problems=linted.problems,
-        command=execution.command,
-        signal=execution.signal,
-        reached=None if execution.outcome == "completed" else execution.reached,
-        waiting=execution.waiting,
-        backtrace=execution.backtrace,
     )
-    return Replay(result, Run(case, inputs, folder, execution, evidence))
+    refusal = None
+    try:
+        case = request.applied_to(case)
+    except InputError as error:
+        refusal = refused(case.name, error.problems, subject)
+    with replay_evidence(
+        case, build, tracer=request.tracer, repeat=request.repeat, on_progress=on_progress
+    ) as evidence:
+        yield refusal or _judge(Trial(case.name, evidence, request, subject)), evidence
 
 
-def _chosen(case: Case, request: Request, required: set[str]) -> set[str]:
-    manifest = case.manifest
-    chosen = (
-        invariants.applying("trace", "platform", "replay") if manifest.invariants is None else set()
-    )
-    if manifest.simulated_time is not None and manifest.invariants is None:
-        chosen |= invariants.applying("stated time")
-    if request.probe or (manifest.invariants is None and required & _PROBED):
-        chosen |= _PROBED
-    if request.repeat > 1:
-        chosen |= invariants.applying("repeat")
-    return (chosen - set(manifest.ignore)) | required
-
-
-def _blame_options(case: Case, build: Build, execution: Execution) -> None:
-    """A mistyped option aborts SimGrid, and that is no bug of SimGrid's."""
-    assert case.platform
-    stated = {**case.platform.config, **case.manifest.config}
-    name = log.refused_option(execution.output, stated) if execution.outcome == "crash" else None
-    if name is None:
-        return
-    remedy = suggestion(
-        name, log.known_options(execution.output), "correct it, or state which releases have it"
-    )
-    message = f"SimGrid {build.name} refuses the option {name} ({log.fatal_message(execution.output)}); {remedy}"
-    if name in case.manifest.config:
-        raise InputError(case.manifest_problem(name, message))
-    raise refusal(case.platform.file, case.platform.line_of_option(name), message)
+def judge_case(case: Case, build: Build, request: Request | None = None) -> Result:
+    with judging(case, build, request or Request()) as (result, _):
+        return result

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import InputError, Problem
+from smpi_repro.base.errors import InputError, Problem, Severity
 from smpi_repro.case.reading import Problems
 from smpi_repro.lint.arguments import check_arguments
 from smpi_repro.lint.collectives import check_collectives
@@ -34,9 +34,10 @@ def lint(case: Case, build: Build) -> Linted:
     demand = None
     # One bad line would also show as an unmatched message at its peer, which helps nobody.
     if calls is not None:
-        expected = {each.outcome for each in case.manifest.expectations(build.version)}
-        check_messages(case, calls, problems, "warning" if "deadlock" in expected else "error")
-        check_collectives(case, calls, problems, "warning" if "deadlock" in expected else "error")
+        expected = {entry.outcome for entry in case.manifest.expectations(build.version)}
+        deadlock: Severity = "warning" if "deadlock" in expected else "error"
+        check_messages(case, calls, problems, deadlock)
+        check_collectives(case, calls, problems, deadlock)
         demand = measure_demand(case.traces, case.hosts, calls)
     inventory = None
     try:
@@ -47,9 +48,13 @@ def lint(case: Case, build: Build) -> Linted:
     check_hosts(case, inventory, problems)
     if inventory and demand:
         check_routes(case, inventory, demand, problems)
-    names = sorted({action.name for trace in case.traces for action in set(trace.actions)})
-    lacking = next(filter(None, (dialect.lacking_action(build, name) for name in names)), None)
-    found = sorted(
-        [*case.problems, *refusals, *problems], key=lambda each: (each.file, each.line or 0)
-    )
-    return Linted(tuple(found), inventory, demand, lacking)
+    found = [*case.problems, *refusals, *problems]
+    found.sort(key=lambda problem: (problem.file, problem.line or 0))
+    return Linted(tuple(found), inventory, demand, _lacking_action(case, build))
+
+
+def _lacking_action(case: Case, build: Build) -> str | None:
+    for name in sorted({action.name for trace in case.traces for action in trace.distinct}):
+        if reason := dialect.lacking_action(build, name):
+            return reason
+    return None

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smpi_repro.evidence.evidence import Evidence, Missing
+from smpi_repro.evidence.capacity import KINDS, Capacities, Capacity, ResourceKind
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing
 from smpi_repro.invariants.finding import Finding, by_ratio
-from smpi_repro.invariants.resources import KINDS, Capacities, Capacity, ResourceKind
-from smpi_repro.invariants.steps import Steps, above, rounding_slack, stretches
 from smpi_repro.paje.reader import PajeFile, Series
+from smpi_repro.paje.steps import Steps, above, rounding_slack, stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.paje.tokens import Floats
 
@@ -32,9 +33,13 @@ class Curves:
     thinned: bool
 
 
+def solver_trace(evidence: Evidence) -> PajeFile | Missing:
+    return evidence.case if isinstance(evidence.case, Missing) else evidence.from_solver().paje
+
+
 def worst_resources(evidence: Evidence, findings: Mapping[str, Finding], most: int) -> list[Curves]:
     """Those with the worst violations, hosts and links in turn; failing that, the busiest."""
-    files = [each for each in (evidence.trace, evidence.solver) if isinstance(each, PajeFile)]
+    files = [each for each in (evidence.paje, solver_trace(evidence)) if isinstance(each, PajeFile)]
     violations = [
         each for finding in findings.values() for each in finding.violations if each.end is not None
     ]
@@ -71,11 +76,15 @@ def _series(file: PajeFile | Missing, kind: ResourceKind, name: str) -> Series |
 
 
 def _curves(evidence: Evidence, kind: ResourceKind, name: str) -> Curves:
-    traced, solved = _series(evidence.trace, kind, name), _series(evidence.solver, kind, name)
+    traced, solved = _series(evidence.paje, kind, name), _series(solver_trace(evidence), kind, name)
     present = [each for each in (traced, solved) if each]
     end = max(each.end for each in present) or 1
     capacities = Capacities(evidence, kind)
-    capacity = capacities.of(name, end, per_flow=True)
+    capacity = (
+        capacities.in_trace(name)
+        if isinstance(evidence.inventory, Missing)
+        else capacities.in_platform(name, end)
+    )
     limit = capacity.steps if isinstance(capacity, Capacity) else None
     steps = [Steps.of(levels(each)) if each else None for each in (traced, solved)]
     last_use = max(float(each.time.max()) for each in present)

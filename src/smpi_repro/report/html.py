@@ -7,13 +7,14 @@ from collections.abc import Mapping
 
 import jinja2
 
-from smpi_repro.evidence.evidence import Evidence, Missing
-from smpi_repro.invariants import evaluate
-from smpi_repro.judge.verdict import Result
+from smpi_repro.base.text import printable
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing
+from smpi_repro.judge.result import Result
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.report import plots, wording
 from smpi_repro.report import profile as profile_report
-from smpi_repro.report.curves import worst_resources
+from smpi_repro.report.curves import solver_trace, worst_resources
 from smpi_repro.report.statistics import profile_of
 
 MARKER = b'<meta name="generator" content="smpi-repro">'
@@ -23,9 +24,10 @@ _MOST_ROWS, _MOST_RESOURCES, _MOST_STATES = 12, 4, 40
 def to_html(
     result: Result, evidence: Evidence, rerun: str, environment: Mapping[str, str]
 ) -> bytes:
-    trace = evidence.trace if isinstance(evidence.trace, PajeFile) else None
-    findings = evaluate(["solver-capacity"], evidence) | dict(result.invariants)
+    trace = evidence.paje if isinstance(evidence.paje, PajeFile) else None
+    findings = result.invariants
     resources = worst_resources(evidence, findings, _MOST_RESOURCES)
+    solver = solver_trace(evidence)
     profile = profile_of(trace) if trace else None
     gantt = plots.gantt_chart(trace) if trace else None
     templates = jinja2.Environment(
@@ -47,11 +49,11 @@ def to_html(
         resources=[each.resource for each in resources],
         usage=b64encode(plots.usage_plot(resources)).decode() if resources else None,
         thinned=any(each.thinned for each in resources),
-        no_solver=evidence.solver.reason if isinstance(evidence.solver, Missing) else None,
+        no_solver=solver.reason if isinstance(solver, Missing) else None,
         gantt=gantt and b64encode(gantt).decode(),
         state_headings=profile_report.STATE_HEADINGS,
         states=profile and profile_report.state_rows(profile.whole)[:_MOST_STATES],
         clusters=profile and profile_report.cluster_table(profile.whole),
         environment=environment,
     )
-    return wording.printable(page).encode()
+    return printable(page).encode()

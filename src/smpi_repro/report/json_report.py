@@ -9,14 +9,14 @@ from dataclasses import asdict
 from typing import Any
 
 from smpi_repro.invariants.finding import Finding
-from smpi_repro.judge.verdict import Result
-
-FORMAT = 1
+from smpi_repro.judge.causes import Cause
+from smpi_repro.judge.result import FORMAT, Result
 
 _ALWAYS = (
     "case",
     "title",
     "simgrid",
+    "build",
     "verdict",
     "reasons",
     "simulated_time",
@@ -24,12 +24,23 @@ _ALWAYS = (
     "workarounds",
     "mends",
 )
-_OF_A_REPLAY = ("outcome", "expected", "command", "signal", "reached", "waiting", "backtrace")
+_OF_A_REPLAY = (
+    "outcome",
+    "tracer",
+    "tracer_crashed",
+    "left_out",
+    "expected",
+    "command",
+    "signal",
+    "reached",
+    "waiting",
+    "backtrace",
+)
 _IF_SET = ("recurs", "recurrence", "kept_in")
 
 
 def to_json(results: Iterable[Result]) -> str:
-    return json_document(results=[_result(each) for each in results])
+    return json_document(results=[_result(result) for result in results])
 
 
 def json_document(**fields: object) -> str:
@@ -39,9 +50,9 @@ def json_document(**fields: object) -> str:
 def _finite(value: Any) -> Any:
     """JSON has no infinity and no NaN."""
     if isinstance(value, dict):
-        return {key: _finite(each) for key, each in value.items()}
+        return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_finite(each) for each in value]
+        return [_finite(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -51,16 +62,18 @@ def _result(result: Result) -> dict[str, object]:
         **{name: getattr(result, name) for name in names},
         **{name: getattr(result, name) for name in _IF_SET if getattr(result, name) is not None},
         "problems": [asdict(problem) for problem in result.problems],
-        "causes": [
-            {
-                "id": each.id,
-                "known": bool(each.explanation),
-                "explanation": each.explanation,
-                "invariants": each.invariants,
-            }
-            for each in result.causes
-        ],
+        "causes": [_cause(cause) for cause in result.causes],
         "invariants": {name: _finding(finding) for name, finding in result.invariants.items()},
+    }
+
+
+def _cause(cause: Cause) -> dict[str, object]:
+    return {
+        "id": cause.id,
+        "known": cause.known,
+        "explanation": cause.explanation,
+        "root": cause.root and asdict(cause.root),
+        "invariants": cause.invariants,
     }
 
 

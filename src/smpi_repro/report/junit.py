@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from smpi_repro.judge.verdict import Result
+from smpi_repro.base.text import printable
+from smpi_repro.judge.result import Result
 from smpi_repro.report.terminal import details
-from smpi_repro.report.wording import printable
 
 MARKER = b'<testsuites name="smpi-repro"'
 
@@ -35,7 +35,7 @@ def to_junit(results: Sequence[Result]) -> bytes:
     suite = ElementTree.SubElement(root, "testsuite", attributes)
     for result, tag in zip(results, tags, strict=True):
         case = ElementTree.SubElement(suite, "testcase", name=printable(result.case))
-        case.set("classname", f"simgrid-{result.simgrid or 'unknown'}")
+        case.set("classname", f"simgrid-{result.build or result.simgrid or 'unknown'}")
         body = ElementTree.SubElement(case, tag or "system-out")
         body.text = details(result).plain
         if tag:

@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-from smpi_repro.judge.pipeline import Replay
+from dataclasses import replace
+from pathlib import Path
+
+from smpi_repro.base.files import safe_name, write_numbered_folder
+from smpi_repro.judge.result import Result
 from smpi_repro.report.json_report import to_json
-from smpi_repro.simgrid.probe import LOAD_FILE
-from smpi_repro.simgrid.script import rerun_files
-from smpi_repro.simgrid.smpirun import TRACE_FILE
+from smpi_repro.search.executor import Answer
 
 
-def kept_files(replayed: Replay) -> dict[str, bytes]:
-    result, run = replayed.result, replayed.run
-    files = {"result.json": to_json([result]).encode()}
-    if run is None:
-        return files
-    workarounds = run.case.manifest.workarounds
-    script = rerun_files(
-        run.execution, result.simgrid or "", name="rerun.sh", folder=".", workarounds=workarounds
-    )
-    outputs = {
-        name: (run.folder / name).read_bytes()
-        for name in (TRACE_FILE, LOAD_FILE)
-        if (run.folder / name).exists()
-    }
-    return {
-        **run.inputs,
-        **files,
-        **script,
-        **outputs,
-        "smpirun.log": run.execution.output.encode(),
-    }
+def keep(answer: Answer, out: Path, *, name_the_release: bool) -> Result:
+    """Write a new folder under `out`, and return the result with its path."""
+    result = answer.result
+    if result.build is None:  # the case could not even be read
+        return result
+    name = safe_name(Path(result.case).resolve().name)
+    if name_the_release:
+        name += f"-{result.simgrid}"
+    files = {**answer.files, "result.json": to_json([result]).encode()}
+    folder = write_numbered_folder(out / name, files)
+    return replace(result, filing=replace(result.filing, kept_in=str(folder)))

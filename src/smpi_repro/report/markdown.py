@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from smpi_repro.judge.verdict import Result
+from smpi_repro.base.text import printable
+from smpi_repro.judge.result import Result
 from smpi_repro.report import wording
 
 _MOST_ROWS = 8
@@ -15,7 +16,7 @@ _ACTIVE = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(
 
 
 def _text(text: str) -> str:
-    return _ACTIVE.sub(lambda found: "\\" + found[0], " ".join(wording.printable(text).split()))
+    return _ACTIVE.sub(lambda found: "\\" + found[0], " ".join(printable(text).split()))
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -24,7 +25,7 @@ def _row(cells: Iterable[str]) -> str:
 
 def _block(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{wording.printable(text).rstrip()}\n{fence}"
+    return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"
 
 
 def to_markdown(

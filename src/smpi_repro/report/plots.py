@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import io
-import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
-import matplotlib
-import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from smpi_repro.base.units import ratio_text, scale
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.report.curves import Curves
+from smpi_repro.report.figures import as_png, label, new_figure
 from smpi_repro.report.occupancy import NO_STATE, occupancies, slice_edges
-from smpi_repro.report.wording import printable
 
 _TRACED, _SOLVER, _CAPACITY, _EXCESS = "#0072b2", "#009e73", "#222222", "#d55e00"
 _STATE_COLOURS = [
@@ -38,29 +32,10 @@ _IDLE, _OTHER = "#dfe3e8", "#555555"
 _GANTT_COLUMNS = 900
 
 
-@contextmanager
-def _figure(height: float) -> Iterator[Figure]:
-    with matplotlib.style.context("default"), warnings.catch_warnings():
-        # Names are text, never TeX.
-        matplotlib.rcParams.update({"text.parse_math": False, "font.size": 9})
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield Figure(figsize=(9, height), dpi=130, layout="constrained")
-
-
-def _png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", metadata={"Software": None})
-    return buffer.getvalue()
-
-
-def _label(name: str, length: int = 40) -> str:
-    return printable(name if len(name) <= length else name[: length - 3] + "...")
-
-
 def usage_plot(resources: Sequence[Curves]) -> bytes:
     columns = min(2, len(resources))
     rows = -(-len(resources) // columns)
-    with _figure(0.4 + 2.3 * rows) as figure:
+    with new_figure(0.4 + 2.3 * rows) as figure:
         legend: dict[str, Artist] = {}
         for number, curves in enumerate(resources, 1):
             axes = figure.add_subplot(rows, columns, number)
@@ -70,7 +45,7 @@ def usage_plot(resources: Sequence[Curves]) -> bytes:
         figure.legend(
             list(legend.values()), list(legend), loc="outside upper center", ncols=4, frameon=False
         )
-        return _png(figure)
+        return as_png(figure)
 
 
 def _draw_usage(axes: Axes, curves: Curves) -> None:
@@ -83,7 +58,7 @@ def _draw_usage(axes: Axes, curves: Curves) -> None:
         scale(top, curves.kind.unit),
         scale(curves.edges[-1], "s"),
     )
-    edges, title = curves.edges / time_divisor, f"{curves.kind.noun} {_label(curves.resource)}"
+    edges, title = curves.edges / time_divisor, f"{curves.kind.noun} {label(curves.resource)}"
     if curves.capacity is not None and not np.isnan(curves.excess).all():
         excess, floor = np.fmax(curves.excess, curves.capacity) / divisor, curves.capacity / divisor
         axes.stairs(
@@ -98,7 +73,7 @@ def _draw_usage(axes: Axes, curves: Curves) -> None:
         )
         if curves.capacity.min() > 0:
             title += f": {ratio_text(float(np.nanmax(curves.excess / curves.capacity)))} times its capacity"
-    for values, label, colour, width, dashes in (
+    for values, name, colour, width, dashes in (
         (curves.traced, "traced usage", _TRACED, 0.7 if curves.thinned else 1.6, "-"),
         (curves.solver, "solver's load", _SOLVER, 1.2 if curves.thinned else 2.6, "-"),
         (curves.capacity, "capacity", _CAPACITY, 1.1, "--"),
@@ -108,7 +83,7 @@ def _draw_usage(axes: Axes, curves: Curves) -> None:
                 values / divisor,
                 edges,
                 baseline=None,
-                label=label,
+                label=name,
                 color=colour,
                 lw=width,
                 ls=dashes,
@@ -145,11 +120,11 @@ def gantt_chart(file: PajeFile) -> bytes | None:
         ["white", *(palette.get(number, _OTHER) for number in range(len(names)))]
     )
     legend = {
-        colour: "others" if colour == _OTHER else _label(names[number], 30)
+        colour: "others" if colour == _OTHER else label(names[number], 30)
         for number, colour in palette.items()
     }
     divisor, unit = scale(edges[-1], "s")
-    with _figure(1.3 + min(0.2 * len(ranks), 5)) as figure:
+    with new_figure(1.3 + min(0.2 * len(ranks), 5)) as figure:
         axes = figure.add_subplot()
         extent = (edges[0] / divisor, edges[-1] / divisor, len(ranks) - 0.5, -0.5)
         axes.imshow(
@@ -162,7 +137,7 @@ def gantt_chart(file: PajeFile) -> bytes | None:
             extent=extent,
         )
         ticks = range(0, len(ranks), -(-len(ranks) // 32))
-        axes.set_yticks(ticks, [_label(ranks[each], 20) for each in ticks], fontsize=8)
+        axes.set_yticks(ticks, [label(ranks[each], 20) for each in ticks], fontsize=8)
         if len(ranks) <= 64:
             axes.hlines(np.arange(len(ranks) - 1) + 0.5, *extent[:2], color="white", lw=1)
         axes.set_xlabel(f"simulated time ({unit})")
@@ -174,4 +149,4 @@ def gantt_chart(file: PajeFile) -> bytes | None:
             ncols=5,
             frameon=False,
         )
-        return _png(figure)
+        return as_png(figure)

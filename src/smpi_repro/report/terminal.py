@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from smpi_repro.judge.verdict import Result
+from smpi_repro.base.text import printable
+from smpi_repro.judge.result import Result
 from smpi_repro.report import wording
 
 _MOST_ROWS = 10
@@ -25,7 +26,7 @@ _STYLES = {
 def _line(*parts: str | tuple[str, str]) -> Text:
     """Parts are text, never markup."""
     styled = ((part, "") if isinstance(part, str) else part for part in parts)
-    return Text.assemble(*((wording.printable(text), style) for text, style in styled))
+    return Text.assemble(*((printable(text), style) for text, style in styled))
 
 
 def _verdict(result: Result, width: int = 0) -> tuple[str, str]:
@@ -82,6 +83,8 @@ def _details(result: Result, rerun: str | None) -> Iterator[Text]:
     yield from (_line(f"  {reason}") for reason in result.reasons)
     if rerun:
         yield _line(("rerun: ", "dim"), rerun)
+    if rerun and result.tracer_crashed:
+        yield _line(("go on: ", "dim"), f"{rerun} --tracer solver")
 
 
 def brief(result: Result) -> Text:

@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from smpi_repro.base.units import quantity, ratio_text
 from smpi_repro.invariants.finding import Finding, Violation
-from smpi_repro.judge.verdict import Result
-
-# What a violation's value is held against, where that is not a capacity.
-_LIMIT_HEADINGS = {
-    "non-negative": "floor",
-    "work-conserved": "asked",
-    "capacity-traced": "platform",
-    "trace-matches-solver": "solver",
-}
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+from smpi_repro.invariants.registry import named
+from smpi_repro.judge.result import Result
 
 
 @dataclass(frozen=True)
@@ -40,11 +31,6 @@ class Group:
     listings: Sequence[Listing]
 
 
-def printable(text: str) -> str:
-    """Users' text must not drive a terminal, or break an XML file."""
-    return _UNPRINTABLE.sub("\ufffd", text)
-
-
 def ranges(numbers: Iterable[int]) -> str:
     """Such as 0-3,8."""
     runs = (
@@ -59,8 +45,11 @@ def ending(result: Result) -> str:
     time = "" if result.simulated_time is None else f" at {quantity(result.simulated_time, 's')}"
     if not result.is_replay:
         return f"the trace ends{time}" if time else ""
+    if result.tracer_crashed:
+        time = f" of the tracer, and without it completed{time}"
     parts = [
         result.outcome and result.outcome + time,
+        "traced from the solver" if result.tracer == "solver" else None,
         result.simgrid and f"SimGrid {result.simgrid}",
     ]
     return ", ".join(filter(None, parts))
@@ -103,6 +92,9 @@ def remarks(result: Result) -> list[tuple[str, str]]:
                 )
             )
     found += [("unchecked", f"{', '.join(names)}: {reason}") for reason, names in unchecked.items()]
+    if result.left_out:
+        why = "on the solver's trace they would test only our own writer"
+        found.append(("left out", f"{', '.join(result.left_out)}: {why}"))
     found += [("workarounds", ", ".join(result.workarounds))]
     if result.mends:
         found.append(
@@ -135,7 +127,7 @@ def _listing(name: str, result: Result, most_rows: int) -> Listing:
         "start",
         "end",
         "value",
-        _LIMIT_HEADINGS.get(name, "capacity"),
+        named(name).limit_name,
         "ratio",
         "ranks",
     ]

@@ -11,7 +11,9 @@ from packaging.version import Version
 from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
 from smpi_repro.case.manifest import covers
 from smpi_repro.case.model import Case
-from smpi_repro.judge.pipeline import Request, lint_case, replay
+from smpi_repro.judge.admission import lint_case
+from smpi_repro.judge.pipeline import judge_case
+from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.simgrid.builds import Build, installed_releases
 from smpi_repro.simgrid.compiling import BuildFailed
 from smpi_repro.simgrid.releases import Release, releases
@@ -99,7 +101,9 @@ def bisect(
     _require_accepted(case, installed.values())
 
     def status_on(simgrid: Build) -> str:
-        result = replay(case, simgrid, Request(invariants=[invariant]))
+        result = judge_case(
+            case, simgrid, Request(invariants=[invariant], diagnose=Diagnose.WITH_PROBE)
+        )
         return result.invariants[invariant].status if result.invariants else result.verdict
 
     def status(version: Version) -> str | None:

@@ -11,10 +11,15 @@ from dataclasses import dataclass, field
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.processes import available_cores, everything_stopped
 from smpi_repro.case.model import Case
-from smpi_repro.judge.pipeline import Request, replaying
-from smpi_repro.judge.verdict import Result
-from smpi_repro.report.kept import kept_files
+from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.judge.pipeline import judging
+from smpi_repro.judge.request import Request
+from smpi_repro.judge.result import Result
+from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.replayer import SOLVER_FILE
+from smpi_repro.simgrid.script import rerun_files
+from smpi_repro.simgrid.smpirun import TRACE_FILE
 
 
 @dataclass(frozen=True)
@@ -28,43 +33,70 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Done:
+class Answer:
     result: Result
-    files: Mapping[str, bytes] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)  # if the task was to keep them
 
 
-def perform(task: Task) -> Done:
-    with replaying(task.case, find_build(task.simgrid), task.request) as replayed:
-        return Done(replayed.result, kept_files(replayed) if task.keep_files else {})
+def perform(task: Task, on_progress: OnProgress | None = None) -> Answer:
+    build = find_build(task.simgrid)
+    with judging(task.case, build, task.request, on_progress) as (result, evidence):
+        if not task.keep_files or result.outcome is None:
+            return Answer(result)
+        return Answer(result, _files_of(evidence))
+
+
+def _files_of(evidence: ReplayEvidence) -> dict[str, bytes]:
+    workspace, execution = evidence.workspace, evidence.execution
+    script = rerun_files(
+        execution,
+        workspace.build.name,
+        name="rerun.sh",
+        folder=".",
+        workarounds=evidence.case.manifest.workarounds,
+    )
+    traces = (workspace.folder / name for name in (TRACE_FILE, SOLVER_FILE))
+    return {
+        **workspace.inputs,
+        **script,
+        **{trace.name: trace.read_bytes() for trace in traces if trace.exists()},
+        "smpirun.log": execution.output.encode(),
+    }
 
 
 @dataclass(frozen=True)
 class Pool:
     executor: Executor
     width: int
+    on_progress: OnProgress | None = None  # of a replay; threads alone can report it
 
-    def perform(self, tasks: Iterable[Task | Done]) -> Iterator[Done]:
+    def perform(self, tasks: Iterable[Task | Answer]) -> Iterator[Answer]:
         """In the order of the tasks, which are drawn only as workers come free."""
-        ordered: deque[Future[Done] | Done] = deque()
-        running: set[Future[Done]] = set()
+        ordered: deque[Future[Answer]] = deque()
+        running: set[Future[Answer]] = set()
         for task in tasks:
+            ordered.append(self._submit(task))
             if isinstance(task, Task):
-                future = self.executor.submit(perform, task)
-                running.add(future)
-            ordered.append(future if isinstance(task, Task) else task)
+                running.add(ordered[-1])
             if len(running) > self.width:
                 running = wait(running, return_when=FIRST_COMPLETED).not_done
-            while ordered and (isinstance(ordered[0], Done) or ordered[0].done()):
-                yield _finished(ordered.popleft())
-        yield from map(_finished, ordered)
+            while ordered and ordered[0].done():
+                yield ordered.popleft().result()
+        for future in ordered:
+            yield future.result()
 
-
-def _finished(entry: Future[Done] | Done) -> Done:
-    return entry if isinstance(entry, Done) else entry.result()
+    def _submit(self, task: Task | Answer) -> Future[Answer]:
+        if isinstance(task, Task):
+            return self.executor.submit(perform, task, self.on_progress)
+        answered: Future[Answer] = Future()
+        answered.set_result(task)
+        return answered
 
 
 @contextmanager
-def open_pool(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Pool]:
+def open_pool(
+    jobs: int | None = None, scheduler: str | None = None, on_progress: OnProgress | None = None
+) -> Iterator[Pool]:
     """Leaving the block, on Ctrl-C too, ends what is still running."""
     if scheduler:
         with _dask_pool(scheduler, jobs) as pool:
@@ -73,7 +105,7 @@ def open_pool(jobs: int | None = None, scheduler: str | None = None) -> Iterator
     width = jobs or available_cores()
     executor = ThreadPoolExecutor(width)
     try:
-        yield Pool(executor, width)
+        yield Pool(executor, width, on_progress)
     finally:
         with everything_stopped():
             executor.shutdown(cancel_futures=True)

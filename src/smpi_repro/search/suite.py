@@ -8,31 +8,41 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError
-from smpi_repro.base.files import safe_name, write_numbered_folder
+from smpi_repro.case.archive import is_archive, read_bundle
+from smpi_repro.case.manifest import FILE_NAME
 from smpi_repro.case.model import Case, find_cases, read_case
-from smpi_repro.judge.pipeline import Request, refused
-from smpi_repro.judge.verdict import Result
-from smpi_repro.search.archive import Recorded, read_bundle
-from smpi_repro.search.executor import Done, Pool, Task
+from smpi_repro.judge.recurrence import BundledResult
+from smpi_repro.judge.request import Request
+from smpi_repro.judge.result import Result, refused
+from smpi_repro.search.executor import Answer, Pool, Task
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedCase:
     case: Case
-    recorded: Recorded | None = None  # for a bundle
+    bundled: BundledResult | None = None
 
     def completed(self, request: Request) -> Request:
-        return self.recorded.added_to(request) if self.recorded else request
+        """With the checks that the bundle's author asked for."""
+        return self.bundled.added_to(request) if self.bundled else request
 
     def concluded(self, result: Result) -> Result:
-        return self.recorded.compared_with(result) if self.recorded else result
+        return self.bundled.compared_with(result) if self.bundled else result
 
 
-def open_case(path: Path) -> Opened:
+def holds_a_case(path: Path) -> bool:
+    """As opposed to a Paje file, for the commands that take either."""
+    return path.is_dir() or path.name == FILE_NAME or is_archive(path)
+
+
+def open_case(path: Path) -> OpenedCase:
     """A case folder, or a bundle."""
-    if path.name == "case.toml" and path.is_file():
-        path = path.parent
-    return Opened(*read_bundle(path)) if path.is_file() else Opened(read_case(path))
+    if not path.is_file():
+        return OpenedCase(read_case(path))
+    if path.name == FILE_NAME:
+        return OpenedCase(read_case(path.parent))
+    case, result = read_bundle(path)
+    return OpenedCase(case, BundledResult.parse(result, path))
 
 
 def collect(paths: Sequence[Path]) -> list[Path]:
@@ -52,32 +62,25 @@ def run_suite(
     simgrids: Sequence[str | None],
     request: Request,
     pool: Pool,
-    out: Path | None = None,
-) -> Iterator[Result]:
+    *,
+    keep_files: bool = False,
+) -> Iterator[Answer]:
     """Case by case, and within a case in the order of `simgrids`."""
-    recordings: deque[Recorded | None] = deque()
+    bundled_results: deque[BundledResult | None] = deque()  # one for each answer to come
 
-    def tasks() -> Iterator[Task | Done]:
+    def tasks() -> Iterator[Task | Answer]:
         for path in cases:
             try:
                 opened = open_case(path)
             except InputError as error:
-                recordings.extend([None] * len(simgrids))
-                yield from [Done(refused(str(path), error.problems))] * len(simgrids)
+                for _ in simgrids:
+                    bundled_results.append(None)
+                    yield Answer(refused(str(path), error.problems))
                 continue
-            recordings.extend([opened.recorded] * len(simgrids))
-            own = opened.completed(request)
-            yield from (
-                Task(opened.case, simgrid, own, keep_files=out is not None) for simgrid in simgrids
-            )
+            for simgrid in simgrids:
+                bundled_results.append(opened.bundled)
+                yield Task(opened.case, simgrid, opened.completed(request), keep_files)
 
-    for done in pool.perform(tasks()):
-        result, recorded = done.result, recordings.popleft()
-        if recorded:
-            result = recorded.compared_with(result)
-        if out and done.files:
-            name = safe_name(Path(result.case).resolve().name) + (
-                f"-{result.simgrid}" if len(simgrids) > 1 else ""
-            )
-            result = replace(result, kept_in=str(write_numbered_folder(out / name, done.files)))
-        yield result
+    for answer in pool.perform(tasks()):
+        bundled = bundled_results.popleft()
+        yield replace(answer, result=bundled.compared_with(answer.result)) if bundled else answer

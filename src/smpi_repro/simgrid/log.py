@@ -5,19 +5,49 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping
+from enum import Enum
 
 _FATAL = re.compile(r"\[\w+/(?:CRITICAL|ERROR)\] (?!Current backtrace|Exiting now)(.*)")
 _FATAL_OUTSIDE_SIMGRID = re.compile(
-    r"^(Segmentation fault|Access violation.*|free\(\).*|malloc.*|double free.*|corrupted .*|.*Assertion .*"
-    r"|\s+what\(\).*|terminate called.*|.*\*\* error: .*|.*error while loading shared.*)",
+    r"^(Segmentation fault|Access violation.*|free\(\).*|malloc.*|double free.*|corrupted .*"
+    r"|.*Assertion .*|\s+what\(\).*|terminate called.*|.*\*\* error: .*"
+    r"|.*error while loading shared.*)",
     re.MULTILINE,
 )
 _STAMP = re.compile(r"^\[(?:.*?\) )?\s*(\d+\.\d+)\] ", re.MULTILINE)
 _REFUSED_OPTION = re.compile(
-    r"Bad config key|is invalid! Valid|Valid values|has no algorithm|Invalid configuration|badly formatted"
-    r"|invalid (integer|double)|not a boolean|Invalid (value|solver)|Cannot use the BMF|Malformed radical for"
+    r"Bad config key|is invalid! Valid|Valid values|has no algorithm|Invalid configuration"
+    r"|badly formatted|invalid (integer|double)|not a boolean|Invalid (value|solver)"
+    r"|Cannot use the BMF|Malformed radical for"
 )
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|(?<=_)\d+(?=_\d+\.so)|(?<=smpitmp-)\w+")
+
+
+class Complaint(Enum):
+    """The fatal messages that we act on, each with the pattern of SimGrid's words for it."""
+
+    NETWORK_MODEL_CHANGED = "Changing the network or CPU model is not allowed"
+    NO_CONTAINER_FOR_HALF_LINK = r"with name \S*_(UP|DOWN) not found"
+    CLUSTER_LINK_CREATED_TWICE = r"container \S*_link_\d+ already present"
+    ROUTE_NOT_COMPUTED = "dynar is not that long|No route from"
+    NOT_A_POWER_OF_TWO = "alltoall pair algorithm can't be used"
+    BOUND_NOT_SUPPORTED = "User bound not supported"
+    NEGATIVE_SIZE = r"out of range: -\d"
+
+
+def complaint(output: str) -> Complaint | None:
+    message = fatal_message(output) or ""
+    return next((known for known in Complaint if re.search(known.value, message)), None)
+
+
+def without_particulars(message: str) -> str:
+    """The same crash names another rank or link from one case to the next.
+
+    "container with name l3_DOWN not found" becomes "container with name X_UP not found".
+    """
+    message = re.sub(r"with name \S*_(UP|DOWN) ", "with name X_UP ", message)
+    message = re.sub(r"with name (?!X_UP )\S* ", "with name X ", message)
+    return re.sub(r"\b\d+\b", "N", message)
 
 
 def without_addresses(output: str) -> str:
@@ -47,8 +77,8 @@ def ranks_started(output: str) -> bool:
     return "You did not set the power of the host" in output
 
 
-def refuses_network_model(output: str) -> bool:
-    return "Changing the network or CPU model is not allowed" in output
+def answered_ctrl_c(output: str) -> bool:
+    return "CTRL-C" in output
 
 
 def refused_option(output: str, stated: Mapping[str, str]) -> str | None:

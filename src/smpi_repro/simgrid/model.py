@@ -1,4 +1,4 @@
-"""What a run's options mean for its trace."""
+"""What a run's options mean for its trace, and what a trace's first lines tell of its run."""
 
 from __future__ import annotations
 
@@ -11,32 +11,33 @@ from smpi_repro.mpi.actions import number
 from smpi_repro.simgrid.dialect import SMPI_BANDWIDTH_FACTOR
 
 DEFAULT_DECIMALS = 6
+_FACTOR_OPTIONS = ("smpi/bw-factor", "network/bandwidth-factor")
 
 
 def options_in_header(comments: Iterable[str]) -> dict[str, str]:
-    """Releases before 4.1 write their command line at the top of the trace."""
-    lines = (comment for comment in comments if comment.startswith("#["))
-    return {
-        name: value for line in lines for name, value in re.findall(r"--cfg=([^\s:]+):(\S+)", line)
-    }
+    """Releases before 4.1 write their command line at the top of the trace, and so do we."""
+    command = " ".join(comment for comment in comments if comment.startswith("#["))
+    return dict(re.findall(r"--cfg=([^\s:]+):(\S+)", command))
+
+
+def release_in_header(comments: Iterable[str]) -> str | None:
+    """From SimGrid's "using SimGrid-3.32.0", or from our own "solver of SimGrid 3.32"."""
+    pattern = r"(?:using SimGrid-|solver of SimGrid )(\d+\.\d+(?:\.[1-9]\d*)?)"
+    found = re.search(pattern, "\n".join(comments))
+    return found[1] if found else None
 
 
 def bandwidth_factor(options: Mapping[str, str]) -> float | None:
-    """How far above a link's bandwidth the network model may take a flow. None if they do not tell the model."""
-    if not options.keys() & {
-        "host/model",
-        "network/model",
-        "smpi/bw-factor",
-        "network/bandwidth-factor",
-    }:
+    """How far above its bandwidth the model may take a flow. None if the model is not told."""
+    if not options.keys() & {"host/model", "network/model", *_FACTOR_OPTIONS}:
         return None
     if options.get("host/model") == L07:
         return 1.0
-    stated = [
-        options[name] for name in ("smpi/bw-factor", "network/bandwidth-factor") if name in options
-    ]
-    factors = [number(step.rpartition(":")[2]) for text in stated for step in text.split(";")]
-    if "smpi/bw-factor" not in options and options.get("network/model", "SMPI") in ("SMPI", "IB"):
+    # An option is one factor, or steps such as "65472:0.94;15424:0.7".
+    steps = [step for name in _FACTOR_OPTIONS for step in options.get(name, "").split(";")]
+    factors = [number(step.rpartition(":")[2]) for step in steps]
+    is_smpi_model = options.get("network/model", "SMPI") in ("SMPI", "IB")
+    if is_smpi_model and "smpi/bw-factor" not in options:
         factors.append(SMPI_BANDWIDTH_FACTOR)
     return max([1.0, *filter(math.isfinite, factors)])
 

@@ -7,11 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
-from smpi_repro.base.processes import process_group
 from smpi_repro.simgrid import dialect, log
 from smpi_repro.simgrid.builds import Build
-from smpi_repro.simgrid.smpirun import environment
-from smpi_repro.simgrid.watchdog import Limits, watch
+from smpi_repro.simgrid.smpirun import run_smpirun
+from smpi_repro.simgrid.watchdog import Limits
 
 _SPLIT_BY_SMPIRUN = re.compile(r"[\s*?\[]|^$")
 
@@ -45,7 +44,6 @@ def record_program(
     if dialect.lacking_action(build, "sleep"):
         del settings["tracing/smpi/sleeping"]
     smpirun: list[Path | str] = [
-        build.smpirun,
         *("-np", str(ranks)),
         *("-platform", folder / "platform.xml"),
         *("-hostfile", folder / "hostfile"),
@@ -55,18 +53,18 @@ def record_program(
         folder / "tmp/program",
         *arguments,
     ]
-    with process_group(smpirun, env=environment() | {"TMPDIR": str(folder / "tmp")}) as process:
-        watched = watch(process, Limits(timeout))
+    watched = run_smpirun(
+        build, smpirun, Limits(timeout), folder=None, variables={"TMPDIR": str(folder / "tmp")}
+    )
     if watched.exceeded:
         remedy = "raise --timeout" if watched.exceeded == "time" else "record a smaller run"
         raise SmpiReproError(
             f"the program ran out of {watched.exceeded}, and nothing was recorded; {remedy}"
         )
-    if process.returncode or log.is_deadlock(watched.output):
+    if watched.status or log.is_deadlock(watched.output):
         said = log.fatal_message(watched.output) or "\n".join(watched.output.splitlines()[-10:])
         raise SmpiReproError(
-            f"the program failed with status {process.returncode}, "
-            f"and nothing was recorded:\n{said}"
+            f"the program failed with status {watched.status}, and nothing was recorded:\n{said}"
         )
     return _traces_by_rank(folder / "recorded_files", ranks), watched.output
 

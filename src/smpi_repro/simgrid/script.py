@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import posixpath
 import shlex
 
 from smpi_repro.case.options import L07
-from smpi_repro.simgrid.smpirun import TRACE_FILE, WORKAROUNDS, WRAPPER, WRAPPER_FILE, Execution
+from smpi_repro.simgrid.log import Complaint
+from smpi_repro.simgrid.smpirun import (
+    DROP_NETWORK_MODEL,
+    NO_PRIVATIZE,
+    TRACE_FILE,
+    WORKAROUNDS,
+    WRAPPER,
+    WRAPPER_FILE,
+    Execution,
+)
 
 _START = """\
 #!/bin/sh
-# Replays the case, which was made with SimGrid {version}, and writes {trace} beside its files.
+# Replays the case, which was made with SimGrid {version}{output}.
 # Set SMPIRUN to choose an smpirun.
 cd "$(dirname "$0")"/{folder} || exit
 replay() {{
@@ -21,7 +31,7 @@ _WITH_FALLBACK = """\
 output=$(replay 2>&1)
 status=$?
 case $output in
-*"Changing the network or CPU model is not allowed"*) replay {wrapper} ;;
+*"{complaint}"*) replay {wrapper} ;;
 *) printf '%s\\n' "$output"; exit $status ;;
 esac
 """
@@ -30,13 +40,20 @@ esac
 def rerun_files(
     execution: Execution, version: str, *, name: str, folder: str, workarounds: bool
 ) -> dict[str, bytes]:
-    """The script, and what it needs in the case's `folder`, which is given from the script's own."""
-    flags = WORKAROUNDS["no-privatize"] if "no-privatize" in execution.workarounds else []
-    arguments = shlex.join([*flags, *execution.arguments])
+    """The script, and what it needs in the case's `folder`, given from the script's own."""
+    flags = WORKAROUNDS[NO_PRIVATIZE] if NO_PRIVATIZE in execution.workarounds else []
+    is_traced = TRACE_FILE in execution.arguments
     start = _START.format(
-        version=version, trace=TRACE_FILE, folder=shlex.quote(folder), arguments=arguments
+        version=version,
+        output=f", and writes {TRACE_FILE} beside its files" if is_traced else "",
+        folder=shlex.quote(folder),
+        arguments=shlex.join([*flags, *execution.arguments]),
     )
-    if not (workarounds and f"--cfg=host/model:{L07}" in execution.arguments):
+    if not workarounds or f"--cfg=host/model:{L07}" not in execution.arguments:
         return {name: f"{start}replay\n".encode()}
-    script = start + _WITH_FALLBACK.format(wrapper=shlex.join(WORKAROUNDS["drop-network-model"]))
-    return {name: script.encode(), f"{folder}/{WRAPPER_FILE}".removeprefix("./"): WRAPPER.encode()}
+    fallback = _WITH_FALLBACK.format(
+        complaint=Complaint.NETWORK_MODEL_CHANGED.value,
+        wrapper=shlex.join(WORKAROUNDS[DROP_NETWORK_MODEL]),
+    )
+    wrapper = posixpath.normpath(posixpath.join(folder, WRAPPER_FILE))
+    return {name: (start + fallback).encode(), wrapper: WRAPPER.encode()}

@@ -1,12 +1,12 @@
-"""One run of `smpirun` in a staged folder, and how it ended."""
+"""The one way to run `smpirun`, and how a replay ended."""
 
 from __future__ import annotations
 
 import os
 import shlex
 import signal
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from smpi_repro.base.processes import process_group
 from smpi_repro.case.options import L07
 from smpi_repro.simgrid import dialect, log
 from smpi_repro.simgrid.builds import Build
-from smpi_repro.simgrid.watchdog import MEGABYTE, Limits, Watched, watch
+from smpi_repro.simgrid.watchdog import MEGABYTE, Limit, Limits, Watched, watch
 
 if TYPE_CHECKING:
     from smpi_repro.case.manifest import Outcome
@@ -35,10 +35,12 @@ for argument; do
 done
 exec "$@"
 """
+DROP_NETWORK_MODEL = "drop-network-model"
+# Before 3.26 the replayer is copied next to itself: outside our folder, maybe in a read-only one.
+NO_PRIVATIZE = "no-privatize"
 WORKAROUNDS = {
-    "drop-network-model": ["-wrapper", f"sh {WRAPPER_FILE}"],
-    # Before 3.26 the replayer is copied next to itself, outside our folder and maybe in a read-only one.
-    "no-privatize": ["-no-privatize"],
+    DROP_NETWORK_MODEL: ["-wrapper", f"sh {WRAPPER_FILE}"],
+    NO_PRIVATIZE: ["-no-privatize"],
 }
 
 _refuse_network_model: set[Build] = set()
@@ -46,12 +48,17 @@ _refuse_network_model: set[Build] = set()
 
 @dataclass(frozen=True)
 class Launch:
+    """How to replay a staged case."""
+
     ranks: int
     options: Mapping[str, str]
     limits: Limits
     may_work_around: bool = True
     traced: bool = True
+    # These two serve our own observation, and are no part of the command that a report shows.
     extra: Sequence[str] = ()  # last on the command line, where a replayer of our own goes
+    variables: Mapping[str, str] = field(default_factory=dict)
+    on_glance: Callable[[int], None] | None = None  # told smpirun's process id while it runs
 
     def untraced(self, *extra: str) -> Launch:
         options = {
@@ -62,11 +69,14 @@ class Launch:
 
 @dataclass(frozen=True)
 class Execution:
-    arguments: tuple[str, ...]  # of smpirun, without the workarounds
+    """One replay by smpirun, once it is over."""
+
+    arguments: tuple[str, ...]  # without the workarounds
     workarounds: tuple[str, ...]
     outcome: Outcome
+    status: int
     output: str
-    message: str = ""  # for a run that did not complete
+    message: str = ""  # for a replay that did not complete
     signal: str | None = None
     reached: float | None = None  # the simulated time at the end, or at the last sign of life
     backtrace: str | None = None
@@ -74,83 +84,122 @@ class Execution:
     waiting: tuple[str, ...] = ()  # in a deadlock, what each blocked rank waits for
 
     @property
+    def completed(self) -> bool:
+        return self.outcome == "completed"
+
+    @property
     def command(self) -> str:
-        flags = [flag for name in self.workarounds for flag in WORKAROUNDS[name]]
-        return shlex.join(["smpirun", *flags, *self.arguments])
+        return shlex.join(["smpirun", *_flags_of(self.workarounds), *self.arguments])
 
 
 def environment() -> dict[str, str]:
     """For a command that runs in a folder with a `tmp` in it.
 
-    smpirun adds TMPDIR to the library path, and splits it at spaces. So it is relative, and holds no input.
+    smpirun adds TMPDIR to the library path, and splits it at spaces. So it is relative, and holds
+    no input.
     """
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SMPI_")}
     return inherited | {"TMPDIR": "tmp", "LC_ALL": "C", "PYTHONSAFEPATH": "1"}
 
 
+def run_smpirun(
+    build: Build,
+    arguments: Sequence[str | Path],
+    limits: Limits,
+    *,
+    folder: Path | None,
+    variables: Mapping[str, str],
+    on_glance: Callable[[int], None] | None = None,
+) -> Watched:
+    """Every simulation starts here, be it a replay or a program that is being recorded."""
+    command = [build.smpirun, *arguments]
+    with process_group(command, cwd=folder, env=environment() | dict(variables)) as process:
+        return watch(process, limits, on_glance)
+
+
 def execute(build: Build, folder: Path, launch: Launch) -> Execution:
+    """Replay the case that is staged in `folder`, with the workarounds that this build needs."""
     (folder / "tmp").mkdir(exist_ok=True)
-    workarounds = ["no-privatize"] if launch.may_work_around and not build.has_tmpdir else []
-    may_drop = launch.may_work_around and launch.options.get("host/model") == L07
-    if not (may_drop and build in _refuse_network_model):
+    workarounds = []
+    if launch.may_work_around and not build.has_tmpdir:
+        workarounds.append(NO_PRIVATIZE)
+    if not launch.may_work_around or launch.options.get("host/model") != L07:
+        return _attempt(build, folder, launch, workarounds)
+
+    if build not in _refuse_network_model:
         execution = _attempt(build, folder, launch, workarounds)
-        if not (may_drop and log.refuses_network_model(execution.output)):
+        if log.complaint(execution.output) is not log.Complaint.NETWORK_MODEL_CHANGED:
             return execution
         # Learnt from SimGrid's own answer, so it is right for any commit.
         _refuse_network_model.add(build)
-    (folder / WRAPPER_FILE).write_text(WRAPPER)
-    return _attempt(build, folder, launch, [*workarounds, "drop-network-model"])
+    (folder / WRAPPER_FILE).write_text(WRAPPER, encoding="utf-8")
+    return _attempt(build, folder, launch, [*workarounds, DROP_NETWORK_MODEL])
+
+
+def _flags_of(workarounds: Sequence[str]) -> list[str]:
+    return [flag for name in workarounds for flag in WORKAROUNDS[name]]
+
+
+def _arguments(build: Build, launch: Launch) -> tuple[str, ...]:
+    arguments = ["-replay", "trace_files.txt", "-np", str(launch.ranks)]
+    arguments += ["-platform", "platform.xml", "-hostfile", "hostfile"]
+    if launch.traced:
+        arguments += ["-trace", "-trace-file", TRACE_FILE]
+    for name, value in dialect.in_its_words(build, launch.options).items():
+        if (name, value) != ("host/model", "default"):
+            arguments.append(f"--cfg={name}:{value}")
+    return tuple(arguments)
 
 
 def _attempt(build: Build, folder: Path, launch: Launch, workarounds: list[str]) -> Execution:
-    options = dialect.in_its_words(build, launch.options)
-    arguments = (
-        *("-replay", "trace_files.txt", "-np", str(launch.ranks)),
-        *("-platform", "platform.xml", "-hostfile", "hostfile"),
-        *(("-trace", "-trace-file", TRACE_FILE) if launch.traced else ()),
-        *(
-            f"--cfg={name}:{value}"
-            for name, value in options.items()
-            if (name, value) != ("host/model", "default")
-        ),
-        *launch.extra,
+    arguments = _arguments(build, launch)
+    watched = run_smpirun(
+        build,
+        [*_flags_of(workarounds), *arguments, *launch.extra],
+        launch.limits,
+        folder=folder,
+        variables=launch.variables,
+        on_glance=launch.on_glance,
     )
-    flags = [flag for name in workarounds for flag in WORKAROUNDS[name]]
-    with process_group(
-        [build.smpirun, *flags, *arguments], cwd=folder, env=environment()
-    ) as process:
-        watched = watch(process, launch.limits)
-    finished = Execution(arguments, tuple(workarounds), "completed", watched.output)
-    return _classified(finished, process.returncode, watched, launch.limits)
+    crashed = Execution(
+        arguments,
+        tuple(workarounds),
+        "crash",
+        watched.status,
+        watched.output,
+        reached=log.last_time(watched.output),
+        backtrace=watched.backtrace,
+    )
+    return _classified(crashed, watched.exceeded, launch.limits)
 
 
-def _classified(execution: Execution, status: int, watched: Watched, limits: Limits) -> Execution:
-    output = execution.output
-    stopped = replace(
-        execution, outcome="crash", reached=log.last_time(output), backtrace=watched.backtrace
-    )
+def _classified(crashed: Execution, exceeded: Limit | None, limits: Limits) -> Execution:
+    """A replay counts as a crash until something shows that it ended in another way."""
+    output = crashed.output
     # Some releases hang, and some exit 0, once they have reported a deadlock.
     if log.is_deadlock(output):
-        return replace(
-            stopped,
-            outcome="deadlock",
-            message=f"deadlock at simulated time {stopped.reached or 0:g} s",
-        )
-    if watched.exceeded == "time":
-        reached = stopped.reached if "CTRL-C" in output else None
+        message = f"deadlock at simulated time {crashed.reached or 0:g} s"
+        return replace(crashed, outcome="deadlock", message=message)
+    if exceeded == "time":
+        reached = crashed.reached if log.answered_ctrl_c(output) else None
         progress = "" if reached is None else f", at simulated time {reached:g} s"
-        message = (
-            f"timed out after {limits.seconds:g} s{progress}; if it is only slow, raise `timeout`"
-        )
-        return replace(stopped, outcome="timeout", message=message, reached=reached)
-    if watched.exceeded == "memory":
-        message = f"stopped at the memory cap of {limits.bytes / MEGABYTE:,.0f} MB; if it needs more, raise `memory`"
-        return replace(stopped, message=message, out_of_memory=True, reached=None)
-    if status == 0:
-        return replace(execution, reached=log.end_time(output))
-    name = {each.value: each.name for each in signal.Signals}.get(
-        -status if status < 0 else status - 128
-    )
+        remedy = "if it is only slow, raise `timeout` or pass --timeout"
+        message = f"timed out after {limits.seconds:g} s{progress}; {remedy}"
+        return replace(crashed, outcome="timeout", message=message, reached=reached)
+    if exceeded == "memory":
+        cap = f"{limits.bytes / MEGABYTE:,.0f} MB"
+        message = f"stopped at the memory cap of {cap}; if it needs more, raise `memory`"
+        return replace(crashed, message=message, out_of_memory=True, reached=None)
+    if crashed.status == 0:
+        return replace(crashed, outcome="completed", reached=log.end_time(output))
+
+    name = _signal_name(crashed.status)
+    how = f"crashed with {name}" if name else f"exited with status {crashed.status}"
     said = log.fatal_message(output)
-    how = f"crashed with {name}" if name else f"exited with status {status}"
-    return replace(stopped, signal=name, message=f"{how}: {said}" if said else how)
+    return replace(crashed, signal=name, message=f"{how}: {said}" if said else how)
+
+
+def _signal_name(status: int) -> str | None:
+    """Python gives a signal as a negative status, and a shell such as smpirun adds 128 to it."""
+    number = -status if status < 0 else status - 128
+    return {known.value: known.name for known in signal.Signals}.get(number)

@@ -1,4 +1,4 @@
-"""Wait for a simulation, and stop it, with what can be learnt, when it takes too long or too much."""
+"""Wait for a simulation. If it takes too long or too much, learn what we can and stop it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -16,6 +17,8 @@ from smpi_repro.base.processes import capture, kill_group
 
 if TYPE_CHECKING:
     import psutil
+
+Limit = Literal["time", "memory"]
 
 MEGABYTE = 10**6
 _GLANCE = 0.1  # seconds between looks at the memory
@@ -35,20 +38,29 @@ class Limits:
 
 @dataclass(frozen=True)
 class Watched:
+    status: int
     output: str
-    exceeded: Literal["time", "memory"] | None = None
+    exceeded: Limit | None = None
     backtrace: str | None = None
 
 
-def watch(process: subprocess.Popen[bytes], limits: Limits) -> Watched:
+def watch(
+    process: subprocess.Popen[bytes],
+    limits: Limits,
+    on_glance: Callable[[int], None] | None = None,
+) -> Watched:
     deadline = time.monotonic() + limits.seconds
     while (output := _output_within(process, min(_GLANCE, limits.seconds))) is None:
         if _resident_bytes(process) > limits.bytes:
-            return Watched(_last_output(process), "memory")
+            output = _last_output(process)
+            return Watched(process.wait(), output, "memory")
         if time.monotonic() > deadline:
             backtrace = _question(process)
-            return Watched(_output_within(process, 1) or _last_output(process), "time", backtrace)
-    return Watched(output)
+            output = _output_within(process, 1) or _last_output(process)
+            return Watched(process.wait(), output, "time", backtrace)
+        if on_glance:
+            on_glance(process.pid)
+    return Watched(process.wait(), output)
 
 
 def _output_within(process: subprocess.Popen[bytes], seconds: float) -> str | None:
@@ -63,22 +75,22 @@ def _last_output(process: subprocess.Popen[bytes]) -> str:
     return _output_within(process, 30) or ""
 
 
-def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+def family(pid: int) -> list[psutil.Process]:
     import psutil
 
     try:
-        parent = psutil.Process(process.pid)
+        parent = psutil.Process(pid)
         return [parent, *parent.children(recursive=True)]
     except psutil.Error:
         return []
 
 
 def _resident_bytes(process: subprocess.Popen[bytes]) -> int:
-    # Not an address-space limit: SimGrid reserves 8 MiB of stack for each rank, and touches little of it.
+    # Not an address-space limit: SimGrid reserves 8 MiB of stack a rank, and touches little of it.
     import psutil
 
     total = 0
-    for member in _family(process):
+    for member in family(process.pid):
         with suppress(psutil.Error):
             total += member.memory_info().rss
     return total
@@ -89,7 +101,7 @@ def _question(process: subprocess.Popen[bytes]) -> str | None:
     import psutil
 
     backtrace = None
-    for member in _family(process):
+    for member in family(process.pid):
         with suppress(psutil.Error):
             if member.name() == "smpimain":
                 backtrace = _backtrace(member.pid)
@@ -101,15 +113,7 @@ def _backtrace(pid: int) -> str | None:
     if not shutil.which("gdb"):
         return None
     # No init files or scripts from the case's folder, and no symbols from the network.
-    settings = [
-        "-iex",
-        "set auto-load off",
-        "-iex",
-        "set debuginfod enabled off",
-        "-ex",
-        "set width 0",
-    ]
-    output = capture(
-        ["gdb", "-nx", "-batch", *settings, "-ex", "bt 40", "-p", str(pid)], timeout=30
-    )[1]
+    settings = ["-nx", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off"]
+    commands = ["-batch", "-ex", "set width 0", "-ex", "bt 40"]
+    _, output = capture(["gdb", *settings, *commands, "-p", str(pid)], timeout=30)
     return "\n".join(re.findall(r"^#\d+ .*", output, re.MULTILINE)) or None

@@ -9,12 +9,14 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from smpi_repro.base.errors import DeadlockProblem, InputError, SmpiReproError
-from smpi_repro.case.editing import Draft
+from smpi_repro.base.errors import DeadlockProblem, SmpiReproError
+from smpi_repro.case.draft import Draft
 from smpi_repro.case.manifest import Expectation, Manifest
 from smpi_repro.case.model import Case, case_from_files
-from smpi_repro.judge.pipeline import Request
-from smpi_repro.judge.verdict import Result
+from smpi_repro.invariants.completion import completes
+from smpi_repro.invariants.registry import Need, named
+from smpi_repro.judge.request import Diagnose, Request
+from smpi_repro.judge.result import Result, require_valid
 from smpi_repro.search.executor import Pool, Task
 from smpi_repro.search.reduce import passes, pruning
 from smpi_repro.search.reduce.failure import Failure, expectations
@@ -39,7 +41,7 @@ def confirm(
     case: Case, invariant: str, simgrid: str | None, pool: Pool, budget: float
 ) -> Reduction:
     """Replay the case once, and return a reduction of its worst violation of the invariant."""
-    if invariant == "simulated-time":
+    if Need.STATED_TIME in named(invariant).needs:
         raise SmpiReproError(
             "the stated time is that of the whole case, so a smaller one cannot keep the failure"
         )
@@ -48,8 +50,7 @@ def confirm(
     repaired = replace(case, manifest=case.manifest.changed(verbatim=False))
     [done] = pool.perform([Task(repaired, simgrid, _request(invariant))])
     result = done.result
-    if result.verdict == "invalid":
-        raise InputError(*result.problems)
+    require_valid(result)
     finding = result.invariants.get(invariant)
     if finding is None or finding.status != "violated":
         raise _nothing_to_reduce(case, invariant, result)
@@ -57,12 +58,15 @@ def confirm(
 
 
 def _request(invariant: str) -> Request:
-    repeat = _REPEATS_FOR_DETERMINISM if invariant == "deterministic" else 1
-    return Request(invariants=[invariant], repeat=repeat)
+    repeat = _REPEATS_FOR_DETERMINISM if Need.REPEATS in named(invariant).needs else 1
+    return Request(invariants=[invariant], repeat=repeat, diagnose=Diagnose.WITH_PROBE)
 
 
 def _nothing_to_reduce(case: Case, invariant: str, result: Result) -> SmpiReproError:
-    if finding := result.invariants.get(invariant):
+    if invariant in result.left_out:
+        state = "is left out"
+        why: str | None = "on the solver's trace it would test only our own writer"
+    elif finding := result.invariants.get(invariant):
         state = "holds" if finding.status == "holds" else f"is {finding.status}"
         why = finding.reason
     else:
@@ -82,11 +86,12 @@ def _candidates_manifest(given: Manifest, failure: Failure, result: Result) -> M
     had_unmatched = any(isinstance(problem, DeadlockProblem) for problem in result.problems)
     expect = []
     if result.outcome == "deadlock" and had_unmatched:
-        expect.append(Expectation(invariant="completes", outcome="deadlock"))
+        expect.append(Expectation(invariant=completes.id, outcome="deadlock"))
     return Manifest(
         timeout=given.timeout,
         memory=given.memory,
         workarounds=given.workarounds,
+        tracer=given.tracer,
         invariants=[failure.invariant],
         expect=expect,
     )

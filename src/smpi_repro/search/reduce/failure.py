@@ -7,9 +7,10 @@ import re
 from dataclasses import dataclass
 
 from smpi_repro.case.manifest import Expectation
+from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import Violation
 from smpi_repro.judge.causes import Cause
-from smpi_repro.judge.verdict import Result
+from smpi_repro.judge.result import Result
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ def expectations(failure: Failure, result: Result, timeout: float) -> list[Expec
     """What a manifest must expect for this result to count as reproduced."""
     failures = [failure]
     # The solver can be at fault in a replay whose tracer crashes.
-    if failure.invariant != "completes" and result.outcome != "completed":
-        failures.append(Failure.worst(result, "completes"))
+    if failure.invariant != completes.id and result.outcome != "completed":
+        failures.append(Failure.worst(result, completes.id))
     return [_expectation(shown, result, timeout) for shown in failures]
 
 
@@ -54,7 +55,7 @@ def _expectation(failure: Failure, result: Result, timeout: float) -> Expectatio
         "invariant": failure.invariant,
         "reason": explanation or _summary(failure, worst, result, timeout),
     }
-    if failure.invariant == "completes":
+    if failure.invariant == completes.id:
         keys["outcome"] = result.outcome
         if result.outcome == "crash":
             keys["matches"] = _as_pattern(worst.message)
@@ -69,9 +70,9 @@ def _expectation(failure: Failure, result: Result, timeout: float) -> Expectatio
 
 def _summary(failure: Failure, worst: Violation, result: Result, timeout: float) -> str:
     """A deadlock's own message names files that are gone, and a time-out's gives advice."""
-    if failure.invariant == "completes" and result.outcome == "deadlock":
+    if failure.invariant == completes.id and result.outcome == "deadlock":
         return f"deadlock at simulated time {result.reached or 0:g} s"
-    if failure.invariant == "completes" and result.outcome == "timeout":
+    if failure.invariant == completes.id and result.outcome == "timeout":
         return f"timed out after {timeout:g} s"
     return worst.message
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TypeVar
 
-from smpi_repro.case.editing import Draft
+from smpi_repro.case.draft import Draft
 from smpi_repro.mpi.actions import PER_RANK, Action, integer, number
 from smpi_repro.search.reduce.units import Unit, units
 

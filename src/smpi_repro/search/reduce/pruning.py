@@ -13,7 +13,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from smpi_repro.case.editing import Draft
+from smpi_repro.case.draft import Draft
 from smpi_repro.case.platform import PROLOGUE
 from smpi_repro.search.reduce.passes import Candidates, chunks, rounded
 

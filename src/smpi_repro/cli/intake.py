@@ -1,0 +1,55 @@
+"""`import` and `record`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from smpi_repro.base.errors import counted
+from smpi_repro.cli import common
+from smpi_repro.cli.common import PATH, POSITIVE
+from smpi_repro.cli.output import show, warn
+from smpi_repro.report.commands import command_line
+
+folder_argument = click.argument("folder", type=PATH, metavar="DIR")
+command_argument = click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+
+
+@click.command("import")
+@folder_argument
+@command_argument
+def import_(folder: Path, command: tuple[str, ...]) -> None:
+    """Make a case from an `smpirun -replay` command line, given as words or as one string."""
+    from smpi_repro.intake.importing import import_command
+
+    for note in import_command(folder, command):
+        warn(f"warning: {note}")
+    show(f"Wrote {folder}. Next: {command_line(['run', str(folder)], {})}")
+
+
+@click.command()
+@folder_argument
+@command_argument
+@click.option("--platform", type=PATH, metavar="FILE", help="Default: a generated one.")
+@common.simgrid_option
+@click.option("--timeout", type=POSITIVE, default=3600, metavar="SECONDS", help="For the program.")
+def record(
+    folder: Path,
+    command: tuple[str, ...],
+    platform: Path | None,
+    simgrid: str | None,
+    timeout: float,
+) -> None:
+    """Make a case by running a program that was built with smpicc."""
+    from smpi_repro.intake.recording import record
+    from smpi_repro.simgrid.builds import find_build
+
+    recording = record(
+        folder, command, find_build(simgrid), platform_path=platform, timeout=timeout
+    )
+    show(*recording.output.splitlines())
+    for warning in recording.warnings:
+        warn(f"warning: {warning}")
+    next_step = command_line(["run", str(folder)], {"simgrid": simgrid})
+    show(f"Wrote {folder}, with {counted(recording.ranks, 'rank')}. Next: {next_step}")

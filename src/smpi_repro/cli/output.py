@@ -1,0 +1,85 @@
+"""Text and progress bars."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from smpi_repro.base.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+_SECONDS_BEFORE_A_LOG_HEARS = 2
+
+
+@cache
+def console() -> Console:
+    from rich.console import Console
+
+    return Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
+
+
+def show(*lines: Text | str) -> None:
+    for line in lines:
+        if sys.stdout.isatty():
+            console().print(printable(line) if isinstance(line, str) else line)
+        else:
+            print(printable(line) if isinstance(line, str) else line.plain, flush=True)
+
+
+def warn(message: object) -> None:
+    print(printable(str(message)), file=sys.stderr)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[str, float], None]]:
+    """A bar, if standard error is a terminal. Yields a function of a note and the share done."""
+    if not sys.stderr.isatty():
+        yield lambda note, share: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    # On one terminal, results must go through the bar's own console to be printed above it.
+    target = console() if sys.stdout.isatty() else Console(stderr=True)
+    with Progress(*columns, console=target, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=1)
+
+        def update(note: str, share: float) -> None:
+            bar.update(task, description=f"{label} {note}".strip(), completed=share)
+
+        yield update
+
+
+@contextmanager
+def reading_progress() -> Iterator[Callable[[float], None]]:
+    with progress("reading") as update:
+        yield partial(update, "")
+
+
+@contextmanager
+def replay_progress() -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal. A log gets a line for each tenth, once the replay proves long."""
+    started, last_tenth = time.monotonic(), None
+
+    def log(share: float) -> None:
+        nonlocal last_tenth
+        is_long = time.monotonic() - started > _SECONDS_BEFORE_A_LOG_HEARS
+        if is_long and int(share * 10) != last_tenth:
+            last_tenth = int(share * 10)
+            warn(f"replaying: {share:.0%}")
+
+    with progress("replaying") as update:
+        yield partial(update, "") if sys.stderr.isatty() else log

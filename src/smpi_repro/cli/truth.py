@@ -1,0 +1,164 @@
+"""`trace` and `usage`."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.cli import common
+from smpi_repro.cli.common import PATH
+from smpi_repro.cli.output import reading_progress, replay_progress, show, warn
+
+if TYPE_CHECKING:
+    from smpi_repro.evidence.of_replay import SolverEvidence
+    from smpi_repro.evidence.usage import Usage
+    from smpi_repro.judge.request import Request
+
+
+@click.command()
+@common.case_argument
+@click.option("--out", required=True, type=PATH, metavar="FILE", help="The Paje file to write.")
+@common.simgrid_option
+@common.cfg_option
+@common.timeout_option
+def trace(
+    case: Path, out: Path, simgrid: str | None, cfg: tuple[str, ...], timeout: float | None
+) -> None:
+    """Write a case's true Paje trace, from SimGrid's solver and with its tracer off."""
+    from smpi_repro.base.files import atomic_output, require_unused_or_ours
+    from smpi_repro.base.units import rounded
+    from smpi_repro.case import options
+    from smpi_repro.judge.observing import observing
+    from smpi_repro.judge.request import Request
+    from smpi_repro.search.suite import open_case
+    from smpi_repro.simgrid import replayer
+    from smpi_repro.simgrid.builds import find_build
+
+    marker = replayer.MARKER.encode()
+    require_unused_or_ours(out, marker)
+    request = Request(options=options.parse(cfg), timeout=timeout)
+    opened, build = open_case(case).case, find_build(simgrid)
+    with (
+        atomic_output(out, replace=True) as draft,
+        replay_progress() as update,
+        observing(opened, build, request, whole_platform=True, on_progress=update) as evidence,
+    ):
+        _warn_of_its_files(evidence)
+        end = replayer.end_time(evidence.trace_path)
+        shutil.move(evidence.trace_path, draft)
+        require_unused_or_ours(out, marker)
+    show(f"Wrote {out} (completed at {rounded(end, 's', 7)}, SimGrid {build.name}).")
+    show(*replayer.caveats(evidence.options))
+
+
+def _warn_of_its_files(evidence: SolverEvidence) -> None:
+    from smpi_repro.judge.admission import problems_in_files
+
+    for problem in problems_in_files(evidence.case, evidence.workspace.linted):
+        warn(problem)
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, type=PATH, metavar="CASE|TRACE...")
+@common.resource_option
+@common.json_option
+@common.csv_option
+@click.option("--plot", type=PATH, metavar="FILE", help="Draw a heat map: a .png, .svg or .pdf.")
+@click.option(
+    "--platform",
+    type=PATH,
+    metavar="FILE",
+    help="The platform that a trace was made on, or another one for a case.",
+)
+@common.simgrid_option
+@common.cfg_option
+@common.timeout_option
+def usage(
+    sources: tuple[Path, ...],
+    resource: tuple[str, ...],
+    json: bool,
+    csv: bool,
+    plot: Path | None,
+    platform: Path | None,
+    simgrid: str | None,
+    cfg: tuple[str, ...],
+    timeout: float | None,
+) -> None:
+    """Show how much each host and link is used: truly in a case, or as a Paje file states it."""
+    common.prepare_for_a_long_trace()
+    from smpi_repro.case import options
+    from smpi_repro.judge.request import Request
+    from smpi_repro.report import usage as report
+    from smpi_repro.search.suite import collect
+
+    common.require_one_format(json, csv)
+    paths = collect(sources)
+    if plot:
+        _reserve_plot(plot, len(paths))
+    request = Request(options=options.parse(cfg), timeout=timeout)
+    usages: dict[str, Usage] = {}
+    for path in paths:
+        chosen = _usage_of(path, request, platform, simgrid).matching(resource)
+        for warning in chosen.warnings:
+            warn(f"{path}: warning: {warning}")
+        if not (json or csv):
+            if usages:
+                show("")
+            show(*report.to_text(str(path), chosen))
+        usages[str(path)] = chosen
+    if json or csv:
+        sys.stdout.write(report.to_json(usages) if json else report.to_csv(usages))
+    if plot:
+        _write_plot(plot, chosen)
+
+
+def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str | None) -> Usage:
+    from smpi_repro.case.model import on_platform
+    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.judge.observing import observing
+    from smpi_repro.judge.stated_usage import stated_usage
+    from smpi_repro.search.suite import holds_a_case, open_case
+    from smpi_repro.simgrid.builds import find_build
+
+    if not holds_a_case(path):
+        with reading_progress() as update:
+            file = FileEvidence(
+                common.trace_source(path),
+                platform=platform,
+                options=request.options,
+                simgrid=simgrid,
+                on_progress=update,
+            )
+            return stated_usage(file)
+    case, build = open_case(path).case, find_build(simgrid)
+    if platform:
+        case = on_platform(case, platform)
+    with (
+        replay_progress() as update,
+        observing(case, build, request, families={"variables"}, on_progress=update) as evidence,
+    ):
+        _warn_of_its_files(evidence)
+        return evidence.usage
+
+
+def _reserve_plot(path: Path, sources: int) -> None:
+    from smpi_repro.base.files import require_unused_or_ours
+    from smpi_repro.report.heatmap import FORMATS, MARKER
+
+    if sources > 1:
+        raise SmpiReproError(f"--plot draws one case or trace, and {sources} were given")
+    if path.suffix.lower().removeprefix(".") not in FORMATS:
+        raise SmpiReproError(f"--plot {path}: end the name in .png, .svg or .pdf")
+    require_unused_or_ours(path, MARKER)
+
+
+def _write_plot(path: Path, chosen: Usage) -> None:
+    from smpi_repro.base.files import write_report
+    from smpi_repro.report.heatmap import MARKER, heat_map
+
+    write_report(path, heat_map(chosen, path.suffix.lower().removeprefix(".")), MARKER)

@@ -1,0 +1,159 @@
+"""Hosts and links: their variables in a trace, and their capacity over time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from smpi_repro.base.lazy import lazy
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing, need
+from smpi_repro.paje.reader import PajeFile, Series
+from smpi_repro.paje.steps import Steps
+from smpi_repro.paje.timelines import levels
+from smpi_repro.simgrid.inventory import Inventory, Resource
+from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.model import bandwidth_factor
+
+CORE_COUNT = "core_count"
+_MOST_PROFILE_EVENTS = 5_000_000
+
+_CHANGES_ARE_TRACED = (
+    "a capacity that changes is traced correctly (after a pstate or a profile it is not)"
+)
+_ONE_CORE = "a host with no core_count has one core"
+_NO_FATPIPE = "no link is a FATPIPE, whose flows may add up to more than its bandwidth"
+_NO_FACTOR = "the network model does not scale bandwidth up (SMPI's default one does)"
+
+
+@dataclass(frozen=True)
+class ResourceKind:
+    noun: str
+    unit: str  # of a rate
+    work_unit: str  # of a total
+    usage: tuple[str, ...]  # names of the variable, today's first
+    capacity: tuple[str, ...]
+
+    def of(self, inventory: Inventory) -> Mapping[str, Resource]:
+        return inventory.hosts if self is HOST else inventory.links
+
+
+HOST = ResourceKind("host", "flop/s", "flop", ("speed_used", "power_used"), ("speed", "power"))
+LINK = ResourceKind("link", "B/s", "B", ("bandwidth_used",), ("bandwidth",))
+KINDS = (HOST, LINK)
+
+
+@dataclass(frozen=True)
+class Capacity:
+    steps: Steps
+    assumptions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Inapplicable:
+    reason: str
+
+
+def variables(trace: PajeFile, names: tuple[str, ...]) -> dict[str, Series]:
+    """By resource. For the short ones: usage is iterated, to hold one series at a time."""
+    return {series.container.name: series for series in trace.series("variables", names)}
+
+
+def rate(kind: ResourceKind, resource: Resource, until: float) -> Steps | Inapplicable:
+    """One core's speed, or a link's bandwidth, as the platform gives it."""
+    profile = resource.profile
+    if resource.unknowable:
+        return Inapplicable(resource.unknowable)
+    if profile is None or not profile.times:
+        return Steps.constant(resource.peak)
+    rounds = math.floor(until / profile.period) + 1 if profile.period else 1
+    if rounds * len(profile.times) > _MOST_PROFILE_EVENTS:
+        return Inapplicable("its profile repeats too often to follow")
+    round_starts = np.arange(rounds) * (profile.period or 0)
+    times = np.add.outer(round_starts, profile.times).ravel()
+    # A host's profile scales its speed, and a link's replaces its bandwidth.
+    values = np.tile(profile.values, rounds) * (resource.peak if kind is HOST else 1)
+    return Steps(np.append(-np.inf, times), np.append(resource.peak, values))
+
+
+class Capacities:
+    """The capacity of each resource of a kind: the platform's, or failing that the trace's own."""
+
+    def __init__(self, evidence: Evidence, kind: ResourceKind) -> None:
+        self._evidence, self._kind = evidence, kind
+
+    def of(self, name: str, until: float) -> Capacity | Inapplicable | Missing:
+        """The most that the trace may rightly show in use, with the model's factor."""
+        inventory = self._evidence.inventory
+        if isinstance(inventory, Inventory) and name != LOOPBACK:
+            capacity = self.in_platform(name, until)
+        else:
+            capacity = self.in_trace(name)
+        if not isinstance(capacity, Capacity) or self._kind is HOST:
+            return capacity
+        if self.is_fatpipe(name) and not self._evidence.is_from_solver:
+            return Inapplicable("a FATPIPE bounds each flow, and the trace gives only their sum")
+        factor = bandwidth_factor(self._evidence.options) or 1
+        return Capacity(capacity.steps.times(factor), capacity.assumptions)
+
+    def in_platform(self, name: str, until: float) -> Capacity | Inapplicable | Missing:
+        resource = self._kind.of(need(self._evidence.inventory)).get(name)
+        if resource is None:
+            return Missing(f"the platform has no such {self._kind.noun}")
+        steps = rate(self._kind, resource, until)
+        return steps if isinstance(steps, Inapplicable) else Capacity(steps.times(resource.cores))
+
+    def in_trace(self, name: str) -> Capacity | Missing:
+        if name not in self._stated:
+            inventory = self._evidence.inventory
+            why = f", and {inventory.reason}" if isinstance(inventory, Missing) else ""
+            return Missing(f"the trace states no {self._kind.capacity[0]} for it{why}")
+        stated = levels(self._stated[name])
+        steps = Steps(np.append(-np.inf, stated.start[1:]), stated.value * self.cores(name))
+        return Capacity(steps, self._assumptions(name))
+
+    def cores(self, name: str) -> float:
+        inventory = self._evidence.inventory
+        if self._kind is LINK:
+            return 1
+        if isinstance(inventory, Inventory) and name in inventory.hosts:
+            return inventory.hosts[name].cores
+        return float(self._core_counts[name].value.max()) if name in self._core_counts else 1
+
+    def is_fatpipe(self, name: str) -> bool:
+        inventory = self._evidence.inventory
+        if self._kind is HOST:
+            return False
+        if isinstance(inventory, Inventory) and name in inventory.links:
+            return inventory.links[name].fatpipe
+        return name == LOOPBACK or name in self._marked_fatpipes
+
+    def _assumptions(self, name: str) -> tuple[str, ...]:
+        """What SimGrid's own trace leaves open. Ours states it all."""
+        if self._evidence.is_from_solver:
+            return ()
+        assumptions = []
+        if len(self._stated[name].value) > 1:
+            assumptions.append(_CHANGES_ARE_TRACED)
+        if self._kind is HOST and name not in self._core_counts:
+            assumptions.append(_ONE_CORE)
+        if self._kind is LINK:
+            assumptions.append(_NO_FATPIPE)
+            if bandwidth_factor(self._evidence.options) is None:
+                assumptions.append(_NO_FACTOR)
+        return tuple(assumptions)
+
+    @lazy
+    def _stated(self) -> dict[str, Series]:
+        return variables(need(self._evidence.paje), self._kind.capacity)
+
+    @lazy
+    def _core_counts(self) -> dict[str, Series]:
+        return variables(need(self._evidence.paje), (CORE_COUNT,))
+
+    @lazy
+    def _marked_fatpipes(self) -> dict[str, Series]:
+        return variables(need(self._evidence.paje), ("is_fatpipe",))

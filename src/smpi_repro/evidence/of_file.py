@@ -1,0 +1,117 @@
+"""The evidence of a Paje file that already exists."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from pathlib import Path
+
+from smpi_repro.base.errors import excerpt, refusal
+from smpi_repro.base.lazy import lazy
+from smpi_repro.case.platform import Platform, read_platform_file
+from smpi_repro.evidence.capacity import KINDS
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import NO_INVENTORY, Malformed, Missing
+from smpi_repro.paje.header import FAMILIES, Family
+from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
+from smpi_repro.paje.source import OnProgress
+from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.inventory import Inventory, take_inventory
+from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.model import options_in_header, release_in_header
+from smpi_repro.simgrid.replayer import is_our_trace
+
+
+class FileEvidence(Evidence):
+    """Standard input can be read only once, so `read` is told all that will be wanted of it."""
+
+    def __init__(
+        self,
+        path: str | Path,
+        *,
+        platform: Path | None = None,
+        options: Mapping[str, str] | None = None,
+        simgrid: str | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        self.path, self.platform_path = path, platform
+        self._stated_options, self._simgrid = options or {}, simgrid
+        self._on_progress = on_progress
+        self._file: PajeFile | Missing | None = None
+
+    def read(
+        self,
+        families: Set[Family] = FAMILIES,
+        *,
+        extras: bool = False,
+        accept_malformed: bool = False,
+    ) -> None:
+        """Raises for a file or a platform that cannot be used. Only the first call counts."""
+        if self._file is not None:
+            return
+        inventory = self.inventory  # first, since a bad platform is much quicker to find
+        try:
+            file = read_events(self.path, families, extras=extras, on_progress=self._on_progress)
+        except MalformedEvent as error:
+            if not accept_malformed:
+                raise
+            self._file = Malformed.by(error)
+            return
+        if isinstance(inventory, Inventory):
+            self._require_same_resources(file, inventory)
+        self._file = file
+
+    @property
+    def paje(self) -> PajeFile | Missing:
+        self.read()
+        assert self._file is not None
+        if isinstance(self._file, PajeFile) and self._file.is_empty:
+            return Missing("the trace holds no event")
+        return self._file
+
+    @lazy
+    def options(self) -> Mapping[str, str]:
+        in_platform = self._platform.config if self._platform else {}
+        return {**in_platform, **options_in_header(self._comments), **self._stated_options}
+
+    @lazy
+    def inventory(self) -> Inventory | Missing:
+        if self._platform is None:
+            return Missing("no --platform was given")
+        return take_inventory(find_build(self._simgrid), self._platform) or NO_INVENTORY
+
+    @property
+    def end_time(self) -> float | Missing:
+        return self.paje if isinstance(self.paje, Missing) else self.paje.end
+
+    @property
+    def release(self) -> str | None:
+        """That of the SimGrid that made the file."""
+        return release_in_header(self._comments)
+
+    @property
+    def is_from_solver(self) -> bool:
+        return is_our_trace(self._comments)
+
+    @property
+    def is_from_simgrid(self) -> bool:
+        return self.release is not None
+
+    @lazy
+    def _platform(self) -> Platform | None:
+        return read_platform_file(self.platform_path) if self.platform_path else None
+
+    @property
+    def _comments(self) -> list[str]:
+        self.read()
+        return self._file.comments if isinstance(self._file, PajeFile) else []
+
+    def _require_same_resources(self, file: PajeFile, inventory: Inventory) -> None:
+        for container, type_ in file.places:
+            for kind in KINDS:
+                is_known = container.name in kind.of(inventory) or container.name == LOOPBACK
+                if type_.name in kind.usage and not is_known:
+                    message = (
+                        f"the trace uses the {kind.noun} {excerpt(container.name)}, which this "
+                        "platform lacks; give the one that the trace was made on"
+                    )
+                    raise refusal(self.platform_path, None, message)

@@ -1,0 +1,258 @@
+"""The evidence of a case on one build. Nothing is replayed until something needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import TYPE_CHECKING
+
+from smpi_repro.base.errors import InputError
+from smpi_repro.base.files import scratch_folder, write_files
+from smpi_repro.base.lazy import lazy
+from smpi_repro.evidence.evidence import Evidence, Repetition
+from smpi_repro.evidence.missing import NO_INVENTORY, Malformed, Missing, NoReplayer
+from smpi_repro.evidence.repetition import repeat_replay
+from smpi_repro.lint import Linted, lint
+from smpi_repro.mpi.demand import Demand
+from smpi_repro.paje.header import FAMILIES, Family
+from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
+from smpi_repro.paje.source import OnProgress
+from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.deadlock import who_waits
+from smpi_repro.simgrid.inventory import Inventory
+from smpi_repro.simgrid.progress import ReplayProgress
+from smpi_repro.simgrid.replayer import SOLVER_FILE, ReplayerUnavailable, replay_from_solver
+from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, Launch, execute
+from smpi_repro.simgrid.watchdog import Limits
+
+if TYPE_CHECKING:
+    from smpi_repro.case.manifest import Tracer
+    from smpi_repro.case.model import Case
+
+_DIGITS_IN_THE_LOG = 1e-6
+
+
+class Workspace:
+    """A case in a scratch folder. Both tracers' replays take place there."""
+
+    def __init__(
+        self,
+        case: Case,
+        build: Build,
+        folder: Path,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        self.case, self.build, self.folder, self.on_progress = case, build, folder, on_progress
+
+    @lazy
+    def linted(self) -> Linted:
+        return lint(self.case, self.build)
+
+    @lazy
+    def inputs(self) -> Mapping[str, bytes]:
+        """The files that SimGrid gets."""
+        # Here, since it loads pydantic, which `check` does without.
+        from smpi_repro.case.staging import stage
+
+        return stage(self.case)
+
+    @lazy
+    def launch(self) -> Launch:
+        """Writes the files, which nothing needs before a replay does."""
+        write_files(self.folder, self.inputs)
+        manifest = self.case.manifest
+        launch = Launch(
+            self.case.ranks or 1,
+            self.case.options,
+            Limits(manifest.timeout, manifest.memory),
+            manifest.workarounds,
+        )
+        if self.on_progress is None:
+            return launch
+        staged = (self.folder / name for name in self.inputs)
+        return replace(launch, on_glance=ReplayProgress(staged, self.on_progress))
+
+    @lazy
+    def options(self) -> Mapping[str, str]:
+        assert self.case.platform
+        # smpirun's own choice of network model beats the platform's.
+        return {**self.case.platform.config, "network/model": "SMPI", **self.case.options}
+
+    @lazy
+    def untraced(self) -> Execution:
+        """By SimGrid's own replayer, with its tracer off."""
+        return execute(self.build, self.folder, self.launch.untraced())
+
+
+class ReplayEvidence(Evidence):
+    """Of a replay that SimGrid's tracer traces."""
+
+    trace_file = TRACE_FILE
+    tracer: Tracer = "simgrid"
+    families: Set[Family] = FAMILIES  # the parts of the trace that are read
+
+    def __init__(self, workspace: Workspace, repeat: int = 1) -> None:
+        self.workspace, self.repeat = workspace, repeat
+
+    @property
+    def case(self) -> Case:
+        return self.workspace.case
+
+    @property
+    def options(self) -> Mapping[str, str]:
+        return self.workspace.options
+
+    @property
+    def inventory(self) -> Inventory | Missing:
+        return self.workspace.linted.inventory or NO_INVENTORY
+
+    @property
+    def demand(self) -> Demand | Missing:
+        return self.workspace.linted.demand or Missing("the traces cannot be understood")
+
+    @property
+    def is_from_solver(self) -> bool:
+        return self.tracer == "solver"
+
+    @property
+    def is_from_simgrid(self) -> bool:
+        return True
+
+    @property
+    def trace_path(self) -> Path:
+        return self.workspace.folder / self.trace_file
+
+    @lazy
+    def execution(self) -> Execution:
+        workspace, execution = self.workspace, self._replay()
+        if execution.outcome != "deadlock":
+            return execution
+        waiting = who_waits(workspace.build, workspace.folder, workspace.launch, self.case.traces)
+        return replace(execution, waiting=tuple(waiting))
+
+    @lazy
+    def paje(self) -> PajeFile | Missing:
+        return self._read(extras=False)
+
+    @lazy
+    def paje_with_extras(self) -> PajeFile | Missing:
+        return self._read(extras=True)
+
+    @lazy
+    def end_time(self) -> float | Missing:
+        """The log gives six decimals. The trace gives more, if it agrees."""
+        logged = self.execution.reached
+        if not self.execution.completed or logged is None:
+            return Missing("the replay did not complete")
+        if isinstance(self.paje, Missing) or self.tick >= _DIGITS_IN_THE_LOG:
+            return logged
+        return self.paje.end if abs(self.paje.end - logged) < _DIGITS_IN_THE_LOG else logged
+
+    @lazy
+    def repetitions(self) -> Sequence[Repetition] | Missing:
+        if self.repeat < 2:
+            return Missing("it needs --repeat")
+        return repeat_replay(self.execution, self._replay, self.trace_path, self.repeat)
+
+    def from_solver(self) -> Evidence:
+        return self if self.is_from_solver else self._probe
+
+    def of_case(self, case: Case) -> Evidence:
+        folder = Path(mkdtemp(prefix="variant-", dir=self.workspace.folder))
+        return type(self)(Workspace(case, self.workspace.build, folder))
+
+    @lazy
+    def _probe(self) -> Probe:
+        return Probe(self)
+
+    def _replay(self) -> Execution:
+        return execute(self.workspace.build, self.workspace.folder, self.workspace.launch)
+
+    def _read(self, *, extras: bool) -> PajeFile | Missing:
+        if not self.execution.completed:
+            return Missing(f"the replay did not complete ({self.execution.outcome})")
+        try:
+            file = read_events(self.trace_path, self.families, extras=extras)
+        except MalformedEvent as error:
+            return Malformed.by(error)
+        except InputError:
+            return Missing("SimGrid wrote no Paje trace")
+        return Missing("the trace holds no event") if file.is_empty else file
+
+
+class SolverEvidence(ReplayEvidence):
+    """Of a replay that our replayer traces, with SimGrid's tracer off."""
+
+    trace_file = SOLVER_FILE
+    tracer = "solver"
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        repeat: int = 1,
+        *,
+        whole_platform: bool = False,
+        families: Set[Family] = FAMILIES,
+    ) -> None:
+        super().__init__(workspace, repeat)
+        self._whole_platform, self.families = whole_platform, families
+
+    @lazy
+    def end_time(self) -> float | Missing:
+        return self.paje if isinstance(self.paje, Missing) else self.paje.end
+
+    def _replay(self) -> Execution:
+        workspace = self.workspace
+        return replay_from_solver(
+            workspace.build,
+            workspace.folder,
+            workspace.launch,
+            workspace.options,
+            whole_platform=self._whole_platform,
+        )
+
+
+class Probe(SolverEvidence):
+    """A second replay, which counts only if it is the same simulation as the first."""
+
+    def __init__(self, first: ReplayEvidence) -> None:
+        super().__init__(first.workspace)
+        self._first = first
+
+    def of_case(self, case: Case) -> Evidence:
+        return self._first.of_case(case).from_solver()
+
+    def _read(self, *, extras: bool) -> PajeFile | Missing:
+        first = self._first.execution
+        if first.outcome in ("deadlock", "timeout") or first.out_of_memory:
+            return Missing(f"the replay did not complete ({first.outcome})")
+        try:
+            own = self.execution
+        except ReplayerUnavailable as error:
+            return NoReplayer(str(error))
+        if not own.completed:
+            return Missing(f"our replay did not complete: {own.message}")
+        if first.completed and own.reached != first.reached:
+            return Missing("our replay ended at another time, so it is not the same simulation")
+        return super()._read(extras=extras)
+
+
+@contextmanager
+def replay_evidence(
+    case: Case,
+    build: Build,
+    *,
+    tracer: Tracer | None = None,
+    repeat: int = 1,
+    on_progress: OnProgress | None = None,
+) -> Iterator[ReplayEvidence]:
+    """By the case's own tracer, unless another is given. Its files last as long as the block."""
+    with scratch_folder() as folder:
+        workspace = Workspace(case, build, folder, on_progress)
+        if (tracer or case.manifest.tracer) == "solver":
+            yield SolverEvidence(workspace, repeat)
+        else:
+            yield ReplayEvidence(workspace, repeat)

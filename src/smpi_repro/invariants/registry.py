@@ -1,0 +1,112 @@
+"""What an invariant is, and all those that there are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Flag, auto
+from functools import cache
+
+from smpi_repro.base.errors import SmpiReproError, excerpt, suggestion
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.invariants.finding import Finding
+from smpi_repro.paje.header import Family
+
+ENTRY_POINT_GROUP = "smpi_repro.invariants"
+
+
+class Need(Flag):
+    """An invariant is on by default where all that it needs is at hand."""
+
+    NOTHING = 0
+    VARIABLES = auto()  # these four are the parts of a trace
+    STATES = auto()
+    LINKS = auto()
+    EVENTS = auto()
+    TRACE = VARIABLES | STATES | LINKS | EVENTS
+    EXTRA_FIELDS = auto()
+    FOREIGN_WRITER = auto()  # on a trace of ours, it would test only our own writer
+    PLATFORM = auto()
+    REPLAY = auto()
+    STATED_TIME = auto()
+    SOLVER = auto()
+    REPEATS = auto()
+    REQUEST = auto()  # it is on only where it is named or expected
+
+
+_FAMILIES: dict[Need, Family] = {
+    Need.VARIABLES: "variables",
+    Need.STATES: "states",
+    Need.LINKS: "links",
+    Need.EVENTS: "events",
+}
+
+Check = Callable[[Evidence], Finding]
+
+
+@dataclass(frozen=True)
+class Invariant:
+    id: str
+    needs: Need
+    check: Check
+    limit_name: str = "capacity"  # what a violation's value is held against
+    source: str | None = None  # the file that defines a user's invariant
+
+    @property
+    def families(self) -> set[Family]:
+        return {family for need, family in _FAMILIES.items() if need in self.needs}
+
+
+_registered: dict[str, Invariant] = {}
+
+
+def register(invariant: Invariant) -> Invariant:
+    """A file that is loaded again may replace its own invariants, and no one else's."""
+    earlier = _registered.get(invariant.id)
+    if earlier and earlier.source != invariant.source:
+        owner = earlier.source or "smpi-repro"
+        raise SmpiReproError(f"{owner} already has an invariant {invariant.id}; choose another id")
+    _registered[invariant.id] = invariant
+    return invariant
+
+
+def built_in(id: str, needs: Need, limit_name: str = "capacity") -> Callable[[Check], Invariant]:
+    return lambda check: register(Invariant(id, needs, check, limit_name))
+
+
+def registered() -> list[Invariant]:
+    return list(_registered.values())
+
+
+def fault_in_name(id: str) -> str | None:
+    if id not in _registered:
+        _load_entry_points()
+    if id in _registered:
+        return None
+    every = f"use {', '.join(_registered)}, or load one of your own with --plugin"
+    return f"unknown invariant {excerpt(id)}; {suggestion(id, _registered, every)}"
+
+
+def named(id: str) -> Invariant:
+    if fault := fault_in_name(id):
+        raise SmpiReproError(fault)
+    return _registered[id]
+
+
+def require_known(ids: Iterable[str]) -> tuple[str, ...]:
+    return tuple(named(id).id for id in ids)
+
+
+@cache
+def _load_entry_points() -> None:
+    """Only once an id is unknown: looking for them takes longer than a small replay."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            entry.load()
+        except Exception as error:
+            raise SmpiReproError(
+                f"the invariants of {entry.value} cannot be loaded ({error!r}); "
+                "repair or uninstall their package"
+            ) from error

@@ -1,0 +1,54 @@
+"""When the replay ends, and whether it always goes the same way."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from smpi_repro.base.units import quantity
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing, Unchecked, need
+from smpi_repro.invariants.finding import Finding, Violation
+from smpi_repro.invariants.registry import Need, built_in
+
+_LAST_DIGIT_OF_THE_LOG = 1e-6
+
+
+@built_in("simulated-time", Need.REPLAY | Need.STATED_TIME)
+def simulated_time(evidence: Evidence) -> Finding:
+    manifest = need(evidence.case).manifest
+    stated = manifest.simulated_time
+    if stated is None:
+        raise Unchecked("the case states no simulated_time")
+    ended = evidence.simulated_time
+    last_digit = _LAST_DIGIT_OF_THE_LOG
+    if not isinstance(evidence.paje, Missing):
+        last_digit = min(last_digit, evidence.tick)
+    if abs(ended - stated) <= manifest.tolerance * stated + last_digit / 2:
+        return Finding("holds")
+    violation = Violation(
+        "early" if ended < stated else "late",
+        f"the replay ends at {quantity(ended, 's')}, and the case states {quantity(stated, 's')}",
+        value=ended,
+        limit=stated,
+        ratio=ended / stated if stated else None,
+        unit="s",
+    )
+    return Finding("violated", 1, (violation,))
+
+
+@built_in("deterministic", Need.REPLAY | Need.REPEATS)
+def deterministic(evidence: Evidence) -> Finding:
+    repetitions = need(evidence.repetitions)
+    outcomes = dict(Counter(repetition.outcome for repetition in repetitions))
+    summary = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
+    violations = []
+    for number, repetition in enumerate(repetitions, 1):
+        if repetition.difference:
+            message = f"replay {number} of {len(repetitions)} ({summary}): {repetition.difference}"
+            violations.append(Violation("differs", message))
+    if violations:
+        return Finding("violated", len(violations), tuple(violations), outcomes=outcomes)
+    if isinstance(evidence.paje, Missing):
+        reason = f"there are no events to compare ({summary})"
+        return Finding("unchecked", reason=reason, outcomes=outcomes)
+    return Finding("holds", outcomes=outcomes)

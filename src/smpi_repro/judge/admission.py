@@ -1,0 +1,75 @@
+"""Whether a case can be replayed on a build at all."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from smpi_repro.base.errors import InputError, Problem, has_errors, refusal, suggestion
+from smpi_repro.evidence.of_replay import ReplayEvidence, Workspace
+from smpi_repro.invariants.registry import fault_in_name
+from smpi_repro.lint import Linted, lint
+from smpi_repro.simgrid import log
+from smpi_repro.simgrid.builds import Build
+
+if TYPE_CHECKING:
+    from smpi_repro.case.model import Case
+
+
+def lint_case(case: Case, build: Build) -> Linted:
+    """As `run` would, for a case that is not to be replayed."""
+    linted = lint(case, build)
+    return replace(linted, problems=problems(case, linted))
+
+
+def problems(case: Case, linted: Linted) -> tuple[Problem, ...]:
+    """Lint's, and the names in the manifest that are no invariant's."""
+    return _unknown_invariants(case) + problems_in_files(case, linted)
+
+
+def problems_in_files(case: Case, linted: Linted) -> tuple[Problem, ...]:
+    if not case.manifest.verbatim:
+        return linted.problems
+    # Only what stops the files from being staged at all.
+    has_hostfile = posixpath.normpath(case.manifest.hostfile) in case.originals
+    return () if case.platform and case.trace_files and has_hostfile else case.problems
+
+
+def reason_to_skip(workspace: Workspace, *, check_names: bool = True) -> str | None:
+    """Raises for a case that has errors, unless it is for other releases anyway."""
+    case = workspace.case
+    if not case.manifest.is_for(workspace.build.version):
+        return f"the case is for SimGrid {case.manifest.simgrid}"
+    found = (problems if check_names else problems_in_files)(case, workspace.linted)
+    if has_errors(found):
+        raise InputError(*found)
+    return workspace.linted.lacking
+
+
+def refuse_mistyped_option(evidence: ReplayEvidence) -> None:
+    """A mistyped option aborts SimGrid, and that is no bug of SimGrid's."""
+    case, build, execution = evidence.case, evidence.workspace.build, evidence.execution
+    expectations = case.manifest.expectations(build.version)
+    if execution.outcome != "crash" or any(entry.outcome == "crash" for entry in expectations):
+        return
+    assert case.platform
+    name = log.refused_option(execution.output, {**case.platform.config, **case.manifest.config})
+    if name is None:
+        return
+    otherwise = "correct it, or state which releases have it"
+    remedy = suggestion(name, log.known_options(execution.output), otherwise)
+    said = log.fatal_message(execution.output)
+    message = f"SimGrid {build.name} refuses the option {name} ({said}); {remedy}"
+    if name in case.manifest.config:
+        raise InputError(case.manifest_problem(name, message))
+    raise refusal(case.platform.file, case.platform.line_of_option(name), message)
+
+
+def _unknown_invariants(case: Case) -> tuple[Problem, ...]:
+    manifest = case.manifest
+    expected = [expectation.invariant for expectation in manifest.expect]
+    names = dict.fromkeys([*(manifest.invariants or ()), *manifest.ignore, *expected])
+    return tuple(
+        case.manifest_problem(name, fault) for name in names if (fault := fault_in_name(name))
+    )

@@ -1,0 +1,72 @@
+"""Changes to a case that make a known bug vanish."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from smpi_repro.case import editing
+from smpi_repro.case.options import is_on
+
+if TYPE_CHECKING:
+    from smpi_repro.case.model import Case
+
+
+@dataclass(frozen=True)
+class Cure:
+    change: str  # as docs/known-bugs.md words it
+    apply: Callable[[Case], Case | None]  # None where the case has nothing of the kind
+
+
+def _option(case: Case, name: str, default: str) -> str:
+    assert case.platform
+    return {**case.platform.config, **case.options}.get(name, default)
+
+
+def turning_off(name: str, default: str = "no") -> Cure:
+    def apply(case: Case) -> Case | None:
+        return case.with_options({name: "no"}) if is_on(_option(case, name, default)) else None
+
+    return Cure(f"`{name}:no`", apply)
+
+
+def _replacing(name: str, old: str, new: str) -> Cure:
+    """An empty `old` stands for an option that is not set."""
+
+    def apply(case: Case) -> Case | None:
+        return case.with_options({name: new}) if _option(case, name, "") == old else None
+
+    return Cure(f"`{name}:{new}`", apply)
+
+
+def _without_platform_tracing(case: Case) -> Case:
+    names = ("tracing/uncategorized", "tracing/categorized", "tracing/platform")
+    return case.with_options(dict.fromkeys(names, "no"))
+
+
+def _with_workarounds(case: Case) -> Case | None:
+    if case.manifest.workarounds:
+        return None
+    return replace(case, manifest=case.manifest.changed(workarounds=True))
+
+
+def _with_shared_links(case: Case) -> Case | None:
+    assert case.platform
+    return editing.with_platform(case, case.platform.text.replace(b"FATPIPE", b"SHARED"))
+
+
+NO_TOPOLOGY = turning_off("tracing/platform/topology", default="yes")
+NO_PLATFORM_TRACING = Cure("tracing no host or link", _without_platform_tracing)
+LINEAR_ALLTOALL = _replacing("smpi/alltoall", "", "basic_linear")
+LAZY_NETWORK = _replacing("network/optim", "Full", "Lazy")
+WORKAROUNDS = Cure("the `drop-network-model` workaround", _with_workarounds)
+SHARED_LINKS = Cure("SHARED in place of FATPIPE", _with_shared_links)
+EXPLICIT_WAITS = Cure(
+    "a `wait` for each request in place of `waitall`", editing.with_explicit_waits
+)
+EXACT_TAGS = Cure("the real tag in place of the wildcard", editing.with_exact_tags)
+EXACT_SOURCES = Cure("the real source in place of the wildcard", editing.with_exact_sources)
+NO_NULL_PEERS = Cure("dropping those messages", editing.without_null_peers)
+NO_TESTS = Cure("`wait` alone in place of `test`", editing.without_tests)
+KNOWN_SIZES = Cure("the real size in place of -1", editing.with_known_sizes)

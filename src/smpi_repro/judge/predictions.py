@@ -1,0 +1,186 @@
+"""What each known bug predicts. A function here tells whether the figures are the predicted ones."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from smpi_repro.case.options import L07
+from smpi_repro.evidence.capacity import HOST, KINDS, LINK, Capacities, Capacity, ResourceKind
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import need
+from smpi_repro.invariants.evaluation import evaluate
+from smpi_repro.invariants.finding import Violation
+from smpi_repro.invariants.registry import Invariant
+from smpi_repro.invariants.solver import trace_matches_solver
+from smpi_repro.invariants.work import work_conserved
+from smpi_repro.judge.bookings import Bookings
+from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps
+from smpi_repro.paje.timelines import disorder, levels
+from smpi_repro.simgrid import log
+from smpi_repro.simgrid.log import Complaint
+from smpi_repro.simgrid.model import bandwidth_factor
+
+_CLOSE = 1e-5  # relative; the solver's own precision
+_LV08_FACTOR = 0.97
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """The violations of one invariant that are of one kind, on one resource."""
+
+    invariant: Invariant
+    kind: str
+    resource: str | None
+    violations: Sequence[Violation]
+    evidence: Evidence
+
+    def covers(self, violation: Violation) -> bool:
+        return (violation.kind, violation.resource) == (self.kind, self.resource)
+
+
+def booked_at_last_rate(symptom: Symptom) -> bool:
+    """Each activity is booked at the rate that it ended with, and the simulation itself is right."""
+    kind = _resource_kind(symptom)
+    bookings = _bookings(symptom, kind)
+    if not bookings:
+        return False
+    # The first takes no second replay, and so also serves a trace that has no case.
+    return _ended_at_fair_shares(symptom, kind, bookings) or _ended_at_the_solvers_rates(
+        symptom, kind, bookings
+    )
+
+
+def booked_from_time_zero(symptom: Symptom) -> bool:
+    """The same, and every booking starts at 0, though the host was not yet in use."""
+    bookings = _bookings(symptom, HOST)
+    if symptom.evidence.options.get("cpu/optim") != "Full" or not bookings or bookings.start.any():
+        return False
+    return _ended_at_the_solvers_rates(symptom, HOST, bookings)
+
+
+def _ended_at_fair_shares(symptom: Symptom, kind: ResourceKind, bookings: Bookings) -> bool:
+    """The bookings tell who was there when. Sharing equally gives each one's last rate."""
+    evidence, name = symptom.evidence, symptom.resource or ""
+    capacities = Capacities(evidence, kind)
+    capacity = capacities.of(name, bookings.end[-1])
+    if symptom.invariant is trace_matches_solver or not isinstance(capacity, Capacity):
+        return False
+    cores = capacities.cores(name)
+    one_core = capacity.steps.times(1 / cores)
+    if not bookings.end_at_equal_shares(one_core, cores, _rounding(evidence), _CLOSE):
+        return False
+    if symptom.invariant is not work_conserved:
+        return True
+    asked = symptom.violations[0].limit or 0
+    return math.isclose(bookings.work_at_equal_shares(one_core, cores), asked, rel_tol=_CLOSE)
+
+
+def _ended_at_the_solvers_rates(symptom: Symptom, kind: ResourceKind, bookings: Bookings) -> bool:
+    evidence = symptom.evidence
+    solver = evidence.from_solver()
+    loads = solver.variables_of(symptom.resource, kind.usage)
+    if not loads:
+        return False
+    if symptom.invariant is not trace_matches_solver:
+        on_the_solver = evaluate(symptom.invariant, solver).violations
+        if any(violation.resource == symptom.resource for violation in on_the_solver):
+            return False
+    load, rounding = Steps.of(levels(loads[0])), _rounding(evidence)
+    if kind is LINK and evidence.options.get("host/model") != L07:
+        # These models trace a flow's rate after their factor, and solve it before.
+        most = load.times(bandwidth_factor(evidence.options) or 1)
+        return bookings.end_within(most, rounding, _CLOSE)
+    fit = bookings.end_within(load, rounding, _CLOSE)
+    return fit and bookings.last_ones_fill(load, rounding, _CLOSE)
+
+
+def only_bookings_are_out_of_order(symptom: Symptom) -> bool:
+    """A booking's start is stamped in the past. Its end is the present, and so is in order."""
+    variables = symptom.evidence.variables_of(symptom.resource)
+    return all(Bookings.of(series) for series in variables if any(disorder(series)))
+
+
+def speed_is_cores_times_scale(symptom: Symptom) -> bool:
+    host = need(symptom.evidence.inventory).hosts[symptom.resource or ""]
+    scales = [(violation.limit or 0) / host.peak for violation in symptom.violations]
+    traced = [violation.value or 0 for violation in symptom.violations]
+    predicted = np.multiply(scales, host.cores)
+    return bool(np.allclose(traced, predicted, rtol=_CLOSE, atol=symptom.evidence.tick))
+
+
+def bandwidth_is_scaled_by_lv08(symptom: Symptom) -> bool:
+    ratios = [violation.ratio or 0 for violation in symptom.violations]
+    return bool(np.allclose(ratios, _LV08_FACTOR, rtol=_CLOSE))
+
+
+def no_link_has_a_bandwidth(symptom: Symptom) -> bool:
+    """Though hosts have their speed, so the platform was meant to be traced."""
+    stated = {type_.name for _, type_ in need(symptom.evidence.paje).places}
+    return stated.isdisjoint(LINK.capacity) and not stated.isdisjoint(HOST.capacity)
+
+
+def ranks_share_one_core(symptom: Symptom) -> bool:
+    """On some host, the rates are equal shares of one core, and not of all that it has."""
+    evidence = symptom.evidence
+    hosts, rounding = need(evidence.inventory).hosts, _rounding(evidence)
+    for series in need(evidence.paje).series("variables", HOST.usage):
+        host, bookings = hosts[series.container.name], Bookings.of(series)
+        if not bookings:
+            continue
+        speed = Steps.constant(host.peak)
+        fits_one_core = bookings.end_at_equal_shares(speed, 1, rounding, _CLOSE)
+        if fits_one_core and not bookings.end_at_equal_shares(speed, host.cores, rounding, _CLOSE):
+            return True
+    return False
+
+
+def solved_by_fair_bottleneck(symptom: Symptom) -> bool:
+    options = symptom.evidence.options
+    solver = options.get("host/solver", "fairbottleneck")
+    return options.get("host/model") == L07 and solver == "fairbottleneck"
+
+
+def complains_of(complaint: Complaint) -> Callable[[Symptom], bool]:
+    return lambda symptom: log.complaint(symptom.evidence.log) is complaint
+
+
+def fails_on_a_route_at_the_start(symptom: Symptom) -> bool:
+    """In a zone that computes its routes, or that has none yet to look up."""
+    if log.ranks_started(symptom.evidence.log):
+        return False
+    if log.complaint(symptom.evidence.log) is Complaint.ROUTE_NOT_COMPUTED:
+        return _platform_has(symptom, rb"routing=.(Dijkstra|Floyd)")
+    return _is_segfault(symptom) and not _platform_has(symptom, rb"<route|<cluster")
+
+
+def crashes_while_loading_a_router(symptom: Symptom) -> bool:
+    while_loading = _is_segfault(symptom) and not log.ranks_started(symptom.evidence.log)
+    return while_loading and _platform_has(symptom, rb"<router|<cluster")
+
+
+def _is_segfault(symptom: Symptom) -> bool:
+    return need(symptom.evidence.execution).signal == "SIGSEGV"
+
+
+def _platform_has(symptom: Symptom, pattern: bytes) -> bool:
+    platform = need(symptom.evidence.case).platform
+    return platform is not None and re.search(pattern, platform.text) is not None
+
+
+def _resource_kind(symptom: Symptom) -> ResourceKind:
+    unit = symptom.violations[0].unit
+    return next(kind for kind in KINDS if unit in (kind.unit, kind.work_unit))
+
+
+def _bookings(symptom: Symptom, kind: ResourceKind) -> Bookings | None:
+    usages = symptom.evidence.variables_of(symptom.resource, kind.usage)
+    return Bookings.of(usages[0]) if usages else None
+
+
+def _rounding(evidence: Evidence) -> float:
+    return TICKS_OF_ROUNDING * evidence.tick

@@ -1,0 +1,205 @@
+// Writes a Paje file as the events come, with SimGrid's own names for types and variables.
+#pragma once
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <unistd.h>
+
+namespace paje {
+
+// The numbers that HEADER gives them, which are SimGrid's.
+enum class Event {
+  DefineValue = 5,
+  CreateContainer = 6,
+  DestroyContainer = 7,
+  SetVariable = 8,
+  PushState = 12,
+  PopState = 13,
+  StartLink = 15,
+  EndLink = 16,
+};
+
+// Aliases of the types that HEADER defines.
+constexpr std::string_view ROOT = "0", HOST = "H", LINK = "L", RANK = "R";
+constexpr std::string_view SPEED = "s", CORE_COUNT = "c", SPEED_USED = "u";
+constexpr std::string_view BANDWIDTH = "b", LATENCY = "t", BANDWIDTH_USED = "w";
+constexpr std::string_view IS_FATPIPE = "f", IS_WIFI = "i", STATE = "S", MESSAGE = "M";
+
+constexpr std::string_view HEADER = R"(%EventDef PajeDefineContainerType 0
+% Alias string
+% Type string
+% Name string
+%EndEventDef
+%EventDef PajeDefineVariableType 1
+% Alias string
+% Type string
+% Name string
+% Color color
+%EndEventDef
+%EventDef PajeDefineStateType 2
+% Alias string
+% Type string
+% Name string
+%EndEventDef
+%EventDef PajeDefineLinkType 4
+% Alias string
+% Type string
+% StartContainerType string
+% EndContainerType string
+% Name string
+%EndEventDef
+%EventDef PajeDefineEntityValue 5
+% Alias string
+% Type string
+% Name string
+% Color color
+%EndEventDef
+%EventDef PajeCreateContainer 6
+% Time date
+% Alias string
+% Type string
+% Container string
+% Name string
+%EndEventDef
+%EventDef PajeDestroyContainer 7
+% Time date
+% Type string
+% Name string
+%EndEventDef
+%EventDef PajeSetVariable 8
+% Time date
+% Type string
+% Container string
+% Value double
+%EndEventDef
+%EventDef PajePushState 12
+% Time date
+% Type string
+% Container string
+% Value string
+%EndEventDef
+%EventDef PajePopState 13
+% Time date
+% Type string
+% Container string
+%EndEventDef
+%EventDef PajeStartLink 15
+% Time date
+% Type string
+% Container string
+% Value string
+% StartContainer string
+% Key string
+% Size double
+%EndEventDef
+%EventDef PajeEndLink 16
+% Time date
+% Type string
+% Container string
+% Value string
+% EndContainer string
+% Key string
+%EndEventDef
+0 H 0 HOST
+0 L 0 LINK
+0 R H MPI
+1 s H speed "1 1 1"
+1 c H core_count "1 1 1"
+1 u H speed_used "0.5 0.5 0.5"
+1 b L bandwidth "1 1 1"
+1 t L latency "1 1 1"
+1 w L bandwidth_used "0.5 0.5 0.5"
+1 f L is_fatpipe "1 1 1"
+1 i L is_wifi "1 1 1"
+2 S R MPI_STATE
+4 M 0 R R MPI_LINK
+)";
+
+// sysexits.h's EX_IOERR. It tells replayer.py that the machine failed, and not SimGrid.
+constexpr int CANNOT_WRITE = 74;
+
+// Paje has no way to escape a quotation mark or a line break.
+inline std::string quote(std::string text) {
+  std::replace(text.begin(), text.end(), '"', '\'');
+  std::replace(text.begin(), text.end(), '\n', ' ');
+  return '"' + text + '"';
+}
+
+class Writer {
+public:
+  using Offset = long long;
+
+  Writer(const char* path, std::string_view comments) : file_(std::fopen(path, "w")) {
+    require(file_ != nullptr);
+    buffer_.append(comments).append(HEADER);
+  }
+
+  template <class... Fields>
+  void write(Event event, const Fields&... fields) {
+    append(static_cast<long long>(event));
+    ((buffer_ += ' ', append(fields)), ...);
+    buffer_ += '\n';
+    if (buffer_.size() > BUFFER_SIZE)
+      flush();
+  }
+
+  // Where the next line will start.
+  Offset offset() const { return flushed_ + static_cast<Offset>(buffer_.size()); }
+
+  // Turns a line that is already written into a comment.
+  void retract(Offset line) {
+    flush();
+    require(pwrite(fileno(file_), "#", 1, line) == 1);
+  }
+
+  void close() {
+    flush();
+    require(std::fclose(file_) == 0);
+  }
+
+private:
+  static constexpr size_t BUFFER_SIZE = 1 << 18;
+
+  static void require(bool succeeded) {
+    if (succeeded)
+      return;
+    std::fprintf(stderr, "%s\n", std::strerror(errno));
+    std::_Exit(CANNOT_WRITE);
+  }
+
+  void flush() {
+    require(std::fwrite(buffer_.data(), 1, buffer_.size(), file_) == buffer_.size());
+    require(std::fflush(file_) == 0);
+    flushed_ = offset();
+    buffer_.clear();
+  }
+
+  void append(std::string_view text) { buffer_.append(text); }
+
+  void append(long long number) {
+    char digits[24];
+    buffer_.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr);
+  }
+
+  // With all the digits that it takes to read the same double back.
+  void append(double number) {
+    char digits[32];
+#ifdef __cpp_lib_to_chars
+    buffer_.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr);
+#else
+    buffer_.append(digits, std::snprintf(digits, sizeof digits, "%.17g", number));
+#endif
+  }
+
+  std::FILE* file_;
+  std::string buffer_;
+  Offset flushed_ = 0;
+};
+
+} // namespace paje

@@ -1,0 +1,77 @@
+// The calls that SimGrid has renamed or moved. A commit between two releases has no version of its
+// own, so overload resolution picks whichever form the headers declare.
+#pragma once
+
+#include <simgrid/s4u.hpp>
+
+#include <string>
+
+namespace simgrid::s4u {
+// The first home of this signal. Declaring it is harmless where it no longer exists.
+extern XBT_PUBLIC xbt::signal<void(double)> on_time_advance;
+} // namespace simgrid::s4u
+
+// Only the releases that deploy ranks themselves have this.
+void xbt_replay_set_tracefile(const std::string& filename) __attribute__((weak));
+
+namespace s4u = simgrid::s4u;
+
+namespace releases {
+
+// An argument of type Newest prefers the overload for Newest, then Older, then Oldest.
+struct Oldest {};
+struct Older : Oldest {};
+struct Newest : Older {};
+
+template <class Callback, class Engine = s4u::Engine>
+auto on_time_advance(Callback callback, Newest) -> decltype(Engine::on_time_advance_cb(callback)) {
+  Engine::on_time_advance_cb(callback);
+}
+template <class Callback, class Engine = s4u::Engine>
+auto on_time_advance(Callback callback, Older) -> decltype(void(Engine::on_time_advance)) {
+  Engine::on_time_advance.connect(callback);
+}
+template <class Callback>
+void on_time_advance(Callback callback, Oldest) {
+  s4u::on_time_advance.connect(callback);
+}
+
+template <class Callback, class Host = s4u::Host>
+auto on_speed_change(Callback callback, Newest) -> decltype(Host::on_speed_change_cb(callback)) {
+  Host::on_speed_change_cb(callback);
+}
+template <class Callback, class Host = s4u::Host>
+void on_speed_change(Callback callback, Older) {
+  Host::on_speed_change.connect(callback);
+}
+
+template <class Callback, class Link = s4u::Link>
+auto on_bandwidth_change(Callback callback, Newest)
+    -> decltype(Link::on_bandwidth_change_cb(callback)) {
+  Link::on_bandwidth_change_cb(callback);
+}
+template <class Callback, class Link = s4u::Link>
+void on_bandwidth_change(Callback callback, Older) {
+  Link::on_bandwidth_change.connect(callback);
+}
+
+template <class Link>
+auto load(Link* link, Newest) -> decltype(link->get_load()) {
+  return link->get_load();
+}
+template <class Link>
+double load(Link* link, Older) {
+  return link->get_usage();
+}
+
+template <class Link>
+auto is_wifi(Link* link, Newest)
+    -> decltype(link->get_sharing_policy() == Link::SharingPolicy::WIFI) {
+  return link->get_sharing_policy() == Link::SharingPolicy::WIFI;
+}
+template <class Link>
+bool is_wifi(Link*, Older) {
+  return false;
+}
+
+} // namespace releases

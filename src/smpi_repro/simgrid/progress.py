@@ -1,0 +1,47 @@
+"""How far a replay has got, told by how much of its traces the simulator has read.
+
+It needs nothing of the replayer, so it serves SimGrid's own as well as ours.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from smpi_repro.simgrid.watchdog import family
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+_MOST_SHARE_OF_TIME = 0.02  # a look takes longer with more ranks
+
+
+class ReplayProgress:
+    """Call it with smpirun's process id as often as you like. It reports a share now and then."""
+
+    def __init__(self, traces: Iterable[Path], report: Callable[[float], None]) -> None:
+        self._sizes = {str(path.resolve()): path.stat().st_size for path in traces}
+        self._report = report
+        self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+
+    def __call__(self, pid: int) -> None:
+        started = time.monotonic()
+        if started < self._next_look:
+            return
+        unread = self._unread_bytes(pid)
+        if unread:
+            self._report(1 - sum(unread) / (sum(self._sizes.values()) or 1))
+        cost = time.monotonic() - started
+        self._next_look = started + max(_SECONDS_BETWEEN_LOOKS, cost / _MOST_SHARE_OF_TIME)
+
+    def _unread_bytes(self, pid: int) -> list[int]:
+        """Of each trace that is open. Ranks open theirs together, and close it when they end."""
+        import psutil
+
+        unread = []
+        for member in family(pid):
+            with suppress(psutil.Error):
+                for file in member.open_files():
+                    if file.path in self._sizes:
+                        unread.append(self._sizes[file.path] - getattr(file, "position", 0))
+        return unread
