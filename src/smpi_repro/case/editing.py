@@ -60,6 +60,16 @@ def with_explicit_waits(case: Case) -> Case | None:
     return _edited(case, replacements)
 
 
+def with_waitall_for_wait(case: Case) -> Case | None:
+    """Write each `wait` as a `waitall`. That may wait for more, and so may deadlock."""
+
+    def replacements(_: int, trace: RankTrace) -> _Replacements:
+        waits = (index for index, action in enumerate(trace.actions) if action.name == "wait")
+        return {index: [Action("waitall")] for index in waits}
+
+    return _edited(case, replacements)
+
+
 def without_tests(case: Case) -> Case | None:
     """Drop each `test`. A tested request that nothing waits for gets a `wait`.
 

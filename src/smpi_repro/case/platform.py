@@ -168,10 +168,18 @@ class _PlatformReader:
         kind = _CONNECTED_KINDS.get(attributes.get("kind", ""))
         if tag == "trace_connect" and kind and attributes.get("trace") in self.traces:
             self.profiles[kind, attributes.get("element", "")] = self.traces[attributes["trace"]]
-        files = [key for key, value in attributes.items() if key.endswith("file") and value]
-        if files:
+        if files := self._file_attributes():
             staged_names = {key: self._attach(key, attributes) for key in files}
             self._rewrite_tag(start, tag, attributes | staged_names)
+
+    def _file_attributes(self) -> list[str]:
+        """Those of the element that is just starting."""
+        tag, attributes, _ = self.open_tags[-1]
+        keys = [key for key in attributes if key.endswith("file") or key == "content"]
+        if tag == "prop" and attributes.get("id") == "content":
+            parent, _, _ = self.open_tags[-2]
+            keys = ["value"] if parent == "disk" else []
+        return [key for key in keys if attributes.get(key)]
 
     def _rewrite_tag(self, start: int, tag: str, attributes: Mapping[str, str]) -> None:
         end = self._tag_end(start)
@@ -240,7 +248,8 @@ class _PlatformReader:
         found = self.reader.find([beside_platform, path])
         if found is None:
             raise self._refusal(
-                f"{key} names {excerpt(path, 200)}, which is not there; put it beside the platform"
+                f"{owner if key == 'value' else key} names {excerpt(path, 200)}, which is not there; "
+                "put it beside the platform"
             )
         if key in _CAPACITY_FILES:
             self.profiles[_CAPACITY_FILES[key], owner] = ProfileSource(self.reader.text(found))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-_SECONDS_BEFORE_A_LOG_HEARS = 2
+_REPORTS_BEFORE_A_LOG_HEARS = 3  # about two seconds
 
 
 @cache
@@ -72,12 +71,12 @@ def reading_progress() -> Iterator[Callable[[float], None]]:
 @contextmanager
 def replay_progress() -> Iterator[Callable[[float], None]]:
     """A bar on a terminal. A log gets a line for each tenth, once the replay proves long."""
-    started, last_tenth = time.monotonic(), None
+    reports, last_tenth = 0, None
 
     def log(share: float) -> None:
-        nonlocal last_tenth
-        is_long = time.monotonic() - started > _SECONDS_BEFORE_A_LOG_HEARS
-        if is_long and int(share * 10) != last_tenth:
+        nonlocal reports, last_tenth
+        reports += 1
+        if reports > _REPORTS_BEFORE_A_LOG_HEARS and int(share * 10) != last_tenth:
             last_tenth = int(share * 10)
             warn(f"replaying: {share:.0%}")
 

@@ -72,7 +72,8 @@ class Workspace:
         )
         if self.on_progress is None:
             return launch
-        staged = (self.folder / name for name in self.inputs)
+        traces = self.inputs["trace_files.txt"].decode(errors="replace").split()
+        staged = [self.folder / name for name in traces if name in self.inputs]
         return replace(launch, on_glance=ReplayProgress(staged, self.on_progress))
 
     @lazy

@@ -65,6 +65,7 @@ SHARED_LINKS = Cure("SHARED in place of FATPIPE", _with_shared_links)
 EXPLICIT_WAITS = Cure(
     "a `wait` for each request in place of `waitall`", editing.with_explicit_waits
 )
+WAITALL_FOR_WAIT = Cure("`waitall` in place of `wait`", editing.with_waitall_for_wait)
 EXACT_TAGS = Cure("the real tag in place of the wildcard", editing.with_exact_tags)
 EXACT_SOURCES = Cure("the real source in place of the wildcard", editing.with_exact_sources)
 NO_NULL_PEERS = Cure("dropping those messages", editing.without_null_peers)

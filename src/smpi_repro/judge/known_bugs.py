@@ -66,6 +66,9 @@ MESSAGE_KEYS = RootCause(
     _REPLAYER,
     "Each action traces its messages in its own way, and not from the MPI_Status.",
 )
+WAIT_BY_RANK = RootCause(
+    "WaitAction::kernel", _REPLAYER, "It gives the tracer ranks in place of process ids."
+)
 FAIR_BOTTLENECK = RootCause(
     "FairBottleneck::do_solve",
     "src/kernel/lmm/fair_bottleneck.cpp",
@@ -206,8 +209,17 @@ KNOWN_BUGS = (
         cases=("traced-internals",),
         root=MESSAGE_KEYS,
         explanation="With tracing/smpi/internals, the starts and ends of messages do not pair up.",
-        violates={messages_paired: ANY_KIND, completes: ANY_KIND},
+        violates={messages_paired: ANY_KIND},
         cure=cures.turning_off("tracing/smpi/internals"),
+    ),
+    KnownBug(
+        cases=("traced-internals",),
+        root=WAIT_BY_RANK,
+        explanation="`wait` ends its message under the receiver's rank, "
+        "where the tracer expects a process id.",
+        violates={completes: ANY_KIND},
+        predicts=complains_of(Complaint.NO_CONTAINER_FOR_RANK),
+        cure=cures.WAITALL_FOR_WAIT,
     ),
     KnownBug(
         cases=("waitall-tags",),

@@ -9,8 +9,9 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,14 @@ from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.processes import check_not_stopped, process_group
 from smpi_repro.case import limits
 from smpi_repro.case.platform import Platform
+from smpi_repro.mpi.demand import HostPair
 from smpi_repro.simgrid import dialect, inventory_server, log
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.profiles import CapacityProfile, parse_profile
 
-Pair = tuple[str, str]
+Route = tuple[str, ...]  # the names of its links
+
+_WIFI = "a WIFI link's rate depends on each station"
 
 
 @dataclass(frozen=True)
@@ -39,16 +43,16 @@ class Resource:
 class Inventory:
     hosts: Mapping[str, Resource]
     links: Mapping[str, Resource]
-    routes: Mapping[Pair, tuple[str, ...] | None]  # None where there is no route
+    routes: Mapping[HostPair, Route | None]  # None where there is no route
 
 
 def take_inventory(
-    build: Build, platform: Platform, pairs: Sequence[Pair] = ()
+    build: Build, platform: Platform, pairs: Sequence[HostPair] = ()
 ) -> Inventory | None:
-    """None if SimGrid's library cannot be found or loaded. Raises if SimGrid refuses the platform."""
+    """None if SimGrid's library cannot be loaded. Raises if SimGrid refuses the platform."""
     if build.library is None:
         return None
-    routes: dict[Pair, tuple[str, ...] | None] = {}
+    routes: dict[HostPair, Route | None] = {}
     with scratch_folder() as folder:
         write_files(folder, {"platform.xml": platform.without_config, **platform.attachments})
         for _ in range(limits.PROBLEMS_OF_A_KIND):
@@ -58,45 +62,42 @@ def take_inventory(
                 return None
             if "link" not in answers:
                 line, cause = log.platform_fault(output)
-                raise refusal(
-                    platform.file, line, f"SimGrid {build.name} refuses this platform: {cause}"
-                )
+                message = f"SimGrid {build.name} refuses this platform: {cause}"
+                raise refusal(platform.file, line, message)
             # Most zones abort on a missing route, which is then the first one left unanswered.
             found = [None if names is None else tuple(names) for names in answers["route"]]
             routes.update(zip(asked, [*found, None], strict=False))
             if len(routes) == len(pairs):
                 break
 
-    def resource(kind: str, name: str, peak: float, **traits: Any) -> Resource:
-        # A SPLITDUPLEX link becomes two, which share its profile.
-        declared = name.removesuffix("_UP").removesuffix("_DOWN") if kind == "link" else name
-        source = platform.profiles.get((kind, name)) or platform.profiles.get((kind, declared))
-        if kind == "link" and name in platform.wifi_links:
-            return Resource(peak, unknowable="a WIFI link's rate depends on each station")
-        if source is None:
-            return Resource(peak, **traits)
-        profile = parse_profile(
-            source, periodicity_is_a_pause=dialect.periodicity_is_a_pause(build)
-        )
-        return Resource(
-            peak,
-            profile=profile,
-            unknowable=None if profile else "its profile is stochastic",
-            **traits,
-        )
+    # A cluster has many thousands that are alike, and they share one object.
+    host = cache(lambda speed, cores: Resource(speed, cores=cores))
+    link = cache(lambda bandwidth, is_shared: Resource(bandwidth, fatpipe=not is_shared))
+    [(host_names, speeds, core_counts)] = answers["host"]
+    [(link_names, bandwidths, are_shared)] = answers["link"]
+    hosts = dict(zip(host_names, map(host, speeds, core_counts), strict=True))
+    links = dict(zip(link_names, map(link, bandwidths, are_shared), strict=True))
+    links.pop(inventory_server.LOOPBACK, None)
+    _add_profiles(build, platform, hosts, links)
+    for name in platform.wifi_links & links.keys():
+        links[name] = Resource(links[name].peak, unknowable=_WIFI)
+    return Inventory(hosts, links, routes)
 
-    return Inventory(
-        {
-            name: resource("host", name, speed, cores=cores)
-            for name, speed, cores in answers["host"][0]
-        },
-        {
-            name: resource("link", name, bandwidth, fatpipe=not shared)
-            for name, bandwidth, shared in answers["link"][0]
-            if name != inventory_server.LOOPBACK
-        },
-        routes,
-    )
+
+def _add_profiles(
+    build: Build, platform: Platform, hosts: dict[str, Resource], links: dict[str, Resource]
+) -> None:
+    """SimGrid's API does not tell them, so we read them ourselves."""
+    for (kind, declared), source in platform.profiles.items():
+        is_a_pause = dialect.periodicity_is_a_pause(build)
+        profile = parse_profile(source, periodicity_is_a_pause=is_a_pause)
+        unknowable = None if profile else "its profile is stochastic"
+        resources, names = hosts if kind == "host" else links, [declared]
+        if kind == "link" and declared not in links:
+            # A SPLITDUPLEX link becomes two, which share its profile.
+            names = [f"{declared}_UP", f"{declared}_DOWN"]
+        for name in resources.keys() & names:
+            resources[name] = replace(resources[name], profile=profile, unknowable=unknowable)
 
 
 # Starting Python and loading the library costs as much as a small replay, so servers are reused.
@@ -107,16 +108,16 @@ os.register_at_fork(after_in_child=_idle.clear)
 
 
 def _server(build: Build) -> subprocess.Popen[bytes]:
-    try:
-        while (server := _idle[build].pop()).poll() is not None:
-            pass
-    except IndexError:
-        command = [sys.executable, "-I", "-S", inventory_server.__file__, str(build.library)]
-        return _servers.enter_context(process_group(command, cwd=Path("/"), stdin=subprocess.PIPE))
-    return server
+    with suppress(IndexError):  # another thread may take the last one at any time
+        while True:
+            server = _idle[build].pop()
+            if server.poll() is None:
+                return server
+    command = [sys.executable, "-I", "-S", inventory_server.__file__, str(build.library)]
+    return _servers.enter_context(process_group(command, cwd=Path("/"), stdin=subprocess.PIPE))
 
 
-def _ask(build: Build, folder: Path, pairs: Sequence[Pair]) -> tuple[dict[str, list[Any]], str]:
+def _ask(build: Build, folder: Path, pairs: Sequence[HostPair]) -> tuple[dict[str, list[Any]], str]:
     server, output = _server(build), []
     answers: dict[str, list[Any]] = defaultdict(list)
     assert server.stdin and server.stdout
@@ -125,7 +126,8 @@ def _ask(build: Build, folder: Path, pairs: Sequence[Pair]) -> tuple[dict[str, l
         server.stdin.flush()
     except BrokenPipeError:
         return answers, ""
-    for line in (each.decode(errors="replace") for each in server.stdout):
+    for raw_line in server.stdout:
+        line = raw_line.decode(errors="replace")
         if not line.startswith(inventory_server.MARK):
             output.append(line)
             continue

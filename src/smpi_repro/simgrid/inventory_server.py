@@ -1,7 +1,8 @@
 """Ask SimGrid's C API what a platform holds. Run as a script, with the library's path.
 
 SimGrid loads one platform a process and aborts on a bad one, so each request is served by a fork.
-Requests are JSON lines on standard input. Answers are JSON lines behind MARK, among SimGrid's own output.
+Requests are JSON lines on standard input. Answers are JSON lines behind MARK, among SimGrid's own
+output.
 """
 
 from __future__ import annotations
@@ -16,14 +17,15 @@ from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_ulong, c_void_p
 from typing import Any
 
 MARK = "@smpi-repro "
+LOOPBACK = "__loopback__"  # the link that SimGrid adds by itself, which is no part of the platform
+
 _SEAL_PLATFORM = "_ZNK7simgrid3s4u6Engine13seal_platformEv"
 _GET_ENGINE = "_ZN7simgrid3s4u6Engine12get_instanceEv"
-LOOPBACK = "__loopback__"  # the link that SimGrid adds by itself, which is no part of the platform
-PATIENCE = 600  # seconds
+_PATIENCE = 600  # seconds
 
 
-def answer(*words: object) -> None:
-    sys.stdout.write(f"\n{MARK}{json.dumps(words)}\n")
+def answer(topic: str, value: object) -> None:
+    sys.stdout.write(f"\n{MARK}{json.dumps([topic, value])}\n")
     sys.stdout.flush()
 
 
@@ -34,50 +36,56 @@ def function(library: ctypes.CDLL, name: str, result: Any, *arguments: Any) -> A
     return found
 
 
-def list_resources(library: ctypes.CDLL, kind: str, figure: str, trait: str) -> dict[str, int]:
+def load_platform(library: ctypes.CDLL) -> None:
+    library.simgrid_init(byref(c_int(1)), (c_char_p * 2)(b"smpi-repro", None))
+    library.simgrid_load_platform(b"platform.xml")
+    # Later releases leave the outermost zone's routes uncomputed until the simulation starts.
+    if hasattr(library, _SEAL_PLATFORM):
+        engine = function(library, _GET_ENGINE, c_void_p)()
+        function(library, _SEAL_PLATFORM, None, c_void_p)(engine)
+
+
+def list_resources(library: ctypes.CDLL, kind: str, figure: str, trait: str) -> dict[int, str]:
+    """Answer with the names, figures and traits, a list of each. Returns the names by handle."""
     count = function(library, f"sg_{kind}_count", c_int)()
     handles = function(library, f"sg_{kind}_list", POINTER(c_void_p))()[:count] if count else []
     name_of = function(library, f"sg_{kind}_get_name", c_char_p, c_void_p)
     figure_of = function(library, f"sg_{kind}_get_{figure}", c_double, c_void_p)
     trait_of = function(library, f"sg_{kind}_{trait}", c_int, c_void_p)
-    named = {name_of(handle).decode(errors="replace"): handle for handle in handles}
-    answer(kind, [(name, figure_of(handle), trait_of(handle)) for name, handle in named.items()])
-    return named
+    names = [name.decode(errors="replace") for name in map(name_of, handles)]
+    answer(kind, [names, list(map(figure_of, handles)), list(map(trait_of, handles))])
+    return dict(zip(handles, names, strict=True))
+
+
+def list_routes(
+    library: ctypes.CDLL, pairs: list[list[str]], hosts: dict[str, int], links: dict[int, str]
+) -> None:
+    new_list = function(library, "xbt_dynar_new", c_void_p, c_ulong, c_void_p)
+    length = function(library, "xbt_dynar_length", c_ulong, c_void_p)
+    item = function(library, "xbt_dynar_get_ptr", POINTER(c_void_p), c_void_p, c_ulong)
+    fill = function(library, "sg_host_get_route", None, c_void_p, c_void_p, c_void_p)
+    latency = function(library, "sg_host_get_route_latency", c_double, c_void_p, c_void_p)
+
+    def route(source: int, destination: int) -> list[str] | None:
+        found = new_list(ctypes.sizeof(c_void_p), None)
+        fill(source, destination, found)
+        names = [links.get(item(found, index)[0], LOOPBACK) for index in range(length(found))]
+        # A Vivaldi zone's routes have a latency and no link.
+        exists = names or source == destination or latency(source, destination)
+        return names if exists else None
+
+    for source, destination in pairs:
+        are_known = source in hosts and destination in hosts
+        answer("route", route(hosts[source], hosts[destination]) if are_known else None)
 
 
 def serve(library: ctypes.CDLL, folder: str, pairs: list[list[str]]) -> None:
     os.chdir(folder)
-    signal.alarm(PATIENCE)
-    library.simgrid_init(byref(c_int(1)), (c_char_p * 2)(b"smpi-repro", None))
-    library.simgrid_load_platform(b"platform.xml")
-    # Later releases leave the outermost zone's routes uncomputed until the simulation starts.
-    if hasattr(library, _SEAL_PLATFORM):
-        function(library, _SEAL_PLATFORM, None, c_void_p)(
-            function(library, _GET_ENGINE, c_void_p)()
-        )
+    signal.alarm(_PATIENCE)
+    load_platform(library)
     hosts = list_resources(library, "host", "speed", "core_count")
-    links = {
-        handle: name
-        for name, handle in list_resources(library, "link", "bandwidth", "is_shared").items()
-    }
-    new_list = function(library, "xbt_dynar_new", c_void_p, c_ulong, c_void_p)
-    length = function(library, "xbt_dynar_length", c_ulong, c_void_p)
-    item = function(library, "xbt_dynar_get_ptr", POINTER(c_void_p), c_void_p, c_ulong)
-    route = function(library, "sg_host_get_route", None, c_void_p, c_void_p, c_void_p)
-    latency = function(library, "sg_host_get_route_latency", c_double, c_void_p, c_void_p)
-    for source, destination in pairs:
-        names = None
-        if source in hosts and destination in hosts:
-            found = new_list(ctypes.sizeof(c_void_p), None)
-            route(hosts[source], hosts[destination], found)
-            names = [links.get(item(found, index)[0], LOOPBACK) for index in range(length(found))]
-            if (
-                not names
-                and source != destination
-                and not latency(hosts[source], hosts[destination])
-            ):
-                names = None
-        answer("route", names)
+    links = list_resources(library, "link", "bandwidth", "is_shared")
+    list_routes(library, pairs, {name: handle for handle, name in hosts.items()}, links)
 
 
 def main() -> None:

@@ -32,6 +32,7 @@ class Complaint(Enum):
     ROUTE_NOT_COMPUTED = "dynar is not that long|No route from"
     NOT_A_POWER_OF_TWO = "alltoall pair algorithm can't be used"
     BOUND_NOT_SUPPORTED = "User bound not supported"
+    NO_CONTAINER_FOR_RANK = r"with name rank-\d+ not found"
     NEGATIVE_SIZE = r"out of range: -\d"
 
 

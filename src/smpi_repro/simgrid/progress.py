@@ -13,6 +13,7 @@ from pathlib import Path
 from smpi_repro.simgrid.watchdog import family
 
 _SECONDS_BETWEEN_LOOKS = 0.5
+_READ_AHEAD = 8192  # bytes that C++'s streams have read before they are used
 _MOST_SHARE_OF_TIME = 0.02  # a look takes longer with more ranks
 
 
@@ -43,5 +44,6 @@ class ReplayProgress:
             with suppress(psutil.Error):
                 for file in member.open_files():
                     if file.path in self._sizes:
-                        unread.append(self._sizes[file.path] - getattr(file, "position", 0))
+                        replayed = max(0, getattr(file, "position", 0) - _READ_AHEAD)
+                        unread.append(self._sizes[file.path] - replayed)
         return unread

@@ -49,7 +49,7 @@ def caveats(options: Mapping[str, str]) -> list[str]:
             "it has cross-traffic, and lacks the bandwidth factor."
         )
     if not hosts_have_a_load(options):
-        found.append(f"There is no speed_used: {NO_HOST_LOAD}.")
+        found.append(f"There is no speed_used, and speed ignores profiles: {NO_HOST_LOAD}.")
     return found
 
 

@@ -14,7 +14,8 @@
 class Resources {
 public:
   // With `whole_platform`, hosts and links that no rank can use get a container too.
-  Resources(paje::Writer& out, bool whole_platform, bool hosts_have_a_load) : out_(out) {
+  Resources(paje::Writer& out, bool whole_platform, bool hosts_have_a_load)
+      : out_(out), hosts_have_a_load_(hosts_have_a_load) {
     s4u::Engine* engine = s4u::Engine::get_instance();
     std::unordered_set<s4u::Host*> with_ranks;
     for (const s4u::ActorPtr& actor : engine->get_all_actors())
@@ -84,8 +85,9 @@ private:
   };
 
   // One core's, in the host's pstate and as its profile scales it.
-  static double speed_of(const s4u::Host* host) {
-    return host->get_speed() * host->get_available_speed();
+  double speed_of(const s4u::Host* host) const {
+    // The one model that keeps no load may crash when asked for its scale.
+    return host->get_speed() * (hosts_have_a_load_ ? host->get_available_speed() : 1);
   }
 
   // The solver loads a WIFI link with a share of the air time.
@@ -152,6 +154,7 @@ private:
   }
 
   paje::Writer& out_;
+  const bool hosts_have_a_load_;
   std::unordered_map<const void*, std::string> aliases_;
   std::vector<Watched<s4u::Host>> hosts_;
   std::vector<Watched<s4u::Link>> links_;
