@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -136,12 +137,17 @@ def is_chosen(name: str, patterns: Sequence[str]) -> bool:
 
 def measure_usage(evidence: Evidence) -> Usage:
     rows = [row for kind in KINDS for row in _rows(evidence, kind)]
-    # Rounded, so that resources that are equally busy come by name.
-    rows.sort(key=lambda row: (-round(row.mean or 0, 9), -round(row.peak or 0, 9), row.name))
+    rows.sort(key=_busiest_first)
     bottleneck = rows[0] if rows and rows[0].mean is not None else None
     lacks_hosts = evidence.is_from_solver and not hosts_have_a_load(evidence.options)
     warnings = (NO_HOST_LOAD,) if lacks_hosts else ()
     return Usage(need(evidence.paje).end, rows, bottleneck, warnings)
+
+
+def _busiest_first(row: ResourceUsage) -> tuple[float, float, str]:
+    """Rounded, so that those that are equally busy come by name, with n2 before n10."""
+    padded_name = re.sub(r"\d+", lambda digits: digits[0].zfill(9), row.name)
+    return -round(row.mean or 0, 9), -round(row.peak or 0, 9), padded_name
 
 
 def _rows(evidence: Evidence, kind: ResourceKind) -> Iterator[ResourceUsage]:

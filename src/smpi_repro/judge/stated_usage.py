@@ -40,7 +40,7 @@ def _overshoots(result: Result, evidence: FileEvidence) -> Iterator[str]:
         return
     names = sorted({violation.resource or "" for violation in violations})
     peak = max(violation.ratio or 0 for violation in violations)
-    excess = f"The trace has {listed(names, 5)} at up to {ratio_text(peak)} times the capacity."
+    excess = f"The trace shows up to {ratio_text(peak)} times the capacity on {listed(names, 5)}."
     explanations = [cause.explanation for cause in result.causes if cause.explanation]
     if explanations:
         yield f"{excess} This is a known bug of SimGrid's tracer. {explanations[0]} {_REMEDY}"

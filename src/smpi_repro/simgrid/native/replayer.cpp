@@ -44,7 +44,6 @@ const char* colour_of(const std::string& action) {
 class Tracer {
 public:
   Tracer() {
-    out_.write(paje::Event::DefineValue, "PTP", paje::MESSAGE, "PTP", paje::quote("1 1 1"));
     for (const std::string& name : actions_)
       out_.write(paje::Event::DefineValue, name, paje::STATE, name, paje::quote(colour_of(name)));
     auto on_advance = [this](double) {
