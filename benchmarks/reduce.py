@@ -71,7 +71,9 @@ def with_picire(case: Case, lines: list[str], failure: Failure, budget: float) -
             raise OutOfTime
         kept = [lines[index] for index in indices]
         files = case_files(Manifest(), platform_files(case), case.hosts, ["".join(kept).encode()])
-        result = judge_case(case_from_files("candidate", files), build, Request(invariants=[INVARIANT]))
+        result = judge_case(
+            case_from_files("candidate", files), build, Request(invariants=[INVARIANT])
+        )
         replays += result.outcome is not None
         if not failure.shown_by(result):
             return picire.Outcome.PASS

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import CASES, INPUTS, UNEQUAL, make_case
+from support import CASES, INPUTS, PAIR, UNEQUAL, make_case, platform
 
 from smpi_repro import SmpiReproError
 
@@ -59,3 +59,21 @@ def test_the_fixture_gives_a_replays_tables(smpi_replay):
 def test_the_fixture_has_no_empty_tables_to_pass_on(smpi_replay):
     with pytest.raises(SmpiReproError, match="did not complete"):
         _ = smpi_replay(CASES / "recv-unknown-size").trace
+
+
+def test_the_fixture_takes_a_simgrid_a_platform_and_numbers(smpi_replay, simgrid, tmp_path):
+    (tmp_path / "p.xml").write_text(platform(PAIR.replace("1Gf", "3Gf")), encoding="utf-8")
+    replayed = smpi_replay(
+        make_case(tmp_path / "case", UNEQUAL, "a a"),
+        simgrid=simgrid.smpirun,
+        platform=tmp_path / "p.xml",
+        config={"tracing/precision": 9, "tracing/smpi/computing": True},
+    )
+    assert (replayed.result.simulated_time, replayed.result.build) == (1, simgrid.id)
+    assert "precision:9 --cfg=tracing/smpi/computing:yes" in replayed.result.command
+
+
+@pytest.mark.parametrize("flag", ["--smpi-tracer=solver", "--smpi-allow-known"])
+def test_a_suite_need_not_fail_on_simgrids_tracer(tmp_path, flag):
+    make_case(tmp_path / "shared-host", UNEQUAL, "a a")
+    assert "1 passed" in pytest_in(tmp_path, flag)

@@ -48,3 +48,15 @@ def test_the_same_seed_finds_the_same_things_at_any_number_of_jobs(tmp_path):
     for jobs in ("1", "3"):
         cli("hunt", "--out", tmp_path / jobs, "--seed", "5", "--count", "2", "--jobs", jobs)
     assert snapshot(tmp_path / "1") == snapshot(tmp_path / "3") != {}
+
+
+def test_a_hunt_says_so_when_the_cache_cannot_hold_our_replayer(tmp_path, simgrid):
+    (tmp_path / "cache").write_text("a file, where a folder is needed", encoding="utf-8")
+    flags = ["--count", "2", "--budget", "5", "--simgrid", simgrid.smpirun]
+    done = cli(
+        "hunt", "--out", tmp_path / "out", *flags, env={"SMPI_REPRO_CACHE": str(tmp_path / "cache")}
+    )
+    assert ("the solver went unchecked" in done.stderr, "SMPI_REPRO_CACHE" in done.stderr) == (
+        True,
+        True,
+    )

@@ -62,9 +62,9 @@ CAPACITY_CALLBACKS = RootCause(
     "define_callbacks", _TRACER, "A capacity that changes is traced with the wrong factor."
 )
 MESSAGE_KEYS = RootCause(
-    "the actions' kernel methods",
+    "ReplayAction::kernel",
     _REPLAYER,
-    "Each action traces its messages in its own way, and not from the MPI_Status.",
+    "Each action's override traces its messages in its own way, and not from the MPI_Status.",
 )
 WAIT_BY_RANK = RootCause(
     "WaitAction::kernel", _REPLAYER, "It gives the tracer ranks in place of process ids."

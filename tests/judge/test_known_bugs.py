@@ -1,0 +1,169 @@
+"""A known bug is named where it is confirmed, and nowhere else."""
+
+import tomllib
+
+import pytest
+from support import (
+    CASES,
+    PAIR,
+    ROOT,
+    UNEQUAL,
+    cli,
+    cli_json,
+    fake_smpirun,
+    make_case,
+    older_than,
+    write_paje,
+)
+
+from smpi_repro import check_trace, run_case
+from smpi_repro.judge.known_bugs import KNOWN_BUGS
+
+BOOKING, CAPACITY = "on_action_state_change", "define_callbacks"
+MESSAGES, ROUTER = "ReplayAction::kernel", "NetPoint::NetPoint"
+HALF_LINKS = "SplitDuplexLinkImpl::seal"
+# From SimGrid's source: the functions at fault in each case, on one release or another.
+AT_FAULT = {
+    "alltoall-three-ranks": [{"alltoall__ompi"}],
+    "any-source": [{MESSAGES}],
+    "any-tag": [{MESSAGES}],
+    "bandwidth-profile": [{CAPACITY}],
+    "cores-ignored": [{"CpuL07::CpuL07"}],
+    "default-cluster": [{HALF_LINKS}, {ROUTER}],
+    "default-model-loses-work": [{BOOKING}],
+    "dijkstra-topology": [{"on_simulation_start"}],
+    "display-sizes": [{"LinkEvent::print"}],
+    "fatpipe-too-fast": [{"FairBottleneck::do_solve"}],
+    "full-optim": [{BOOKING}],
+    "full-optim-deadlock": [{"NetworkCm02Link::set_bandwidth"}],
+    "late-set-zero": [{BOOKING}],
+    "link-capacities-missing": [{"smpi_main"}],
+    "proc-null": [{MESSAGES}],
+    "recv-unknown-size": [{"CpuL07::execution_start"}, {"SendOrRecvParser::parse"}],
+    "router": [{ROUTER}],
+    "second-pstate": [{CAPACITY}],
+    "shared-cluster": [{ROUTER}, {"Link::seal"}],
+    "smpirun-network-model": [{"smpirun"}],
+    "speed-profile": [{BOOKING, CAPACITY}],
+    "split-duplex": [{HALF_LINKS}],
+    "test-ends-message": [{MESSAGES}],
+    "three-unequal-flows": [{BOOKING}],
+    "traced-internals": [{MESSAGES}, {"WaitAction::kernel"}],
+    "two-ranks": [{BOOKING}],
+    "usage-exceeds-capacity": [{BOOKING}],
+    "waitall-tags": [{MESSAGES}],
+}
+# Their cures write `wait`, which is itself broken there.
+UNCONFIRMED_BEFORE_3_29 = ("test-ends-message", "waitall-tags")
+HOST = "set 0 speed a 100; set 0 cores a 1; set 0 used a 0;"
+
+
+def known(result):
+    return {cause.id for cause in result.causes if cause.known}
+
+
+@pytest.mark.parametrize("name", sorted(case.name for case in CASES.iterdir()))
+def test_the_cause_of_each_case_in_the_catalogue(name):
+    result = run_case(CASES / name)
+    functions = {cause.root and cause.root.function for cause in result.causes}
+    if result.verdict != "reproduced":
+        assert (result.ok, functions) == (True, set())
+    elif name in UNCONFIRMED_BEFORE_3_29 and older_than("3.29"):
+        assert functions == {None}
+    else:
+        assert functions in AT_FAULT[name]
+
+
+def test_each_case_with_a_bug_belongs_to_one_and_stands_on_the_page():
+    manifests = {
+        path.parent.name: tomllib.loads(path.read_text("utf-8"))
+        for path in CASES.glob("*/case.toml")
+    }
+    with_a_bug = {
+        name
+        for name, manifest in manifests.items()
+        if any(not entry.get("if_checked") for entry in manifest.get("expect", []))
+    }
+    assert {case for bug in KNOWN_BUGS for case in bug.cases} == with_a_bug == set(AT_FAULT)
+    page = (ROOT / "docs/known-bugs.md").read_text("utf-8")
+    assert all(
+        bug.root.function in page and bug.explanation in page.replace("&lt;", "<")
+        for bug in KNOWN_BUGS
+    )
+
+
+@pytest.mark.parametrize("model", ["ptask_L07", "default"])
+def test_work_that_simgrid_never_did_is_not_the_tracers_bug(tmp_path, model):
+    # SimGrid drops a last line that has no newline, so 2e9 of the 3e9 flops are never done.
+    files = {"t/1.txt": "1 init\n1 compute 2e9"}
+    case = make_case(tmp_path, UNEQUAL, "a a", manifest="verbatim = true", files=files)
+    result = run_case(case, config={"host/model": model}, allow_known=True)
+    assert (result.verdict, [cause.id for cause in result.causes]) == (
+        "fail",
+        ["work-conserved: varying-rate"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("events", "bugs"),
+    [
+        ("add 0 used a 50; add 0 used a 100; sub 2 used a 50; sub 3 used a 100", {"two-ranks"}),
+        ("add 0 used a 60; add 0 used a 100; sub 2 used a 60; sub 3 used a 100", set()),
+        ("add 0 used a 50; add 0 used a 90; sub 2 used a 50; sub 3 used a 90", set()),
+        ("set 0 used a 150; set 2 used a 0", set()),
+        ("add 1 used a 50; sub 2 used a 50; add 0 used a 50; sub 3 used a 50", {"late-set-zero"}),
+        ("add 0 used a 50; sub 3 used a 50; add 1 used a 50; sub 2 used a 50", set()),
+        ("set 2 speed a 100; set 1 speed a 100", set()),
+    ],
+)
+def test_a_trace_alone_confirms_only_the_figures_that_the_bug_predicts(tmp_path, events, bugs):
+    path = write_paje(tmp_path, HOST + events)
+    assert (check_trace(path).ok, known(check_trace(path))) == (False, set())  # not SimGrid's
+    path.write_bytes(b"#This file was generated using SimGrid-3.32.0\n" + path.read_bytes())
+    assert known(check_trace(path)) == bugs
+
+
+@pytest.mark.parametrize(
+    ("name", "tampering", "bug"),
+    [
+        ("second-pstate", r"s/^\(8 [0-9.]* [0-9]* [0-9]*\) 1\.0*$/\1 7/", "second-pstate"),
+        ("waitall-tags", "/^16 .* PTP /d", "waitall-tags"),
+        ("default-model-loses-work", r"s/ 500000000\.0*$/ 1100000000/", "two-ranks"),
+    ],
+)
+def test_the_same_symptom_with_other_figures_is_not_that_bug(
+    tmp_path, simgrid, name, tampering, bug
+):
+    body = f'"$real" "$@" || exit; [ ! -f trace.paje ] || sed -i \'{tampering}\' trace.paje'
+    (tmp_path / "smpicxx").symlink_to(simgrid.tool("smpicxx"))
+    result = run_case(CASES / name, simgrid=fake_smpirun(tmp_path, body))
+    assert (bool(result.causes), bug in known(result)) == (True, False)
+
+
+def test_two_bugs_that_each_unpair_one_message_are_both_named(tmp_path):
+    case = make_case(tmp_path, ["send 1 3 1e6", "irecv 0 -444 1e6; waitall"])
+    assert known(run_case(case)) == {"waitall-tags", "any-tag"}
+
+
+def test_a_bug_that_is_only_possible_is_not_named(tmp_path):
+    traces = ["send 1 3 1e6; send 1 4 1e6", "recv 0 -444 1e6; irecv 0 4 1e6; wait 0 1 4; waitall"]
+    assert known(run_case(make_case(tmp_path, traces))) == {"any-tag"}
+
+
+def test_allow_known_excuses_a_confirmed_bug_and_nothing_beside_it(tmp_path):
+    case = make_case(tmp_path / "known", UNEQUAL, "a a")
+    code, document = cli_json("run", case, "--allow-known", "--out", tmp_path)
+    [result] = document["results"]
+    assert (code, result["verdict"]) == (0, "reproduced")
+    assert result["causes"][0]["root"]["function"] == BOOKING
+    assert cli("run", case).returncode == 1
+    assert cli("check", f"{result['kept_in']}/trace.paje", "--allow-known").returncode == 0
+    late = make_case(tmp_path / "late", UNEQUAL, "a a", manifest="simulated_time = 2")
+    assert run_case(late, allow_known=True).reasons == ("simulated-time is violated",)
+
+
+def test_a_bug_on_one_host_does_not_excuse_the_same_symptom_on_another(tmp_path):
+    files = {"t/3.txt": "3 init\n3 compute 2e9"}
+    case = make_case(tmp_path, UNEQUAL * 2, "a a b b", PAIR, "verbatim = true", files)
+    result = run_case(case, allow_known=True)
+    assert ("two-ranks" in known(result), result.reasons) == (True, ("work-conserved is violated",))
