@@ -186,7 +186,7 @@ class _Display:
         if self._is_alone:
             show(terminal.details(result, rerun))
         elif self._verbose or not result.ok or result.recurrence:
-            show("", terminal.details(result, rerun), "")
+            show("", terminal.details(result, rerun, name_the_build=len(self._simgrids) > 1), "")
         elif len(self._simgrids) == 1:
             show(terminal.brief(result))
 
@@ -195,9 +195,6 @@ class _Display:
 
         if len(self._simgrids) > 1:
             show(terminal.matrix(results, [simgrid or "" for simgrid in self._simgrids]))
-            for result in results:
-                if result.verdict == "skipped":
-                    show(f"{result.case} on {result.simgrid}: {result.reasons[0]}")
         if not self._is_alone:
             show(terminal.totals(results))
 

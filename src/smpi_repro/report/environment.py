@@ -20,11 +20,12 @@ _VARIABLES = ("LOADEDMODULES", *_THREAD_COUNTS, *BATCH_JOB_VARIABLES.values())
 
 
 def describe_environment(simgrid: str | None, command: str | None) -> dict[str, str]:
+    kernel = f"{platform.system()} {platform.release()}"
     facts = {
         "SimGrid": simgrid,
         "command": command,
         "smpi-repro": __version__,
-        "system": f"{_distribution()}, {platform.system()} {platform.release()}, {platform.machine()}",
+        "system": f"{_distribution()}, {kernel}, {platform.machine()}",
         "compiler": _compiler(),
         "cores": str(available_cores()),
         **{name: os.getenv(name) for name in _VARIABLES},
@@ -41,8 +42,7 @@ def _distribution() -> str:
 
 def _compiler() -> str:
     compiler = shutil.which("c++") or shutil.which("g++")
-    return (
-        capture([compiler, "--version"], timeout=30)[1].partition("\n")[0]
-        if compiler
-        else "none found"
-    )
+    if not compiler:
+        return "none found"
+    _, output = capture([compiler, "--version"], timeout=30)
+    return output.partition("\n")[0]

@@ -12,6 +12,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from smpi_repro.base.text import printable
+from smpi_repro.report.wording import shortened
 
 
 @contextmanager
@@ -30,4 +31,4 @@ def as_png(figure: Figure) -> bytes:
 
 
 def label(name: str, length: int = 40) -> str:
-    return printable(name if len(name) <= length else name[: length - 3] + "...")
+    return printable(shortened(name, length))

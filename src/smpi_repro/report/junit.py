@@ -23,13 +23,12 @@ _ELEMENTS = {
 
 def to_junit(results: Sequence[Result]) -> bytes:
     tags = [_ELEMENTS.get(result.verdict) for result in results]
-    counts = {
-        "failures": tags.count("failure"),
-        "errors": tags.count("error"),
-        "skipped": tags.count("skipped"),
-    }
-    attributes = {"name": "smpi-repro", "tests": str(len(results))} | {
-        key: str(counts[key]) for key in counts
+    attributes = {
+        "name": "smpi-repro",
+        "tests": str(len(results)),
+        "failures": str(tags.count("failure")),
+        "errors": str(tags.count("error")),
+        "skipped": str(tags.count("skipped")),
     }
     root = ElementTree.Element("testsuites", attributes)
     suite = ElementTree.SubElement(root, "testsuite", attributes)

@@ -24,49 +24,70 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def _block(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    longest_inner_fence = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_inner_fence + 1)
     return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(item)}" for item in items)
 
 
 def to_markdown(
     result: Result, inputs: Mapping[str, bytes], environment: Mapping[str, str]
 ) -> bytes:
-    return ("\n\n".join(_paragraphs(result, inputs, environment)) + "\n").encode()
+    paragraphs = [
+        *_summary(result),
+        *_findings(result),
+        *_small_case(inputs),
+        "## Environment",
+        _bullets(f"{name}: {value}" for name, value in environment.items() if name != "command"),
+    ]
+    return ("\n\n".join(paragraphs) + "\n").encode()
 
 
-def _paragraphs(
-    result: Result, inputs: Mapping[str, bytes], environment: Mapping[str, str]
-) -> Iterator[str]:
-    yield f"# {_text(result.title or 'A replay on SimGrid ' + str(result.simgrid))}"
+def _summary(result: Result) -> Iterator[str]:
+    title = result.title or f"A replay on SimGrid {result.simgrid}"
+    yield f"# {_text(title)}"
     yield f"Verdict: **{result.verdict}** ({_text(wording.ending(result))})."
     if result.diagnosis:
         yield _text(result.diagnosis)
     yield "## To reproduce"
-    yield "Unpack the attached bundle. `sh reproduce.sh` needs only SimGrid, and runs this in `case/`:"
+    yield (
+        "Unpack the attached bundle. `sh reproduce.sh` needs only SimGrid, "
+        "and runs this in `case/`:"
+    )
     yield _block(result.command or "", "sh")
-    yield "`nix-shell` there gives this release of SimGrid, and `smpi-repro run BUNDLE` repeats the checks."
-    yield "## What goes wrong" if result.causes else "## No violation was found"
-    for group in wording.groups(result, _MOST_ROWS):
+    yield (
+        "`nix-shell` there gives this release of SimGrid, "
+        "and `smpi-repro run BUNDLE` repeats the checks."
+    )
+
+
+def _findings(result: Result) -> Iterator[str]:
+    groups = wording.groups(result, _MOST_ROWS)
+    yield "## What goes wrong" if groups else "## No violation was found"
+    for group in groups:
         if group.known_bug:
             yield f"> Known to smpi-repro: {_text(group.known_bug)}"
         for listing in group.listings:
-            yield f"**{listing.name}** {listing.summary}:"
+            yield f"**{_text(listing.name)}** {listing.summary}:"
             if listing.headings:
                 rule = "|---|" + "--:|" * (len(listing.headings) - 1)
                 yield "\n".join([_row(listing.headings), rule, *map(_row, listing.rows)])
             else:
-                yield "\n".join(f"- {_text(message)}" for [message] in listing.rows)
+                yield _bullets(message for [message] in listing.rows)
             yield from (f"({_text(note)})" for note in listing.notes)
     if result.backtrace:
         yield _block(result.backtrace)
-    yield "\n".join(f"- {label}: {_text(text)}" for label, text in wording.remarks(result))
+    yield _bullets(f"{label}: {text}" for label, text in wording.remarks(result))
+
+
+def _small_case(inputs: Mapping[str, bytes]) -> Iterator[str]:
+    """A maintainer can then read it without unpacking anything."""
     files = {name: content for name, content in inputs.items() if name != "case.toml"}
-    if sum(map(len, files.values())) <= _MOST_INLINE_BYTES:
-        yield "## The case"
-        yield _block(
-            "\n".join(f"==> {name} <==\n{files[name].decode(errors='replace')}" for name in files)
-        )
-    yield "## Environment"
-    yield "\n".join(
-        f"- {name}: {_text(value)}" for name, value in environment.items() if name != "command"
-    )
+    if sum(map(len, files.values())) > _MOST_INLINE_BYTES:
+        return
+    texts = [f"==> {name} <==\n{files[name].decode(errors='replace')}" for name in files]
+    yield "## The case"
+    yield _block("\n".join(texts))

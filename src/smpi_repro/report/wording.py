@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
-from smpi_repro.base.units import quantity, ratio_text
+from smpi_repro.base.errors import listed
+from smpi_repro.base.units import quantity, ratio_text, rounded
+from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.invariants.registry import named
+from smpi_repro.judge.causes import Cause
 from smpi_repro.judge.result import Result
+from smpi_repro.report.rounding import told_apart
+
+_MOST_NAMES = 30
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class Listing:
     summary: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
-    notes: Sequence[str]
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -33,126 +39,172 @@ class Group:
 
 def ranges(numbers: Iterable[int]) -> str:
     """Such as 0-3,8."""
-    runs = (
-        [each for _, each in run]
-        for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    )
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and number == runs[-1][-1] + 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
     return ",".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
 
 
-def ending(result: Result) -> str:
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def ending(result: Result, *, name_the_build: bool = False) -> str:
     """How the replay ended, and on what."""
-    time = "" if result.simulated_time is None else f" at {quantity(result.simulated_time, 's')}"
+    at_time = ""
+    if result.simulated_time is not None:
+        at_time = f" at {rounded(result.simulated_time, 's')}"
     if not result.is_replay:
-        return f"the trace ends{time}" if time else ""
+        return f"the trace ends{at_time}" if at_time else ""
+    parts = []
     if result.tracer_crashed:
-        time = f" of the tracer, and without it completed{time}"
-    parts = [
-        result.outcome and result.outcome + time,
-        "traced from the solver" if result.tracer == "solver" else None,
-        result.simgrid and f"SimGrid {result.simgrid}",
-    ]
-    return ", ".join(filter(None, parts))
+        parts.append(f"crash of the tracer, and without it completed{at_time}")
+    elif result.outcome:
+        parts.append(result.outcome + at_time)
+    if result.tracer == "solver":
+        parts.append("traced from the solver")
+    if result.simgrid:
+        parts.append(f"SimGrid {result.build if name_the_build else result.simgrid}")
+    return ", ".join(parts)
 
 
 def groups(result: Result, most_rows: int) -> list[Group]:
-    """Each invariant stands once, under its first cause."""
+    """Each invariant stands once, under its first cause. Those that raised come last."""
     found, shown = [], set[str]()
     for cause in result.causes:
         names = [name for name in cause.invariants if name not in shown]
         shown.update(names)
-        known = cause.explanation and f"{cause.explanation} (cases/{cause.id})"
-        if names or known:
-            found.append(Group(known, [_listing(name, result, most_rows) for name in names]))
+        if names or cause.known:
+            listings = [listing(name, result.invariants[name], result, most_rows) for name in names]
+            found.append(Group(_known_bug(cause), listings))
+    errors = [
+        Listing(name, "has an error, and checked nothing", (), [[finding.reason or ""]])
+        for name, finding in result.invariants.items()
+        if finding.status == "error"
+    ]
+    if errors:
+        found.append(Group(None, errors))
     return found
 
 
-def remarks(result: Result) -> list[tuple[str, str]]:
-    """What held, what was not checked and why, and what we changed."""
+def _known_bug(cause: Cause) -> str | None:
+    if not cause.known:
+        return None
+    at_fault = f" At fault: {cause.root.function}, in {cause.root.file}." if cause.root else ""
+    return f"{cause.explanation}{at_fault} (cases/{cause.id})"
+
+
+def remarks(result: Result) -> Iterator[tuple[str, str]]:
+    """What held, what was not checked and why, and what we changed. Each has a label."""
     findings = result.invariants
-    found = [
-        ("holds", ", ".join(name for name, each in findings.items() if each.status == "holds"))
-    ]
-    unchecked: dict[str | None, list[str]] = {}
-    for name, finding in findings.items():
-        if finding.status == "unchecked":
-            unchecked.setdefault(finding.reason, []).append(name)
-        elif finding.unchecked_resources:
-            (resource, reason), *others = finding.unchecked_resources.items()
-            unchecked.setdefault(reason, []).append(
-                f"{name} on {resource}{f' and {len(others)} more' * bool(others)}"
-            )
-        if finding.status == "holds":
-            found += [("assumed", f"for {name}, that {each}") for each in finding.assumptions]
-        if finding.outcomes:
-            found.append(
-                (
-                    "replays",
-                    ", ".join(f"{count} {outcome}" for outcome, count in finding.outcomes.items()),
-                )
-            )
-    found += [("unchecked", f"{', '.join(names)}: {reason}") for reason, names in unchecked.items()]
+    holding = [name for name, finding in findings.items() if finding.status == "holds"]
+    if holding:
+        yield "holds", ", ".join(holding)
+    for name in holding:
+        for assumption in findings[name].assumptions:
+            yield "assumed", f"for {name}, that {assumption}"
+    for finding in findings.values():
+        if outcomes := finding.outcomes.items():
+            yield "replays", ", ".join(f"{count} {outcome}" for outcome, count in outcomes)
+    for reason, names in _unchecked_by_reason(findings).items():
+        yield "unchecked", f"{', '.join(names)}: {reason}"
     if result.left_out:
         why = "on the solver's trace they would test only our own writer"
-        found.append(("left out", f"{', '.join(result.left_out)}: {why}"))
-    found += [("workarounds", ", ".join(result.workarounds))]
+        yield "left out", f"{', '.join(result.left_out)}: {why}"
+    if result.workarounds:
+        yield "workarounds", ", ".join(result.workarounds)
     if result.mends:
-        found.append(
-            ("mended", "; ".join(result.mends) + " (plain smpirun may behave differently)")
-        )
-    return [(label, text) for label, text in found if text]
+        yield "repaired", f"{'; '.join(result.mends)} (plain smpirun may behave differently)"
 
 
-def _listing(name: str, result: Result, most_rows: int) -> Listing:
-    finding = result.invariants[name]
-    shown = _varied(finding, most_rows)
-    expected = ", as expected" if name in result.expected else ""
-    summary = (
-        f"{finding.status}{f' {finding.count:,} times' if finding.count > 1 else ''}{expected}"
-    )
+def _unchecked_by_reason(findings: Mapping[str, Finding]) -> dict[str | None, list[str]]:
+    unchecked = defaultdict(list)
+    for name, finding in findings.items():
+        if finding.status == "unchecked":
+            unchecked[finding.reason].append(name)
+        elif resources := list(finding.unchecked_resources):
+            reason = finding.unchecked_resources[resources[0]]
+            unchecked[reason].append(f"{name} on {listed(resources, 1)}")
+    return unchecked
+
+
+def listing(name: str, finding: Finding, result: Result, most_rows: int) -> Listing:
+    summary: str = finding.status
+    if finding.count > 1:
+        summary += f" {finding.count:,} times"
+    if name in result.expected:
+        summary += ", as expected"
+    shown = _varied(finding.violations, most_rows)
     notes = [f"assuming that {assumption}" for assumption in finding.assumptions]
-    if shown[0].end is None:
-        hidden = len(finding.violations) - len(shown)
-        rows = [
-            [part]
-            for each in shown
-            for part in (each.message.split("; rank ")[:1] if result.waiting else [each.message])
-        ]
-        rows += [[each] for each in result.waiting[:most_rows]] if name == "completes" else []
-        return Listing(name, summary, (), rows, [*(["and more"] if hidden else []), *notes])
+
+    if not all(map(_fits_a_table, shown)):
+        messages = [_sentence(violation) for violation in shown]
+        if name == completes.id and result.waiting:
+            # Its message ends with the waiting ranks, which read better on a line each.
+            how_it_ended, _, _ = messages[0].partition(f"; {result.waiting[0]}")
+            messages = [how_it_ended, *result.waiting[:most_rows]]
+        if len(finding.violations) > len(shown) or len(result.waiting) > most_rows:
+            notes.insert(0, "and more")
+        return Listing(name, summary, (), [[message] for message in messages], notes)
+
     if finding.count > len(shown):
-        notes.insert(0, f"and {finding.count - len(shown):,} more")
-    headings = [
-        "resource",
-        "start",
-        "end",
-        "value",
-        named(name).limit_name,
-        "ratio",
-        "ranks",
-    ]
-    width = len(headings) - (not any(each.ranks for each in shown))
-    return Listing(name, summary, headings[:width], [_cells(each)[:width] for each in shown], notes)
+        notes.insert(0, _rest_of(finding, shown))
+    headings = ["resource", "start", "end", "value", named(name).limit_name, "ratio"]
+    if any(violation.ranks for violation in shown):
+        headings.append("ranks")
+    rows = [_cells(violation)[: len(headings)] for violation in shown]
+    return Listing(name, summary, headings, rows, notes)
 
 
-def _varied(finding: Finding, most: int) -> list[Violation]:
+def _varied(violations: Sequence[Violation], most: int) -> list[Violation]:
     """The worst, but each resource's worst before any resource's second."""
-    firsts = {
-        each.resource: index for index, each in reversed(list(enumerate(finding.violations)))
-    }.values()
-    chosen = sorted(range(len(finding.violations)), key=lambda index: index not in firsts)[:most]
-    return [finding.violations[index] for index in sorted(chosen)]
+    worst_of_resource: dict[str | None, int] = {}
+    repeats = []
+    for index, violation in enumerate(violations):
+        if violation.resource in worst_of_resource:
+            repeats.append(index)
+        else:
+            worst_of_resource[violation.resource] = index
+    chosen = [*worst_of_resource.values(), *repeats][:most]
+    return [violations[index] for index in sorted(chosen)]
+
+
+def _rest_of(finding: Finding, shown: Sequence[Violation]) -> str:
+    rest = f"and {finding.count - len(shown):,} more"
+    resources = {violation.resource for violation in finding.violations}
+    unnamed = resources - {violation.resource for violation in shown}
+    if names := sorted(filter(None, unnamed)):
+        return f"{rest}, also on {listed(names, _MOST_NAMES)}"
+    return rest
+
+
+def _fits_a_table(violation: Violation) -> bool:
+    """A user's violation may lack any of these, and then only its message says what is wrong."""
+    return None not in (violation.start, violation.end, violation.value, violation.limit)
+
+
+def _sentence(violation: Violation) -> str:
+    message = violation.message
+    if violation.value is not None and violation.limit is not None:
+        # The message itself keeps its digits, since cases match on it.
+        figures = [violation.value, violation.limit]
+        for figure, short in zip(figures, told_apart(figures, violation.unit), strict=True):
+            message = message.replace(quantity(figure, violation.unit), short)
+    if violation.start is None or violation.end is None:
+        return message
+    start, end = told_apart([violation.start, violation.end], "s")
+    place = f"{violation.resource}, " if violation.resource else ""
+    return f"{message} ({place}from {start} to {end})"
 
 
 def _cells(violation: Violation) -> list[str]:
-    times = (quantity(each or 0, "s") for each in (violation.start, violation.end))
-    figures = (quantity(each or 0, violation.unit) for each in (violation.value, violation.limit))
-    ratio = "" if violation.ratio is None else ratio_text(violation.ratio)
-    ranks = ranges(violation.ranks or ())
     return [
         violation.resource or "",
-        *times,
-        *figures,
-        ratio,
-        ranks if len(ranks) < 40 else ranks[:37] + "...",
+        *told_apart([violation.start or 0, violation.end or 0], "s"),
+        *told_apart([violation.value or 0, violation.limit or 0], violation.unit),
+        "" if violation.ratio is None else ratio_text(violation.ratio),
+        shortened(ranges(violation.ranks or ()), 40),
     ]
