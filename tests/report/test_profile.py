@@ -4,7 +4,7 @@ import csv
 import statistics
 
 import pytest
-from support import cli, cli_json, write_paje
+from support import INPUTS, cli, cli_json, write_paje
 
 WORK = [1, 1.1, 0.9, 1, 1.05, 7, 1, 0.95]  # rank 5 is the odd one; all then wait until 8 s
 
@@ -59,3 +59,96 @@ def test_the_same_seed_gives_the_same_clusters_in_every_format(trace):
 def test_a_trace_with_no_state_is_refused(tmp_path):
     done = cli("profile", write_paje(tmp_path, "set 0 used a 1"))
     assert (done.returncode, "no states" in done.stderr) == (2, True)
+
+
+def rows_of(done):
+    return [" ".join(line.split()) for line in done.stdout.splitlines()]
+
+
+def test_a_case_is_profiled_from_its_true_trace(exchange):
+    code, profile = cli_json("profile", exchange)
+    assert (code, profile["trace"], profile["ranks"]) == (0, str(exchange), ["rank-0", "rank-1"])
+    first, second = profile["by_rank"]
+    assert (first["host"], second["host"], first["count"]["send"]) == ("a", "b", 1)
+    instant = {"init": 0, "finalize": 0}
+    assert first["time"] == pytest.approx({"compute": 1, "send": 2, "recv": 1} | instant, 1e-6)
+    assert second["time"] == pytest.approx({"compute": 0.5, "send": 0.5, "recv": 3} | instant, 1e-6)
+    assert profile["traffic"] == [
+        {"source": "rank-0", "destination": "rank-1", "bytes": 200_000_000, "messages": 1},
+        {"source": "rank-1", "destination": "rank-0", "bytes": 50_000_000, "messages": 1},
+    ]
+    means = {row["name"]: row["mean"] for row in profile["usage"]["resources"]}
+    assert means == pytest.approx({"l": 2.5 / 4, "a": 1 / 4, "b": 0.5 / 4}, 1e-6)
+    assert (profile["usage"]["bottleneck"], profile["notes"]) == ("l", [])
+
+
+def test_the_terminal_has_the_ranks_the_bytes_and_the_usage(exchange):
+    rows = rows_of(cli("profile", exchange))
+    assert rows[rows.index("rank host recv send compute") + 2] == "rank-1 b 3 s 500 ms 500 ms"
+    matrix = rows.index("from \\ to rank-0 rank-1")
+    assert rows[matrix + 1 : matrix + 3] == ["rank-0 - 200 MB", "rank-1 50 MB -"]
+    assert "Point-to-point messages only" in rows[matrix + 3]
+    assert "l link 100 MB/s 250 MB 62.5% 100% 62.5%" in rows
+    assert rows[-1].startswith("Bottleneck: link l, at 62.5% on average")
+
+
+def test_csv_keeps_its_columns_and_gains_the_new_figures(exchange):
+    reader = csv.DictReader(cli("profile", exchange, "--csv").stdout.splitlines())
+    assert reader.fieldnames == ["frame", "start", "end", "measure", "state", "item", "value"]
+    figures = {(row["measure"], row["state"], row["item"]): row["value"] for row in reader}
+    assert float(figures["time", "recv", "mean"]) == pytest.approx(2)
+    assert float(figures["rank_time", "recv", "rank-1"]) == pytest.approx(3)
+    assert float(figures["usage_total", "host", "b"]) == pytest.approx(5e8)
+    assert figures["rank_host", "", "rank-1"] == "b"
+    assert figures["bytes", "rank-1", "rank-0"] == "50000000"
+    assert ("bottleneck", "link", "l") in figures
+
+
+def test_a_bundle_is_profiled_with_the_options_given(exchange, tmp_path, simgrid):
+    cli("bundle", exchange, "--out", tmp_path / "bug.zip", "--no-probe")
+    options = ["--cfg", "smpi/simulate-computation:no", "--timeout", "50"]
+    _, profile = cli_json("profile", tmp_path / "bug.zip", "--simgrid", simgrid.smpirun, *options)
+    assert profile["end"] == pytest.approx(2.5)
+
+
+def test_a_case_whose_tracer_crashes_has_a_profile():
+    code, profile = cli_json("profile", INPUTS / "default-cluster")
+    assert (code, profile["states"][0]["name"], profile["traffic"]) == (0, "alltoall", None)
+
+
+def test_many_ranks_get_their_largest_pairs_from_a_file_with_sizes(ring, tmp_path):
+    cli("trace", ring, "--out", tmp_path / "true.paje")
+    rows = rows_of(cli("profile", tmp_path / "true.paje"))
+    heading = rows.index("from to bytes messages")
+    assert rows[heading + 1 : heading + 3] == ["rank-13 rank-0 14 kB 1", "rank-12 rank-13 13 kB 1"]
+    assert rows[heading + 11].startswith("And 4 more pairs")
+    assert rows[heading + 12].startswith("105 kB in 14 messages")
+
+
+def test_a_histogram_has_labelled_bars(trace):
+    rows = rows_of(cli("profile", trace, "--bins", "2"))
+    title = rows.index("Ranks by their time in work")
+    assert rows[title + 2 : title + 4] == [
+        f"900 ms to 3.95 s 7 {'█' * 40}",
+        f"3.95 s to 7 s 1 {'█' * 6}",
+    ]
+
+
+def test_ranks_come_in_rank_order(tmp_path):
+    created = [10, 2, 1]
+    containers = "".join(f"create 0 r{rank} R 0 rank-{rank}\n" for rank in created)
+    events = ";".join(f"push 0 S r{rank} work; pop {rank} S r{rank}" for rank in created)
+    _, profile = cli_json("profile", write_paje(tmp_path, events, containers))
+    assert profile["ranks"] == ["rank-1", "rank-2", "rank-10"]
+    assert [rank["time"]["work"] for rank in profile["by_rank"]] == [1, 2, 10]
+
+
+def test_simgrids_kernel_state_is_explained_in_every_format(tmp_path):
+    trace = write_paje(tmp_path, "push 0 S r0 kernel; pop 1 S r0")
+    explanation = "every point-to-point call and barrier"
+    assert explanation in cli("profile", trace).stdout
+    assert explanation in cli_json("profile", trace)[1]["notes"][0]
+    assert explanation in cli("profile", trace, "--csv").stderr
+
+    of_a_gpu = trace.read_text(encoding="utf-8").replace("MPI_STATE", "GPU_STATE")
+    assert cli_json("profile", "-", input=of_a_gpu)[1]["notes"] == []

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from smpi_repro.base.errors import Problem, SmpiReproError
 from smpi_repro.cli import common
-from smpi_repro.cli.common import COUNT
-from smpi_repro.cli.output import reading_progress, show, warn
+from smpi_repro.cli.common import COUNT, PATH
+from smpi_repro.cli.output import reading_progress, replay_progress, show, warn
+
+if TYPE_CHECKING:
+    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.judge.request import Request
+    from smpi_repro.paje.header import Family
+
+_FAMILIES: set[Family] = {"states", "links", "variables"}
 
 
 @click.command()
-@common.trace_argument
+@click.argument("source", metavar="CASE|BUNDLE|TRACE")
 @click.option(
     "--clusters", type=COUNT, default=3, metavar="K", help="At most this many groups of ranks."
 )
@@ -31,25 +40,83 @@ from smpi_repro.cli.output import reading_progress, show, warn
     "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Of the clustering."
 )
 @common.json_option
-@click.option("--csv", is_flag=True, help="Write CSV to standard output.")
+@common.csv_option
+@click.option("--tau", type=PATH, metavar="DIR", help="Also write TAU profiles, to a new folder.")
+@common.simgrid_option
+@common.cfg_option
+@common.timeout_option
 def profile(
-    trace: str, clusters: int, frames: int, bins: int, seed: int, json: bool, csv: bool
+    source: str,
+    clusters: int,
+    frames: int,
+    bins: int,
+    seed: int,
+    json: bool,
+    csv: bool,
+    tau: Path | None,
+    simgrid: str | None,
+    cfg: tuple[str, ...],
+    timeout: float | None,
 ) -> None:
-    """Compare the ranks of a trace: statistics, histograms and clusters."""
-    from smpi_repro.paje.reader import read_events
-    from smpi_repro.report import profile as report
-    from smpi_repro.report.statistics import profile_of
+    """Show where the ranks' time goes, what they send, and which of them differ."""
+    common.prepare_for_a_long_trace()
+    from smpi_repro.base.files import require_unused
+    from smpi_repro.case import options
+    from smpi_repro.evidence.missing import Missing
+    from smpi_repro.judge.request import Request
+    from smpi_repro.report.profile import export, text
+    from smpi_repro.report.profile.resources import usage_in
+    from smpi_repro.report.profile.statistics import profile_of
+    from smpi_repro.report.profile.tau import write_tau
 
-    if json and csv:
-        raise SmpiReproError("choose one of --json and --csv")
-    with reading_progress() as update:
-        file = read_events(trace, {"states"}, on_progress=update)
-    for finding in file.findings:
-        warn(Problem(file.name, finding.line, finding.message, "warning"))
-    found = profile_of(file, clusters=clusters, frames=frames, bins=bins, seed=seed)
-    if found is None:
-        raise SmpiReproError(f"{file.name} has no states to profile; trace with `smpirun -trace`")
-    if json or csv:
-        sys.stdout.write(report.to_json(found, file.name) if json else report.to_csv(found))
+    common.require_one_format(json, csv)
+    if tau:
+        if tau.is_file():
+            raise SmpiReproError(f"{tau} is a file; give --tau a new or empty folder")
+        require_unused(tau)
+    evidence = _read(source, Request(options=options.parse(cfg), timeout=timeout), simgrid)
+    name = "<stdin>" if source == "-" else source
+    file, found = evidence.paje, None
+    if not isinstance(file, Missing):
+        for defect in file.findings:
+            warn(Problem(name, defect.line, defect.message, "warning"))
+        found = profile_of(file, clusters=clusters, frames=frames, bins=bins, seed=seed)
+    if isinstance(file, Missing) or found is None:
+        raise SmpiReproError(f"{name} has no states to profile; trace with `smpirun -trace`")
+
+    usage = usage_in(evidence)
+    if tau:
+        write_tau(tau, file, found.whole.clusters)
+        warn(f"Wrote {tau}: TAU profiles of the ranks, of their mean and of each cluster.")
+    if json:
+        sys.stdout.write(export.to_json(found, usage, name))
+    elif csv:
+        # They have no column, and the figures would mislead without them.
+        for note in (*found.notes, *(usage.warnings if usage else ())):
+            warn(f"{name}: {note}")
+        sys.stdout.write(export.to_csv(found, usage))
     else:
-        show(*report.to_text(found))
+        show(*text.to_text(found, usage))
+
+
+def _read(source: str, request: Request, simgrid: str | None) -> FileEvidence:
+    """A Paje file, or a case's true trace."""
+    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.judge.admission import problems_in_files
+    from smpi_repro.judge.observing import observing
+    from smpi_repro.search.suite import holds_a_case, open_case
+    from smpi_repro.simgrid.builds import find_build
+
+    if not holds_a_case(Path(source)):
+        with reading_progress() as update:
+            evidence = FileEvidence(source, options=request.options, on_progress=update)
+            evidence.read(_FAMILIES, extras=True)
+        return evidence
+    case, build = open_case(Path(source)).case, find_build(simgrid)
+    with replay_progress() as update, observing(case, build, request, on_progress=update) as replay:
+        for problem in problems_in_files(replay.case, replay.workspace.linted):
+            warn(problem)
+        # As a file, so that one reading gives the states, the sizes of messages and the usage.
+        evidence = FileEvidence(replay.trace_path, options=replay.options)
+        evidence.read(_FAMILIES, extras=True)
+    return evidence

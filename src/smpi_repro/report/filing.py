@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,16 +12,19 @@ from smpi_repro.case.archive import CASE_FOLDER, RESULT_FILE, pack
 from smpi_repro.case.model import Case, case_from_files
 from smpi_repro.case.staging import stage
 from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import NO_REPLAY, Missing
+from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.invariants.registry import Need, named
 from smpi_repro.judge.admission import lint_case
-from smpi_repro.judge.pipeline import judging
-from smpi_repro.judge.request import Request
+from smpi_repro.judge.pipeline import judge_file, judging
+from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.report.environment import describe_environment
-from smpi_repro.report.html import to_html
 from smpi_repro.report.json_report import json_document, to_json
 from smpi_repro.report.markdown import to_markdown
+from smpi_repro.report.page.html import Page, make_page
 from smpi_repro.simgrid import nix
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.log import without_addresses
@@ -36,23 +39,54 @@ def _replayed(
     case: Case, build: Build, request: Request, on_progress: OnProgress | None
 ) -> Iterator[tuple[Result, ReplayEvidence]]:
     with judging(case, build, request, on_progress) as (result, evidence):
-        require_valid(result)
-        if result.verdict == "skipped":
-            raise SmpiReproError(
-                f"nothing to report: {result.reasons[0]}; choose another with --simgrid"
-            )
+        _require_findings(result)
         yield result, evidence
 
 
-def page(result: Result, evidence: Evidence, rerun: str) -> bytes:
-    return to_html(result, evidence, rerun, describe_environment(result.simgrid, result.command))
+def _require_findings(result: Result) -> None:
+    """A user's invariant that raised makes the verdict `invalid` too, but leaves much to show."""
+    if not result.invariants:
+        require_valid(result)
+    if result.verdict == "skipped":
+        raise SmpiReproError(
+            f"nothing to report: {result.reasons[0]}; choose another with --simgrid"
+        )
+
+
+def _true_trace(result: Result, evidence: ReplayEvidence, request: Request) -> Evidence | Missing:
+    """Under --no-probe, only if the verdict has paid for that replay already."""
+    is_at_hand = evidence.is_from_solver or any(
+        Need.SOLVER in named(id).needs for id in result.invariants
+    )
+    if request.diagnose is Diagnose.WITH_PROBE and not (request.probe or is_at_hand):
+        return Missing("--no-probe saved the second replay")
+    solver = evidence.from_solver()
+    return solver.paje if isinstance(solver.paje, Missing) else solver
+
+
+def report_file(
+    evidence: FileEvidence, request: Request, rerun: str, globs: Sequence[str] = ()
+) -> tuple[Result, Page]:
+    evidence.read(extras=True, accept_malformed=True)
+    result = judge_file(evidence, request)
+    _require_findings(result)
+    solver = evidence if evidence.is_from_solver else NO_REPLAY
+    environment = describe_environment(result.simgrid, result.command)
+    return result, make_page(result, evidence, solver, rerun, environment, globs)
 
 
 def report_case(
-    case: Case, build: Build, request: Request, rerun: str, on_progress: OnProgress | None = None
-) -> tuple[Result, bytes]:
+    case: Case,
+    build: Build,
+    request: Request,
+    rerun: str,
+    globs: Sequence[str] = (),
+    on_progress: OnProgress | None = None,
+) -> tuple[Result, Page]:
     with _replayed(case, build, request, on_progress) as (result, evidence):
-        return result, page(result, evidence, rerun)
+        solver = _true_trace(result, evidence, request)
+        environment = describe_environment(result.simgrid, result.command)
+        return result, make_page(result, evidence, solver, rerun, environment, globs)
 
 
 def bundle(
@@ -64,13 +98,14 @@ def bundle(
     # The bundle's own copy is replayed, so the result names its files and none of the user's.
     own_copy = replace(case_from_files(CASE_FOLDER, stage(case)), mends=case.mends)
     with _replayed(own_copy, build, request, on_progress) as (result, evidence):
-        files = _bundled_files(result, evidence)
+        files = _bundled_files(result, evidence, request)
     return replace(result, case=case.name), pack(files, as_zip=out.suffix == ".zip")
 
 
-def _bundled_files(result: Result, evidence: ReplayEvidence) -> dict[str, bytes]:
+def _bundled_files(result: Result, evidence: ReplayEvidence, request: Request) -> dict[str, bytes]:
     inputs, build = evidence.workspace.inputs, evidence.workspace.build
     environment = describe_environment(result.simgrid, result.command)
+    page = make_page(result, evidence, _true_trace(result, evidence, request), _RERUN, environment)
     script = rerun_files(
         evidence.execution,
         build.name,
@@ -84,7 +119,7 @@ def _bundled_files(result: Result, evidence: ReplayEvidence) -> dict[str, bytes]
         RESULT_FILE: to_json([result]).encode(),
         "environment.json": json_document(environment=environment).encode(),
         "report.md": to_markdown(result, inputs, environment),
-        "report.html": to_html(result, evidence, _RERUN, environment),
+        "report.html": page.html,
         "shell.nix": nix.shell_for(build.version),
         "logs/smpirun.log": without_addresses(evidence.log).encode(),
     }

@@ -1,0 +1,1 @@
+"""The HTML report and its pictures. The same evidence gives the same bytes."""

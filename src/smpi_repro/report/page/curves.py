@@ -1,0 +1,121 @@
+"""Usage against capacity over time, thinned for drawing without losing a peak."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from smpi_repro.evidence.capacity import Capacities, Capacity, ResourceKind
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing
+from smpi_repro.paje.reader import Series
+from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, above, rounding_slack, stretches
+from smpi_repro.paje.timelines import levels
+from smpi_repro.paje.tokens import Floats
+
+MOST_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Each holds its highest value between two `edges`. `excess` is NaN where there is none."""
+
+    resource: str
+    kind: ResourceKind
+    edges: Floats
+    traced: Floats | None
+    solver: Floats | None
+    capacity: Floats | None
+    excess: Floats
+    thinned: bool
+
+
+def usage_series(evidence: Evidence | None, kind: ResourceKind, name: str) -> Series | None:
+    found = evidence.variables_of(name, kind.usage) if evidence else []
+    return found[0] if found else None
+
+
+def curves_of(
+    kind: ResourceKind, name: str, traced: Evidence | None, solver: Evidence | None
+) -> Curves:
+    """At least one of the two must have a usage for this resource."""
+    series_of = {
+        evidence: series
+        for evidence in (traced, solver)
+        if evidence and (series := usage_series(evidence, kind, name))
+    }
+    usage_of = {evidence: Steps.of(levels(series)) for evidence, series in series_of.items()}
+    end = _end_of_plot(list(series_of.values()))
+    most_trusted = list(series_of)[-1]
+    capacity = _capacity(most_trusted, kind, name, end)
+
+    # Every change is an edge, unless there are too many to draw.
+    starts = [steps.start for steps in (*usage_of.values(), capacity) if steps]
+    changes = np.unique(np.concatenate([[0, end], *starts]).clip(0, end))
+    thinned = len(changes) > MOST_STEPS
+    edges = np.linspace(0, end, MOST_STEPS + 1) if thinned else changes
+
+    excess = np.full(len(edges) - 1, np.nan)
+    for evidence, series in series_of.items():
+        excess = np.fmax(excess, _highest(_excess(evidence, kind, series), edges, sliver=0))
+
+    # A sliver between one activity's end and the next one's start is rounding, not a peak.
+    sliver = TICKS_OF_ROUNDING * max(evidence.tick for evidence in series_of)
+    drawn = {evidence: _highest(steps, edges, sliver) for evidence, steps in usage_of.items()}
+    return Curves(
+        resource=name,
+        kind=kind,
+        edges=edges,
+        traced=drawn.get(traced) if traced else None,
+        solver=drawn.get(solver) if solver else None,
+        capacity=_highest(capacity, edges, sliver) if capacity else None,
+        excess=excess,
+        thinned=thinned,
+    )
+
+
+def _end_of_plot(usages: list[Series]) -> float:
+    """A long idle tail is cut, since it would squeeze all that there is to see."""
+    end = max(series.end for series in usages)
+    last_change = max(float(series.time.max()) for series in usages)
+    if 0 < last_change < end / 2:
+        return 1.2 * last_change
+    return end or 1
+
+
+def _capacity(evidence: Evidence, kind: ResourceKind, name: str, end: float) -> Steps | None:
+    capacities = Capacities(evidence, kind)
+    # SimGrid's trace can be wrong about capacities too, so there the platform comes first.
+    if evidence.is_from_solver or isinstance(evidence.inventory, Missing):
+        capacity: object = capacities.in_trace(name)
+    else:
+        capacity = capacities.in_platform(name, end)
+    return capacity.steps if isinstance(capacity, Capacity) else None
+
+
+def _excess(evidence: Evidence, kind: ResourceKind, series: Series) -> Steps:
+    """The usage wherever the invariants would call it too high, and NaN elsewhere."""
+    allowed = Capacities(evidence, kind).of(series.container.name, series.end)
+    if not isinstance(allowed, Capacity):
+        return Steps.constant(np.nan)
+    exceeds = above(rounding_slack(series, evidence.tick))
+    over = stretches(levels(series), allowed.steps, exceeds, evidence.tick)
+    # Each stretch makes two steps: up to its value at its start, and back to NaN at its end.
+    times = np.column_stack([over.start, over.end]).ravel()
+    values = np.column_stack([over.value, np.full(len(over), np.nan)]).ravel()
+    return Steps(np.append(-np.inf, times), np.append(np.nan, values))
+
+
+def _highest(steps: Steps, edges: Floats, sliver: float) -> Floats:
+    """Between each two neighbouring edges, ignoring the steps that last a sliver or less."""
+    # A step that spans a whole interval is there at its middle.
+    highest = steps.at((edges[:-1] + edges[1:]) / 2)
+    # Any other step starts or ends in it. Half a sliver keeps rounding from crossing an edge.
+    starts, ends = steps.start, np.append(steps.start[1:], np.inf)
+    counts = (ends - starts > sliver) & (starts < edges[-1]) & (ends > edges[0])
+    first_interval = np.searchsorted(edges[1:-1], starts[counts] + sliver / 2, side="right")
+    last_interval = np.searchsorted(edges[1:-1], ends[counts] - sliver / 2, side="left")
+    np.fmax.at(highest, first_interval, steps.value[counts])
+    np.fmax.at(highest, last_interval, steps.value[counts])
+    return highest

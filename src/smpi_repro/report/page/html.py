@@ -1,0 +1,189 @@
+"""One self-contained page, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import jinja2
+
+from smpi_repro.base.errors import excerpt, suggestion
+from smpi_repro.base.files import cache_folder
+from smpi_repro.base.text import printable
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing
+from smpi_repro.evidence.of_file import FileEvidence
+from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.usage import Usage, is_chosen
+from smpi_repro.invariants.evaluation import evaluate
+from smpi_repro.invariants.finding import Finding
+from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
+from smpi_repro.invariants.work import work_conserved
+from smpi_repro.judge.result import Result
+from smpi_repro.report import wording
+from smpi_repro.report.heatmap import heat_map
+from smpi_repro.report.page.choice import resources_to_plot
+from smpi_repro.report.page.curves import curves_of
+from smpi_repro.report.page.gantt import gantt_chart
+from smpi_repro.report.page.paths import path_hider
+from smpi_repro.report.page.profile_plots import histograms, traffic_matrix
+from smpi_repro.report.page.usage_plot import usage_plot
+from smpi_repro.report.profile import tables
+from smpi_repro.report.profile.ranks import rank_number
+from smpi_repro.report.profile.resources import usage_in
+from smpi_repro.report.profile.statistics import Profile, profile_of
+
+MARKER = b'<meta name="generator" content="smpi-repro">'
+_MOST_ROWS, _MOST_PLOTS, _MOST_STATES, _MOST_RANKS = 12, 12, 40, 1024
+
+
+@dataclass(frozen=True)
+class Page:
+    html: bytes
+    warnings: Sequence[str]  # they are on the page too
+
+
+def make_page(
+    result: Result,
+    evidence: Evidence,
+    solver: Evidence | Missing,
+    rerun: str,
+    environment: Mapping[str, str],
+    globs: Sequence[str] = (),
+) -> Page:
+    """`solver` has the true trace. Without it, the page shows the trace that was judged."""
+    shown = evidence if isinstance(solver, Missing) else solver
+    unjudged = {} if isinstance(solver, Missing) else _outside_the_verdict(result, evidence)
+    findings = [*result.invariants.values(), *unjudged.values()]
+    usage_section, warnings = _usage_section(findings, evidence, shown, globs)
+    problems = [("warning", str(problem)) for problem in result.problems[:_MOST_ROWS]]
+    html = _template(evidence, result).render(
+        title=result.title or result.case,
+        result=result,
+        ending=wording.ending(result),
+        rerun=rerun,
+        groups=wording.groups(result, _MOST_ROWS),
+        unjudged=[wording.listing(id, unjudged[id], result, _MOST_ROWS) for id in unjudged],
+        remarks=[*wording.remarks(result), *problems],
+        no_true_trace=solver.reason if isinstance(solver, Missing) else None,
+        has_trace=not isinstance(shown.paje, Missing),
+        usage=usage_section,
+        ranks=_ranks_section(shown),
+        environment=environment,
+    )
+    return Page(printable(html).encode(), warnings)
+
+
+def _outside_the_verdict(result: Result, evidence: Evidence) -> dict[str, Finding]:
+    """The violations that the diagnosis rests on, where they were not asked for."""
+    if not result.is_replay:
+        return {}
+    findings = {solver_capacity.id: evaluate(solver_capacity, evidence)}
+    if not evidence.is_from_solver:
+        findings[trace_matches_solver.id] = evaluate(trace_matches_solver, evidence)
+    if result.tracer_crashed:
+        findings[work_conserved.id] = evaluate(work_conserved, evidence.from_solver())
+    judged = {id for id, finding in result.invariants.items() if finding.violations}
+    return {id: found for id, found in findings.items() if found.violations and id not in judged}
+
+
+def _usage_section(
+    findings: Sequence[Finding], judged: Evidence, shown: Evidence, globs: Sequence[str]
+) -> tuple[dict[str, object], list[str]]:
+    """With the warnings about `globs`."""
+    usage = usage_in(shown)
+    has_foreign_trace = not judged.is_from_solver and not isinstance(judged.paje, Missing)
+    traced = judged if has_foreign_trace else None
+    solver = shown if shown.is_from_solver and not isinstance(shown.paje, Missing) else None
+    resources = resources_to_plot(findings, usage, list(filter(None, [traced, solver])), globs)
+    curves = [curves_of(kind, name, traced, solver) for kind, name in resources[:_MOST_PLOTS]]
+    warnings = list(_faults_in_globs(globs, [name for _, name in resources], usage))
+
+    table = overview = None
+    if usage:
+        chosen = replace(usage, rows=[row for row in usage.rows if is_chosen(row.name, globs)])
+        table = tables.usage_table(chosen) if chosen.rows else None
+        if sum(row.mean is not None for row in chosen.rows) > len(curves):
+            overview = heat_map(chosen)
+    section: dict[str, object] = {
+        "plot": usage_plot(curves) if curves else None,
+        "plotted": [f"{drawn.kind.noun} {drawn.resource}" for drawn in curves],
+        "thinned": any(drawn.thinned for drawn in curves),
+        "warnings": warnings,
+        "table": table,
+        "heat_map": overview,
+    }
+    return section, warnings
+
+
+def _faults_in_globs(
+    globs: Sequence[str], chosen: Sequence[str], usage: Usage | None
+) -> Iterator[str]:
+    in_use = [row.name for row in usage.rows] if usage else []
+    for glob in globs:
+        if not any(is_chosen(name, [glob]) for name in chosen):
+            remedy = suggestion(glob, in_use, "a glob is like 'node-*'")
+            yield f"no resource in use fits {excerpt(glob)}; {remedy}"
+    if len(chosen) > _MOST_PLOTS:
+        yield f"{len(chosen):,} resources fit, and only the first {_MOST_PLOTS} are plotted"
+
+
+def _ranks_section(shown: Evidence) -> dict[str, object] | None:
+    file = shown.paje_with_extras
+    if isinstance(file, Missing) or (profile := profile_of(file)) is None:
+        return None
+    if not isinstance(shown.case, Missing):
+        profile = _with_hosts(profile, shown.hosts)
+    lasting, pairs = tables.lasting_states(profile.whole), profile.traffic
+    matrix = None
+    if pairs and not tables.fits_a_matrix(pairs):
+        matrix = traffic_matrix(pairs, [rank.name for rank in profile.ranks])
+    return {
+        "gantt": gantt_chart(file),
+        "notes": profile.notes,
+        "states": tables.state_table(profile.whole, _MOST_STATES),
+        "histograms": histograms(lasting) if lasting else None,
+        "clusters": tables.cluster_table(profile.whole),
+        "by_rank": tables.rank_table(profile, _MOST_RANKS),
+        "matrix": matrix,
+        "traffic": tables.traffic_table(profile, pairs) if pairs else None,
+    }
+
+
+def _with_hosts(profile: Profile, hosts: Sequence[str]) -> Profile:
+    """SimGrid's own trace does not put a rank under its host, but the case says where it is."""
+    host_of_rank: dict[int | None, str] = dict(enumerate(hosts))
+    ranks = [
+        replace(rank, host=rank.host or host_of_rank.get(rank_number(rank.name)))
+        for rank in profile.ranks
+    ]
+    return replace(profile, ranks=ranks)
+
+
+def _template(evidence: Evidence, result: Result) -> jinja2.Template:
+    """Every text that it prints is escaped, and loses its absolute paths."""
+    hide_paths = path_hider([result.case, cache_folder(), *_paths_of(evidence)])
+
+    def finalize(value: object) -> object:
+        is_markup = hasattr(value, "__html__")  # a macro's output, whose texts have been here
+        return hide_paths(value) if isinstance(value, str) and not is_markup else value
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("smpi_repro.report.page", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        finalize=finalize,
+    )
+    templates.filters["base64"] = lambda content: b64encode(content).decode()
+    return templates.get_template("report.html")
+
+
+def _paths_of(evidence: Evidence) -> Iterator[str | Path]:
+    if isinstance(evidence, ReplayEvidence):
+        yield from (evidence.workspace.folder, evidence.workspace.build.prefix)
+        yield from evidence.case.originals
+    elif isinstance(evidence, FileEvidence) and evidence.platform_path:
+        yield evidence.platform_path

@@ -1,0 +1,127 @@
+"""What the terminal, the page and report.md say of a result."""
+
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from support import CASES, DATA, INPUTS, cli, fake_smpirun, make_case
+
+from smpi_repro.invariants.finding import Finding, Violation
+from smpi_repro.judge.causes import Cause
+from smpi_repro.judge.result import Result
+from smpi_repro.report import terminal
+from smpi_repro.report.rounding import told_apart
+from smpi_repro.simgrid.builds import find_build
+
+PLUGIN = """
+import smpi_repro
+
+@smpi_repro.invariant
+def broken(evidence):
+    return 1 / 0
+
+@smpi_repro.invariant
+def quiet_hour(evidence):
+    yield smpi_repro.Violation("noise", "too much noise", "a", start=1, end=2)
+"""
+
+
+def details_of(name, violation, **fields):
+    result = Result(
+        case="case",
+        verdict="fail",
+        invariants={name: Finding("violated", 1, (violation,))},
+        causes=(Cause("unknown", signs=((name, violation.kind),)),),
+        **fields,
+    )
+    return [" ".join(line.split()) for line in terminal.details(result).plain.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("values", "unit", "texts"),
+    [
+        ([0, 0.160000003], "s", ["0 s", "160 ms"]),
+        ([0.99999999, 3], "s", ["1 s", "3 s"]),
+        ([1000.0000001, 1000.0000002], "s", ["1000.0000001 s", "1000.0000002 s"]),
+        ([1.000002e9, 1e9], "B/s", ["1.000002 GB/s", "1 GB/s"]),
+        ([1 / 3, 1 / 3], "", ["0.3333", "0.3333"]),
+    ],
+)
+def test_figures_are_round_and_still_differ(values, unit, texts):
+    assert told_apart(values, unit) == texts
+
+
+def test_a_table_and_the_verdict_have_round_figures():
+    violation = Violation("overlap", "", "a", 0.160000003, 0.2, 1.000002e9, 1e9, 1.000002, "flop/s")
+    lines = details_of("host-capacity", violation, outcome="completed", simulated_time=1.00000016)
+    assert "a 160 ms 200 ms 1.000002 Gflop/s 1 Gflop/s 1.000002" in lines
+    assert "verdict: fail (completed at 1 s)" in lines
+
+
+def test_a_message_is_shown_with_round_figures():
+    message = "the replay ends at 160.000003 ms, and the case states 150 ms"
+    violation = Violation("late", message, value=0.160000003, limit=0.15, unit="s")
+    lines = details_of("simulated-time", violation)
+    assert "the replay ends at 160 ms, and the case states 150 ms" in lines
+
+
+def test_waiting_ranks_get_a_line_each_whatever_their_words():
+    waiting = ("the first waits", "the second waits")
+    violation = Violation("deadlock", "; ".join(["stuck; rank by rank", *waiting]))
+    assert details_of("completes", violation, waiting=waiting)[3:6] == [
+        "stuck; rank by rank",
+        *waiting,
+    ]
+
+
+def test_a_known_bug_comes_with_the_function_at_fault():
+    at_fault = "At fault: on_action_state_change, in src/instr/instr_platform.cpp."
+    assert at_fault in cli("run", CASES / "two-ranks").stdout
+
+
+def test_a_users_error_and_a_users_message_are_shown_everywhere(tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGIN, encoding="utf-8")
+    arguments = [INPUTS / "clean", "--plugin", tmp_path / "mine.py"]
+    arguments += ["--invariant", "broken", "--invariant", "quiet-hour"]
+    assert "is at fault" in cli("bundle", *arguments, "--out", tmp_path / "bug.zip").stderr
+    with zipfile.ZipFile(tmp_path / "bug.zip") as bundle:
+        texts = [bundle.read(f"smpi-repro-bundle/report.{end}").decode() for end in ("md", "html")]
+    for text in (cli("run", *arguments).stdout, *texts):
+        _, _, finding = text.partition("has an error, and checked nothing")
+        assert "mine.py:6 raised ZeroDivisionError" in finding
+        assert "too much noise (a, from 1 s to 2 s)" in text
+
+
+def test_two_builds_of_one_version_are_told_apart(tmp_path, simgrid):
+    other = find_build(str(fake_smpirun(tmp_path, 'exec "$real" "$@"')))
+    make_case(tmp_path / "suite/runs", ["compute 1e9"])
+    make_case(tmp_path / "suite/skips", ["compute 1e9"], manifest='simgrid = ">=99"')
+    builds = ["--simgrid", simgrid.smpirun, "--simgrid", other.smpirun]
+    text = cli("run", "suite", "--verbose", *builds, cwd=tmp_path).stdout
+    for build in (simgrid, other):
+        assert f"(completed at 1 s, SimGrid {build.id})" in text
+        assert f"{build.smpirun} ({build.id})" in text
+        assert f"suite/skips on {build.id}: " in text
+
+
+def test_repairs_are_called_so():
+    result = Result(case="case", verdict="pass", mends=("comments in hostfile",))
+    for text in (terminal.brief(result), terminal.details(result)):
+        assert "repaired: comments in hostfile" in text.plain
+
+
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [
+        (["run", CASES / "two-ranks"], {"matplotlib", "polars", "scipy"}),
+        (["check", DATA / "dialects.paje"], {"matplotlib", "polars", "scipy", "pydantic"}),
+        (["profile", CASES / "two-ranks"], {"matplotlib", "polars", "scipy"}),
+    ],
+)
+def test_text_needs_no_heavy_library(command, unwanted):
+    timed = [sys.executable, "-X", "importtime", "-m", "smpi_repro", *command]
+    done = subprocess.run(timed, capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "smpi_repro.report.terminal" in imported
+    assert not imported & unwanted
