@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import platform
 import shutil
+from itertools import chain
 from pathlib import Path
 
 import nox
 
 nox.needs_version = ">=2024.4.15"
-nox.options.sessions = ["tests", "lint", "types"]
+nox.options.sessions = ["tests", "lint", "types", "native"]
 nox.options.reuse_venv = "yes"
 nox.options.error_on_external_run = False
 
@@ -20,6 +21,15 @@ nox.options.default_venv_backend = "none" if IN_NIX_SHELL else "virtualenv"
 
 FALLBACK_RELEASE = "4.1"
 MATRIX = ["3.22.4", "3.28", "3.32", "3.35", "4.1"]
+# The Debian package of each program. ViTE is given by its path, since a web tool has its name.
+TOOLS = {
+    "pj_dump": "pajeng",
+    "/usr/bin/vite": "vite",
+    "chromium": "chromium",
+    "gdb": "gdb",
+    "nix-shell": "nix-bin",
+    "cmake": "cmake",
+}
 
 
 def install(session: nox.Session, *requirements: str) -> None:
@@ -39,40 +49,43 @@ def can_use_apt() -> bool:
 def apt_install(session: nox.Session, packages: dict[str, str]) -> None:
     """As root on Debian or Ubuntu, install the package of each command that is missing."""
     missing = [package for command, package in packages.items() if not shutil.which(command)]
-    if missing and can_use_apt():
-        session.warn(
-            f"Running as root on Debian or Ubuntu, so installing {', '.join(missing)} with apt-get."
-        )
-        quiet = {"env": {"DEBIAN_FRONTEND": "noninteractive"}, "silent": True}
-        session.run("apt-get", "update", **quiet)
-        session.run("apt-get", "install", "--yes", "--no-install-recommends", *missing, **quiet)
+    if not missing or not can_use_apt():
+        return
+    session.log(f"Installing {', '.join(missing)} with apt-get.")
+    quietly = {"env": {"DEBIAN_FRONTEND": "noninteractive"}, "silent": True, "external": True}
+    session.run("apt-get", "update", **quietly)
+    session.run("apt-get", "install", "--yes", "--no-install-recommends", *missing, **quietly)
 
 
 def provide_simgrid(session: nox.Session) -> None:
-    if os.getenv("SMPI_REPRO_SIMGRID"):
+    """With the compiler that our replayer needs."""
+    is_chosen = bool(os.getenv("SMPI_REPRO_SIMGRID"))
+    apt_install(
+        session, {"g++": "g++"} if is_chosen else {"g++": "g++", "smpirun": "libsimgrid-dev"}
+    )
+    if is_chosen or shutil.which("smpirun"):
         return
-    apt_install(session, {"smpirun": "libsimgrid-dev"})
-    if not shutil.which("smpirun"):
-        session.warn(
-            f"There is no smpirun on PATH, so SimGrid {FALLBACK_RELEASE} is built into your cache, once, in a few "
-            "minutes. With root, `sudo apt-get install libsimgrid-dev` is quicker."
-        )
-        session.run("smpi-repro", "simgrid", "install", FALLBACK_RELEASE)
-        session.env["SMPI_REPRO_SIMGRID"] = FALLBACK_RELEASE
+    session.log(
+        f"There is no smpirun on PATH, so SimGrid {FALLBACK_RELEASE} is built into your cache, "
+        "once, in a few minutes. With root, `sudo apt-get install libsimgrid-dev` is quicker."
+    )
+    session.run("smpi-repro", "simgrid", "install", FALLBACK_RELEASE)
+    session.env["SMPI_REPRO_SIMGRID"] = FALLBACK_RELEASE
 
 
 @nox.session
 def reproduce(session: nox.Session) -> None:
-    """Reproduce the founding bug."""
+    """Show hosts used beyond their capacity in SimGrid's trace, and then the true figures."""
     install(session, "-e", ".")
     provide_simgrid(session)
     session.run("smpi-repro", "run", "cases/usage-exceeds-capacity", *session.posargs)
+    if not session.posargs:
+        session.run("smpi-repro", "usage", "cases/usage-exceeds-capacity")
 
 
 def run_tests(session: nox.Session, *arguments: str) -> None:
     provide_simgrid(session)
-    # The probe and the recorder need compilers.
-    apt_install(session, {"g++": "g++", "git": "git"})
+    apt_install(session, {"git": "git"})
     session.run("pytest", "-n", "auto", *(session.posargs or arguments))
 
 
@@ -88,29 +101,17 @@ def test_tools(session: nox.Session) -> None:
     """Install the programs without which some tests skip."""
     if not can_use_apt():
         session.error(
-            "Run this as root on Debian or Ubuntu, or install pajeng, chromium, gdb, cmake and nix yourself."
+            f"Run this as root on Debian or Ubuntu, or install {', '.join(TOOLS.values())}."
         )
-    apt_install(
-        session,
-        {
-            "pj_dump": "pajeng",
-            "chromium": "chromium",
-            "gdb": "gdb",
-            "nix-shell": "nix-bin",
-            "cmake": "cmake",
-        },
-    )
+    apt_install(session, TOOLS)
 
 
 @nox.session
 def lowest(session: nox.Session) -> None:
     """Run the tests on the lowest versions that pyproject.toml allows."""
     project = nox.project.load_toml("pyproject.toml")["project"]
-    declared = [
-        *project["dependencies"],
-        *(each for extra in project["optional-dependencies"].values() for each in extra),
-    ]
-    install(session, "-e", ".", *(each.replace(">=", "==") for each in declared))
+    declared = chain(project["dependencies"], *project["optional-dependencies"].values())
+    install(session, "-e", ".", *(requirement.replace(">=", "==") for requirement in declared))
     run_tests(session)
 
 
@@ -131,6 +132,15 @@ def types(session: nox.Session) -> None:
 
 
 @nox.session
+def native(session: nox.Session) -> None:
+    """Compile the C and C++ with warnings as errors, and check their format."""
+    install(session, "-e", ".")
+    provide_simgrid(session)
+    apt_install(session, {"clang-format": "clang-format"})
+    session.run("python", "tools/check_native.py", session.create_tmp())
+
+
+@nox.session
 def nix(session: nox.Session) -> None:
     """Run a real `nix-shell --pure` on shell.nix, with a stand-in for nixpkgs."""
     install(session, "-e", ".[test,cluster]")
@@ -142,7 +152,7 @@ def nix(session: nox.Session) -> None:
 
 @nox.session
 def matrix(session: nox.Session) -> None:
-    """Build releases, run every case on each, and write docs/known-bugs.md. Takes releases, or `all`."""
+    """Run every case on these releases, or on `all`, and write docs/known-bugs.md."""
     install(session, "-e", ".")
     session.run("python", "tools/known_bugs.py", *(session.posargs or MATRIX))
 
@@ -159,7 +169,7 @@ def fuzz(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Time smpi-repro beside its peers. Takes any of: start paje suite reduce."""
+    """Time smpi-repro beside its peers. Takes any of: start suite reduce cluster paje."""
     install(session, "-e", ".", "picire==21.8", "setuptools<80")  # picire imports pkg_resources
     provide_simgrid(session)
     apt_install(session, {"pj_dump": "pajeng"})

@@ -45,7 +45,9 @@ let
   '';
 in
 pkgs.mkShell {
-  packages = [ toolkit python smpi-repro ];
+  # Our replayer is compiled on first use, against headers of SimGrid that include Boost's.
+  packages = [ toolkit python smpi-repro pkgs.gcc ];
+  buildInputs = [ pkgs.boost ];
 
   # The package runs from this checkout. noxfile.py sees this variable, and installs nothing.
   SMPI_REPRO_SOURCE = toString ./src;

@@ -1,1 +1,1 @@
-"""Benchmarks, each beside a peer in the same run. docs/performance.md has the method and the figures."""
+"""Benchmarks, each beside a peer in the same run. docs/performance.md has the method."""

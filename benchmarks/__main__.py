@@ -4,13 +4,20 @@ import sys
 from pathlib import Path
 
 import smpi_repro
-from benchmarks import paje, reduce, small
+from benchmarks import paje, reduce, small, truth
 from smpi_repro.base.files import scratch_folder
 
-BENCHMARKS = {"start": small.start, "suite": small.suite, "reduce": reduce.main, "paje": paje.main}
+# The steps of one benchmark share a folder.
+BENCHMARKS = {
+    "start": [small.start],
+    "suite": [small.suite],
+    "reduce": [reduce.main],
+    "cluster": [truth.large_platform],
+    "paje": [truth.long_run, paje.main],
+}
 
 chosen = sys.argv[1:] or list(BENCHMARKS)
-if not BENCHMARKS.keys() >= {*chosen}:
+if not set(chosen) <= BENCHMARKS.keys():
     sys.exit(f"choose among {', '.join(BENCHMARKS)}")
 if not shutil.which("pj_dump"):
     sys.exit("the peer, pj_dump, is missing: `sudo apt-get install pajeng`")
@@ -19,4 +26,5 @@ compileall.compile_dir(Path(smpi_repro.__file__).parent, quiet=1)
 for name in chosen:
     print(f"\n== {name}", flush=True)
     with scratch_folder() as folder:
-        BENCHMARKS[name](folder)
+        for step in BENCHMARKS[name]:
+            step(folder)

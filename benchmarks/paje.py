@@ -1,12 +1,9 @@
-"""A long run: lint and staging beside the replay, then reading its trace beside pj_dump."""
+"""Reading the trace that `truth.long_run` leaves, beside pj_dump."""
 
 import subprocess
 from pathlib import Path
 
-from benchmarks.small import bare_replay
 from benchmarks.timing import compare, measure, show
-from benchmarks.workload import RANKS, halo_case
-from smpi_repro.base.files import write_files
 
 LINT_AND_STAGE = """
 from pathlib import Path
@@ -20,7 +17,7 @@ case = read_case(Path())
 assert not lint(case, find_build("3.32")).problems
 write_files(Path("staged"), stage(case))
 """
-# SimGrid would need 54 GB for a run ten times as long, so the events are repeated, later and with new keys.
+# SimGrid would need 54 GB for ten times the run, so its events are repeated, later, with new keys.
 TEN_TIMES = r"""
 $1 == 7 { ends[++count] = $0; if ($2 > span) span = $2; next }
 { print }
@@ -35,22 +32,16 @@ END {
         }
         close("body")
     }
-    for (each = 1; each <= count; each++) { $0 = ends[each]; $2 = sprintf("%.9f", 10 * span); print }
+    for (end = 1; end <= count; end++) { $0 = ends[end]; $2 = sprintf("%.9f", 10 * span); print }
 }
 """
 CAPACITY = ["--invariant", "host-capacity", "--invariant", "link-capacity"]
 
 
 def main(folder: Path) -> None:
-    write_files(folder, halo_case(5000, {}))
-    options = "--cfg=tracing/smpi/computing:yes --cfg=tracing/precision:9"
-    costs = {
-        "smpirun -replay": measure(["sh", "-c", f"{bare_replay(RANKS)} {options} 2>log"], folder)
-    }
-    show(
-        costs | compare({"lint and staging": ["python", "-c", LINT_AND_STAGE]}, folder),
-        "smpirun -replay",
-    )
+    print()
+    costs = {"lint and staging": measure(["python", "-c", LINT_AND_STAGE], folder)}
+    show(costs, "lint and staging")
 
     with (folder / "trace.paje").open("rb") as trace:
         print(f"\nThe trace has {sum(1 for _ in trace):,} lines and {trace.tell() / 1e6:.0f} MB.")

@@ -54,14 +54,13 @@ def main(_: Path) -> None:
 
 
 def row(name: str, started: float, replays: int, ranks: int, lines: int) -> None:
-    print(
-        f"  {name:20}{time.monotonic() - started:6.1f} s {replays:5} replays {ranks:3} ranks {lines:6} lines",
-        flush=True,
-    )
+    seconds = time.monotonic() - started
+    size = f"{ranks:3} ranks {lines:6} lines"
+    print(f"  {name:20}{seconds:6.1f} s {replays:5} replays {size}", flush=True)
 
 
 def with_picire(case: Case, lines: list[str], failure: Failure, budget: float) -> None:
-    """It edits one shared trace, line by line. Candidates that lint refuses cost it no replay either."""
+    """It edits one shared trace by lines. What lint refuses costs it no replay either."""
     build, started = find_build("3.32"), time.monotonic()
     best, replays = lines, 0
 

@@ -3,20 +3,12 @@
 from pathlib import Path
 
 from benchmarks.timing import compare, show
+from benchmarks.workload import smpirun
 from smpi_repro.base.files import write_files
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.staging import case_files, trace_text
-from smpi_repro.simgrid.builds import find_build
 
 CASES = Path(__file__).parent.parent / "cases"
-SMPIRUN = (
-    "-replay trace_files.txt -np {ranks} -platform platform.xml -hostfile hostfile -trace -trace-file trace.paje "
-    "--cfg=tracing/uncategorized:yes --cfg=host/model:ptask_L07"
-)
-
-
-def bare_replay(ranks: int) -> str:
-    return f"{find_build('3.32').smpirun} {SMPIRUN.format(ranks=ranks)}"
 
 
 def start(folder: Path) -> None:
@@ -35,11 +27,9 @@ def suite(folder: Path) -> None:
         hosts = [f"a{number}", "b"]
         platform = {"platform.xml": pair.replace(b'"a"', b'"a%d"' % number)}
         actions = [f"compute {number + 1}e7", "send 1 0 1e6"], ["recv 0 0 1e6", "compute 2e9"]
-        traces = [
-            trace_text(rank, ["init", *each, "finalize"]) for rank, each in enumerate(actions)
-        ]
+        traces = [trace_text(rank, ["init", *own, "finalize"]) for rank, own in enumerate(actions)]
         write_files(folder / f"cases/{number}", case_files(Manifest(), platform, hosts, traces))
-    one = f"cd $0 && {bare_replay(2)} 2>log && pj_dump trace.paje >trace.csv"
+    one = f"cd $0 && {smpirun(2)} 2>log && pj_dump trace.paje >trace.csv"
     commands = {
         "xargs -P2: smpirun, then pj_dump": [
             "sh",

@@ -16,19 +16,23 @@ class Cost:
     seconds: float
     megabytes: float
 
+    def followed_by(self, other: "Cost") -> "Cost":
+        return Cost(self.seconds + other.seconds, max(self.megabytes, other.megabytes))
 
-# A child's peak memory starts at its parent's, so the parent is this small process and not the benchmark.
+
+# A child's peak memory starts at its parent's, so the parent is this small process.
 _STOPWATCH = """
 import os, sys, time
 output = (os.POSIX_SPAWN_OPEN, 1, "output", os.O_WRONLY | os.O_CREAT, 0o644)
 started = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[output]), 0)
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[output])
+_, status, usage = os.wait4(child, 0)
 print(os.waitstatus_to_exitcode(status), time.perf_counter() - started, usage.ru_maxrss)
 """
 
 
 def measure(command: Command, folder: Path) -> Cost:
-    """Standard output goes to a file. Our status 1 is a verdict; any other failure voids the figure."""
+    """Output goes to a file. Our status 1 is a verdict; any other failure voids the figure."""
     (folder / "output").unlink(missing_ok=True)
     os.sync()  # or writing out the last command's output would be charged to this one
     reading = subprocess.check_output(
@@ -41,7 +45,7 @@ def measure(command: Command, folder: Path) -> Cost:
 
 
 def compare(commands: Mapping[str, Command], folder: Path, rounds: int = 3) -> dict[str, Cost]:
-    """The median time and the largest peak. The commands take turns, so that a slow minute slows them all."""
+    """The median time and the largest peak. They take turns, so a slow minute slows them all."""
     runs = [
         {name: measure(command, folder) for name, command in commands.items()}
         for _ in range(rounds)
@@ -59,7 +63,5 @@ def show(costs: Mapping[str, Cost], peer: str) -> None:
     for name, cost in costs.items():
         ratio = cost.seconds / costs[peer].seconds
         relative = f"{ratio:.2f} x its time" if ratio > 0.5 else f"{1 / ratio:.1f} x faster"
-        print(
-            f"{name:42}{cost.seconds:7.2f} s {cost.megabytes:6.0f} MB  {'the peer' if name == peer else relative}",
-            flush=True,
-        )
+        verdict = "the peer" if name == peer else relative
+        print(f"{name:42}{cost.seconds:7.2f} s {cost.megabytes:6.0f} MB  {verdict}", flush=True)

@@ -1,35 +1,53 @@
-"""32 ranks on 16 hosts of a SHARED cluster: rounds of uneven compute, two-way halo exchange and allreduce."""
+"""The cases that are timed, and the plain smpirun command for them."""
 
 from random import Random
 
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import PROLOGUE
 from smpi_repro.case.staging import case_files, trace_text
+from smpi_repro.simgrid.builds import find_build
 
 RANKS = 32
-PLATFORM = f"""{PROLOGUE}<platform version="4.1">
-  <zone id="world" routing="Full">
-    <cluster id="c" prefix="n" suffix="" radical="0-15" speed="1Gf" bw="125MBps" lat="10us" sharing_policy="SHARED"/>
-  </zone>
-</platform>
-"""
+
+
+def smpirun(ranks: int, *, traced: bool = True) -> str:
+    inputs = f"-replay trace_files.txt -np {ranks} -platform platform.xml -hostfile hostfile"
+    tracing = "-trace -trace-file trace.paje --cfg=tracing/uncategorized:yes" if traced else ""
+    return f"{find_build('3.32').smpirun} {inputs} {tracing} --cfg=host/model:ptask_L07"
 
 
 def halo_case(rounds: int, config: dict[str, str]) -> dict[str, bytes]:
+    """32 ranks on 16 hosts of a SHARED cluster, which SimGrid 3.32 can trace."""
+    hosts = [f"n{rank // 2}" for rank in range(RANKS)]
+    platform = _cluster(16, "SHARED")
+    return case_files(Manifest(timeout=1200, config=config), platform, hosts, _halo(RANKS, rounds))
+
+
+def large_cluster_case() -> dict[str, bytes]:
+    hosts = [f"n{rank * 8000}" for rank in range(8)]
+    return case_files(Manifest(), _cluster(65_536, "SPLITDUPLEX"), hosts, _halo(8, 100))
+
+
+def _halo(ranks: int, rounds: int) -> list[bytes]:
+    """Rounds of uneven compute, two-way halo exchange and allreduce."""
     random, traces = Random(1), []
-    for rank in range(RANKS):
-        neighbours = (rank - 1) % RANKS, (rank + 1) % RANKS
+    for rank in range(ranks):
+        neighbours = (rank - 1) % ranks, (rank + 1) % ranks
         exchange = [f"{verb} {peer} 0 100000" for verb in ("irecv", "isend") for peer in neighbours]
         actions = ["init"]
         for _ in range(rounds):
-            actions += [
-                f"compute {random.randint(1_000_000, 3_000_000)}",
-                *exchange,
-                "waitall",
-                "allreduce 8 0",
-            ]
+            flops = random.randint(1_000_000, 3_000_000)
+            actions += [f"compute {flops}", *exchange, "waitall", "allreduce 8 0"]
         traces.append(trace_text(rank, [*actions, "finalize"]))
-    hosts = [f"n{rank // 2}" for rank in range(RANKS)]
-    return case_files(
-        Manifest(timeout=1200, config=config), {"platform.xml": PLATFORM.encode()}, hosts, traces
-    )
+    return traces
+
+
+def _cluster(hosts: int, policy: str) -> dict[str, bytes]:
+    text = f"""{PROLOGUE}<platform version="4.1">
+  <zone id="world" routing="Full">
+    <cluster id="c" prefix="n" suffix="" radical="0-{hosts - 1}" speed="1Gf" bw="125MBps" lat="10us"
+             sharing_policy="{policy}"/>
+  </zone>
+</platform>
+"""
+    return {"platform.xml": text.encode()}

@@ -1,4 +1,5 @@
-/* Heat on a ring: each step exchanges halos with both neighbours, relaxes, and reduces the residual.
+/* Heat on a ring: each step exchanges halos with both neighbours, relaxes, and reduces the
+ * residual.
  *
  *   smpicc -O2 halo.c -o halo
  *   smpi-repro record halo-exchange -- srun -n4 ./halo -n 50 50 50
@@ -10,8 +11,7 @@
 
 enum { STEPS = 3 };
 
-int main(int argc, char* argv[])
-{
+int main(int argc, char* argv[]) {
   int rank, ranks;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -35,12 +35,13 @@ ENDLESS = {
 def platform(zone=PAIR, config="", routing="Full"):
     return (
         "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
-        f'<platform version="4.1">{config}\n<zone id="z" routing="{routing}">\n{zone}\n</zone>\n</platform>\n'
+        f'<platform version="4.1">{config}\n'
+        f'<zone id="z" routing="{routing}">\n{zone}\n</zone>\n</platform>\n'
     )
 
 
 def make_case(folder, traces, hosts="a b", zone=PAIR, manifest=None, files=None):
-    """A trace is its actions between `init` and `finalize`, with semicolons between them. `files` override."""
+    """A trace is its actions between `init` and `finalize`, split by `;`. `files` override."""
     contents = {
         "platform.xml": platform(zone),
         "hostfile": "".join(f"{host}\n" for host in hosts.split()),

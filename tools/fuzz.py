@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing: `fuzz.py TARGET CORPUS SECONDS`. Any exception but our own errors is a bug."""
+"""Coverage-guided fuzzing: `fuzz.py TARGET CORPUS SECONDS`. Any exception but ours is a bug."""
 
 import io
 import sys
@@ -8,13 +8,14 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["smpi_repro"]):
-    from smpi_repro import invariants
     from smpi_repro.base.errors import SmpiReproError, has_errors
     from smpi_repro.case.deployment import deployment_of, options_of
     from smpi_repro.case.launcher import parse_command
     from smpi_repro.case.model import case_from_files
     from smpi_repro.case.staging import stage
-    from smpi_repro.evidence.evidence import Evidence, Missing
+    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.judge.pipeline import judge_file
+    from smpi_repro.judge.request import Request
     from smpi_repro.lint import lint
     from smpi_repro.paje.dump import write_csv
     from smpi_repro.paje.reader import read_events
@@ -41,7 +42,7 @@ def paje(data: bytes) -> None:
     path.write_bytes(data)
     file = read_events(path, extras=True)
     write_csv(Tables(file), io.BytesIO(), decimals=6, header=True, user_defined=True)
-    invariants.evaluate(invariants.applying("trace"), Evidence(file, {}, Missing("no platform")))
+    judge_file(FileEvidence(path), Request())
 
 
 def case(data: bytes) -> None:

@@ -17,13 +17,16 @@ MARKS = {"reproduced": "●", "pass": "·", "skipped": "n/a"}
 INTRODUCTION = """\
 # Known bugs
 
-SimGrid's bugs, grouped by the function at fault. `nox -s matrix -- {arguments}` writes this page from
-[`known_bugs.py`](../src/smpi_repro/judge/known_bugs.py) and from a replay of every case on each of these releases.
-Each case's `case.toml` works out its figures.
+SimGrid's bugs, grouped by the function at fault. `nox -s matrix -- {arguments}` writes this page
+from [`known_bugs.py`](../src/smpi_repro/judge/known_bugs.py), and from a replay of every case on
+each of these releases. Each case's `case.toml` works out its figures.
 
-● means that the case's bug is reproduced, · that the case passes, and n/a that it is skipped. A case that passes on a
-later release may only have its bug masked: 4.1 draws no topology, which hides `dijkstra-topology` and `display-sizes`.
-○ means that it is reproduced, but that another cause, or none, is [confirmed](invariants.md#known-bugs) there.
+| mark | the case |
+|---|---|
+| ● | shows this bug |
+| ○ | shows its symptom, but another cause, or none, is [confirmed](invariants.md#known-bugs) there |
+| · | passes, though the bug may only be masked: 4.1 draws no topology, which hides two |
+| n/a | is skipped |
 """
 
 # By the name of a case: its results, in the order of the releases.

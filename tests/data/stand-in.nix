@@ -21,6 +21,8 @@ let
 in
 {
   simgrid = links "simgrid";
+  gcc = links "gcc";
+  boost = links "boost";
   python3.withPackages = choose:
     assert builtins.deepSeq (choose (builtins.fromJSON (builtins.readFile "${tools}/python.json"))) true;
     links "python";

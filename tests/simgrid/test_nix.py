@@ -72,11 +72,13 @@ def run_nix(tmp_path):
 @pytest.fixture
 def stand_in(tmp_path, simgrid):
     tools = tmp_path / "tools"
-    for folder in ("shell", "base", "simgrid", "python"):
+    for folder in ("shell", "base", "simgrid", "python", "gcc", "boost"):
         (tools / folder).mkdir(parents=True)
     (tools / "shell/bash").symlink_to(shutil.which("bash"))
     for name in BASE.split():
         (tools / "base" / name).symlink_to(shutil.which(name))
+    for name in ("as", "ld"):  # smpicxx gives the compiler itself by its path
+        (tools / "gcc" / name).symlink_to(shutil.which(name))
     (tools / "simgrid/smpirun").symlink_to(simgrid.smpirun)
     for name, module in (("python", ""), ("nox", "-m nox"), ("pytest", "-m pytest")):
         script = f'#!/bin/sh\nexec "{sys.executable}" {module} "$@"\n'
@@ -87,11 +89,13 @@ def stand_in(tmp_path, simgrid):
     return ["--arg", "pkgs", f'import {DATA}/stand-in.nix {{ tools = "{tools}"; }}']
 
 
-def test_a_pure_shell_reproduces_the_2019_bug_and_installs_nothing(run_nix, stand_in):
+def test_a_pure_shell_reproduces_the_2019_bug_and_installs_nothing(run_nix, stand_in, tmp_path):
     script = "! command -v pip && nox -s reproduce && pytest -q -p no:cacheprovider cases/two-ranks"
-    done = run_nix("nix-shell", "--pure", *stand_in, "--run", script)
+    new_cache = f"export SMPI_REPRO_CACHE={tmp_path}/cache"
+    done = run_nix("nix-shell", "--pure", *stand_in, "--run", f"{new_cache}; {script}")
     assert done.returncode == 0, done.stderr
     assert "verdict: reproduced" in done.stdout
+    assert "Bottleneck: host node-0" in done.stdout
     assert "1 passed" in done.stdout
     assert "install" not in done.stderr
 

@@ -200,11 +200,8 @@ def test_a_model_that_keeps_no_load_is_named_and_nothing_is_made_up(tmp_path):
 
 
 def test_vite_draws_the_ranks_and_their_messages(tmp_path):
-    need_program("dpkg")
-    if subprocess.run(["dpkg", "-s", "vite"], capture_output=True).returncode:
-        pytest.skip("Debian's vite is not installed; see `nox -s test-tools`")
     cli("trace", CASES / "waitall-tags", "--out", tmp_path / "t.paje")
-    export = ["/usr/bin/vite", "t.paje", "-e", "t.svg"]
+    export = [need_program("/usr/bin/vite"), "t.paje", "-e", "t.svg"]
     offscreen = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
     done = subprocess.run(export, cwd=tmp_path, env=offscreen, capture_output=True, text=True)
     assert "0 errors" in done.stdout + done.stderr

@@ -247,10 +247,9 @@ class _PlatformReader:
         beside_platform = posixpath.join(posixpath.dirname(self.name), path)
         found = self.reader.find([beside_platform, path])
         if found is None:
-            raise self._refusal(
-                f"{owner if key == 'value' else key} names {excerpt(path, 200)}, which is not there; "
-                "put it beside the platform"
-            )
+            what = owner if key == "value" else key
+            fault = f"{what} names {excerpt(path, 200)}, which is not there"
+            raise self._refusal(f"{fault}; put it beside the platform")
         if key in _CAPACITY_FILES:
             self.profiles[_CAPACITY_FILES[key], owner] = ProfileSource(self.reader.text(found))
         elif key == "file":

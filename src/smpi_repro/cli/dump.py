@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import click
 
@@ -15,6 +15,9 @@ from smpi_repro.base.errors import Problem, SmpiReproError
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH
 from smpi_repro.cli.output import reading_progress, warn
+
+if TYPE_CHECKING:
+    from smpi_repro.paje.scan import Defect
 
 _MOST_WARNINGS = 10
 
@@ -66,7 +69,9 @@ def dump(
     from smpi_repro.paje.reader import read_events
     from smpi_repro.paje.tables import Tables
 
-    if not (-math.inf if start is None else start) <= (math.inf if end is None else end):
+    first = -math.inf if start is None else start
+    last = math.inf if end is None else end
+    if not first <= last:  # also where one is NaN
         raise SmpiReproError("--start and --end must be times, in that order")
     by_ending = {".parquet": "parquet", ".json": "chrome"}
     format_ = format_ or by_ending.get(out.suffix if out else "", "csv")
@@ -89,24 +94,19 @@ def dump(
                     tables, stream, decimals=precision, header=header, user_defined=user_defined
                 )
 
-    findings = sorted(tables.findings, key=lambda each: each.line)
-    incomplete = [each for each in findings if each.kind == "unpaired-link"]
-    others = [each for each in findings if each.kind != "unpaired-link"]
-    for finding in others[:_MOST_WARNINGS]:
-        warn(Problem(file.name, finding.line, finding.message, "warning"))
-    if len(others) > _MOST_WARNINGS:
-        warn(
-            f"{file.name}: warning: and {len(others) - _MOST_WARNINGS:,} more; `smpi-repro check` lists them"
-        )
-    if incomplete and not ignore_incomplete_links:
-        warn(
-            Problem(
-                file.name,
-                incomplete[0].line,
-                f"{incomplete[0].message}; they are left out, and -z accepts that",
-            )
-        )
+    unpaired = [defect for defect in tables.findings if defect.kind == "unpaired-link"]
+    _warn_of(file.name, [defect for defect in tables.findings if defect not in unpaired])
+    if unpaired and not ignore_incomplete_links:
+        message = f"{unpaired[0].message}; they are left out, and -z accepts that"
+        warn(Problem(file.name, unpaired[0].line, message))
         sys.exit(1)
+
+
+def _warn_of(trace: str, defects: Sequence[Defect]) -> None:
+    for defect in sorted(defects, key=lambda defect: defect.line)[:_MOST_WARNINGS]:
+        warn(Problem(trace, defect.line, defect.message, "warning"))
+    if (unshown := len(defects) - _MOST_WARNINGS) > 0:
+        warn(f"{trace}: warning: and {unshown:,} more; `smpi-repro check` lists them")
 
 
 @contextmanager

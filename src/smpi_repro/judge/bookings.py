@@ -1,4 +1,4 @@
-"""How SimGrid's tracer writes usage: an activity's rate is added at one time, and taken off later."""
+"""How SimGrid's tracer writes usage: an activity's rate is added, and later taken off."""
 
 from __future__ import annotations
 

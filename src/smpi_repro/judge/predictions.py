@@ -1,4 +1,4 @@
-"""What each known bug predicts. A function here tells whether the figures are the predicted ones."""
+"""What each known bug predicts. Each function tells whether the figures fit."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Symptom:
 
 
 def booked_at_last_rate(symptom: Symptom) -> bool:
-    """Each activity is booked at the rate that it ended with, and the simulation itself is right."""
+    """Each activity is booked at the rate that it ended with, and the simulation is right."""
     kind = _resource_kind(symptom)
     bookings = _bookings(symptom, kind)
     if not bookings:

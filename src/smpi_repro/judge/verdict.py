@@ -25,7 +25,7 @@ def decide(
     outcome: Outcome | None,
     excused: Collection[str] = (),
 ) -> tuple[Verdict, tuple[str, ...]]:
-    """The verdict, with its reasons. `excused` invariants may be violated without being expected."""
+    """The verdict, with its reasons. `excused` invariants may be violated unexpectedly."""
     pleas = [
         plea
         for name, finding in findings.items()

@@ -27,7 +27,7 @@ NO_HOST_LOAD = "with cpu/optim:TI SimGrid keeps no load for hosts; use cpu/optim
 
 _CANNOT_WRITE = 74  # the replayer's exit status
 # The ranks share one writer, so they may neither each have a copy of it nor run at the same time.
-_OWN_OPTIONS = ["--cfg=smpi/privatization:no", "--cfg=contexts/nthreads:1"]
+OPTIONS = ["--cfg=smpi/privatization:no", "--cfg=contexts/nthreads:1"]
 _INSTALL_ONE = "install one, on Debian or Ubuntu with `sudo apt-get install g++`"
 
 
@@ -69,22 +69,26 @@ def replay_from_solver(
     (folder / "tmp").mkdir(exist_ok=True)
     # smpirun splits paths at spaces, and the cache's may have some.
     shutil.copy(compiled(build), folder / "tmp/replayer")
-    settings = {
-        "OUTPUT": SOLVER_FILE,
-        "COMMENTS": _comments(build, options),
-        "ACTIONS": " ".join(SIGNATURES),
-        "DATATYPE_SIZES": " ".join(map(str, dialect.datatype_sizes(build))),
-        "WHOLE_PLATFORM": "yes" if whole_platform else "no",
-        "HOST_LOAD": "yes" if hosts_have_a_load(options) else "no",
-    }
-    variables = {f"SMPI_REPRO_{name}": value for name, value in settings.items()}
-    own_launch = replace(launch.untraced(*_OWN_OPTIONS, "./tmp/replayer"), variables=variables)
+    variables = settings(build, options, whole_platform=whole_platform)
+    own_launch = replace(launch.untraced(*OPTIONS, "./tmp/replayer"), variables=variables)
     execution = execute(build, folder, own_launch)
     if execution.status == _CANNOT_WRITE:
         raise SmpiReproError(
             f"the trace cannot be written under {folder.parent}; make room there, or set TMPDIR"
         )
     return execution
+
+
+def settings(build: Build, options: Mapping[str, str], *, whole_platform: bool) -> dict[str, str]:
+    """The environment variables that replayer.cpp reads."""
+    return {
+        "SMPI_REPRO_OUTPUT": SOLVER_FILE,
+        "SMPI_REPRO_COMMENTS": _comments(build, options),
+        "SMPI_REPRO_ACTIONS": " ".join(SIGNATURES),
+        "SMPI_REPRO_DATATYPE_SIZES": " ".join(map(str, dialect.datatype_sizes(build))),
+        "SMPI_REPRO_WHOLE_PLATFORM": "yes" if whole_platform else "no",
+        "SMPI_REPRO_HOST_LOAD": "yes" if hosts_have_a_load(options) else "no",
+    }
 
 
 def end_time(trace: Path) -> float:

@@ -1,0 +1,23 @@
+"""Compile the C and C++ with warnings as errors, and check their format. Takes a scratch folder."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from smpi_repro.simgrid import replayer
+from smpi_repro.simgrid.builds import find_build
+
+build, output = find_build(), Path(sys.argv[1], "program")
+programs = sorted(Path("examples").glob("*.c"))
+# As system headers, SimGrid's own are not held to our warnings.
+headers = build.prefix / "include"
+strict = ["-Wall", "-Wextra", "-Werror", "-isystem", headers / "smpi", "-o", output]
+if headers.resolve() != Path("/usr/include"):
+    strict += ["-isystem", headers]
+
+commands = [
+    ["clang-format", "--dry-run", "--Werror", *programs, *replayer.SOURCES.iterdir()],
+    [build.tool("smpicxx"), *strict, *replayer.COMPILER_FLAGS, replayer.SOURCES / "replayer.cpp"],
+    *([build.tool("smpicc"), *strict, "-O2", program] for program in programs),
+]
+sys.exit(max(subprocess.run(command).returncode for command in commands))
