@@ -129,8 +129,8 @@ def simulators_under(pid):
     try:
         return [
             each
-            for each in psutil.Process(pid).children(recursive=True)
-            if each.name() == "smpimain"
+            for process in psutil.Process(pid).children(recursive=True)
+            if process.name() == "smpimain"
         ]
     except psutil.NoSuchProcess:
         return []
@@ -188,6 +188,9 @@ def write_paje(folder, events, containers=CONTAINERS):
     """Events have semicolons between them."""
     path = folder / "trace.paje"
     path.write_text(
-        HEADER + TYPES + containers + "".join(f"{each.strip()}\n" for each in events.split(";"))
+        HEADER
+        + TYPES
+        + containers
+        + "".join(f"{process.strip()}\n" for process in events.split(";"))
     )
     return path

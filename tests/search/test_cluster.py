@@ -48,7 +48,7 @@ def test_verdicts_equal_the_local_ones_though_a_worker_is_killed(cluster, tmp_pa
             ["compute 1e9;" * 300, f"compute {number + 1}e9"],
             ["a b", "a a", "a zz"][number % 3],
         )
-    # The paths are relative and the workers are in another folder, so only the cases' content can reach them.
+    # The paths are relative and the workers are elsewhere, so only content can reach them.
     command = [*COMMAND, "run", "cases", "--json", "--scheduler", address, "--out", "out"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as run:
         wait_for(lambda: simulators_under(workers[0].pid))

@@ -39,7 +39,7 @@ def test_any_path_works_and_nothing_is_left_behind(tmp_path):
     code, document = cli_json(
         "run", *cases, "--jobs", "4", cwd=cases[0], env={"TMPDIR": str(scratch)}
     )
-    assert (code, [each["case"] for each in document["results"]]) == (0, list(map(str, cases)))
+    assert (code, [result["case"] for result in document["results"]]) == (0, list(map(str, cases)))
     assert (snapshot(tmp_path), list(scratch.iterdir())) == (before, [])
 
 
@@ -65,8 +65,8 @@ def test_an_interruption_ends_the_simulators_and_removes_the_jobs_folders(
         wait_for(lambda: len(simulators_under(run.pid)) == 2)
         simulators = simulators_under(run.pid)
         assert all(
-            each.name.startswith(f"smpi-repro-{prefix}-42-1-.head-node-")
-            for each in scratch.iterdir()
+            folder.name.startswith(f"smpi-repro-{prefix}-42-1-.head-node-")
+            for folder in scratch.iterdir()
         )
         run.send_signal(ending)
         assert b"Traceback" not in run.communicate(timeout=60)[1]
@@ -198,8 +198,10 @@ def test_out_keeps_a_script_that_gives_the_same_trace_and_overwrites_nothing(tmp
     subprocess.run(
         [first / "rerun.sh"], env=os.environ | {"SMPIRUN": str(simgrid.smpirun)}, check=True
     )
-    again, kept = ((each / "trace.paje").read_text().partition("%")[2] for each in (first, second))
-    assert again == kept != ""
+    again, kept = (
+        (folder / "trace.paje").read_bytes().partition(b"%")[2] for folder in (first, second)
+    )
+    assert again == kept != b""
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def read_hostfile(name: str, reader: Reader, declared: Collection[str] = ()) -> 
     for line, text in reader.lines(name):
         host, count = _host_and_count(text, declared)
         if host != text:
-            reader.mended(name, "slot counts")
+            reader.repaired(name, "slot counts")
         if not re.fullmatch(r"[0-9]+", count):
             message = f"{excerpt(count)} is not a number of slots; write HOST or HOST:4"
             reader.error("slots", name, line, message)

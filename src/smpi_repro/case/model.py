@@ -138,7 +138,7 @@ def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case
         traces=traces,
         trace_files=trace_files,
         originals=reader.originals,
-        mends=() if manifest.verbatim else tuple(reader.mends()),
+        mends=() if manifest.verbatim else tuple(reader.repairs()),
         problems=(*platform_problems, *reader.problems),
     )
 

@@ -82,7 +82,7 @@ def _convert(rank: int, trace: RankTrace, name: str, mixed: bool, reader: Reader
         elif _is_old(action) and latest:
             action = shared_action(action.name, latest.as_arguments())
         if action is not original:
-            reader.mended(name, "pre-3.20 syntax")
+            reader.repaired(name, "pre-3.20 syntax")
         actions.append(action)
 
         if action.name == "wait" and latest and request_channel(rank, action) == latest:

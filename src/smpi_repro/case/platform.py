@@ -126,7 +126,7 @@ class _PlatformReader:
         is_unparsable = declared and (start["blanks"] or "standalone" in declared)
         if has_doctype and not is_unparsable:
             return text
-        self.reader.mended(self.name, "XML prologue")
+        self.reader.repaired(self.name, "XML prologue")
         declaration, doctype = PROLOGUE.splitlines()
         prologue = declaration if has_doctype else declaration + doctype
         newlines_kept = "\n" * start[0].count("\n")
@@ -213,7 +213,7 @@ class _PlatformReader:
     def _option(self, name: str, value: str, span: Span) -> None:
         if options.is_reserved(name) and not self.verbatim:
             self.edits[span] = b""
-            self.reader.mended(self.name, f"the option {name}, which is ours to set,")
+            self.reader.repaired(self.name, f"the option {name}, which is ours to set,")
         elif fault := options.fault(name, value):
             raise self._refusal(str(fault))
         else:

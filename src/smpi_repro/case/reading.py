@@ -74,7 +74,7 @@ class Reader:
         self.problems = Problems()
         self.originals: dict[str, bytes] = {}
         self._fetch = fetch
-        self._mends: dict[str, dict[str, None]] = {}  # for each repair, its files in order
+        self._repairs: dict[str, dict[str, None]] = {}  # for each repair, its files in order
 
     def shown(self, name: str) -> str:
         """A file's name as the user would type it."""
@@ -83,12 +83,12 @@ class Reader:
     def error(self, kind: str, name: str, line: int | None, message: str) -> None:
         self.problems.add(kind, self.shown(name), line, message)
 
-    def mended(self, name: str, what: str) -> None:
+    def repaired(self, name: str, what: str) -> None:
         """Note that SimGrid will get this file with `what` repaired."""
-        self._mends.setdefault(what, {})[name] = None
+        self._repairs.setdefault(what, {})[name] = None
 
-    def mends(self) -> Iterator[str]:
-        for what, (first, *others) in self._mends.items():
+    def repairs(self) -> Iterator[str]:
+        for what, (first, *others) in self._repairs.items():
             yield f"{what} in {first} and {len(others)} more" if others else f"{what} in {first}"
 
     def find(self, candidates: Iterable[str]) -> str | None:
@@ -105,17 +105,17 @@ class Reader:
         content = self.originals[name]
         is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         if is_utf16 or content.startswith(codecs.BOM_UTF8):
-            self.mended(name, "byte-order mark")
+            self.repaired(name, "byte-order mark")
         text = content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
         if "\r" in text:
-            self.mended(name, "CRLF line endings")
+            self.repaired(name, "CRLF line endings")
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         return text
 
     def raw_lines(self, name: str) -> list[str]:
         lines = self.text(name).split("\n")
         if lines[-1]:
-            self.mended(name, "no final newline")
+            self.repaired(name, "no final newline")
         else:
             lines.pop()
         if max(map(len, lines), default=0) > limits.LINE_LENGTH:
@@ -130,13 +130,13 @@ class Reader:
     def clean(self, name: str, line: str) -> str:
         """A line without its comment and its outer blanks."""
         if "#" in line and (bare := _COMMENT.sub("", line)) != line:
-            self.mended(name, "comments")
+            self.repaired(name, "comments")
             return bare.strip()
         stripped = line.strip()
         if not stripped:
-            self.mended(name, "blank lines")
+            self.repaired(name, "blank lines")
         elif stripped != line or "\t" in line:
-            self.mended(name, "tabs or stray spaces")
+            self.repaired(name, "tabs or stray spaces")
         return stripped
 
     def lines(self, name: str) -> Iterator[tuple[int, str]]:

@@ -36,7 +36,7 @@ def read_list(name: str, reader: Reader) -> list[str]:
         return []
     _, first_entry = entries[0]
     if _FIRST_ACTION.fullmatch(first_entry):
-        reader.mended(name, "a trace in place of its list")
+        reader.repaired(name, "a trace in place of its list")
         return [name]
     if len(entries) > limits.RANKS:
         line, _ = entries[limits.RANKS]
@@ -53,7 +53,7 @@ def read_list(name: str, reader: Reader) -> list[str]:
             reader.error("missing trace", name, line, message)
             continue
         if trace != posixpath.normpath(entry):
-            reader.mended(name, "paths relative to the list")
+            reader.repaired(name, "paths relative to the list")
         traces.append(trace)
     return traces if len(traces) == len(entries) else []
 
@@ -86,7 +86,7 @@ def read_traces(
 def _read_shared(name: str, times_listed: int, reader: Reader) -> list[RankTrace]:
     by_rank = _read_actions(name, reader, limits.ACTIONS)
     if len(by_rank) > 1:
-        reader.mended(name, "one shared trace")
+        reader.repaired(name, "one shared trace")
     ranks = max(times_listed, max(by_rank, default=0) + 1)
     return [_trace(reader.shown(name), by_rank.get(rank)) for rank in range(ranks)]
 
@@ -146,5 +146,5 @@ def _parse(name: str, number: int, line: str, reader: Reader) -> tuple[int, Acti
         return None
     action = _SPELLINGS.get(words[1].lower(), words[1])
     if action != words[1]:
-        reader.mended(name, "letter case of actions")
+        reader.repaired(name, "letter case of actions")
     return int(rank), Action(action, tuple(words[2:]))
