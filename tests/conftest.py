@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from smpi_repro.simgrid.builds import find_build
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "written")
 collect_ignore = ["inputs"]  # cases with known faults, which test_inputs.py replays
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
