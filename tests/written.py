@@ -47,7 +47,8 @@ class Written(Evidence):
                 self.paje = read_events(write_paje(Path(folder), events, containers))
         self._solver = self
         if not self.is_from_solver:
-            self._solver = Written(solver, containers=containers, is_from_solver=True, **pieces)
+            pieces["is_from_solver"] = True
+            self._solver = Written(solver, containers=containers, **pieces)
 
     def from_solver(self):
         return self._solver

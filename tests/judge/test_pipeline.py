@@ -1,0 +1,122 @@
+"""What the stages put in a result, for a file and for a case."""
+
+import pytest
+from support import CASES, UNEQUAL, make_case, platform, statuses, write_paje
+from written import STATED_HOST, STATED_LINK, booked, execution
+
+from smpi_repro import InputError, check_trace, run_case, usage
+from smpi_repro.case.model import read_case
+from smpi_repro.judge.pipeline import judge_case
+from smpi_repro.judge.request import Diagnose, Request
+from smpi_repro.judge.result import Ending
+
+BY_SIMGRID = b"#This file was generated using SimGrid-3.32.0\n"
+BY_US = b"# Written by smpi-repro from the solver of SimGrid 3.32\n"
+OVERLAP = STATED_HOST + booked("a", (0, 2, 50), (0, 3, 100))
+TOO_FAST = STATED_HOST + booked("a", (0, 3, 150))
+
+
+def paje(folder, events, header=BY_SIMGRID):
+    path = write_paje(folder, events)
+    path.write_bytes(header + path.read_bytes())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("events", "allow_known", "verdict"),
+    [(OVERLAP, False, "fail"), (OVERLAP, True, "reproduced"), (TOO_FAST, True, "fail")],
+)
+def test_the_result_of_a_file(tmp_path, events, allow_known, verdict):
+    path = paje(tmp_path, events)
+    result = check_trace(path, invariants=["host-capacity"], allow_known=allow_known)
+    assert (result.case, result.verdict, result.is_replay) == (str(path), verdict, False)
+    assert (result.simgrid, result.simulated_time, result.outcome) == ("3.32", 3, None)
+    assert (len(result.reasons), len(result.causes), result.diagnosis) == (1, 1, None)
+
+
+def test_a_platform_turns_on_the_check_of_stated_capacities(tmp_path):
+    (tmp_path / "p.xml").write_text(platform())
+    path = paje(tmp_path, STATED_HOST)
+    assert "capacity-traced" not in statuses(check_trace(path))
+    assert statuses(check_trace(path, platform=tmp_path / "p.xml"))["capacity-traced"] == "violated"
+
+
+def test_a_malformed_file_is_bad_input_unless_its_form_is_what_is_judged(tmp_path):
+    path = paje(tmp_path, "set 0 speed a")
+    assert check_trace(path, invariants=["well-formed"]).verdict == "fail"
+    refused = check_trace(path, invariants=["host-capacity"])
+    assert (refused.verdict, refused.is_replay, len(refused.problems)) == ("invalid", False, 1)
+
+
+def test_the_result_of_a_case(tmp_path, simgrid):
+    manifest = """title = "Two ranks"
+invariants = []
+expect = [
+  { invariant = "host-capacity", reason = "first" },
+  { invariant = "host-capacity", reason = "second" },
+  { invariant = "trace-matches-solver", if_checked = true },
+]"""
+    case = make_case(tmp_path, UNEQUAL, manifest=manifest, files={"hostfile": "a\r\na\r\n"})
+    result = run_case(case)
+    assert (result.case, result.verdict, result.title) == (str(case), "reproduced", "Two ranks")
+    assert (result.simgrid, result.build, result.tracer) == (simgrid.name, simgrid.id, "simgrid")
+    assert (result.expected, result.left_out) == ({"host-capacity": "first"}, ())
+    assert (result.outcome, result.simulated_time, len(result.mends)) == ("completed", 3, 1)
+    assert (result.problems, result.diagnosis, result.blame.no_replayer) == ((), None, None)
+
+
+def test_an_option_that_is_ours_alone_to_set_is_refused(tmp_path):
+    case = make_case(tmp_path, UNEQUAL, manifest='title = "t"')
+    result = run_case(case, config={"tracing/filename": "x"})
+    assert (result.verdict, result.case, result.title) == ("invalid", str(case), "t")
+    assert [problem.file for problem in result.problems] == ["--cfg"]
+
+
+@pytest.mark.parametrize(
+    ("name", "effort", "is_diagnosed", "crashed", "time"),
+    [
+        ("two-ranks", Diagnose.ON_CRASH, False, False, 3),
+        ("two-ranks", Diagnose.ALWAYS, True, False, 3),
+        ("default-cluster", Diagnose.WITH_PROBE, False, False, None),
+        # 1e8 bytes and an envelope of 16, at 1e8 a second.
+        ("default-cluster", Diagnose.ON_CRASH, True, True, pytest.approx(1.00000016, abs=1e-9)),
+    ],
+)
+def test_when_replays_are_spent_on_a_diagnosis(simgrid, name, effort, is_diagnosed, crashed, time):
+    result = judge_case(read_case(CASES / name), simgrid, Request(diagnose=effort))
+    assert (bool(result.diagnosis), result.tracer_crashed) == (is_diagnosed, crashed)
+    assert (result.simulated_time, result.blame.no_replayer) == (time, None)
+
+
+def test_an_ending_tells_how_far_a_replay_got_only_if_it_did_not_complete():
+    details = {"signal": "SIGABRT", "reached": 2, "waiting": ("rank 0",), "backtrace": "#0"}
+    ending = Ending.of(execution("crash", **details))
+    assert ending == Ending(command="smpirun", outcome="crash", **details)
+    assert Ending.of(execution(reached=2)).reached is None
+
+
+@pytest.mark.parametrize(
+    ("events", "header", "claims"),
+    [
+        (OVERLAP, BY_SIMGRID, {"known bug", "at its last rate", "on the case"}),
+        (TOO_FAST, BY_SIMGRID, {"FATPIPE", "on the case"}),
+        (TOO_FAST, BY_US, set()),
+        (OVERLAP, b"", set()),
+    ],
+)
+def test_the_usage_that_a_file_states_comes_with_a_warning(tmp_path, events, header, claims):
+    [warning] = usage(paje(tmp_path, events, header)).warnings
+    assert "up to 1.5 times the capacity on a." in warning
+    possible = ("known bug", "at its last rate", "on the case", "FATPIPE")
+    assert {claim for claim in possible if claim in warning} == claims
+
+
+def test_the_usage_of_a_file_that_is_sound_cut_off_or_without_any(tmp_path):
+    path = paje(tmp_path, STATED_LINK + booked("l", (0, 1, 1e8), (1, 2, 1e8)))
+    assert usage(path).warnings == ()
+    path.write_bytes(path.read_bytes()[:-18])
+    assert ["cut off" in warning for warning in usage(path).warnings] == [True]
+    with pytest.raises(InputError, match=r"trace\.paje: error: the trace has no usage"):
+        usage(paje(tmp_path, "set 0 speed a 100"))
+    with pytest.raises(InputError, match="nobody"):
+        usage(paje(tmp_path, "set 0 speed nobody 100"))
