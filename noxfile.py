@@ -92,7 +92,7 @@ def run_tests(session: nox.Session, *arguments: str) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the test suite and the catalogue of cases. Arguments after `--` go to pytest."""
-    install(session, "-e", ".[test,cluster]")
+    install(session, "-e", ".[test,cluster]", "llnl-hatchet")  # Hatchet checks the TAU profiles
     run_tests(session)
 
 

@@ -152,3 +152,9 @@ def test_simgrids_kernel_state_is_explained_in_every_format(tmp_path):
 
     of_a_gpu = trace.read_text(encoding="utf-8").replace("MPI_STATE", "GPU_STATE")
     assert cli_json("profile", "-", input=of_a_gpu)[1]["notes"] == []
+
+
+def test_a_malformed_variable_does_not_stop_the_states_being_profiled(tmp_path):
+    done = cli("profile", write_paje(tmp_path, "push 0 S r0 work; set 1 used a lots; pop 2 S r0"))
+    assert (done.returncode, "only states are profiled" in done.stderr) == (0, True)
+    assert "work" in done.stdout

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
+    from smpi_repro.evidence.of_replay import ReplayEvidence
+
 _REPORTS_BEFORE_A_LOG_HEARS = 3  # about two seconds
 
 
@@ -34,6 +36,17 @@ def show(*lines: Text | str) -> None:
 
 def warn(message: object) -> None:
     print(printable(str(message)), file=sys.stderr)
+
+
+def warn_of_its_files(evidence: ReplayEvidence) -> None:
+    """For the commands that give no result, which is where these would stand."""
+    from smpi_repro.judge.admission import problems_in_files
+
+    case = evidence.case
+    for problem in problems_in_files(case, evidence.workspace.linted):
+        warn(problem)
+    if case.mends:
+        warn(f"{case.name}: repaired: {'; '.join(case.mends)}")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ import click
 from smpi_repro.base.errors import Problem, SmpiReproError
 from smpi_repro.cli import common
 from smpi_repro.cli.common import COUNT, PATH
-from smpi_repro.cli.output import reading_progress, replay_progress, show, warn
+from smpi_repro.cli.output import reading_progress, replay_progress, show, warn, warn_of_its_files
 
 if TYPE_CHECKING:
     from smpi_repro.evidence.of_file import FileEvidence
@@ -102,20 +103,26 @@ def profile(
 def _read(source: str, request: Request, simgrid: str | None) -> FileEvidence:
     """A Paje file, or a case's true trace."""
     from smpi_repro.evidence.of_file import FileEvidence
-    from smpi_repro.judge.admission import problems_in_files
     from smpi_repro.judge.observing import observing
+    from smpi_repro.paje.reader import MalformedEvent
     from smpi_repro.search.suite import holds_a_case, open_case
     from smpi_repro.simgrid.builds import find_build
 
     if not holds_a_case(Path(source)):
         with reading_progress() as update:
             evidence = FileEvidence(source, options=request.options, on_progress=update)
-            evidence.read(_FAMILIES, extras=True)
+            try:
+                evidence.read(_FAMILIES, extras=True)
+            except MalformedEvent as error:
+                if source == "-":  # it cannot be read again
+                    raise
+                # The states may be sound though a variable or a link is not.
+                evidence.read({"states"})
+                warn(f"{replace(error.problems[0], severity='warning')}; only states are profiled")
         return evidence
     case, build = open_case(Path(source)).case, find_build(simgrid)
     with replay_progress() as update, observing(case, build, request, on_progress=update) as replay:
-        for problem in problems_in_files(replay.case, replay.workspace.linted):
-            warn(problem)
+        warn_of_its_files(replay)
         # As a file, so that one reading gives the states, the sizes of messages and the usage.
         evidence = FileEvidence(replay.trace_path, options=replay.options)
         evidence.read(_FAMILIES, extras=True)

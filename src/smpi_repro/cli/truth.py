@@ -12,10 +12,9 @@ import click
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH
-from smpi_repro.cli.output import reading_progress, replay_progress, show, warn
+from smpi_repro.cli.output import reading_progress, replay_progress, show, warn, warn_of_its_files
 
 if TYPE_CHECKING:
-    from smpi_repro.evidence.of_replay import SolverEvidence
     from smpi_repro.evidence.usage import Usage
     from smpi_repro.judge.request import Request
 
@@ -48,19 +47,12 @@ def trace(
         replay_progress() as update,
         observing(opened, build, request, whole_platform=True, on_progress=update) as evidence,
     ):
-        _warn_of_its_files(evidence)
+        warn_of_its_files(evidence)
         end = replayer.end_time(evidence.trace_path)
         shutil.move(evidence.trace_path, draft)
         require_unused_or_ours(out, marker)
     show(f"Wrote {out} (completed at {rounded(end, 's', 7)}, SimGrid {build.name}).")
     show(*replayer.caveats(evidence.options))
-
-
-def _warn_of_its_files(evidence: SolverEvidence) -> None:
-    from smpi_repro.judge.admission import problems_in_files
-
-    for problem in problems_in_files(evidence.case, evidence.workspace.linted):
-        warn(problem)
 
 
 @click.command()
@@ -142,7 +134,7 @@ def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str 
         replay_progress() as update,
         observing(case, build, request, families={"variables"}, on_progress=update) as evidence,
     ):
-        _warn_of_its_files(evidence)
+        warn_of_its_files(evidence)
         return evidence.usage
 
 
