@@ -128,7 +128,7 @@ def wait_for(condition, seconds=60):
 def simulators_under(pid):
     try:
         return [
-            each
+            process
             for process in psutil.Process(pid).children(recursive=True)
             if process.name() == "smpimain"
         ]
