@@ -68,7 +68,7 @@ def test_the_fixture_takes_a_simgrid_a_platform_and_numbers(smpi_replay, simgrid
         make_case(tmp_path / "case", UNEQUAL, "a a"),
         simgrid=simgrid.smpirun,
         platform=tmp_path / "p.xml",
-        config={"tracing/precision": 9, "tracing/smpi/computing": True},
+        config={"tracing/precision": 9.0, "tracing/smpi/computing": True},
     )
     assert (replayed.result.simulated_time, replayed.result.build) == (1, simgrid.id)
     assert "precision:9 --cfg=tracing/smpi/computing:yes" in replayed.result.command

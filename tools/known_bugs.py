@@ -24,7 +24,7 @@ each of these releases. Each case's `case.toml` works out its figures.
 | mark | the case |
 |---|---|
 | ● | shows this bug |
-| ○ | shows its symptom, but another cause, or none, is [confirmed](invariants.md#known-bugs) there |
+| ○ | has the symptom, but another cause, or none, is [confirmed](invariants.md#known-bugs) there |
 | · | passes, though the bug may only be masked: 4.1 draws no topology, which hides two |
 | n/a | is skipped |
 """

@@ -119,8 +119,9 @@ def smpi_replay(request: pytest.FixtureRequest) -> Callable[..., Replayed]:
                 Request(
                     invariants=require_known(invariants),
                     options=as_text(config or {}),
-                    tracer=tracer,
+                    tracer=tracer or request.config.getoption("smpi_tracer"),
                     probe=probe,
+                    allow_known=request.config.getoption("smpi_allow_known"),
                 ),
             )
         except SmpiReproError as error:

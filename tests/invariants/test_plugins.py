@@ -47,6 +47,17 @@ def divides_by_zero(evidence):
 @smpi_repro.invariant
 def answers_false(evidence):
     return False
+
+
+@smpi_repro.invariant
+def exits(evidence):
+    raise SystemExit(0)
+
+
+@smpi_repro.invariant
+def gives_up_after_a_fault(evidence):
+    yield "a fault"
+    raise smpi_repro.Unchecked("no more")
 """
 
 
@@ -78,6 +89,7 @@ def test_pytest_takes_them_from_conftest_where_they_are_named_or_expected(projec
     ("name", "reason"),
     [
         ("divides-by-zero", "conftest.py:33 raised ZeroDivisionError"),
+        ("exits", "raised SystemExit"),
         ("answers-false", "it gave False; yield a Violation"),
     ],
 )
@@ -94,6 +106,13 @@ def test_with_no_trace_none_holds(project):
     case = make_case(project / "case", ["recv 1 0 8; send 1 0 1e6", "recv 0 0 1e6; send 0 0 8"])
     _, result = run(project, case, "--invariant", "has-ranks", "--invariant", "under-two-seconds")
     assert [finding["status"] for finding in result["invariants"].values()][1:] == ["unchecked"] * 2
+
+
+def test_a_fault_counts_though_the_rest_is_unchecked_and_a_neighbour_can_be_imported(project):
+    (project / "neighbour.py").write_text("", encoding="utf-8")
+    (project / "conftest.py").write_text(CONFTEST + "import neighbour\n", encoding="utf-8")
+    case = make_case(project / "case", UNEQUAL)
+    assert run(project, case, "--invariant", "gives-up-after-a-fault")[1]["verdict"] == "fail"
 
 
 def test_a_case_is_reduced_against_one(project):
@@ -136,6 +155,11 @@ def test_an_entry_point_needs_no_flag_and_a_cases_own_conftest_is_never_run(proj
     ("text", "message"),
     [
         ("\nimport nothing_of_the_kind", "bad.py:2: error: loading it raised ModuleNotFoundError"),
+        ("raise SystemExit(0)", "loading it raised SystemExit"),
+        (
+            "import smpi_repro" + "\n@smpi_repro.invariant\ndef twin(_): ..." * 2,
+            "bad.py:2 already has",
+        ),
         ("def (", "bad.py:1: error: loading it raised SyntaxError"),
         (
             "import smpi_repro\n@smpi_repro.invariant\ndef completes(_): ...",

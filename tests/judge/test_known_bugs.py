@@ -167,3 +167,25 @@ def test_a_bug_on_one_host_does_not_excuse_the_same_symptom_on_another(tmp_path)
     case = make_case(tmp_path, UNEQUAL * 2, "a a b b", PAIR, "verbatim = true", files)
     result = run_case(case, allow_known=True)
     assert ("two-ranks" in known(result), result.reasons) == (True, ("work-conserved is violated",))
+
+
+@pytest.mark.parametrize(
+    ("traces", "manifest", "verdict"),
+    [
+        (["send 1 0 1e8", "recv 0 0 1e8"], "simulated_time = 1", "reproduced"),
+        (["send 1 0 1e8", "recv 0 0 1e8"], "simulated_time = 99", "fail"),
+        (
+            ["send 1 0 1e8; recv 1 1 8; send 1 2 8", "recv 0 0 1e8; recv 0 2 8; send 0 1 8"],
+            "",
+            "fail",
+        ),
+        (["send 1 0 1e8", "recv 0 0 -1"], "", "reproduced"),
+    ],
+    ids=["nothing", "a wrong time", "a deadlock", "another known bug"],
+)
+def test_an_allowed_crash_hides_nothing(tmp_path, traces, manifest, verdict):
+    cluster = (
+        '<cluster id="c" prefix="n" suffix="" radical="0-1" speed="1Gf" bw="100MBps" lat="0s"/>'
+    )
+    result = run_case(make_case(tmp_path, traces, "n0 n1", cluster, manifest), allow_known=True)
+    assert result.verdict == verdict

@@ -1,7 +1,7 @@
 """A result keeps the attributes and the arguments that scripts were written against."""
 
 import pickle
-from dataclasses import replace
+from dataclasses import asdict, replace
 from xml.etree import ElementTree
 
 import pytest
@@ -37,6 +37,7 @@ FLAT = {
 def test_each_field_can_be_given_read_and_replaced_by_its_own_name():
     result = Result(case="c", verdict="fail", **FLAT)
     assert {name: getattr(result, name) for name in FLAT} == FLAT
+    assert asdict(result).items() >= FLAT.items()
     changed = replace(result, title="another", verdict="pass")
     assert (changed.title, changed.simgrid, changed.ok) == ("another", "3.32", True)
     assert pickle.loads(pickle.dumps(result)) == result != changed

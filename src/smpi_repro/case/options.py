@@ -59,11 +59,17 @@ def value_as_text(value: object) -> object:
     """A number or a boolean as SimGrid reads it. Anything else is returned as it is."""
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))  # an option that takes a whole number refuses "1000.0"
     return str(value) if isinstance(value, Real) else value
 
 
 def as_text(given: Mapping[str, object]) -> dict[str, str]:
     return {name: str(value_as_text(value)) for name, value in given.items()}
+
+
+def is_l07(options: Mapping[str, str]) -> bool:
+    return options.get("host/model") == L07
 
 
 def is_on(value: str) -> bool:

@@ -158,10 +158,10 @@ class ReplayEvidence(Evidence):
             return Missing("it needs --repeat")
         return repeat_replay(self.execution, self._replay, self.trace_path, self.repeat)
 
-    def from_solver(self) -> Evidence:
+    def from_solver(self) -> ReplayEvidence:
         return self if self.is_from_solver else self._probe
 
-    def of_case(self, case: Case) -> Evidence:
+    def of_case(self, case: Case) -> ReplayEvidence:
         folder = Path(mkdtemp(prefix="variant-", dir=self.workspace.folder))
         return type(self)(Workspace(case, self.workspace.build, folder))
 
@@ -223,7 +223,7 @@ class Probe(SolverEvidence):
         super().__init__(first.workspace)
         self._first = first
 
-    def of_case(self, case: Case) -> Evidence:
+    def of_case(self, case: Case) -> ReplayEvidence:
         return self._first.of_case(case).from_solver()
 
     def _read(self, *, extras: bool) -> PajeFile | Missing:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from smpi_repro.base.errors import excerpt, suggestion
-from smpi_repro.case.options import L07
+from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import (
     HOST,
     KINDS,
@@ -178,7 +178,7 @@ def _measure(evidence: Evidence, kind: ResourceKind, is_fatpipe: bool, is_wifi: 
         return "air-time"
     if is_fatpipe:
         return "fastest-flow"
-    return "traffic" if evidence.options.get("host/model") == L07 else "reserved"
+    return "traffic" if is_l07(evidence.options) else "reserved"
 
 
 def _row(

@@ -18,6 +18,7 @@ from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.timelines import states
 from smpi_repro.paje.tokens import Floats, Ints, Mask
+from smpi_repro.simgrid.model import rank_number
 
 
 class _Working(NamedTuple):
@@ -50,9 +51,9 @@ class _Activity:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence, self._trace = evidence, need(evidence.paje)
         numbers = {
-            container: int(found[1])
+            container: number
             for container in self._trace.hierarchy.containers
-            if (found := re.fullmatch(r"rank-([0-9]{1,9})", container.name))
+            if (number := rank_number(container.name)) is not None
         }
         # Some releases number their containers from 1, and a whole trace has a rank 0.
         first = min(numbers.values(), default=0)

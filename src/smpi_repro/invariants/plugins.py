@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import inspect
 import runpy
+import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar, overload
 
@@ -34,7 +35,8 @@ def invariant(id: Function | str | None = None) -> Function | Callable[[Function
     def add(function: Function) -> Function:
         name = id if isinstance(id, str) else function.__name__.replace("_", "-")
         source = str(Path(inspect.getfile(inspect.unwrap(function))).resolve())
-        register(Invariant(name, _NEEDS, _guarded(function, source), "limit", source))
+        check = _guarded(function, source)
+        register(Invariant(name, _NEEDS, check, "limit", source, _first_line(function)))
         return function
 
     return add(id) if callable(id) else add
@@ -44,9 +46,12 @@ def load_plugin(path: Path) -> None:
     """Run a file of the user's choice, such as a conftest.py, for the invariants in it."""
     if not path.is_file():
         raise refusal(path, None, "no such file; give --plugin a Python file")
+    sys.path.insert(0, str(path.resolve().parent))  # as pytest does, for the modules beside it
     try:
         runpy.run_path(str(path.resolve()))
-    except Exception as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         line = error.lineno if isinstance(error, SyntaxError) else _line_in(path.resolve(), error)
         raise refusal(path, line, f"loading it raised {_described(error)}") from None
 
@@ -58,32 +63,37 @@ def plugin_files(ids: Iterable[str]) -> list[str]:
 
 def _guarded(function: UserCheck, source: str) -> Callable[[Evidence], Finding]:
     def check(evidence: Evidence) -> Finding:
-        tally = Tally()
+        found: list[Violation] = []
         try:
-            tally.checked(_violations(function(evidence)))
-            return tally.finding()
+            for violation in _violations(function(evidence)):
+                found.append(violation)
         except Unchecked:
+            if not found:
+                raise
+        except KeyboardInterrupt:
             raise
-        except Exception as error:
+        # Also sys.exit, pytest.fail and pytest.skip, which would end the other checks unheard.
+        except BaseException as error:
             place = f"{Path(source).name}:{_line_in(Path(source), error) or _first_line(function)}"
             return Finding("error", reason=f"{place} raised {_described(error)}")
+        tally = Tally()
+        tally.checked(found)
+        return tally.finding()
 
     return check
 
 
-def _violations(answer: object) -> list[Violation]:
+def _violations(answer: object) -> Iterator[Violation]:
     if answer is None:
-        return []
+        return
     items = answer if isinstance(answer, Iterable) and not isinstance(answer, str) else [answer]
-    violations = []
     for item in items:
         if isinstance(item, str):
-            violations.append(Violation("violated", item))
+            yield Violation("violated", item)
         elif isinstance(item, Violation):
-            violations.append(item.in_plain_types())
+            yield item.in_plain_types()
         else:
             raise SmpiReproError(f"it gave {item!r}; yield a Violation or a message for each fault")
-    return violations
 
 
 def _first_line(function: UserCheck) -> int:
@@ -91,12 +101,12 @@ def _first_line(function: UserCheck) -> int:
     return first
 
 
-def _line_in(file: Path, error: Exception) -> int | None:
+def _line_in(file: Path, error: BaseException) -> int | None:
     """The last line of the user's file that the error went through."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if Path(frame.filename).resolve() == file]
     return lines[-1] if lines else None
 
 
-def _described(error: Exception) -> str:
+def _described(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")

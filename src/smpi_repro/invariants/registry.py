@@ -51,6 +51,7 @@ class Invariant:
     check: Check
     limit_name: str = "capacity"  # what a violation's value is held against
     source: str | None = None  # the file that defines a user's invariant
+    line: int | None = None
 
     @property
     def families(self) -> set[Family]:
@@ -61,10 +62,10 @@ _registered: dict[str, Invariant] = {}
 
 
 def register(invariant: Invariant) -> Invariant:
-    """A file that is loaded again may replace its own invariants, and no one else's."""
+    """Only the same definition, in a file that is loaded again, may take an id that is in use."""
     earlier = _registered.get(invariant.id)
-    if earlier and earlier.source != invariant.source:
-        owner = earlier.source or "smpi-repro"
+    if earlier and (earlier.source, earlier.line) != (invariant.source, invariant.line):
+        owner = f"{earlier.source}:{earlier.line}" if earlier.source else "smpi-repro"
         raise SmpiReproError(f"{owner} already has an invariant {invariant.id}; choose another id")
     _registered[invariant.id] = invariant
     return invariant

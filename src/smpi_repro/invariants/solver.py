@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from smpi_repro.case.options import L07
+from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import KINDS, LINK, variables
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
@@ -76,7 +76,7 @@ def _relative_difference(violation: Violation) -> float:
 def _why_incomparable(evidence: Evidence, resource: Resource, *, is_link: bool) -> str | None:
     if resource.fatpipe:
         return "for a FATPIPE, the solver gives the fastest flow and the trace the sum"
-    if is_link and evidence.options.get("host/model") != L07:
+    if is_link and not is_l07(evidence.options):
         return "this model traces rates after its factors, and solves them before"
     if not is_link and not hosts_have_a_load(evidence.options):
         return NO_HOST_LOAD
@@ -102,7 +102,7 @@ def _differences(evidence: Evidence, traced: Series, load: Steps) -> Stretches:
 def _rate_may_vary(evidence: Evidence, traced: Series, load: Steps, resource: Resource) -> bool:
     options = evidence.options
     # The lazy update books an activity anew at any event on its resource, even at the same rate.
-    is_lazy = options.get("host/model") != L07 and options.get("cpu/optim", "Lazy") == "Lazy"
+    is_lazy = not is_l07(options) and options.get("cpu/optim", "Lazy") == "Lazy"
     several_activities = int(np.count_nonzero(traced.op == Op.ADD)) > 1
     several_rates = len(np.unique(load.value[load.value > 0])) > 1
     return is_lazy or resource.profile is not None or several_activities or several_rates

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import InputError
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, Unchecked, need
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding, Violation
-from smpi_repro.invariants.registry import named
+from smpi_repro.invariants.registry import Need, named
 from smpi_repro.judge.known_bugs import KNOWN_BUGS, KnownBug, RootCause
 from smpi_repro.judge.predictions import Symptom
 
@@ -58,6 +57,19 @@ def wholly_known(causes: Sequence[Cause]) -> set[str]:
     return known - {name for cause in causes if not cause.known for name in cause.invariants}
 
 
+def cured(case: Case, causes: Sequence[Cause]) -> Case:
+    roots = {cause.root for cause in causes}
+    ids = {cause.id for cause in causes}
+    return _with_cures(case, [bug for bug in KNOWN_BUGS if bug.id in ids and bug.root in roots])
+
+
+def _with_cures(case: Case, bugs: Sequence[KnownBug]) -> Case:
+    for bug in bugs:
+        if bug.cure:
+            case = bug.cure.apply(case) or case
+    return case
+
+
 def _cause(id: str, signs: tuple[tuple[str, str], ...], bug: KnownBug | None) -> Cause:
     return Cause(id, bug.explanation, signs, bug.root) if bug else Cause(id, signs=signs)
 
@@ -97,37 +109,27 @@ class _Confirmation:
         ]
 
     def _vanishes(self, symptom: Symptom, bugs: Sequence[KnownBug]) -> bool:
-        cured = self._cured(bugs)
-        if cured is None:
+        variant = self._cured(bugs)
+        if variant is None:
             return False
-        finding = evaluate(symptom.invariant, cured)
+        finding = evaluate(symptom.invariant, variant)
         if any(symptom.covers(violation) for violation in finding.violations):
             return False
         if symptom.invariant is completes:
             return True  # the replay may go on to another bug, but this one is gone
         # With no trace, or a broken one, the violation is only out of sight.
-        judged = cured.from_solver() if not symptom.invariant.families else cured
-        return not isinstance(judged.paje, Missing)
+        if Need.SOLVER in symptom.invariant.needs:
+            variant = variant.from_solver()
+        return not isinstance(variant.paje, Missing)
 
     def _cured(self, bugs: Sequence[KnownBug]) -> Evidence | None:
+        """None if the cures change nothing, or if we could not read all of the case."""
         changes = tuple(bug.cure.change for bug in bugs if bug.cure)
-        if changes not in self._variants:
-            case = self._with_cures(bugs)
-            self._variants[changes] = self._evidence.of_case(case) if case else None
-        return self._variants[changes]
-
-    def _with_cures(self, bugs: Sequence[KnownBug]) -> Case | None:
-        """None if nothing changes, or if we could not read all of the case."""
-        if isinstance(self._evidence.demand, Missing):
-            return None
-        original = case = need(self._evidence.case)
-        try:
-            for bug in bugs:
-                if bug.cure:
-                    case = bug.cure.apply(case) or case
-        except InputError:
-            return None
-        return None if case is original else case
+        if changes not in self._variants and not isinstance(self._evidence.demand, Missing):
+            original = need(self._evidence.case)
+            case = _with_cures(original, bugs)
+            self._variants[changes] = None if case is original else self._evidence.of_case(case)
+        return self._variants.get(changes)
 
 
 def _is_predicted(bug: KnownBug, symptom: Symptom) -> bool:

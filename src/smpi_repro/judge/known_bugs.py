@@ -128,7 +128,7 @@ KNOWN_BUGS = (
     KnownBug(
         cases=("full-optim",),
         root=BOOKING,
-        explanation="With cpu/optim:Full, the tracer books a computation from time 0, "
+        explanation="With cpu/optim:Full, the trace shows a computation from time 0, "
         "whenever it really started.",
         violates={work_conserved: [STEADY_RATE], trace_matches_solver: [STEADY_RATE]},
         predicts=predictions.booked_from_time_zero,
@@ -141,7 +141,7 @@ KNOWN_BUGS = (
             "default-model-loses-work",
         ),
         root=BOOKING,
-        explanation="The tracer books an activity once, when it ends, "
+        explanation="The tracer writes an activity's usage once, when it ends, "
         "as if it had always run at its last rate.",
         violates={
             host_capacity: [OVERLAP],
@@ -154,7 +154,7 @@ KNOWN_BUGS = (
     KnownBug(
         cases=("late-set-zero",),
         root=BOOKING,
-        explanation="The tracer books an activity in the past, "
+        explanation="The tracer backdates an activity's usage, "
         "after later events have already been written.",
         violates={time_ordered: ["variables-disorder", "variables-unset-variable"]},
         predicts=predictions.only_bookings_are_out_of_order,

@@ -12,12 +12,13 @@ from smpi_repro.base.errors import InputError
 from smpi_repro.evidence.missing import Missing, NoReplayer
 from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.of_replay import ReplayEvidence, replay_evidence
+from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate_all
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.registry import Need
 from smpi_repro.invariants.structure import well_formed
 from smpi_repro.judge import admission, diagnosis
-from smpi_repro.judge.causes import find_causes, wholly_known
+from smpi_repro.judge.causes import cured, find_causes, wholly_known
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Blame, Ending, Result, Subject, Verdict, refused
 from smpi_repro.judge.selection import Selection, select_for_case, select_for_trace
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Trial:
-    """What the stages have established so far. One that sets `verdict` is the last."""
+    """What the stages have established so far. A case that is skipped goes no further."""
 
     name: str
     evidence: ReplayEvidence | FileEvidence
@@ -115,15 +116,15 @@ def tell_tracer_from_solver(trial: Trial) -> None:
     if effort is not Diagnose.WITH_PROBE and diagnosis.tracer_crashed(evidence):
         time = diagnosis.time_without_the_tracer(evidence)
         trial.ending = replace(trial.ending, simulated_time=time)
-        sentence: str | None = diagnosis.diagnose_crash(evidence)
-        trial.blame = replace(trial.blame, tracer_crashed=True)
+        trial.blame = replace(
+            trial.blame, tracer_crashed=True, diagnosis=diagnosis.diagnose_crash(evidence)
+        )
     elif effort is Diagnose.ALWAYS or Need.SOLVER in trial.selection.needs:
-        sentence = diagnosis.diagnose(evidence)
+        trial.blame = replace(trial.blame, diagnosis=diagnosis.diagnose(evidence))
     else:
         return
-    solver = evidence.from_solver().paje
-    no_replayer = solver.reason if isinstance(solver, NoReplayer) else None
-    trial.blame = replace(trial.blame, diagnosis=sentence, no_replayer=no_replayer)
+    if isinstance(solver := evidence.from_solver().paje, NoReplayer):
+        trial.blame = replace(trial.blame, no_replayer=solver.reason)
 
 
 def give_the_verdict(trial: Trial) -> None:
@@ -131,6 +132,26 @@ def give_the_verdict(trial: Trial) -> None:
     trial.verdict, trial.reasons = decide(
         trial.findings, trial.selection, trial.ending.outcome, excused
     )
+
+
+def look_behind_an_allowed_failure(trial: Trial) -> None:
+    """A known bug that stops the replay hides all else, so judge the replay that avoids it."""
+    evidence, request = trial.evidence, trial.request
+    is_allowed = request.allow_known and completes.id in wholly_known(trial.blame.causes)
+    if not is_allowed or trial.verdict != "reproduced" or not isinstance(evidence, ReplayEvidence):
+        return
+    if trial.blame.tracer_crashed and not trial.blame.no_replayer:
+        avoided = evidence.from_solver()
+    else:
+        # A cure may change the simulation, so of this one we ask only that it ends.
+        case = cured(evidence.case, trial.blame.causes)
+        manifest = case.manifest.changed(invariants=[], expect=[])
+        avoided = evidence.of_case(replace(case, manifest=manifest))
+        request = Request(allow_known=True)
+    behind = _judge(Trial(trial.name, avoided, request, trial.subject))
+    if not behind.ok:
+        trial.verdict = behind.verdict
+        trial.reasons = tuple(f"with the known bug avoided, {why}" for why in behind.reasons)
 
 
 STAGES: tuple[Callable[[Trial], None], ...] = (
@@ -142,13 +163,14 @@ STAGES: tuple[Callable[[Trial], None], ...] = (
     name_the_causes,
     tell_tracer_from_solver,
     give_the_verdict,
+    look_behind_an_allowed_failure,
 )
 
 
 def _judge(trial: Trial) -> Result:
     try:
         for stage in STAGES:
-            if trial.verdict is None:
+            if trial.verdict != "skipped":
                 stage(trial)
     except InputError as error:
         return refused(trial.name, error.problems, trial.subject)
@@ -158,9 +180,9 @@ def _judge(trial: Trial) -> Result:
         verdict=trial.verdict,
         reasons=trial.reasons,
         invariants=trial.findings,
-        subject=trial.subject,
-        ending=trial.ending,
-        blame=trial.blame,
+        **vars(trial.subject),
+        **vars(trial.ending),
+        **vars(trial.blame),
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smpi_repro.case.options import L07
+from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import HOST, KINDS, LINK, Capacities, Capacity, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
@@ -40,7 +40,9 @@ class Symptom:
     evidence: Evidence
 
     def covers(self, violation: Violation) -> bool:
-        return (violation.kind, violation.resource) == (self.kind, self.resource)
+        """A stretch of time on the resource counts whatever its kind, which a cure may change."""
+        is_alike = violation.kind == self.kind or violation.end is not None
+        return is_alike and violation.resource == self.resource
 
 
 def booked_at_last_rate(symptom: Symptom) -> bool:
@@ -91,7 +93,7 @@ def _ended_at_the_solvers_rates(symptom: Symptom, kind: ResourceKind, bookings: 
         if any(violation.resource == symptom.resource for violation in on_the_solver):
             return False
     load, rounding = Steps.of(levels(loads[0])), _rounding(evidence)
-    if kind is LINK and evidence.options.get("host/model") != L07:
+    if kind is LINK and not is_l07(evidence.options):
         # These models trace a flow's rate after their factor, and solve it before.
         most = load.times(bandwidth_factor(evidence.options) or 1)
         return bookings.end_within(most, rounding, _CLOSE)
@@ -125,12 +127,12 @@ def no_link_has_a_bandwidth(symptom: Symptom) -> bool:
 
 
 def ranks_share_one_core(symptom: Symptom) -> bool:
-    """On some host, the rates are equal shares of one core, and not of all that it has."""
+    """Some host's rates are shares of one core, and the cores that it lost cover the delay."""
     evidence = symptom.evidence
     hosts, rounding = need(evidence.inventory).hosts, _rounding(evidence)
     for series in need(evidence.paje).series("variables", HOST.usage):
         host, bookings = hosts[series.container.name], Bookings.of(series)
-        if not bookings:
+        if not bookings or (symptom.violations[0].ratio or math.inf) > host.cores * (1 + _CLOSE):
             continue
         speed = Steps.constant(host.peak)
         fits_one_core = bookings.end_at_equal_shares(speed, 1, rounding, _CLOSE)
@@ -142,7 +144,7 @@ def ranks_share_one_core(symptom: Symptom) -> bool:
 def solved_by_fair_bottleneck(symptom: Symptom) -> bool:
     options = symptom.evidence.options
     solver = options.get("host/solver", "fairbottleneck")
-    return options.get("host/model") == L07 and solver == "fairbottleneck"
+    return is_l07(options) and solver == "fairbottleneck"
 
 
 def complains_of(complaint: Complaint) -> Callable[[Symptom], bool]:

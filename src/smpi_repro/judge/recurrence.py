@@ -11,7 +11,7 @@ from smpi_repro.case.archive import RESULT_FILE
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import deterministic
 from smpi_repro.judge.request import Request
-from smpi_repro.judge.result import FORMAT, Filing, Result
+from smpi_repro.judge.result import FORMAT, Result
 
 _MOST_REPEATS = 100
 _DAMAGED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
@@ -54,7 +54,7 @@ class BundledResult:
         recurs, news = self._recurrence(result)
         found = f" {', '.join(sorted(self.violated))} violated," if self.violated else ""
         sentence = f"{news} (bundled:{found} on SimGrid {self.simgrid})."
-        return replace(result, filing=Filing(recurs=recurs, recurrence=sentence))
+        return replace(result, recurs=recurs, recurrence=sentence)
 
     def _recurrence(self, result: Result) -> tuple[bool | None, str]:
         if not self.violated:

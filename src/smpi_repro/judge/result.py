@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
 
 from smpi_repro.base.errors import InputError, Problem, SmpiReproError
 from smpi_repro.invariants.finding import Finding
@@ -82,77 +82,14 @@ class Filing:
     kept_in: str | None = None
 
 
-Value = TypeVar("Value")
+@dataclass(frozen=True, kw_only=True)
+class Result(Subject, Ending, Blame, Filing):
+    """The verdict, with each group's fields as its own attributes."""
 
-
-class _FieldOf(Generic[Value]):
-    """Shows a group's field as the result's own attribute of the same name."""
-
-    def __init__(self, group: str) -> None:
-        self._group = group
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, result: Result | None, owner: type | None = None) -> Value:
-        value: Value = getattr(getattr(result or owner, self._group), self._name)
-        return value
-
-
-_GROUPS = {"subject": Subject, "ending": Ending, "blame": Blame, "filing": Filing}
-
-
-@dataclass(frozen=True, init=False)
-class Result:
     case: str
     verdict: Verdict
     reasons: tuple[str, ...] = ()
     invariants: Mapping[str, Finding] = field(default_factory=dict)
-    subject: Subject = Subject()
-    ending: Ending = Ending()
-    blame: Blame = Blame()
-    filing: Filing = Filing()
-
-    title = _FieldOf[str]("subject")
-    simgrid = _FieldOf[str | None]("subject")
-    build = _FieldOf[str | None]("subject")
-    tracer = _FieldOf["Tracer | None"]("subject")
-    is_replay = _FieldOf[bool]("subject")
-    mends = _FieldOf[tuple[str, ...]]("subject")
-    problems = _FieldOf[tuple[Problem, ...]]("subject")
-    expected = _FieldOf[Mapping[str, str]]("subject")
-    left_out = _FieldOf[tuple[str, ...]]("subject")
-    command = _FieldOf[str | None]("ending")
-    workarounds = _FieldOf[tuple[str, ...]]("ending")
-    outcome = _FieldOf["Outcome | None"]("ending")
-    simulated_time = _FieldOf[float | None]("ending")
-    signal = _FieldOf[str | None]("ending")
-    reached = _FieldOf[float | None]("ending")
-    waiting = _FieldOf[tuple[str, ...]]("ending")
-    backtrace = _FieldOf[str | None]("ending")
-    causes = _FieldOf[tuple[Cause, ...]]("blame")
-    diagnosis = _FieldOf[str | None]("blame")
-    tracer_crashed = _FieldOf[bool]("blame")
-    recurs = _FieldOf[bool | None]("filing")
-    recurrence = _FieldOf[str | None]("filing")
-    kept_in = _FieldOf[str | None]("filing")
-
-    def __init__(
-        self,
-        *,
-        case: str,
-        verdict: Verdict,
-        reasons: tuple[str, ...] = (),
-        invariants: Mapping[str, Finding] | None = None,
-        **parts: Any,
-    ) -> None:
-        """`parts` are whole groups, or their fields by name, as in `Result(..., title="x")`."""
-        vars(self).update(case=case, verdict=verdict, reasons=reasons, invariants=invariants or {})
-        for name, group in _GROUPS.items():
-            own = {item.name: parts.pop(item.name) for item in fields(group) if item.name in parts}
-            vars(self)[name] = replace(parts.pop(name, group()), **own)
-        if parts:
-            raise TypeError(f"a Result has no {', '.join(parts)}")
 
     @property
     def ok(self) -> bool:
@@ -161,7 +98,7 @@ class Result:
 
 def refused(name: str, problems: Iterable[Problem], subject: Subject | None = None) -> Result:
     subject = replace(subject or Subject(), problems=tuple(problems))
-    return Result(case=name, verdict="invalid", subject=subject)
+    return Result(case=name, verdict="invalid", **vars(subject))
 
 
 def require_valid(result: Result) -> None:

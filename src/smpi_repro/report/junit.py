@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from smpi_repro.base.text import printable
 from smpi_repro.judge.result import Result
-from smpi_repro.report.terminal import details
+from smpi_repro.report.terminal import details, versions_with_several_builds
 
 MARKER = b'<testsuites name="smpi-repro"'
 
@@ -32,11 +32,14 @@ def to_junit(results: Sequence[Result]) -> bytes:
     }
     root = ElementTree.Element("testsuites", attributes)
     suite = ElementTree.SubElement(root, "testsuite", attributes)
+    ambiguous = versions_with_several_builds(results)
     for result, tag in zip(results, tags, strict=True):
         case = ElementTree.SubElement(suite, "testcase", name=printable(result.case))
-        case.set("classname", f"simgrid-{result.build or result.simgrid or 'unknown'}")
+        # A server keeps a test's history by its class, and a build's id changes with each install.
+        simgrid = result.build if result.simgrid in ambiguous else result.simgrid
+        case.set("classname", f"simgrid-{simgrid or 'unknown'}")
         body = ElementTree.SubElement(case, tag or "system-out")
-        body.text = details(result).plain
+        body.text = details(result, name_the_build=True).plain
         if tag:
             reasons = "; ".join(result.reasons or map(str, result.problems[:1]))
             body.set("message", printable(f"{result.verdict}: {reasons}"))

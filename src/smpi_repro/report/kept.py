@@ -21,4 +21,4 @@ def keep(answer: Answer, out: Path, *, name_the_release: bool) -> Result:
         name += f"-{result.simgrid}"
     files = {**answer.files, "result.json": to_json([result]).encode()}
     folder = write_numbered_folder(out / name, files)
-    return replace(result, filing=replace(result.filing, kept_in=str(folder)))
+    return replace(result, kept_in=str(folder))

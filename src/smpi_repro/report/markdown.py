@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from smpi_repro.base.text import printable
+from smpi_repro.invariants.registry import named
 from smpi_repro.judge.result import Result
 from smpi_repro.report import wording
 
@@ -62,6 +63,11 @@ def _summary(result: Result) -> Iterator[str]:
         "`nix-shell` there gives this release of SimGrid, "
         "and `smpi-repro run BUNDLE` repeats the checks."
     )
+    if own := [name for name in result.invariants if named(name).source]:
+        yield (
+            f"For {_text(', '.join(own))} it needs `--plugin` and the author's Python file, "
+            "which a bundle never holds."
+        )
 
 
 def _findings(result: Result) -> Iterator[str]:

@@ -121,7 +121,7 @@ def totals(results: Sequence[Result]) -> Text:
 
 def matrix(results: Sequence[Result], columns: Sequence[str]) -> Text:
     """Cases by builds, and then why any was skipped. `results` go case by case."""
-    ambiguous = _versions_with_several_builds(results)
+    ambiguous = versions_with_several_builds(results)
     headings = list(columns)
     for index, result in enumerate(results):
         column = index % len(columns)
@@ -142,7 +142,7 @@ def matrix(results: Sequence[Result], columns: Sequence[str]) -> Text:
     return text
 
 
-def _versions_with_several_builds(results: Sequence[Result]) -> set[str | None]:
+def versions_with_several_builds(results: Sequence[Result]) -> set[str | None]:
     version_of_build = {result.build: result.simgrid for result in results}
     builds_of_version = Counter(version_of_build.values())
     return {version for version, builds in builds_of_version.items() if builds > 1}

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
-from smpi_repro.case.options import L07
+from smpi_repro.case.options import is_l07
 from smpi_repro.mpi.actions import number
 from smpi_repro.simgrid.dialect import SMPI_BANDWIDTH_FACTOR
 
@@ -27,11 +27,16 @@ def release_in_header(comments: Iterable[str]) -> str | None:
     return found[1] if found else None
 
 
+def rank_number(container: str) -> int | None:
+    found = re.fullmatch(r"rank-([0-9]{1,9})", container)
+    return int(found[1]) if found else None
+
+
 def bandwidth_factor(options: Mapping[str, str]) -> float | None:
     """How far above its bandwidth the model may take a flow. None if the model is not told."""
     if not options.keys() & {"host/model", "network/model", *_FACTOR_OPTIONS}:
         return None
-    if options.get("host/model") == L07:
+    if is_l07(options):
         return 1.0
     # An option is one factor, or steps such as "65472:0.94;15424:0.7".
     steps = [step for name in _FACTOR_OPTIONS for step in options.get(name, "").split(";")]

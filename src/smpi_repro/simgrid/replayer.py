@@ -13,7 +13,7 @@ from pathlib import Path
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import atomic_output, cache_folder, locked, scratch_folder
 from smpi_repro.base.processes import capture
-from smpi_repro.case.options import L07
+from smpi_repro.case.options import is_l07
 from smpi_repro.mpi.actions import SIGNATURES
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.builds import Build
@@ -37,13 +37,13 @@ class ReplayerUnavailable(SmpiReproError):
 
 def hosts_have_a_load(options: Mapping[str, str]) -> bool:
     """The trace-integration model of processors has no solver."""
-    return options.get("host/model") == L07 or options.get("cpu/optim") != "TI"
+    return is_l07(options) or options.get("cpu/optim") != "TI"
 
 
 def caveats(options: Mapping[str, str]) -> list[str]:
     """What a trace made with these options does not tell."""
     found = []
-    if options.get("host/model") != L07:
+    if not is_l07(options):
         found.append(
             "In this model bandwidth_used is what the solver reserves, not the traffic: "
             "it has cross-traffic, and lacks the bandwidth factor."

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.processes import process_group
-from smpi_repro.case.options import L07
+from smpi_repro.case.options import is_l07
 from smpi_repro.simgrid import dialect, log
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.watchdog import MEGABYTE, Limit, Limits, Watched, watch
@@ -123,7 +123,7 @@ def execute(build: Build, folder: Path, launch: Launch) -> Execution:
     workarounds = []
     if launch.may_work_around and not build.has_tmpdir:
         workarounds.append(NO_PRIVATIZE)
-    if not launch.may_work_around or launch.options.get("host/model") != L07:
+    if not launch.may_work_around or not is_l07(launch.options):
         return _attempt(build, folder, launch, workarounds)
 
     if build not in _refuse_network_model:

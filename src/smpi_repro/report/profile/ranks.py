@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.timelines import States, states
 from smpi_repro.paje.tokens import Ints
+from smpi_repro.simgrid.model import rank_number
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,6 @@ class Stack:
     name_index: Ints
     prefix: str  # of each name: the type's, if the trace has several
     end: float  # of the rank
-
-
-def rank_number(name: str) -> int | None:
-    found = re.fullmatch(r"rank-([0-9]{1,9})", name)
-    return int(found[1]) if found else None
 
 
 def host_of(rank: Container) -> str | None:

@@ -125,7 +125,7 @@ class Hunt:
             result = answer.result
             on_progress(f"case {index + 1}/{count}", index / count)
             self.verdicts[result.verdict] += 1
-            self.no_replayer = self.no_replayer or result.blame.no_replayer
+            self.no_replayer = self.no_replayer or result.no_replayer
             for cause in result.causes:
                 self.sightings[cause.id] += 1
                 if cause.id not in self.catalogued:

@@ -102,10 +102,10 @@ def drop_options(draft: Draft) -> Candidates:
         yield partial(replace, draft, config=config)
 
 
-def rounded(text: str, digits: int) -> str:
+def shortened(text: str, digits: int) -> str:
     """The shortest way to write a number with that many significant digits.
 
-    >>> rounded("123456", 1), rounded("123456", 2), rounded("0.0261", 1), rounded("17", 1)
+    >>> shortened("123456", 1), shortened("123456", 2), shortened("0.0261", 1), shortened("17", 1)
     ('1e5', '1.2e5', '3e-2', '17')
     """
     scientific = f"{number(text):.{digits - 1}e}"
@@ -125,9 +125,9 @@ def round_numbers(draft: Draft) -> Candidates:
         if name in _AMOUNTS
     )
     for digits in (1, 2):
-        too_long = [amount for amount in amounts if rounded(amount, digits) != amount]
+        too_long = [amount for amount in amounts if shortened(amount, digits) != amount]
         for chunk in chunks(too_long):
-            shorter = {amount: rounded(amount, digits) for amount in chunk}
+            shorter = {amount: shortened(amount, digits) for amount in chunk}
             yield partial(_with_amounts, draft, shorter)
 
 

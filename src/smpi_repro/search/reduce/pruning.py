@@ -15,7 +15,7 @@ from xml.etree.ElementTree import Element
 
 from smpi_repro.case.draft import Draft
 from smpi_repro.case.platform import PROLOGUE
-from smpi_repro.search.reduce.passes import Candidates, chunks, rounded
+from smpi_repro.search.reduce.passes import Candidates, chunks, shortened
 
 _REMOVABLE = {
     *("host", "link", "router", "route", "zone", "AS", "cluster", "peer"),
@@ -126,7 +126,7 @@ def simplify_attributes(draft: Draft) -> Candidates:
 
 
 def _with_rounded_figures(text: str) -> str:
-    return _FIGURE.sub(lambda figure: rounded(figure["number"], 1) + figure["unit"], text)
+    return _FIGURE.sub(lambda figure: shortened(figure["number"], 1) + figure["unit"], text)
 
 
 def _with_attributes(draft: Draft, changes: Sequence[_AttributeChange]) -> Draft:
