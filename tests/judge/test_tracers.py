@@ -113,3 +113,24 @@ def test_slivers_below_the_clocks_precision_hide_no_real_difference():
     violations = result.invariants["trace-matches-solver"].violations
     assert (result.verdict, statuses(result)["solver-capacity"]) == ("reproduced", "holds")
     assert min(violation.end - violation.start for violation in violations) > 1e-9
+
+
+def test_ranks_that_compute_with_no_load_to_show_are_no_pass(tmp_path):
+    case = make_case(tmp_path, RELAY)
+    result = run_case(case, tracer="solver", config={"host/model": "default", "cpu/optim": "TI"})
+    assert result.verdict == "inconclusive"
+
+
+def test_a_host_that_turns_off_is_not_laid_on_the_solver(tmp_path):
+    zone = PAIR.replace('id="a"', 'id="a" state_file="s"')
+    result = run_case(
+        make_case(tmp_path, ["compute 5e9"] * 2, zone=zone, files={"s": "1 0\n"}), tracer="solver"
+    )
+    assert (result.verdict, violated(result)) == ("inconclusive", set())
+
+
+def test_a_stochastic_capacity_is_taken_as_simgrid_drew_it(tmp_path):
+    zone = PAIR.replace('id="a"', 'id="a" speed_file="s"')
+    case = make_case(tmp_path, UNEQUAL, zone=zone, files={"s": "STOCHASTIC\nDET 0.5 UNIF 1 2\n"})
+    finding = run_case(case, tracer="solver").invariants["host-capacity"]
+    assert (finding.status, finding.unchecked_resources) == ("holds", {})

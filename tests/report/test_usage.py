@@ -46,6 +46,24 @@ def test_the_figures_come_busiest_first_and_name_the_bottleneck(tmp_path):
     assert lines[-1].startswith("Bottleneck: link l")
 
 
+def test_one_busy_core_of_many_can_be_the_bottleneck(tmp_path):
+    # 10 s on one of 16 cores, then 1 s on the link.
+    zone = PAIR.replace('id="a"', 'id="a" core="16"')
+    rows, result = resources(
+        make_case(tmp_path, ["compute 1e10; send 1 0 1e8", "recv 0 0 1e8"], zone=zone)
+    )
+    assert (list(rows), result["bottleneck"]) == (["l", "a"], "a")
+    assert "90.9% of what its ranks can use" in cli("usage", tmp_path).stdout
+
+
+def test_a_case_that_fails_does_not_stop_the_others_and_an_overload_is_said():
+    names = ("recv-unknown-size", "fatpipe-too-fast")
+    code, document = cli_json("usage", *names, cwd=CASES)
+    [result] = document["results"]
+    assert (code, result["case"]) == (1, "fatpipe-too-fast")
+    assert "exceeds the capacity of fat" in result["warnings"][0]
+
+
 def test_csv_and_a_glob(tmp_path):
     done = cli(
         "usage", make_case(tmp_path, **RELAY), "--csv", "--resource", "[ab]", "--resource", "x*"

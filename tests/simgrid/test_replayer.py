@@ -1,5 +1,6 @@
 """Our replayer's trace, held against arithmetic, pj_dump and SimGrid's own replayer."""
 
+import gzip
 import os
 import pty
 import re
@@ -185,6 +186,29 @@ def test_it_works_on_each_installed_release(tmp_path, build, model):
     assert arrows(trace) == [("rank-0", "rank-1", "100000000", 3, pytest.approx(stock_time))]
 
 
+def test_the_load_before_a_profiles_event_survives_it(tmp_path):
+    # Under the default model, this event takes the flow out of the solver.
+    zone = PAIR.replace('id="l" b', 'id="l" bandwidth_file="w" b')
+    case = make_case(tmp_path, ["send 1 0 4e8", "recv 0 0 4e8"], zone=zone, files={"w": "1 2e8\n"})
+    trace = trace_case(case, config={"host/model": "default", "network/crosstraffic": False})
+    assert levels(trace, "l", "bandwidth_used")[0] == (0, pytest.approx(1e8))
+
+
+def test_a_quotation_mark_in_a_name_is_kept(tmp_path):
+    case = make_case(tmp_path, ["compute 1e9"], 'a"1', '<host id="a&quot;1" speed="1Gf"/>')
+    assert run_case(case, tracer="solver").verdict == "pass"
+    cli("trace", case, "--out", tmp_path / "t.paje")
+    assert ["Variable", 'a"1', "speed_used"] in [row[:3] for row in dumped(tmp_path / "t.paje")]
+
+
+def test_standard_output_and_a_compressed_file_hold_the_same_trace(tmp_path):
+    piped = cli("trace", CASES / "two-ranks", "--out", "-", cwd=tmp_path).stdout
+    cli("trace", CASES / "two-ranks", "--out", "t.paje.gz", cwd=tmp_path)
+    assert {name: gzip.decompress(content) for name, content in snapshot(tmp_path).items()} == {
+        "t.paje.gz": piped.encode()
+    }
+
+
 def test_a_missing_route_that_the_replay_never_takes_does_no_harm(tmp_path):
     zone = PAIR.replace("<link", '<host id="c" speed="1Gf"/><link', 1)
     files = {"platform.xml": platform(zone, routing="Floyd")}
@@ -195,7 +219,7 @@ def test_a_missing_route_that_the_replay_never_takes_does_no_harm(tmp_path):
 def test_a_model_that_keeps_no_load_is_named_and_nothing_is_made_up(tmp_path):
     flags = ["--cfg", "host/model:default", "--cfg", "cpu/optim:TI"]
     done = cli("trace", make_case(tmp_path, UNEQUAL), "--out", tmp_path / "t.paje", *flags)
-    assert (done.returncode, "cpu/optim:TI" in done.stdout) == (0, True)
+    assert (done.returncode, "cpu/optim:TI" in done.stderr) == (0, True)
     assert read_paje(tmp_path / "t.paje").variables.filter(type="speed_used").is_empty()
 
 

@@ -9,10 +9,10 @@ import sys
 
 import click
 
-from smpi_repro.base.errors import InputError, ReplayFailed, SmpiReproError
+from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.cli import dump, filing, intake, judging, profile, searching, simgrid, truth
 from smpi_repro.cli.common import INTERRUPTED
-from smpi_repro.cli.output import warn
+from smpi_repro.cli.output import report_failure
 from smpi_repro.version import __version__
 
 
@@ -62,7 +62,6 @@ def main() -> None:
         error.show()
         sys.exit(2)
     except (SmpiReproError, OSError) as error:
-        warn(error if isinstance(error, InputError) else f"smpi-repro: {error}")
-        sys.exit(1 if isinstance(error, ReplayFailed) else 2)
+        sys.exit(report_failure(error))
     finally:
         gc.freeze()  # spares the collection at exit

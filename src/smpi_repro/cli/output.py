@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from smpi_repro.base.errors import InputError, ReplayFailed, SmpiReproError
 from smpi_repro.base.text import printable
 
 if TYPE_CHECKING:
@@ -36,6 +37,12 @@ def show(*lines: Text | str) -> None:
 
 def warn(message: object) -> None:
     print(printable(str(message)), file=sys.stderr)
+
+
+def report_failure(error: SmpiReproError | OSError) -> int:
+    """Returns the exit status for it."""
+    warn(error if isinstance(error, InputError) else f"smpi-repro: {error}")
+    return 1 if isinstance(error, ReplayFailed) else 2
 
 
 def warn_of_its_files(evidence: ReplayEvidence) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import shutil
 import sys
 from pathlib import Path
@@ -12,7 +13,14 @@ import click
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH
-from smpi_repro.cli.output import reading_progress, replay_progress, show, warn, warn_of_its_files
+from smpi_repro.cli.output import (
+    reading_progress,
+    replay_progress,
+    report_failure,
+    show,
+    warn,
+    warn_of_its_files,
+)
 
 if TYPE_CHECKING:
     from smpi_repro.evidence.usage import Usage
@@ -21,7 +29,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @common.case_argument
-@click.option("--out", required=True, type=PATH, metavar="FILE", help="The Paje file to write.")
+@click.option(
+    "--out",
+    required=True,
+    type=PATH,
+    metavar="FILE",
+    help="The Paje file to write; .gz compresses it, and - is standard output.",
+)
 @common.simgrid_option
 @common.cfg_option
 @common.timeout_option
@@ -29,7 +43,7 @@ def trace(
     case: Path, out: Path, simgrid: str | None, cfg: tuple[str, ...], timeout: float | None
 ) -> None:
     """Write a case's true Paje trace, from SimGrid's solver and with its tracer off."""
-    from smpi_repro.base.files import atomic_output, require_unused_or_ours
+    from smpi_repro.base.files import require_unused_or_ours
     from smpi_repro.base.units import rounded
     from smpi_repro.case import options
     from smpi_repro.judge.observing import observing
@@ -38,21 +52,39 @@ def trace(
     from smpi_repro.simgrid import replayer
     from smpi_repro.simgrid.builds import find_build
 
-    marker = replayer.MARKER.encode()
-    require_unused_or_ours(out, marker)
+    to_stdout = str(out) == "-"
+    if not to_stdout:
+        require_unused_or_ours(out, replayer.MARKER.encode())
     request = Request(options=options.parse(cfg), timeout=timeout)
     opened, build = open_case(case).case, find_build(simgrid)
     with (
-        atomic_output(out, replace=True) as draft,
         replay_progress() as update,
         observing(opened, build, request, whole_platform=True, on_progress=update) as evidence,
     ):
         warn_of_its_files(evidence)
         end = replayer.end_time(evidence.trace_path)
-        shutil.move(evidence.trace_path, draft)
-        require_unused_or_ours(out, marker)
-    show(f"Wrote {out} (completed at {rounded(end, 's', 7)}, SimGrid {build.name}).")
-    show(*replayer.caveats(evidence.options))
+        if to_stdout:
+            with evidence.trace_path.open("rb") as written:
+                shutil.copyfileobj(written, sys.stdout.buffer)
+        else:
+            _move_trace(evidence.trace_path, out)
+    for caveat in replayer.caveats(evidence.options):
+        warn(caveat)
+    if not to_stdout:
+        show(f"Wrote {out} (completed at {rounded(end, 's', 7)}, SimGrid {build.name}).")
+
+
+def _move_trace(written: Path, out: Path) -> None:
+    from smpi_repro.base.files import atomic_output, require_unused_or_ours
+    from smpi_repro.simgrid.replayer import MARKER
+
+    with atomic_output(out, replace=True) as draft:
+        if out.suffix == ".gz":
+            with written.open("rb") as plain, gzip.open(draft, "wb", compresslevel=1) as packed:
+                shutil.copyfileobj(plain, packed)
+        else:
+            shutil.move(written, draft)
+        require_unused_or_ours(out, MARKER.encode())  # it may have appeared during the replay
 
 
 @click.command()
@@ -94,8 +126,13 @@ def usage(
         _reserve_plot(plot, len(paths))
     request = Request(options=options.parse(cfg), timeout=timeout)
     usages: dict[str, Usage] = {}
+    status = 0
     for path in paths:
-        chosen = _usage_of(path, request, platform, simgrid).matching(resource)
+        try:
+            chosen = _usage_of(path, request, platform, simgrid).matching(resource)
+        except SmpiReproError as error:
+            status = max(status, report_failure(error))
+            continue
         for warning in chosen.warnings:
             warn(f"{path}: warning: {warning}")
         if not (json or csv):
@@ -103,10 +140,13 @@ def usage(
                 show("")
             show(*report.to_text(str(path), chosen))
         usages[str(path)] = chosen
+    if not usages:
+        sys.exit(status)
     if json or csv:
         sys.stdout.write(report.to_json(usages) if json else report.to_csv(usages))
     if plot:
         _write_plot(plot, chosen)
+    sys.exit(status)
 
 
 def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str | None) -> Usage:

@@ -87,11 +87,9 @@ class Capacities:
 
     def of(self, name: str, until: float) -> Capacity | Inapplicable | Missing:
         """The most that the trace may rightly show in use, with the model's factor."""
-        inventory = self._evidence.inventory
-        if isinstance(inventory, Inventory) and name != LOOPBACK:
-            capacity = self.in_platform(name, until)
-        else:
-            capacity = self.in_trace(name)
+        capacity = (
+            self.in_trace(name) if self._trace_knows_best(name) else self.in_platform(name, until)
+        )
         if not isinstance(capacity, Capacity) or self._kind is HOST:
             return capacity
         if self.is_fatpipe(name) and not self._evidence.is_from_solver:
@@ -130,6 +128,15 @@ class Capacities:
         if isinstance(inventory, Inventory) and name in inventory.links:
             return inventory.links[name].fatpipe
         return name == LOOPBACK or name in self._marked_fatpipes
+
+    def _trace_knows_best(self, name: str) -> bool:
+        inventory = self._evidence.inventory
+        if isinstance(inventory, Missing) or name == LOOPBACK:
+            return True
+        # Our trace has a profile as SimGrid itself has read it, or drawn it at random.
+        resource = self._kind.of(inventory).get(name)
+        varies = resource is not None and bool(resource.profile or resource.unknowable)
+        return varies and self._evidence.is_from_solver
 
     def _assumptions(self, name: str) -> tuple[str, ...]:
         """What SimGrid's own trace leaves open. Ours states it all."""

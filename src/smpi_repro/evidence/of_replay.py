@@ -205,6 +205,11 @@ class SolverEvidence(ReplayEvidence):
     def end_time(self) -> float | Missing:
         return self.paje if isinstance(self.paje, Missing) else self.paje.end
 
+    def _read(self, *, extras: bool) -> PajeFile | Missing:
+        if self.execution.completed and self.execution.reached is None:
+            return Missing("some rank never reached its end")
+        return super()._read(extras=extras)
+
     def _replay(self) -> Execution:
         workspace = self.workspace
         return replay_from_solver(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from smpi_repro.base.errors import excerpt, suggestion
+from smpi_repro.base.errors import excerpt, listed, suggestion
 from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import (
     HOST,
@@ -48,6 +49,7 @@ MEASURE_NOTES: dict[Measure, str] = {
 COLUMNS = ("name", "kind", "capacity", "total", "mean", "peak", "saturated", "measure")
 
 _FULL = 1 - 1e-4  # the share of its capacity from which a resource counts as saturated
+_OVER = 1 + 1e-4
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class ResourceUsage:
     mean: float | None = None
     peak: float | None = None
     saturated: float | None = None  # of the run's time
+    usable: float = 1  # the share that a host's ranks can use, at one core each
 
     @property
     def capacity_varies(self) -> bool:
@@ -86,7 +89,7 @@ class Usage:
 
     simulated_time: float
     rows: Sequence[ResourceUsage]  # busiest first
-    bottleneck: ResourceUsage | None  # the busiest of all, even if `rows` are only some
+    bottleneck: ResourceUsage | None  # among all, even if `rows` are only some
     warnings: tuple[str, ...] = ()
 
     def matching(self, patterns: Sequence[str]) -> Usage:
@@ -138,10 +141,18 @@ def is_chosen(name: str, patterns: Sequence[str]) -> bool:
 def measure_usage(evidence: Evidence) -> Usage:
     rows = [row for kind in KINDS for row in _rows(evidence, kind)]
     rows.sort(key=_busiest_first)
-    bottleneck = rows[0] if rows and rows[0].mean is not None else None
-    lacks_hosts = evidence.is_from_solver and not hosts_have_a_load(evidence.options)
-    warnings = (NO_HOST_LOAD,) if lacks_hosts else ()
-    return Usage(need(evidence.paje).end, rows, bottleneck, warnings)
+    rated = [row for row in rows if row.mean is not None]
+    bottleneck = max(rated, key=lambda row: round((row.mean or 0) / row.usable, 9), default=None)
+    return Usage(need(evidence.paje).end, rows, bottleneck, tuple(_warnings(evidence, rated)))
+
+
+def _warnings(evidence: Evidence, rated: Sequence[ResourceUsage]) -> Iterator[str]:
+    if not evidence.is_from_solver:
+        return
+    if not hosts_have_a_load(evidence.options):
+        yield NO_HOST_LOAD
+    if overloaded := [row.name for row in rated if max(row.mean or 0, row.peak or 0) > _OVER]:
+        yield f"SimGrid's solver exceeds the capacity of {listed(overloaded, 5)}; see `run --probe`"
 
 
 def _busiest_first(row: ResourceUsage) -> tuple[float, float, str]:
@@ -153,6 +164,8 @@ def _busiest_first(row: ResourceUsage) -> tuple[float, float, str]:
 def _rows(evidence: Evidence, kind: ResourceKind) -> Iterator[ResourceUsage]:
     trace, capacities = need(evidence.paje), Capacities(evidence, kind)
     wifi_links = variables(trace, ("is_wifi",))
+    containers = trace.hierarchy.containers
+    ranks_on = Counter(rank.parent for rank in containers if rank.type.name == "MPI")
     # In SimGrid's trace, a sliver between two activities is the rounding of times, not a peak.
     sliver = 0 if evidence.is_from_solver else TICKS_OF_ROUNDING * evidence.tick
     for series in trace.series("variables", kind.usage):
@@ -166,7 +179,9 @@ def _rows(evidence: Evidence, kind: ResourceKind) -> Iterator[ResourceUsage]:
         )
         measure = _measure(evidence, kind, capacities.is_fatpipe(name), name in wifi_links)
         limit = capacity.steps if isinstance(capacity, Capacity) else None
-        yield _row(series, kind, measure, limit, trace.end, sliver)
+        row = _row(series, kind, measure, limit, trace.end, sliver)
+        ranks = ranks_on[series.container]
+        yield replace(row, usable=min(ranks / capacities.cores(name), 1)) if ranks else row
 
 
 def _measure(evidence: Evidence, kind: ResourceKind, is_fatpipe: bool, is_wifi: bool) -> Measure:

@@ -17,7 +17,8 @@ def completes(evidence: Evidence) -> Finding:
     if execution.completed:
         if execution.reached is None:
             raise Unchecked(
-                "smpirun exited 0, but SimGrid never reported the end of the simulation"
+                "smpirun exited 0, but SimGrid never reported the end of the simulation, "
+                "as happens when a rank's host turns off"
             )
         return Finding("holds")
     if execution.out_of_memory:

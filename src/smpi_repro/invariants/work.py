@@ -52,10 +52,11 @@ def work_conserved(evidence: Evidence) -> Finding:
         asked = sum(rank.flops for rank in residents[host])
         done, uncertainty = traced.get(host, _Integral(0, 0))
         resource = _resource(evidence, host)
-        too_brief_to_show = resource.peak * blur if resource else 0
+        if resource:
+            uncertainty += resource.peak * blur  # an activity too brief to show at all
         if any(rank.polls for rank in residents[host]):
             tally.does_not_apply(host, "a receive of unknown size spends flops on polling")
-        elif abs(done - asked) > uncertainty + RELATIVE_SLACK * asked + too_brief_to_show:
+        elif abs(done - asked) > uncertainty + RELATIVE_SLACK * asked:
             kind = _kind(done, resource, len(residents[host]))
             tally.checked([_violation(kind, host, done, asked, trace.end)])
         elif asked and uncertainty > _MOST_UNCERTAINTY * asked:

@@ -34,7 +34,7 @@ def diagnose_crash(evidence: ReplayEvidence) -> str:
     time = rounded(time_without_the_tracer(evidence) or 0, "s")
     return (
         f"SimGrid's tracer is at fault: with tracing off the replay completes at {time}. "
-        f"{_of_the_solver(evidence)} `--tracer solver` goes on without SimGrid's tracer."
+        f"{_of_the_solver(evidence)} To go on without that tracer, run with --tracer solver."
     )
 
 

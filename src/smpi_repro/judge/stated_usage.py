@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from smpi_repro.base.errors import listed, refusal
@@ -11,6 +11,8 @@ from smpi_repro.evidence.missing import Missing
 from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.usage import Usage
 from smpi_repro.invariants.capacity import host_capacity, link_capacity
+from smpi_repro.invariants.finding import Violation
+from smpi_repro.invariants.stated import capacity_traced
 from smpi_repro.invariants.structure import is_cut_off
 from smpi_repro.judge.pipeline import judge_file
 from smpi_repro.judge.request import Request
@@ -20,31 +22,39 @@ _REMEDY = "For the true figures, run `smpi-repro usage` on the case."
 
 
 def stated_usage(evidence: FileEvidence) -> Usage:
-    result = judge_file(evidence, Request(invariants=[host_capacity.id, link_capacity.id]))
+    checked = [host_capacity.id, link_capacity.id, capacity_traced.id]
+    result = judge_file(evidence, Request(invariants=checked))
     require_valid(result)
     if isinstance(evidence.paje, Missing) or not evidence.usage.rows:
         message = (
             "the trace has no usage; trace with --cfg=tracing/uncategorized:yes, or give a case"
         )
         raise refusal(evidence.path, None, message)
-    warnings = [*evidence.usage.warnings, *_overshoots(result, evidence)]
+    warnings = [*evidence.usage.warnings, *_faults(result, evidence)]
     if is_cut_off(evidence.paje):
         warnings.append("The trace is cut off, so these figures are of its first part.")
     return replace(evidence.usage, warnings=tuple(warnings))
 
 
-def _overshoots(result: Result, evidence: FileEvidence) -> Iterator[str]:
-    findings = result.invariants.values()
-    violations = [violation for finding in findings for violation in finding.violations]
-    if not violations:
-        return
-    names = sorted({violation.resource or "" for violation in violations})
-    peak = max(violation.ratio or 0 for violation in violations)
-    excess = f"The trace shows up to {ratio_text(peak)} times the capacity on {listed(names, 5)}."
-    explanations = [cause.explanation for cause in result.causes if cause.explanation]
-    if explanations:
-        yield f"{excess} This is a known bug of SimGrid's tracer. {explanations[0]} {_REMEDY}"
-    elif evidence.is_from_simgrid and not evidence.is_from_solver:
-        yield f"{excess} SimGrid's tracer has bugs that do this, but so may a FATPIPE. {_REMEDY}"
+def _faults(result: Result, evidence: FileEvidence) -> Iterator[str]:
+    findings = result.invariants
+    excesses = [*findings[host_capacity.id].violations, *findings[link_capacity.id].violations]
+    misstated = findings[capacity_traced.id].violations
+    if excesses:
+        peak = ratio_text(max(violation.ratio or 0 for violation in excesses))
+        fault = f"The trace shows up to {peak} times the capacity on {_resources(excesses)}."
+    elif misstated:
+        fault = f"The trace misstates the capacity of {_resources(misstated)}."
     else:
-        yield excess
+        return
+    explanations = [cause.explanation for cause in result.causes if cause.explanation]
+    if evidence.is_from_solver or not evidence.is_from_simgrid:
+        yield fault
+    elif explanations:
+        yield f"{fault} This is a known bug of SimGrid's tracer. {explanations[0]} {_REMEDY}"
+    else:
+        yield f"{fault} SimGrid's tracer has bugs that do this. {_REMEDY}"
+
+
+def _resources(violations: Sequence[Violation]) -> str:
+    return listed(sorted({violation.resource or "" for violation in violations}), 5)

@@ -60,14 +60,17 @@ def bottleneck_sentence(usage: Usage) -> str | None:
     if busiest is None:
         return None
     sentence = f"Bottleneck: {busiest.kind} {busiest.name}, at {percent(busiest.mean)} on average"
+    if busiest.usable < 1:
+        share = percent((busiest.mean or 0) / busiest.usable)
+        return f"{sentence}, which is {share} of what its ranks can use at one core each."
     if busiest.saturated:
         return f"{sentence}, and full for {percent(busiest.saturated)} of the run."
-    return f"{sentence}. It is never full, so latency, waiting or one core's speed sets the pace."
+    return f"{sentence}. It is never full, so latency or waiting may be what sets the pace."
 
 
 def to_text(name: str, usage: Usage) -> Iterator[Text | str]:
     resources = counted(len(usage.rows), "resource")
-    yield f"{name}: {resources} in use over {rounded(usage.simulated_time, 's')}"
+    yield f"{name}: {resources} over {rounded(usage.simulated_time, 's')}"
     if usage.rows:
         yield from table(HEADINGS, [cells(row) for row in usage.rows], left=2)
     yield from notes(usage)

@@ -124,8 +124,12 @@ constexpr std::string_view HEADER = R"(%EventDef PajeDefineContainerType 0
 // sysexits.h's EX_IOERR. It tells replayer.py that the machine failed, and not SimGrid.
 constexpr int CANNOT_WRITE = 74;
 
-// Paje has no way to escape a quotation mark or a line break.
+// Paje has no way to escape a quotation mark or a line break. A mark is safe only inside a bare
+// word.
 inline std::string quote(std::string text) {
+  bool is_one_word = text.find_first_of(" \t\n#") == std::string::npos;
+  if (is_one_word && text.find('"') != std::string::npos && text.front() != '"')
+    return text;
   std::replace(text.begin(), text.end(), '"', '\'');
   std::replace(text.begin(), text.end(), '\n', ' ');
   return '"' + text + '"';

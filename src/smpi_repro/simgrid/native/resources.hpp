@@ -48,20 +48,16 @@ public:
     remember(&link, paje::BANDWIDTH, const_cast<s4u::Link&>(link).get_bandwidth());
   }
 
-  // The clock has just moved, and the loads are still those of the stretch that it crossed.
   void clock_advanced() {
     double now = s4u::Engine::get_clock();
-    if (now > stretch_start_) {
-      for (auto& host : hosts_)
-        set_load(host, paje::SPEED_USED, host.resource->get_load());
-      for (auto& link : links_)
-        set_load(link, paje::BANDWIDTH_USED, releases::load(link.resource, releases::Newest{}));
-    }
+    write_loads_up_to(now);
     write_changes(now);
     stretch_start_ = now;
+    loads_are_written_ = false;
   }
 
   void finish() {
+    loads_are_written_ = true; // nothing may follow
     for (auto& host : hosts_)
       end(host, paje::HOST, paje::SPEED_USED);
     for (auto& link : links_)
@@ -130,15 +126,27 @@ private:
     watched.load = load;
   }
 
+  // The loads are still those of the stretch that the clock is crossing.
+  void write_loads_up_to(double now) {
+    if (loads_are_written_ || now <= stretch_start_)
+      return;
+    for (auto& host : hosts_)
+      set_load(host, paje::SPEED_USED, host.resource->get_load());
+    for (auto& link : links_)
+      set_load(link, paje::BANDWIDTH_USED, releases::load(link.resource, releases::Newest{}));
+    loads_are_written_ = true;
+  }
+
   template <class Resource>
   void end(Watched<Resource>& watched, std::string_view type, std::string_view variable) {
     set_load(watched, variable, 0);
     out_.write(paje::Event::DestroyContainer, stretch_start_, type, watched.alias);
   }
 
-  // A profile's events are applied before the clock moves, and so before the loads that precede
-  // them are known. They wait here, to keep the file in time order.
+  // A profile's events are applied just before the clock moves. They may wipe the loads, so those
+  // are read first, and the events wait here to keep the file in time order.
   void remember(const void* resource, std::string_view variable, double value) {
+    write_loads_up_to(s4u::Engine::get_clock());
     if (auto found = aliases_.find(resource); found != aliases_.end())
       changes_.push_back({s4u::Engine::get_clock(), variable, found->second, value});
   }
@@ -160,4 +168,5 @@ private:
   std::vector<Watched<s4u::Link>> links_;
   std::vector<CapacityChange> changes_;
   double stretch_start_ = 0;
+  bool loads_are_written_ = false;
 };
