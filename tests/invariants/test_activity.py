@@ -126,6 +126,7 @@ def message(source, destination, sent, received):
         (message("r1", "r0", 1, 5), {}, None),  # by the other link
         (message("r0", "r2", 1, 5), {}, None),  # by no link
         (message("other", "r1", 1, 5), {}, None),
+        (message("r0", "other", 1, 5), {}, None),
         (message("r1", "other", 1, 5), {"inventory": inventory(routes={("b", "a"): ("l",)})}, None),
         ("", {}, None),
         (message("r0", "r1", 1, 5), {"demand": NOTHING}, None),
@@ -141,6 +142,23 @@ def test_on_a_link_they_are_the_ends_of_the_messages_in_flight(events, pieces, n
     evidence = Written(ON_THE_LINK + events, **(usual | pieces))
     [violation] = evidence.finding("link-capacity").violations
     assert violation.ranks == named
+
+
+@pytest.mark.parametrize(("start", "end"), [(1, 3), (3, 5)])
+def test_one_tick_at_either_end_of_a_violation_is_only_rounding(start, end):
+    events = ON_THE_HOST + ON_THE_LINK + calls("r0", (start, end)) + message("r0", "r1", start, end)
+    evidence = Written(
+        events,
+        options=L07 | {"tracing/precision": "0"},
+        demand=demand(rank("a"), rank("b", flops=0)),
+        inventory=inventory(routes={("a", "b"): ("l",)}),
+    )
+    for invariant in ("host-capacity", "link-capacity"):
+        assert [violation.ranks for violation in evidence.finding(invariant).violations] == [None]
+
+
+def test_a_trace_may_have_no_rank_at_all():
+    assert ranks_on_the_host("", containers="create 0 a H 0 a\ncreate 0 b H 0 b\n") is None
 
 
 def test_the_2019_case_has_the_reports_ratios_and_names_the_ranks():

@@ -87,7 +87,7 @@ def worst(values, limit):
     [
         ([150, 25, 300, 0], 100, [3, 1, 2, 0]),
         ([1, -7, 3], 0, [1, 2, 0]),
-        ([200, 200 + 1e-9, 200.0001], 100, [2, 0, 1]),  # equally bad ones stay in time order
+        ([200, 200 + 4e-8, 200.0001], 100, [2, 0, 1]),  # equally bad ones stay in time order
         ([200, 300] * 60, 100, [*range(1, 120, 2), *range(0, 80, 2)]),
     ],
 )

@@ -100,6 +100,11 @@ def test_a_difference_is_seen_wherever_it_is(events, load, violation):
     assert figures(finding) == [("steady-rate", *violation)]
 
 
+def test_a_usage_that_never_changes_is_held_against_the_load_and_no_other_variable():
+    events = "set 0 used a 100; set 2 speed b 100"
+    assert_status(Written(events, solver=events).finding("trace-matches-solver"), "holds")
+
+
 def test_differences_are_ranked_across_resources():
     events = booked("a", (0, 1, 0.5), (1, 3, 1)) + booked("b", (0, 2, 0)) + booked("l", (0, 2, 25))
     load = "set 0 used a 1; set 2 used a 0; set 0 used b 0.5; set 2 used b 0;" + LOADED_L

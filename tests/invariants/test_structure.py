@@ -38,6 +38,11 @@ def faults(finding):
         ("time-ordered", "push 2 S r0 x; pop 1 S r0", [("states-disorder", "rank-0", 1)]),
         ("messages-paired", "end 2 M 0 PTP r1 k; start 1 M 0 PTP r0 k", []),
         ("messages-paired", "start 1 M 0 PTP r0 k; end 1 M 0 PTP r1 k", []),
+        (
+            "messages-paired",
+            "start 1 M 0 PTP r0 j; start 1 M 0 COLL r0 k",
+            [("no-end", "rank-0", 0), ("no-end", "rank-0", 1)],
+        ),
         ("messages-paired", "start 2 M 0 PTP r0 k; end 1 M 0 PTP r1 k", [("acausal", "rank-0", 0)]),
         (
             "messages-paired",
@@ -90,3 +95,9 @@ def test_every_fault_is_counted(tmp_path, invariant, event, listed):
     finding = checked(tmp_path, invariant, event * 150)
     assert (finding.count, len(finding.violations)) == (150, listed)
     assert ("149 more" in finding.violations[0].message) == (listed == 1)
+
+
+@pytest.mark.parametrize(("count", "ending"), [(1, "while empty"), (2, "while empty (and 1 more)")])
+def test_a_fault_that_repeats_is_given_once(tmp_path, count, ending):
+    [violation] = checked(tmp_path, "well-formed", "pop 0 S r0;" * count).violations
+    assert violation.message.endswith(ending)

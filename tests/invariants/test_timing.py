@@ -53,6 +53,10 @@ def test_the_tolerance_on_the_time(tolerance, events, precision, slack, share, s
     assert finding.status == status
 
 
+def test_exactly_half_a_digit_is_within_the_tolerance():
+    assert timed(5e-7, simulated_time=0).status == "holds"
+
+
 def test_with_no_stated_time_it_is_unchecked():
     finding = timed(1)
     assert (finding.status, "simulated_time" in finding.reason) == ("unchecked", True)

@@ -72,6 +72,7 @@ def test_a_step_takes_effect_at_its_own_instant():
     assert Steps.of(levels([1, 2, 3], [5, 7])).at(times).tolist() == [0, 5, 5, 7, 7]
     assert Steps.of(levels([1, 2], [5]), before=3).times(2).at(times[:2]).tolist() == [6, 10]
     assert Steps.constant(4).at(times).tolist() == [4] * 5
+    assert Steps.constant(4).start.tolist() == [-np.inf]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +101,7 @@ def test_levels_are_cut_where_the_limit_changes_within_them():
         ([0, 3], [200], 2, []),  # one and a half ticks
         ([0, 3.1], [200], 2, [[0, 3.1, 200, 100]]),
         ([0, 1, 2], [200, 300], 1, [[0, 1, 200, 100], [1, 2, 300, 100]]),  # one episode
+        ([0, 1, 2, 3], [200, 200, 200], 1.8, [[0, 3, 200, 100]]),
         ([0, 1, 2, 3], [200, 0, 300], 1, []),  # two brief ones
         ([0, 1, 2, 5, 6, 7], [200, 0, 300, 0, 400], 1, [[2, 5, 300, 100]]),
         ([0, 2, 4, 6, 8], [200, 200, 300, 300], 1, [[0, 4, 200, 100], [4, 8, 300, 100]]),
