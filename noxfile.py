@@ -168,6 +168,16 @@ def fuzz(session: nox.Session) -> None:
 
 
 @nox.session
+def mutants(session: nox.Session) -> None:
+    """Test the tests of invariants and verdicts by mutation. Takes globs, or `--survivors`."""
+    install(session, "-e", ".[test]", "mutmut==3.10.0")
+    provide_simgrid(session)
+    apt_install(session, {"g++": "g++"})
+    copy = session.cache_dir / "mutants"
+    session.run("python", "tools/mutants.py", str(copy), *session.posargs)
+
+
+@nox.session
 def bench(session: nox.Session) -> None:
     """Time smpi-repro beside its peers. Takes any of: start suite reduce cluster paje."""
     install(session, "-e", ".", "picire==21.8", "setuptools<80")  # picire imports pkg_resources
