@@ -1,5 +1,6 @@
 """Registering and finding invariants, and guarding users' own, within this process."""
 
+import sys
 from importlib import metadata
 
 import numpy as np
@@ -31,6 +32,7 @@ def answers_false(evidence):
 @pytest.fixture(autouse=True)
 def registry_of_its_own(monkeypatch):
     monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+    monkeypatch.setattr(sys, "path", list(sys.path))  # a plugin's folder is added to it
     registry._load_entry_points.cache_clear()
     yield
     registry._load_entry_points.cache_clear()
@@ -63,7 +65,7 @@ def test_a_file_may_replace_its_own_invariants_and_no_others(plugin):
     load_plugin(plugin)
     assert plugin_files(["completes", "my-rule", "other-name"]) == [str(plugin)]
     assert named("my-rule").limit_name == "limit"
-    for name, owner in [("my-rule", "rules.py"), ("completes", "^smpi-repro")]:
+    for name, owner in [("my-rule", "rules.py:6"), ("completes", "^smpi-repro")]:
         with pytest.raises(SmpiReproError, match=f"{owner} already has"):
             smpi_repro.invariant(name)(lambda evidence: None)
 
@@ -98,24 +100,30 @@ def test_what_a_users_function_may_answer(answer, violations):
     assert list(finding.violations) == violations
 
 
-def test_a_users_function_may_find_the_evidence_missing():
+@pytest.mark.parametrize(
+    ("faults", "status", "reason"), [([], "unchecked", "no idea"), (["slow"], "violated", None)]
+)
+def test_missing_evidence_does_not_undo_what_a_users_function_has_found(faults, status, reason):
     @smpi_repro.invariant
     def mine(evidence):
+        yield from faults
         raise Unchecked("no idea")
 
     finding = Written("set 0 speed a 1").finding("mine")
-    assert (finding.status, finding.reason) == ("unchecked", "no idea")
+    assert (finding.status, finding.reason) == (status, reason)
 
 
 @pytest.mark.parametrize(
     ("text", "line", "ending"),
     [
         (None, None, "a Python file"),
+        ("import beside", 1, "raised SystemExit"),
         ("\nraise KeyError", 2, "raised KeyError"),
         ("\n\ndef (", 3, "line 3)"),
     ],
 )
 def test_a_file_that_cannot_be_loaded_is_refused_at_its_line(tmp_path, text, line, ending):
+    (tmp_path / "beside.py").write_text("raise SystemExit", encoding="utf-8")
     path = tmp_path / "bad.py"
     if text:
         path.write_text(text, encoding="utf-8")

@@ -81,8 +81,9 @@ def test_the_tolerance_on_an_integral(bookings, pieces, done, slack, share, stat
     assert work(booked("a", *bookings), asked, **({"options": COARSE} | pieces)).status == status
 
 
-@pytest.mark.parametrize(("seconds", "status"), [(0.049, "unchecked"), (0.051, "holds")])
+@pytest.mark.parametrize(("seconds", "status"), [(0.099, "unchecked"), (0.101, "holds")])
 def test_a_match_proves_nothing_if_a_tenth_of_the_work_is_uncertain(seconds, status):
+    # The activity and one too brief to show are each worth 100 x 0.005 s: 1 flop in all.
     events = booked("a", (0, seconds, 100)) + booked("b", (0, 1, 100))
     finding = work(events, rank("a", 100 * seconds), rank("b"), options=COARSE)
     assert_status(finding, status)

@@ -5,14 +5,13 @@ from dataclasses import replace
 import pytest
 from written import NOTHING, Written, booked, demand, execution
 
-from smpi_repro import InputError
 from smpi_repro.invariants.capacity import host_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.judge import causes
-from smpi_repro.judge.causes import Cause, find_causes, wholly_known
+from smpi_repro.judge.causes import Cause, cured, find_causes, wholly_known
 from smpi_repro.judge.cures import Cure
-from smpi_repro.judge.known_bugs import ANY_KIND, BOOKING, KnownBug
+from smpi_repro.judge.known_bugs import ANY_KIND, BOOKING, ROUTER, KnownBug
 
 EQUAL_SHARES = [(0, 2, 50), (0, 3, 100)]
 SOUND, TOO_FAST = booked("a", (0, 1, 100)), booked("a", (0, 1, 150))
@@ -38,10 +37,6 @@ def test_no_bug_is_named_in_anothers_trace_or_on_a_suspicion(pieces):
     assert [cause.known for cause in causes_of(evidence, "host-capacity")] == [False]
 
 
-def refuse(case):
-    raise InputError
-
-
 def bug(name, **changes):
     """Here a case is a text, to which each cure adds its bug's name."""
     usual = KnownBug(
@@ -56,9 +51,9 @@ def bug(name, **changes):
 
 @pytest.fixture
 def named(monkeypatch):
-    """The bugs that are named for a violation. `cured` has the evidence of each cured case."""
+    """The bugs that are named for a violation. `variants` has the evidence of each cured case."""
 
-    def find(bugs, cured, invariant="host-capacity", **pieces):
+    def find(bugs, variants, invariant="host-capacity", **pieces):
         monkeypatch.setattr(causes, "KNOWN_BUGS", bugs)
         crash = execution("crash", message="lost")
         faulty = {"events": TOO_FAST, "solver": TOO_FAST, "execution": crash}
@@ -67,7 +62,7 @@ def named(monkeypatch):
         def of_case(case):
             assert case not in replayed, "a cured case is replayed once"
             replayed.append(case)
-            return Written(**cured.get(case.removeprefix("case "), faulty))
+            return Written(**variants.get(case.removeprefix("case "), faulty))
 
         pieces = {"case": "case ", "demand": demand(), "of_case": of_case} | pieces
         found = causes_of(Written(**faulty, **pieces), invariant)
@@ -92,28 +87,33 @@ def named(monkeypatch):
         ([bug("x", violates={host_capacity: ["overlap"]})], "x", ""),
         ([bug("x", violates={completes: ANY_KIND})], "x", ""),
         ([bug("x", cure=Cure("x", lambda case: None)), bug("y"), bug("z")], "yz", "yz"),
-        ([bug("x", cure=Cure("x", refuse))], "x", ""),
     ],
 )
 def test_a_bug_is_named_if_its_cure_is_needed_and_works(named, bugs, cures_that_work, names):
-    cured = {name: {"events": SOUND} for name in cures_that_work.split()}
-    assert named(bugs, cured) == names
+    variants = {name: {"events": SOUND} for name in cures_that_work.split()}
+    assert named(bugs, variants) == names
 
 
 @pytest.mark.parametrize(
-    ("invariant", "cured", "names"),
+    ("invariant", "variant", "names"),
     [
         ("host-capacity", {"events": booked("b", (0, 1, 150))}, "x"),  # on another host
-        ("host-capacity", {"events": booked("a", *EQUAL_SHARES)}, "x"),  # of another kind
+        ("host-capacity", {"events": booked("a", *EQUAL_SHARES)}, ""),  # only its kind changed
         ("host-capacity", {"solver": SOUND}, ""),
         ("solver-capacity", {"solver": SOUND}, "x"),
         ("solver-capacity", {"events": SOUND}, ""),
         ("completes", {"execution": execution("deadlock")}, "x"),
     ],
 )
-def test_a_violation_must_be_gone_and_not_only_out_of_sight(named, invariant, cured, names):
-    assert named([bug("x")], {"x": cured}, invariant) == names
+def test_a_violation_must_be_gone_and_not_only_out_of_sight(named, invariant, variant, names):
+    assert named([bug("x")], {"x": variant}, invariant) == names
 
 
 def test_a_case_that_we_cannot_read_is_not_cured(named):
     assert named([bug("x")], {"x": {"events": SOUND}}, demand=NOTHING) == ""
+
+
+def test_a_case_gets_the_cures_of_its_causes_and_no_others(monkeypatch):
+    namesake = bug("x", root=ROUTER, cure=Cure("w", lambda case: case + "w"))
+    monkeypatch.setattr(causes, "KNOWN_BUGS", [namesake, bug("x"), bug("y"), bug("z")])
+    assert cured("case ", [Cause("x", root=BOOKING), Cause("z", root=BOOKING)]) == "case xz"

@@ -62,7 +62,7 @@ expect = [
     assert (result.simgrid, result.build, result.tracer) == (simgrid.name, simgrid.id, "simgrid")
     assert (result.expected, result.left_out) == ({"host-capacity": "first"}, ())
     assert (result.outcome, result.simulated_time, len(result.mends)) == ("completed", 3, 1)
-    assert (result.problems, result.diagnosis, result.blame.no_replayer) == ((), None, None)
+    assert (result.problems, result.diagnosis, result.no_replayer) == ((), None, None)
 
 
 def test_an_option_that_is_ours_alone_to_set_is_refused(tmp_path):
@@ -85,7 +85,7 @@ def test_an_option_that_is_ours_alone_to_set_is_refused(tmp_path):
 def test_when_replays_are_spent_on_a_diagnosis(simgrid, name, effort, is_diagnosed, crashed, time):
     result = judge_case(read_case(CASES / name), simgrid, Request(diagnose=effort))
     assert (bool(result.diagnosis), result.tracer_crashed) == (is_diagnosed, crashed)
-    assert (result.simulated_time, result.blame.no_replayer) == (time, None)
+    assert (result.simulated_time, result.no_replayer) == (time, None)
 
 
 def test_an_ending_tells_how_far_a_replay_got_only_if_it_did_not_complete():
@@ -99,15 +99,15 @@ def test_an_ending_tells_how_far_a_replay_got_only_if_it_did_not_complete():
     ("events", "header", "claims"),
     [
         (OVERLAP, BY_SIMGRID, {"known bug", "at its last rate", "on the case"}),
-        (TOO_FAST, BY_SIMGRID, {"FATPIPE", "on the case"}),
+        (TOO_FAST, BY_SIMGRID, {"has bugs", "on the case"}),
         (TOO_FAST, BY_US, set()),
         (OVERLAP, b"", set()),
     ],
 )
 def test_the_usage_that_a_file_states_comes_with_a_warning(tmp_path, events, header, claims):
-    [warning] = usage(paje(tmp_path, events, header)).warnings
+    warning = usage(paje(tmp_path, events, header)).warnings[-1]
     assert "up to 1.5 times the capacity on a." in warning
-    possible = ("known bug", "at its last rate", "on the case", "FATPIPE")
+    possible = ("known bug", "at its last rate", "on the case", "has bugs")
     assert {claim for claim in possible if claim in warning} == claims
 
 
@@ -120,3 +120,9 @@ def test_the_usage_of_a_file_that_is_sound_cut_off_or_without_any(tmp_path):
         usage(paje(tmp_path, "set 0 speed a 100"))
     with pytest.raises(InputError, match="nobody"):
         usage(paje(tmp_path, "set 0 speed nobody 100"))
+
+
+def test_a_misstated_capacity_is_warned_of(tmp_path):
+    (tmp_path / "p.xml").write_text(platform())
+    [warning] = usage(paje(tmp_path, OVERLAP), platform=tmp_path / "p.xml").warnings
+    assert "misstates the capacity of a." in warning

@@ -179,6 +179,9 @@ def test_no_link_has_a_bandwidth_though_hosts_have_a_speed(stated, is_named):
         (booked("a", *UNEQUAL), {}, False),
         (booked("a", *EQUAL) + "set 0 carried l 0", {"inventory": inventory()}, False),
         (booked("a", *EQUAL), {"inventory": NOTHING}, False),
+        # One core in place of two explains twice the time at most.
+        (booked("a", *EQUAL), {"end_time": 4.00002}, True),
+        (booked("a", *EQUAL), {"end_time": 4.0001}, False),
     ],
 )
 def test_ranks_share_one_core(events, pieces, is_named):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from packaging.version import Version
-from written import Written, execution
+from written import NOTHING, Written, demand, execution, rank
 
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.invariants.registry import Need
@@ -22,13 +22,14 @@ def ids(selection):
     return {invariant.id for invariant in selection.chosen}
 
 
-def select(manifest, *, tracer="simgrid", outcome="completed", **flags):
+def select(manifest, *, tracer="simgrid", outcome="completed", pieces=None, **flags):
     evidence = Written(
         case=SimpleNamespace(manifest=Manifest(**manifest)),
         workspace=SimpleNamespace(build=SimpleNamespace(version=Version("3.32"))),
         execution=execution(outcome),
         tracer=tracer,
         is_from_solver=tracer == "solver",
+        **pieces or {},
     )
     return select_for_case(evidence, Request(**flags))
 
@@ -97,3 +98,16 @@ def test_our_own_writer_is_not_put_to_the_test():
 )
 def test_what_is_expected_of_one_tracer_does_not_bind_the_other(manifest, outcome, is_kept):
     assert len(select(manifest, tracer="solver", outcome=outcome).expectations) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("pieces", "is_required"),
+    [
+        ({"demand": demand(rank(flops=0), rank())}, True),
+        ({"demand": demand(rank(flops=0))}, False),
+        ({"demand": NOTHING}, False),
+        ({"demand": demand(rank()), "options": {"smpi/simulate-computation": "no"}}, False),
+    ],
+)
+def test_our_trace_must_show_that_ranks_compute(pieces, is_required):
+    assert ("host-capacity" in select({}, tracer="solver", pieces=pieces).named) == is_required
