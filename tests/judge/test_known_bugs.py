@@ -39,7 +39,7 @@ AT_FAULT = {
     "late-set-zero": [{BOOKING}],
     "link-capacities-missing": [{"smpi_main"}],
     "proc-null": [{MESSAGES}],
-    "recv-unknown-size": [{"CpuL07::execution_start"}, {"SendOrRecvParser::parse"}],
+    "recv-unknown-size": [{"CpuL07::execution_start"}, {"SendRecvParser::parse"}],
     "router": [{ROUTER}],
     "second-pstate": [{CAPACITY}],
     "shared-cluster": [{ROUTER}, {"Link::seal"}],

@@ -114,7 +114,7 @@ BOUNDED_EXECUTION = RootCause(
     "It refuses the bound that probing puts on its computation.",
 )
 UNSIGNED_SIZE = RootCause(
-    "SendOrRecvParser::parse", _REPLAYER, "It reads a receive's size as an unsigned number."
+    "SendRecvParser::parse", _REPLAYER, "It reads a receive's size as an unsigned number."
 )
 ONE_CORE = RootCause(
     "CpuL07::CpuL07", "src/surf/ptask_L07.cpp", "It gives a host the capacity of one core."
@@ -275,6 +275,7 @@ KNOWN_BUGS = (
         explanation="With network/optim:Full, a message can stay unfinished for ever, "
         "and the replay deadlocks.",
         violates={completes: ["deadlock"]},
+        predicts=predictions.a_bandwidth_changes,
         cure=cures.LAZY_NETWORK,
     ),
     KnownBug(

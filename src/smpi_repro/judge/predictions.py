@@ -147,6 +147,11 @@ def solved_by_fair_bottleneck(symptom: Symptom) -> bool:
     return is_l07(options) and solver == "fairbottleneck"
 
 
+def a_bandwidth_changes(symptom: Symptom) -> bool:
+    links = need(symptom.evidence.inventory).links.values()
+    return any(link.profile or link.unknowable for link in links)
+
+
 def complains_of(complaint: Complaint) -> Callable[[Symptom], bool]:
     return lambda symptom: log.complaint(symptom.evidence.log) is complaint
 

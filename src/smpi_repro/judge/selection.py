@@ -63,7 +63,7 @@ def select_for_case(evidence: ReplayEvidence, request: Request) -> Selection:
 
     left_out = []
     if evidence.is_from_solver:
-        if _ranks_compute(evidence):
+        if evidence.execution.completed and _ranks_compute(evidence):
             named.add(host_capacity.id)  # or nothing would show that they do
         left_out = [invariant for invariant in wanted if Need.FOREIGN_WRITER in invariant.needs]
     return Selection(
