@@ -68,6 +68,12 @@ def test_the_kind_tells_whether_one_activity_overshoots_alone(bookings, host, vi
     assert figures(evidence.finding("host-capacity")) == [violation]
 
 
+def test_in_our_own_trace_a_fatpipe_is_checked_and_an_idle_link_passed_over():
+    events = booked("l") + booked("m", (0, 2, 150))
+    evidence = Written(events, inventory=inventory(m=FATPIPE), is_from_solver=True)
+    assert figures(evidence.finding("link-capacity")) == [("fatpipe", "m", 0, 2, 150, 100, "B/s")]
+
+
 def test_a_message_has_the_figures():
     [violation] = Written(booked("l", (1, 2, 2500))).finding("link-capacity").violations
     parts = ("l: bandwidth_used is 2.5 kB/s", "25 times", "of 100 B/s", "from 1 s to 2 s")

@@ -64,7 +64,7 @@ def test_a_file_may_replace_its_own_invariants_and_no_others(plugin):
     load_plugin(plugin)
     load_plugin(plugin)
     assert plugin_files(["completes", "my-rule", "other-name"]) == [str(plugin)]
-    assert named("my-rule").limit_name == "limit"
+    assert (named("my-rule").limit_name, sys.path[0]) == ("limit", str(plugin.parent))
     for name, owner in [("my-rule", "rules.py:6"), ("completes", "^smpi-repro")]:
         with pytest.raises(SmpiReproError, match=f"{owner} already has"):
             smpi_repro.invariant(name)(lambda evidence: None)

@@ -39,7 +39,9 @@ def test_the_faults_of_a_case(tmp_path, simgrid, manifest, hosts, files, faults)
 
 
 def test_an_unknown_invariant_stops_a_run_and_not_a_look_at_the_usage(tmp_path):
-    case = make_case(tmp_path, UNEQUAL, manifest='title = "t"\ninvariants = ["complete"]')
+    case = make_case(
+        tmp_path, UNEQUAL, manifest='title = "t"\nsimgrid = ">=3"\ninvariants = ["complete"]'
+    )
     result = run_case(case)
     assert (result.verdict, result.case, result.title) == ("invalid", str(case), "t")
     assert "did you mean 'completes'?" in result.problems[0].message

@@ -117,3 +117,9 @@ def test_a_case_gets_the_cures_of_its_causes_and_no_others(monkeypatch):
     namesake = bug("x", root=ROUTER, cure=Cure("w", lambda case: case + "w"))
     monkeypatch.setattr(causes, "KNOWN_BUGS", [namesake, bug("x"), bug("y"), bug("z")])
     assert cured("case ", [Cause("x", root=BOOKING), Cause("z", root=BOOKING)]) == "case xz"
+
+
+def test_two_known_bugs_are_both_known():
+    evidence = Written(booked("a", (1, 2, 50), (0, 3, 100)))
+    found = causes_of(evidence, "host-capacity", "time-ordered")
+    assert {cause.id: cause.known for cause in found} == {"two-ranks": True, "late-set-zero": True}

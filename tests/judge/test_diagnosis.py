@@ -39,6 +39,7 @@ CLAIMS = {
 def test_the_claims_of_a_diagnosis(events, pieces, claims):
     sentence = diagnose(Written(events, **pieces))
     assert {claim for claim, words in CLAIMS.items() if words in sentence} == claims
+    assert ("misreports" in sentence) == ("misreported" in claims)
 
 
 def test_with_no_load_there_is_no_diagnosis():

@@ -1,14 +1,19 @@
 """What the stages put in a result, for a file and for a case."""
 
+from dataclasses import replace
+
 import pytest
 from support import CASES, UNEQUAL, make_case, platform, statuses, write_paje
 from written import STATED_HOST, STATED_LINK, booked, execution
 
-from smpi_repro import InputError, check_trace, run_case, usage
+from smpi_repro import InputError, check_trace, invariant, run_case, usage
 from smpi_repro.case.model import read_case
+from smpi_repro.evidence import of_replay
+from smpi_repro.invariants import registry
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Ending
+from smpi_repro.simgrid.replayer import ReplayerUnavailable
 
 BY_SIMGRID = b"#This file was generated using SimGrid-3.32.0\n"
 BY_US = b"# Written by smpi-repro from the solver of SimGrid 3.32\n"
@@ -50,6 +55,7 @@ def test_a_malformed_file_is_bad_input_unless_its_form_is_what_is_judged(tmp_pat
 
 def test_the_result_of_a_case(tmp_path, simgrid):
     manifest = """title = "Two ranks"
+simgrid = ">=3"
 invariants = []
 expect = [
   { invariant = "host-capacity", reason = "first" },
@@ -88,11 +94,63 @@ def test_when_replays_are_spent_on_a_diagnosis(simgrid, name, effort, is_diagnos
     assert (result.simulated_time, result.no_replayer) == (time, None)
 
 
+def test_a_request_chooses_the_tracer_and_the_repeats_and_warnings_are_kept(tmp_path):
+    case = make_case(tmp_path, UNEQUAL, "a")  # the hostfile wraps around
+    result = run_case(case, tracer="solver", repeat=2, invariants=["well-formed"])
+    assert result.left_out == ("well-formed",)
+    assert result.invariants["deterministic"].outcomes == {"completed": 2}
+    assert [problem.severity for problem in result.problems] == ["warning"]
+
+
+def test_a_case_for_other_releases_goes_no_further(tmp_path):
+    result = run_case(make_case(tmp_path, UNEQUAL, manifest='simgrid = "<3"'))
+    assert (result.verdict, result.invariants, result.outcome) == ("skipped", {}, None)
+
+
+def test_a_users_invariant_sees_a_files_extra_fields(tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+    invariant("mine")(lambda evidence: evidence.trace.events["Size"].cast(str).to_list())
+    path = write_paje(tmp_path, "event 1 E r0 mark 7")
+    head, end, events = path.read_text().rpartition("%EndEventDef")  # that of `event`
+    path.write_text(f"{head}% Size int\n{end}{events}")
+    [violation] = check_trace(path, invariants=["mine"]).invariants["mine"].violations
+    assert violation.message == "7"
+
+
+def test_with_no_replayer_an_allowed_crash_is_avoided_by_its_cure(monkeypatch):
+    def refuse(*arguments, **options):
+        raise ReplayerUnavailable("no compiler")
+
+    monkeypatch.setattr(of_replay, "replay_from_solver", refuse)
+    result = run_case(CASES / "default-cluster", allow_known=True)
+    assert (result.verdict, result.tracer_crashed) == ("reproduced", True)
+    assert result.no_replayer == "no compiler"
+
+
+CLUSTER = '<cluster id="c" prefix="n" suffix="" radical="0-1" speed="1Gf" bw="100MBps" lat="0s"/>'
+
+
+@pytest.mark.parametrize(
+    ("size", "verdict", "reasons"),
+    [
+        ("1e8", "fail", ["with the known bug avoided, simulated-time is violated"]),
+        # A second bug stops our replay too, and a cured case is asked only to end.
+        ("-1", "reproduced", ["completes is violated by a known bug, which is allowed"]),
+    ],
+)
+def test_the_time_behind_an_allowed_crash(tmp_path, size, verdict, reasons):
+    traces = ["send 1 0 1e8", f"recv 0 0 {size}"]
+    case = make_case(tmp_path, traces, "n0 n1", CLUSTER, "simulated_time = 99")
+    result = run_case(case, allow_known=True)
+    assert (result.verdict, list(result.reasons)) == (verdict, reasons)
+
+
 def test_an_ending_tells_how_far_a_replay_got_only_if_it_did_not_complete():
     details = {"signal": "SIGABRT", "reached": 2, "waiting": ("rank 0",), "backtrace": "#0"}
     ending = Ending.of(execution("crash", **details))
     assert ending == Ending(command="smpirun", outcome="crash", **details)
-    assert Ending.of(execution(reached=2)).reached is None
+    completed = Ending.of(replace(execution(reached=2), workarounds=("drop-network-model",)))
+    assert (completed.reached, completed.workarounds) == (None, ("drop-network-model",))
 
 
 @pytest.mark.parametrize(

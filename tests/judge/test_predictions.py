@@ -60,7 +60,9 @@ FACTOR_OF_2 = {"options": DEFAULT_MODEL | {"smpi/bw-factor": "2"}, "solver": loa
         ("host-capacity", [(0, 2, 100 / 3), (0, 3, 50), (0, 3.000002, 50)], {}, False),
         ("host-capacity", ON_TWO_CORES, {"inventory": inventory(a=Resource(100, cores=2))}, True),
         ("host-capacity", [(0, 2, 100)], {"inventory": inventory(a=HALVED_AT_1)}, False),
+        ("host-capacity", EQUAL[::-1], {}, False),  # the tracer writes them as they end
         ("link-capacity", EQUAL, {}, True),
+        ("work-conserved", [(0, 0.01, 100)], {"demand": demand(*[rank(flops=0)] * 2)}, False),
         ("work-conserved", EQUAL, {"demand": ASKS_300}, True),
         ("work-conserved", EQUAL, {"demand": demand(rank(), rank(flops=200.002))}, True),
         ("work-conserved", EQUAL, {"demand": ASKS_301}, False),

@@ -63,7 +63,7 @@ def test_for_a_trace(named, has_platform, chosen):
         ({"invariants": []}, {}, {"completes"}),
         ({"invariants": ["well-formed"]}, {}, {"completes", "well-formed"}),
         ({"invariants": []}, {"probe": True, "repeat": 2}, {"completes", "deterministic"} | PROBE),
-        (expecting("capacity-present"), {}, IN_RUN | {"capacity-present"}),
+        (expecting("capacity-present", simgrid=">=3"), {}, IN_RUN | {"capacity-present"}),
         (expecting("capacity-present", simgrid=">=4"), {}, IN_RUN),
         (expecting("solver-capacity"), {}, IN_RUN | PROBE),
         (expecting("solver-capacity", if_checked=True), {}, IN_RUN),

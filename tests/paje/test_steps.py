@@ -116,6 +116,10 @@ def test_an_excess_must_outlast_the_rounding_of_times(edges, values, tick, found
     assert rows(stretches(levels(edges, values), steps(100), above(0), tick)) == found
 
 
+def test_levels_of_zero_are_joined_too():
+    assert rows(stretches(levels([0, 2, 4], [0, 0]), steps(100), below(0), 0)) == [[0, 4, 0, 100]]
+
+
 def test_a_stretch_ends_where_its_limit_changes():
     found = stretches(levels([0, 4], [200]), steps(100, {2: 50}), above(0), 0)
     assert rows(found) == [[0, 2, 200, 100], [2, 4, 200, 50]]
