@@ -3,7 +3,8 @@
 Usage: mutants.py FOLDER [--survivors | GLOB...]
 
 FOLDER keeps the copy and the results. `--survivors` tries again only the mutants that the last run
-did not kill, and those of functions that have changed. A glob is like "*.verdict.*".
+did not kill, by their names, which hold while the source is unchanged.
+A glob is like "*.verdict.*".
 mutmut's configuration is in pyproject.toml. It leaves alone what is outside any function.
 
 A mutant meets the tests that reach it: those of its own module, then the others, quickest first.
@@ -27,7 +28,8 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
+SURVIVORS = Path("survivors.txt")
 COPIED = ("src", "tests", "cases", "docs", "tools")
 # A test that uses one of these starts Python or a compiler anew, which is too slow for each mutant.
 SLOW_NAMES = {"cli", "cli_json", "subprocess", "fake_smpirun"}
@@ -83,15 +85,15 @@ def without_decorators(source: str) -> str:
     return ast.unparse(module) + "\n"
 
 
-def copy_the_project(folder: Path) -> None:
+def copy_the_project() -> None:
+    """Into the current folder, in place of the last copy and of mutmut's results."""
+    for name in (*COPIED, "mutants"):
+        shutil.rmtree(name, ignore_errors=True)
     for name in COPIED:
-        shutil.rmtree(folder / name, ignore_errors=True)
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    # mutmut copies the tests once more, and would keep those that have been removed.
-    shutil.rmtree(folder / "mutants/tests", ignore_errors=True)
-    settings = Path(shutil.copy(ROOT / "pyproject.toml", folder)).read_text("utf-8")
+        shutil.copytree(ROOT / name, name, ignore=shutil.ignore_patterns("__pycache__"))
+    settings = Path(shutil.copy(ROOT / "pyproject.toml", ".")).read_text("utf-8")
     for pattern in tomllib.loads(settings)["tool"]["mutmut"]["only_mutate"]:
-        for path in folder.glob(pattern):
+        for path in Path().glob(pattern):
             path.write_text(without_decorators(path.read_text("utf-8")), "utf-8")
 
 
@@ -105,14 +107,15 @@ def report() -> None:
     from mutmut.mutation.diff_apply import get_diff_for_mutant
 
     tried = {name: status for name, status in statuses().items() if status != "not checked"}
-    for name, status in tried.items():
-        if status != "killed":
-            module = name.rpartition(".")[0]
-            diff = get_diff_for_mutant(name, path=f"src/{module.replace('.', '/')}.py")
-            print(f"{name}: {status}")
-            for line in diff.splitlines()[2:]:
-                if line.startswith(("-", "+")):
-                    print(f"  {line[0]} {line[1:].strip()}")
+    survivors = [name for name, status in tried.items() if status != "killed"]
+    SURVIVORS.write_text("\n".join(survivors), "utf-8")
+    for name in survivors:
+        module = name.rpartition(".")[0]
+        diff = get_diff_for_mutant(name, path=f"src/{module.replace('.', '/')}.py")
+        print(f"{name}: {tried[name]}")
+        for line in diff.splitlines()[2:]:
+            if line.startswith(("-", "+")):
+                print(f"  {line[0]} {line[1:].strip()}")
     counts = Counter(tried.values())
     killed = counts.pop("killed", 0)
     others = "".join(f"; {status}: {count}" for status, count in counts.items())
@@ -120,30 +123,19 @@ def report() -> None:
 
 
 def main(folder: str, *names: str) -> None:
-    resumes = names == ("--survivors",)
-    os.environ.setdefault("MUTANT_SECONDS", "4" if resumes else "1")
-    if not resumes:
-        shutil.rmtree(Path(folder, "mutants"), ignore_errors=True)
-    copy_the_project(Path(folder))
+    if ROOT.is_relative_to(Path(folder).resolve()):
+        sys.exit(f"{folder} holds the project itself; give a folder for the copy.")
+    Path(folder).mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
-    if resumes:
-        forget_survivors()
-    command = [sys.executable, "-m", "mutmut", "run", *(() if resumes else names)]
-    subprocess.run(command, check=True)
+    if names == ("--survivors",):
+        os.environ.setdefault("MUTANT_SECONDS", "4")
+        names = tuple(SURVIVORS.read_text("utf-8").split()) if SURVIVORS.exists() else ()
+        if not names:
+            sys.exit("No earlier run has left survivors; run without --survivors.")
+    os.environ.setdefault("MUTANT_SECONDS", "1")
+    copy_the_project()
+    subprocess.run([sys.executable, "-m", "mutmut", "run", *names], check=True)
     report()
-
-
-def forget_survivors() -> None:
-    """mutmut then tries them again, along with the mutants that are new."""
-    from mutmut.mutation.data import SourceFileMutationData
-
-    for record in Path("mutants").rglob("*.py.meta"):
-        results = SourceFileMutationData(path=record.relative_to("mutants").with_suffix(""))
-        results.load()
-        for name, exit_code in results.exit_code_by_key.items():
-            if exit_code != 1:  # pytest's, for a test that failed
-                results.exit_code_by_key[name] = None
-        results.save()
 
 
 if __name__ == "__main__":
