@@ -145,6 +145,21 @@ def test_the_time_behind_an_allowed_crash(tmp_path, size, verdict, reasons):
     assert (result.verdict, list(result.reasons)) == (verdict, reasons)
 
 
+@pytest.mark.parametrize(
+    ("manifest", "allow_known", "verdict"),
+    [
+        ('expect = [{ invariant = "completes", outcome = "crash" }]', False, "reproduced"),
+        ('invariants = ["simulated-time"]', True, "inconclusive"),
+    ],
+)
+def test_only_a_crash_that_would_pass_by_allowance_is_looked_behind(
+    tmp_path, manifest, allow_known, verdict
+):
+    traces = ["send 1 0 1e8", "recv 0 0 1e8"]
+    case = make_case(tmp_path, traces, "n0 n1", CLUSTER, f"simulated_time = 99\n{manifest}")
+    assert run_case(case, allow_known=allow_known).verdict == verdict
+
+
 def test_an_ending_tells_how_far_a_replay_got_only_if_it_did_not_complete():
     details = {"signal": "SIGABRT", "reached": 2, "waiting": ("rank 0",), "backtrace": "#0"}
     ending = Ending.of(execution("crash", **details))

@@ -212,6 +212,13 @@ def test_solved_by_fair_bottleneck(options, fits):
     assert predictions.solved_by_fair_bottleneck(symptom(options=options)) is fits
 
 
+@pytest.mark.parametrize(
+    ("link", "fits"), [(HALVED_AT_1, True), (STOCHASTIC, True), (Resource(100), False)]
+)
+def test_a_bandwidth_changes(link, fits):
+    assert predictions.a_bandwidth_changes(symptom(inventory=inventory(l=link))) is fits
+
+
 NO_ROUTE = "[root/CRITICAL] No route from a to b\n"
 STARTED = "You did not set the power of the host\n"
 
