@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 _PREFIXES = {-3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P", 6: "E"}
 
@@ -18,6 +19,7 @@ def scale(value: float, unit: str) -> tuple[float, str]:
     return 1000.0**power, _PREFIXES[power] + unit
 
 
+@lru_cache(maxsize=256)  # thousands of violations have the same few values and limits
 def quantity(value: float, unit: str) -> str:
     divisor, prefixed = scale(value, unit)
     digits = 9 if unit == "s" else 7

@@ -34,6 +34,10 @@ class Bookings:
             return None
         return Bookings(np.sort(series.time[adds], kind="stable"), end, series.value[subs])
 
+    def first(self, count: int) -> Bookings:
+        """Those that end first, among all that have started."""
+        return Bookings(self.start, self.end[:count], self.rate[:count])
+
     def end_at_equal_shares(
         self, one_core: Steps, cores: float, rounding: float, close: float
     ) -> bool:
@@ -48,7 +52,7 @@ class Bookings:
 
     def work_at_equal_shares(self, one_core: Steps, cores: float) -> float:
         """What the activities get done in the spans that they are booked for."""
-        edges = np.union1d(self.start, self.end)
+        edges = np.sort(np.concatenate((self.start, self.end)))
         present = np.searchsorted(self.start, edges[1:]) - np.searchsorted(self.end, edges[1:])
         return float((np.minimum(present, cores) * one_core.integrals(edges)).sum())
 

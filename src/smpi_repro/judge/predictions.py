@@ -27,6 +27,7 @@ from smpi_repro.simgrid.model import bandwidth_factor
 
 _CLOSE = 1e-5  # relative; the solver's own precision
 _LV08_FACTOR = 0.97
+_QUICK_LOOK = 200
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,10 @@ def _ended_at_fair_shares(symptom: Symptom, kind: ResourceKind, bookings: Bookin
         return False
     cores = capacities.cores(name)
     one_core = capacity.steps.times(1 / cores)
-    if not bookings.end_at_equal_shares(one_core, cores, _rounding(evidence), _CLOSE):
-        return False
+    # In a long trace, a few bookings are usually enough to refute it.
+    for tried in (bookings.first(_QUICK_LOOK), bookings):
+        if not tried.end_at_equal_shares(one_core, cores, _rounding(evidence), _CLOSE):
+            return False
     if symptom.invariant is not work_conserved:
         return True
     asked = symptom.violations[0].limit or 0
