@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from smpi_repro.evidence.evidence import Evidence
@@ -36,19 +37,27 @@ class Cause:
         return list(dict.fromkeys(invariant for invariant, _ in self.signs))
 
 
-def find_causes(findings: Mapping[str, Finding], evidence: Evidence) -> tuple[Cause, ...]:
+def find_causes(
+    findings: Mapping[str, Finding], evidence: Evidence, pool: Executor | None = None
+) -> tuple[Cause, ...]:
     """A kind of violation has two causes if a known bug explains it on some resources only."""
     confirmation = _Confirmation(evidence)
-    signs: dict[str, dict[tuple[str, str], None]] = defaultdict(dict)
-    bugs: dict[str, KnownBug] = {}
-    for name, finding in findings.items():
-        is_simgrids_fault = evidence.is_from_simgrid and finding.status == "violated"
-        for symptom in _symptoms(name, finding, evidence):
-            confirmed = confirmation.bugs_behind(symptom) if is_simgrids_fault else []
-            bugs |= {bug.id: bug for bug in confirmed}
-            for id in [bug.id for bug in confirmed] or [f"{name}: {symptom.kind}"]:
-                signs[id][name, symptom.kind] = None
-    return tuple(_cause(id, tuple(found), bugs.get(id)) for id, found in signs.items())
+
+    def bugs_behind(symptom: Symptom) -> list[KnownBug]:
+        is_certain = findings[symptom.invariant.id].status == "violated"
+        return confirmation.bugs_behind(symptom) if is_certain and evidence.is_from_simgrid else []
+
+    symptoms = [found for name in findings for found in _symptoms(name, findings[name], evidence)]
+    confirmed = (pool.map if pool else map)(bugs_behind, symptoms)
+    causes: dict[str, Cause] = {}
+    for symptom, bugs in zip(symptoms, confirmed, strict=True):
+        sign = symptom.invariant.id, symptom.kind
+        known = [Cause(bug.id, bug.explanation, root=bug.root) for bug in bugs]
+        for found in known or [Cause(": ".join(sign))]:
+            cause = causes.setdefault(found.id, found)
+            if sign not in cause.signs:
+                causes[cause.id] = replace(cause, signs=(*cause.signs, sign))
+    return tuple(causes.values())
 
 
 def wholly_known(causes: Sequence[Cause]) -> set[str]:
@@ -68,10 +77,6 @@ def _with_cures(case: Case, bugs: Sequence[KnownBug]) -> Case:
         if bug.cure:
             case = bug.cure.apply(case) or case
     return case
-
-
-def _cause(id: str, signs: tuple[tuple[str, str], ...], bug: KnownBug | None) -> Cause:
-    return Cause(id, bug.explanation, signs, bug.root) if bug else Cause(id, signs=signs)
 
 
 def _symptoms(name: str, finding: Finding, evidence: Evidence) -> Iterator[Symptom]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -38,6 +38,7 @@ class Trial:
     evidence: ReplayEvidence | FileEvidence
     request: Request
     subject: Subject
+    pool: Executor | None = None
     selection: Selection = field(default_factory=Selection)
     ending: Ending = field(default_factory=Ending)
     findings: dict[str, Finding] = field(default_factory=dict)
@@ -96,17 +97,12 @@ def note_the_ending(trial: Trial) -> None:
 
 
 def check_invariants(trial: Trial) -> None:
-    chosen, evidence = trial.selection.chosen, trial.evidence
-    if isinstance(evidence, ReplayEvidence):
-        trial.findings = evaluate_all(chosen, evidence)
-        return
-    # A file is judged alone, and its time goes to array operations, which run in parallel.
-    with ThreadPoolExecutor(2) as pool:
-        trial.findings = evaluate_all(chosen, evidence, pool)
+    trial.findings = evaluate_all(trial.selection.chosen, trial.evidence, trial.pool)
 
 
 def name_the_causes(trial: Trial) -> None:
-    trial.blame = replace(trial.blame, causes=find_causes(trial.findings, trial.evidence))
+    causes = find_causes(trial.findings, trial.evidence, trial.pool)
+    trial.blame = replace(trial.blame, causes=causes)
 
 
 def tell_tracer_from_solver(trial: Trial) -> None:
@@ -187,7 +183,9 @@ def _judge(trial: Trial) -> Result:
 
 
 def judge_file(evidence: FileEvidence, request: Request) -> Result:
-    return _judge(Trial(str(evidence.path), evidence, request, Subject(is_replay=False)))
+    # A file is judged alone, and its time goes to array operations, which run in parallel.
+    with ThreadPoolExecutor(2) as pool:
+        return _judge(Trial(str(evidence.path), evidence, request, Subject(is_replay=False), pool))
 
 
 @contextmanager
