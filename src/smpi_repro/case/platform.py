@@ -46,6 +46,7 @@ class Platform:
     config: Mapping[str, str]
     profiles: Mapping[tuple[str, str], ProfileSource]  # by "host" or "link", and name
     host_names: frozenset[str]  # those spelled out, so not a cluster's
+    host_count: int  # with clusters expanded
     wifi_links: frozenset[str]
 
     def line_of_option(self, name: str) -> int:
@@ -114,6 +115,7 @@ class _PlatformReader:
             config=self.config,
             profiles=self.profiles,
             host_names=frozenset(self.host_names),
+            host_count=self.hosts,
             wifi_links=frozenset(self.wifi_links),
         )
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import InputError
+from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
 from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.lazy import lazy
 from smpi_repro.evidence.evidence import Evidence, Repetition
@@ -33,6 +34,11 @@ if TYPE_CHECKING:
     from smpi_repro.case.model import Case
 
 _DIGITS_IN_THE_LOG = 1e-6
+_HOSTS_OF_A_LARGE_PLATFORM = 5000
+
+
+class _Refused(Exception):
+    """Lint has found errors in a case whose replay had already started."""
 
 
 class Workspace:
@@ -46,6 +52,7 @@ class Workspace:
         on_progress: OnProgress | None = None,
     ) -> None:
         self.case, self.build, self.folder, self.on_progress = case, build, folder, on_progress
+        self.linting: Future[Linted] | None = None  # while it runs beside the replay
 
     @lazy
     def linted(self) -> Linted:
@@ -64,17 +71,26 @@ class Workspace:
         """Writes the files, which nothing needs before a replay does."""
         write_files(self.folder, self.inputs)
         manifest = self.case.manifest
-        launch = Launch(
+        return Launch(
             self.case.ranks or 1,
             self.case.options,
             Limits(manifest.timeout, manifest.memory),
             manifest.workarounds,
+            on_glance=self._glance,
         )
-        if self.on_progress is None:
-            return launch
-        traces = self.inputs["trace_files.txt"].decode(errors="replace").split()
-        staged = [self.folder / name for name in traces if name in self.inputs]
-        return replace(launch, on_glance=ReplayProgress(staged, self.on_progress))
+
+    def _glance(self, pid: int) -> None:
+        if self.on_progress:
+            self._progress(pid)
+        if self.linting and self.linting.done() and has_errors(self.linting.result().problems):
+            raise _Refused
+
+    @lazy
+    def _progress(self) -> ReplayProgress:
+        assert self.on_progress
+        listed = self.inputs["trace_files.txt"].decode(errors="replace").split()
+        traces = [self.folder / name for name in listed if name in self.inputs]
+        return ReplayProgress(traces, self.on_progress)
 
     @lazy
     def options(self) -> Mapping[str, str]:
@@ -157,6 +173,19 @@ class ReplayEvidence(Evidence):
         if self.repeat < 2:
             return Missing("it needs --repeat")
         return repeat_replay(self.execution, self._replay, self.trace_path, self.repeat)
+
+    def start_early(self) -> None:
+        """Lint and the replay each load the platform, so for a large one they run side by side."""
+        workspace, case = self.workspace, self.case
+        is_large = case.platform and case.platform.host_count >= _HOSTS_OF_A_LARGE_PLATFORM
+        if not is_large or case.problems or not case.manifest.is_for(workspace.build.version):
+            return
+        with ThreadPoolExecutor(1) as pool:
+            workspace.linting = pool.submit(lambda: workspace.linted)
+            # Whatever stops this replay is met again, in its turn, once lint has spoken.
+            with suppress(_Refused, SmpiReproError):
+                _ = self.execution
+        workspace.linting = None
 
     def from_solver(self) -> ReplayEvidence:
         return self if self.is_from_solver else self._probe

@@ -31,9 +31,10 @@ def observing(
     """One replay, with SimGrid's tracer off. Raises unless it completes."""
     with scratch_folder() as folder:
         workspace = Workspace(request.applied_to(case), build, folder, on_progress)
+        evidence = SolverEvidence(workspace, whole_platform=whole_platform, families=families)
+        evidence.start_early()
         if reason := admission.reason_to_skip(workspace, check_names=False):
             raise SmpiReproError(f"{case.name}: {reason}; choose another with --simgrid")
-        evidence = SolverEvidence(workspace, whole_platform=whole_platform, families=families)
         admission.refuse_mistyped_option(evidence)
         finding = evaluate(completes, evidence)
         if finding.status != "holds":

@@ -51,6 +51,7 @@ def admit_the_case(trial: Trial) -> None:
     """Skip a case that is not for this build, and refuse one with faults in its files."""
     if not isinstance(trial.evidence, ReplayEvidence):
         return
+    trial.evidence.start_early()
     workspace = trial.evidence.workspace
     if reason := admission.reason_to_skip(workspace):
         trial.verdict, trial.reasons = "skipped", (reason,)

@@ -72,9 +72,11 @@ class Build:
         return self.smpirun.resolve().with_name(name)
 
 
-def usable_builds() -> list[Build]:
+def usable_builds(prefix_pattern: str = "*") -> list[Build]:
     """The one on PATH, then the cache's, newest and optimised first."""
-    candidates = sorted(prefixes.builds_folder().glob("*/bin/smpirun"), reverse=True)
+    candidates = sorted(
+        prefixes.builds_folder().glob(f"{prefix_pattern}/bin/smpirun"), reverse=True
+    )
     on_path = _smpirun_on_path()
     if on_path and on_path not in candidates:
         candidates.insert(0, on_path)
@@ -97,7 +99,11 @@ def installed_releases() -> dict[Version, Build]:
 
 
 def installed_release(version: Version) -> Build | None:
-    return installed_releases().get(version)
+    # A suite asks for every case, so the cache's other releases are not even looked at.
+    candidates = usable_builds(f"{version.major}.{version.minor}*")
+    return next(
+        (build for build in candidates if build.version == version and build.is_stock), None
+    )
 
 
 def find_build(wanted: str | None = None) -> Build:
