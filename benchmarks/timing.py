@@ -24,8 +24,9 @@ class Cost:
 _STOPWATCH = """
 import os, sys, time
 output = (os.POSIX_SPAWN_OPEN, 1, "output", os.O_WRONLY | os.O_CREAT, 0o644)
+errors = (os.POSIX_SPAWN_DUP2, 1, 2)
 started = time.perf_counter()
-child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[output])
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[output, errors])
 _, status, usage = os.wait4(child, 0)
 print(os.waitstatus_to_exitcode(status), time.perf_counter() - started, usage.ru_maxrss)
 """
@@ -40,7 +41,8 @@ def measure(command: Command, folder: Path) -> Cost:
     )
     status, seconds, kibibytes = map(float, reading.split())
     if status not in ((0, 1) if command[0] == "smpi-repro" else (0,)):
-        sys.exit(f"{command} exited {status:.0f}")
+        said = (folder / "output").read_text(encoding="utf-8", errors="replace")[-2000:]
+        sys.exit(f"{command} exited {status:.0f}:\n{said}")
     return Cost(seconds, kibibytes * 1024 / 1e6)
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.processes import available_cores, everything_stopped
@@ -16,7 +17,7 @@ from smpi_repro.judge.pipeline import judging
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.result import Result
 from smpi_repro.paje.source import OnProgress
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.builds import Build, find_build
 from smpi_repro.simgrid.replayer import SOLVER_FILE
 from smpi_repro.simgrid.script import rerun_files
 from smpi_repro.simgrid.smpirun import TRACE_FILE
@@ -30,6 +31,7 @@ class Task:
     simgrid: str | None  # as the user gave it; the worker looks for it on its own machine
     request: Request = field(default_factory=Request)
     keep_files: bool = False
+    build: Build | None = None  # where the pool has already found it
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Answer:
 
 
 def perform(task: Task, on_progress: OnProgress | None = None) -> Answer:
-    build = find_build(task.simgrid)
+    build = task.build or find_build(task.simgrid)
     with judging(task.case, build, task.request, on_progress) as (result, evidence):
         if not task.keep_files or result.outcome is None:
             return Answer(result)
@@ -69,6 +71,7 @@ class Pool:
     executor: Executor
     width: int
     on_progress: OnProgress | None = None  # of a replay; threads alone can report it
+    find_build: Callable[[str | None], Build] | None = None  # for workers on this machine
 
     def perform(self, tasks: Iterable[Task | Answer]) -> Iterator[Answer]:
         """In the order of the tasks, which are drawn only as workers come free."""
@@ -87,6 +90,8 @@ class Pool:
 
     def _submit(self, task: Task | Answer) -> Future[Answer]:
         if isinstance(task, Task):
+            if self.find_build:
+                task = replace(task, build=self.find_build(task.simgrid))
             return self.executor.submit(perform, task, self.on_progress)
         answered: Future[Answer] = Future()
         answered.set_result(task)
@@ -105,7 +110,7 @@ def open_pool(
     width = jobs or available_cores()
     executor = ThreadPoolExecutor(width)
     try:
-        yield Pool(executor, width, on_progress)
+        yield Pool(executor, width, on_progress, cache(find_build))
     finally:
         with everything_stopped():
             executor.shutdown(cancel_futures=True)
