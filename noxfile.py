@@ -118,7 +118,8 @@ def lowest(session: nox.Session) -> None:
 @nox.session
 def lint(session: nox.Session) -> None:
     """Check style, and that imports point one way."""
-    install(session, "-e", ".", "ruff", "import-linter")
+    install(session, "--no-deps", "-e", ".")
+    install(session, "ruff", "import-linter")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("lint-imports")
@@ -127,14 +128,14 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def types(session: nox.Session) -> None:
     """Run mypy, strictly, on the source."""
-    install(session, "-e", ".[test]", "mypy", "types-psutil")
+    install(session, "--no-compile", "-e", ".[test]", "mypy", "types-psutil")
     session.run("mypy")
 
 
 @nox.session
 def native(session: nox.Session) -> None:
     """Compile the C and C++ with warnings as errors, and check their format."""
-    install(session, "-e", ".")
+    install(session, "--no-compile", "-e", ".")
     provide_simgrid(session)
     apt_install(session, {"clang-format": "clang-format"})
     session.run("python", "tools/check_native.py", session.create_tmp())
