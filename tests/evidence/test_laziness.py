@@ -19,7 +19,7 @@ def tracers(folder):
 
 
 def test_each_command_makes_only_the_replays_that_it_needs(tmp_path, simgrid):
-    smpirun, case = counting_smpirun(tmp_path, simgrid), CASES / "usage-exceeds-capacity"
+    smpirun, case = counting_smpirun(tmp_path, simgrid), CASES / "two-ranks"
     for settings, expected in [
         ({}, ["simgrid"]),
         ({"probe": True}, ["simgrid", "ours"]),
