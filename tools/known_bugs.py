@@ -18,7 +18,7 @@ INTRODUCTION = """\
 # Known bugs
 
 SimGrid's bugs, grouped by the function at fault. `nox -s matrix -- {arguments}` writes this page
-from [`known_bugs.py`](../src/smpi_repro/judge/known_bugs.py), and from a replay of every case on
+from [`known_bugs/`](../src/smpi_repro/judge/known_bugs), and from a replay of every case on
 each of these releases. Each case's `case.toml` works out its figures.
 
 | mark | the case |

@@ -11,7 +11,9 @@ from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.judge import causes
 from smpi_repro.judge.causes import Cause, cured, find_causes, wholly_known
 from smpi_repro.judge.cures import Cure
-from smpi_repro.judge.known_bugs import ANY_KIND, BOOKING, ROUTER, KnownBug
+from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug
+from smpi_repro.judge.known_bugs.topology import ROUTER
+from smpi_repro.judge.known_bugs.usage import BOOKING
 
 EQUAL_SHARES = [(0, 2, 50), (0, 3, 100)]
 SOUND, TOO_FAST = booked("a", (0, 1, 100)), booked("a", (0, 1, 150))
