@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,10 @@ class Inventory:
     hosts: Mapping[str, Resource]
     links: Mapping[str, Resource]
     routes: Mapping[HostPair, Route | None]  # None where there is no route
+    # Of each route that exists, end to end, in seconds, before any profile or model's factor.
+    latencies: Mapping[HostPair, float] = field(default_factory=dict)
+    # The link that SimGrid adds for a host with no route to itself, before any option changes it.
+    loopback: Resource | None = None
 
 
 def take_inventory(
@@ -53,6 +57,7 @@ def take_inventory(
     if build.library is None:
         return None
     routes: dict[HostPair, Route | None] = {}
+    latencies: dict[HostPair, float] = {}
     with scratch_folder() as folder:
         write_files(folder, {"platform.xml": platform.without_config, **platform.attachments})
         for _ in range(limits.PROBLEMS_OF_A_KIND):
@@ -65,8 +70,11 @@ def take_inventory(
                 message = f"SimGrid {build.name} refuses this platform: {cause}"
                 raise refusal(platform.file, line, message)
             # Most zones abort on a missing route, which is then the first one left unanswered.
-            found = [None if names is None else tuple(names) for names in answers["route"]]
-            routes.update(zip(asked, [*found, None], strict=False))
+            for pair, found in zip(asked, [*answers["route"], None], strict=False):
+                routes[pair] = None
+                if found is not None:
+                    names, latencies[pair] = found
+                    routes[pair] = tuple(names)
             if len(routes) == len(pairs):
                 break
 
@@ -77,11 +85,11 @@ def take_inventory(
     [(link_names, bandwidths, are_shared)] = answers["link"]
     hosts = dict(zip(host_names, map(host, speeds, core_counts), strict=True))
     links = dict(zip(link_names, map(link, bandwidths, are_shared), strict=True))
-    links.pop(inventory_server.LOOPBACK, None)
+    loopback = links.pop(inventory_server.LOOPBACK, None)
     _add_profiles(build, platform, hosts, links)
     for name in platform.wifi_links & links.keys():
         links[name] = Resource(links[name].peak, unknowable=_WIFI)
-    return Inventory(hosts, links, routes)
+    return Inventory(hosts, links, routes, latencies, loopback)
 
 
 def _add_profiles(

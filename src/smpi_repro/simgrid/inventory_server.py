@@ -64,15 +64,16 @@ def list_routes(
     length = function(library, "xbt_dynar_length", c_ulong, c_void_p)
     item = function(library, "xbt_dynar_get_ptr", POINTER(c_void_p), c_void_p, c_ulong)
     fill = function(library, "sg_host_get_route", None, c_void_p, c_void_p, c_void_p)
-    latency = function(library, "sg_host_get_route_latency", c_double, c_void_p, c_void_p)
+    latency_of = function(library, "sg_host_get_route_latency", c_double, c_void_p, c_void_p)
 
-    def route(source: int, destination: int) -> list[str] | None:
+    def route(source: int, destination: int) -> tuple[list[str], float] | None:
         found = new_list(ctypes.sizeof(c_void_p), None)
         fill(source, destination, found)
         names = [links.get(item(found, index)[0], LOOPBACK) for index in range(length(found))]
+        latency = latency_of(source, destination)
         # A Vivaldi zone's routes have a latency and no link.
-        exists = names or source == destination or latency(source, destination)
-        return names if exists else None
+        exists = names or source == destination or latency
+        return (names, latency) if exists else None
 
     for source, destination in pairs:
         are_known = source in hosts and destination in hosts
