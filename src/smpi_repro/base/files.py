@@ -70,14 +70,40 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
             (folder / name).chmod(0o755)
 
 
+def require_writable(folder: Path) -> None:
+    """Refuse a folder in which nothing can be made, or which cannot be made itself."""
+    real = Path(os.path.realpath(folder))
+    existing = next(place for place in (real, *real.parents) if os.path.lexists(place))
+    try:
+        # Permissions do not tell: root has them all, and a file server may have its own.
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise SmpiReproError(
+            f"cannot write in {folder} ({error.strerror}); choose another place"
+        ) from None
+
+
 def require_unused(path: Path) -> None:
-    """Refuse a destination that holds anything. Call it before the long work, too."""
+    """Refuse a destination that holds anything or is unwritable. Call it before the long work."""
     empty_folder = path.is_dir() and not any(path.iterdir())
     empty_file = path.is_file() and path.stat().st_size == 0
     if os.path.lexists(path) and not (empty_folder or empty_file):
         raise SmpiReproError(
             f"{path} already exists and is left as it is; choose another name or remove it"
         )
+    require_writable(path if empty_folder else path.parent)
+
+
+def require_unused_file(path: Path) -> None:
+    if path.is_dir():
+        raise SmpiReproError(f"{path} is a folder; name a file to write")
+    require_unused(path)
+
+
+def require_unused_folder(path: Path) -> None:
+    if path.is_file():
+        raise SmpiReproError(f"{path} is a file; name a new or empty folder")
+    require_unused(path)
 
 
 def require_unused_or_ours(path: Path, marker: bytes) -> None:
@@ -85,8 +111,9 @@ def require_unused_or_ours(path: Path, marker: bytes) -> None:
     if path.is_file():
         with path.open("rb") as file:
             if marker in file.read(512):
+                require_writable(path.parent)
                 return
-    require_unused(path)
+    require_unused_file(path)
 
 
 def write_report(path: Path, content: bytes, marker: bytes) -> None:
@@ -100,12 +127,20 @@ def atomic_output(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yield a path at which to make a file or a folder, which becomes `path` on success."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name[:80]}.{uuid.uuid4().hex[:8]}.part")
+    if not replace:
+        require_unused(path)
+    # A folder that is there is filled and not replaced, as it may be where the user's shell is.
+    is_filled = path.is_dir()
+    draft_name = f".{path.name[:80]}.{uuid.uuid4().hex[:8]}.part"
+    draft = path / draft_name if is_filled else path.with_name(draft_name)
     try:
         yield draft
+        moves = {part: path / part.name for part in draft.iterdir()} if is_filled else {draft: path}
         if not replace:
-            require_unused(path)
-        draft.replace(path)
+            for destination in moves.values():
+                require_unused(destination)  # it may have appeared during the work
+        for part, destination in moves.items():
+            part.replace(destination)
     finally:
         if draft.is_dir():
             shutil.rmtree(draft)

@@ -113,10 +113,11 @@ def _hosts_in(hostfile: str, fetch: Fetch) -> list[str]:
 def options_of(line: CommandLine) -> tuple[dict[str, str], list[str]]:
     """The options that a case can keep, and a note on each that it cannot."""
     # SimGrid splits one --cfg into several at blanks and commas.
-    given = options.parse(re.findall(r"[^\s,]+", " ".join(line.values["cfg"])))
+    items = re.findall(r"[^\s,]+", " ".join(line.values["cfg"]))
+    given = options.parse(items)
     for flag in sorted(line.flags):
         given |= _OPTIONS_OF_FLAGS.get(flag, {})
-    kept, notes = {}, []
+    kept, notes = {}, list(options.overridden(items))
     for name, value in given.items():
         if fault := options.fault(name, value):
             notes.append(f"left out: {fault.cause}")

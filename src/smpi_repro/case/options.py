@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -87,3 +87,12 @@ def parse(items: Iterable[str]) -> dict[str, str]:
             )
         options[name] = value
     return options
+
+
+def overridden(items: Sequence[str]) -> Iterator[str]:
+    """A warning for each `KEY:VALUE` that a later one replaces with another value."""
+    last = parse(items)
+    for item in dict.fromkeys(items):
+        name, _, value = item.partition(":")
+        if value != last[name]:
+            yield f"--cfg {name}: {excerpt(value)} is overridden by a later {excerpt(last[name])}"

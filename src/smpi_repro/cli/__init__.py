@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import io
 import signal
 import sys
 
@@ -12,7 +11,7 @@ import click
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.cli import dump, filing, intake, judging, profile, searching, simgrid, truth
 from smpi_repro.cli.common import INTERRUPTED
-from smpi_repro.cli.output import report_failure
+from smpi_repro.cli.output import prepare_streams, report_failure
 from smpi_repro.version import __version__
 
 
@@ -48,8 +47,7 @@ def _commands() -> None:
 def main() -> None:
     # Imports and long cases make many objects and few cycles, so frequent collections are waste.
     gc.set_threshold(100_000)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a batch node's locale may be ASCII
+    prepare_streams()
     # A batch system's kill must clean up as Ctrl-C does.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) == signal.SIG_DFL:

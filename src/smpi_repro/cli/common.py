@@ -11,6 +11,7 @@ import click
 
 from smpi_repro.base.allocator import keep_freed_memory
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.cli.output import warn
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -26,9 +27,6 @@ simgrid_option = click.option(
     "--simgrid",
     metavar="VERSION|PATH",
     help="An installed release, a prefix or an smpirun. Default: that on PATH.",
-)
-cfg_option = click.option(
-    "--cfg", multiple=True, metavar="KEY:VALUE", help="An option of SimGrid. Repeatable."
 )
 invariants_option = click.option(
     "--invariant", multiple=True, metavar="ID", help="Check this invariant. Repeatable."
@@ -62,6 +60,28 @@ tracer_option = click.option(
 resource_option = click.option(
     "--resource", multiple=True, metavar="GLOB", help="Only these hosts and links. Repeatable."
 )
+
+
+def _warn_of_overridden(_: click.Context, __: click.Parameter, items: tuple[str, ...]) -> object:
+    if items:
+        from smpi_repro.case.options import overridden
+
+        for warning in overridden(items):
+            warn(f"warning: {warning}")
+    return items
+
+
+def cfg_option_for(meaning: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--cfg",
+        multiple=True,
+        metavar="KEY:VALUE",
+        callback=_warn_of_overridden,
+        help=f"{meaning} Repeatable.",
+    )
+
+
+cfg_option = cfg_option_for("An option of SimGrid.")
 
 
 def _load_plugins(_: click.Context, __: click.Parameter, files: tuple[Path, ...]) -> object:

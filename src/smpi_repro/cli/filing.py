@@ -144,12 +144,12 @@ def bundle(
     simgrid: str | None,
 ) -> None:
     """Write one archive for a bug tracker."""
-    from smpi_repro.base.files import require_unused, write_new_file
+    from smpi_repro.base.files import require_unused_file, write_new_file
     from smpi_repro.report import filing
     from smpi_repro.search.suite import open_case
     from smpi_repro.simgrid.builds import find_build
 
-    require_unused(out)
+    require_unused_file(out)
     request = replace(_request(cfg, invariant, probe), repeat=repeat)
     opened, build = open_case(case).case, find_build(simgrid)
     with replay_progress() as update:

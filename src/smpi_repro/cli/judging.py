@@ -80,6 +80,7 @@ def run(
     git_bisect: bool,
 ) -> None:
     """Replay cases and judge them."""
+    from smpi_repro.base.files import require_writable
     from smpi_repro.case import options
     from smpi_repro.invariants.registry import require_known
     from smpi_repro.judge.request import Request
@@ -104,6 +105,7 @@ def run(
         _require_builds(simgrids, git_bisect)
     cases = collect(paths or [Path()])
     if out:
+        require_writable(out)
         require_outside(out, cases)
         out.mkdir(parents=True, exist_ok=True)
     _reserve_junit(junit)
@@ -216,26 +218,21 @@ def _reserve_junit(path: Path | None) -> None:
 
 
 def _write_reports(results: Sequence[Result], json: bool, junit: Path | None) -> None:
-    if json:
-        from smpi_repro.report.json_report import to_json
-
-        sys.stdout.write(to_json(results))
     if junit:
         from smpi_repro.base.files import write_report
         from smpi_repro.report.junit import MARKER, to_junit
 
         write_report(junit, to_junit(results), MARKER)
+    if json:
+        from smpi_repro.report.json_report import to_json
+
+        sys.stdout.write(to_json(results))
 
 
 @click.command()
 @common.trace_argument
 @common.platform_option
-@click.option(
-    "--cfg",
-    multiple=True,
-    metavar="KEY:VALUE",
-    help="An option that the trace was made with. Repeatable.",
-)
+@common.cfg_option_for("An option that the trace was made with.")
 @common.invariants_option
 @common.plugin_option(expose_value=True)
 @allow_known_option

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +22,42 @@ if TYPE_CHECKING:
 _REPORTS_BEFORE_A_LOG_HEARS = 3  # about two seconds
 
 
+class _DispensableStream(io.TextIOWrapper):
+    """Drops its text once the reader has left, as `head` does, so that the work goes on."""
+
+    def write(self, text: str) -> int:
+        with self._dropped_if_unread():
+            super().write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._dropped_if_unread():
+            super().flush()
+
+    @contextmanager
+    def _dropped_if_unread(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+
+
+def prepare_streams() -> None:
+    """A closed pipe then costs no result file, and leaves the exit status as it is.
+
+    Bytes that go to `sys.stdout.buffer` are a command's whole product, so there it ends the work.
+    """
+    sys.stdout, sys.stderr = (
+        _DispensableStream(
+            stream.buffer,
+            stream.encoding,
+            errors="backslashreplace",  # a batch node's locale may be ASCII
+            line_buffering=True,
+        )
+        for stream in (sys.stdout, sys.stderr)
+    )
+
+
 @cache
 def console() -> Console:
     from rich.console import Console
@@ -32,7 +70,7 @@ def show(*lines: Text | str) -> None:
         if sys.stdout.isatty():
             console().print(printable(line) if isinstance(line, str) else line)
         else:
-            print(printable(line) if isinstance(line, str) else line.plain, flush=True)
+            print(printable(line) if isinstance(line, str) else line.plain)
 
 
 def warn(message: object) -> None:

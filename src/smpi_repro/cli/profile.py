@@ -61,7 +61,7 @@ def profile(
 ) -> None:
     """Show where the ranks' time goes, what they send, and which of them differ."""
     common.prepare_for_a_long_trace()
-    from smpi_repro.base.files import require_unused
+    from smpi_repro.base.files import require_unused_folder
     from smpi_repro.case import options
     from smpi_repro.evidence.missing import Missing
     from smpi_repro.judge.request import Request
@@ -72,9 +72,7 @@ def profile(
 
     common.require_one_format(json, csv)
     if tau:
-        if tau.is_file():
-            raise SmpiReproError(f"{tau} is a file; give --tau a new or empty folder")
-        require_unused(tau)
+        require_unused_folder(tau)
     evidence = _read(source, Request(options=options.parse(cfg), timeout=timeout), simgrid)
     name = "<stdin>" if source == "-" else source
     file, found = evidence.paje, None

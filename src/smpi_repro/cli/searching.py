@@ -52,7 +52,7 @@ def reduce(
     json: bool,
 ) -> None:
     """Shrink a failing case, keeping the same failure."""
-    from smpi_repro.base.files import require_unused, write_new_folder
+    from smpi_repro.base.files import require_unused_folder, write_new_folder
     from smpi_repro.case.draft import Draft
     from smpi_repro.invariants.registry import require_known
     from smpi_repro.report.json_report import json_document
@@ -64,7 +64,7 @@ def reduce(
         return f"{counted(len(draft.hosts), 'rank')} and {counted(draft.actions, 'action')}"
 
     require_known([invariant])
-    require_unused(out)
+    require_unused_folder(out)
     require_outside(out, [case])
     opened = open_case(case).case
     started, status = time.monotonic(), 0
@@ -139,6 +139,7 @@ def hunt(
     json: bool,
 ) -> None:
     """Search random cases for new kinds of violation."""
+    from smpi_repro.base.files import require_writable
     from smpi_repro.case.model import is_case_folder
     from smpi_repro.search.executor import open_pool
     from smpi_repro.search.hunt import Hunt
@@ -146,6 +147,7 @@ def hunt(
 
     # An empty folder is an empty catalogue, but a missing one is a mistake.
     known = [path for path in collect(catalogue) if not path.is_dir() or is_case_folder(path)]
+    require_writable(out)
     require_outside(out, known)
     out.mkdir(parents=True, exist_ok=True)
     status = 0

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
-from smpi_repro.base.files import require_unused, write_new_folder
+from smpi_repro.base.files import require_unused_folder, write_new_folder
 from smpi_repro.case.deployment import deployment_of, options_of
 from smpi_repro.case.launcher import CommandLine, parse_command
 from smpi_repro.case.manifest import Manifest
@@ -23,7 +23,7 @@ _HOSTFILE = "<the command's hosts>"
 
 def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     """Returns what the user should know. The command's paths are from the working directory."""
-    require_unused(folder)
+    require_unused_folder(folder)
     line = parse_command(words)
     traces, platform = _input_files(line)
     deployment = deployment_of(line)

@@ -9,7 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, excerpt, suggestion
-from smpi_repro.base.files import require_unused, scratch_folder, write_files, write_new_folder
+from smpi_repro.base.files import (
+    require_unused_folder,
+    scratch_folder,
+    write_files,
+    write_new_folder,
+)
 from smpi_repro.case import star
 from smpi_repro.case.deployment import Deployment, deployment_of, options_of
 from smpi_repro.case.hostfile import hostfile_text
@@ -48,7 +53,7 @@ class Recording:
 def record(
     folder: Path, words: Sequence[str], build: Build, *, platform_path: Path | None, timeout: float
 ) -> Recording:
-    require_unused(folder)
+    require_unused_folder(folder)
     line = parse_command(words)
     if line.last("replay") or not line.program:
         raise SmpiReproError(
