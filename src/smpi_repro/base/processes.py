@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 
 _running: set[subprocess.Popen[bytes]] = set()
 _stopping = threading.Event()
+_FIRST_FREE_DESCRIPTOR = 10  # shell scripts, smpirun among them, take those below for their own use
 
 
 class Stopped(Exception):
@@ -28,25 +30,49 @@ def process_group(
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Start a command with both outputs on one pipe, and kill its whole group on the way out.
 
-    Killing `smpirun` alone would leave the simulator running.
+    Killing `smpirun` alone would leave the simulator running. The group also dies if we do.
     """
-    with subprocess.Popen(
-        command,
-        cwd=cwd,
-        env=env,
-        stdin=stdin,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    ) as process:
+    with (
+        _lifeline() as lifeline,
+        subprocess.Popen(
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            pass_fds=[lifeline],
+        ) as process,
+    ):
         _running.add(process)
         try:
+            fcntl.fcntl(lifeline, fcntl.F_SETOWN, -process.pid)
             check_not_stopped()
             yield process
             check_not_stopped()
         finally:
             _running.discard(process)
             kill_group(process)
+
+
+@contextmanager
+def _lifeline() -> Iterator[int]:
+    """A pipe's reading end. When we die, even by SIGKILL, the kernel kills the group that owns it.
+
+    Our death closes the writing end, and a pipe in asynchronous mode signals that to its owner.
+    PR_SET_PDEATHSIG would reach only the child, and would fire when the starting thread ends.
+    """
+    reading, writing = os.pipe()
+    lifeline = fcntl.fcntl(reading, fcntl.F_DUPFD_CLOEXEC, _FIRST_FREE_DESCRIPTOR)
+    os.close(reading)
+    try:
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        yield lifeline
+    finally:
+        os.close(lifeline)
+        os.close(writing)
 
 
 def available_cores() -> int:

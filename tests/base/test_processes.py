@@ -1,0 +1,28 @@
+import signal
+import subprocess
+import sys
+
+import psutil
+from support import COMMAND, ENDLESS, is_alive, make_case, simulators_under, wait_for
+
+from smpi_repro.base.processes import capture
+
+
+def test_nothing_outlives_a_harness_that_gets_sigkill(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    cases = [make_case(tmp_path / name, **ENDLESS) for name in "ab"]
+    with subprocess.Popen([*COMMAND, "run", *cases, "--jobs", "2"]) as run:
+        wait_for(lambda: len(simulators_under(run.pid)) == 2)
+        descendants = psutil.Process(run.pid).children(recursive=True)
+        run.send_signal(signal.SIGKILL)
+    try:
+        wait_for(lambda: not any(map(is_alive, descendants)), seconds=20)
+    finally:
+        for survivor in filter(is_alive, descendants):
+            survivor.kill()
+
+
+def test_a_finished_command_leaves_no_descriptor_open():
+    before = psutil.Process().num_fds()
+    assert capture([sys.executable, "-c", "print(1)"], timeout=60) == (0, "1\n")
+    assert psutil.Process().num_fds() == before
