@@ -99,12 +99,9 @@ def test_junit_replaces_its_own_report_and_no_other_file(suite, tmp_path):
     for _ in range(2):
         assert "\x1b" not in cli("run", suite, "--junit", report).stdout
     found = ElementTree.parse(report).getroot()
-    assert [found.get(key) for key in ("tests", "failures", "errors", "skipped")] == [
-        "5",
-        "1",
-        "2",
-        "1",
-    ]
+    counts = {"name": "smpi-repro", "tests": "5", "failures": "1", "errors": "2"}
+    assert found.attrib == counts  # Jenkins' schema has no `skipped` here
+    assert found.find("testsuite").attrib == counts | {"skipped": "1"}
     assert "<b>&" in found.find(".//failure").text
     report.write_text("mine")
     assert (cli("run", suite / "pass", "--junit", report).returncode, report.read_text()) == (

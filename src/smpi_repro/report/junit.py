@@ -28,10 +28,11 @@ def to_junit(results: Sequence[Result]) -> bytes:
         "tests": str(len(results)),
         "failures": str(tags.count("failure")),
         "errors": str(tags.count("error")),
-        "skipped": str(tags.count("skipped")),
     }
     root = ElementTree.Element("testsuites", attributes)
-    suite = ElementTree.SubElement(root, "testsuite", attributes)
+    # Jenkins' schema has `skipped` on a suite, and not on the root.
+    skipped = str(tags.count("skipped"))
+    suite = ElementTree.SubElement(root, "testsuite", attributes, skipped=skipped)
     ambiguous = versions_with_several_builds(results)
     for result, tag in zip(results, tags, strict=True):
         case = ElementTree.SubElement(suite, "testcase", name=printable(result.case))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import counted, listed
+from smpi_repro.base.text import as_csv
 from smpi_repro.base.units import rounded
 from smpi_repro.evidence.capacity import KINDS
 from smpi_repro.evidence.usage import COLUMNS, MEASURE_NOTES, ResourceUsage, Usage
@@ -94,9 +93,7 @@ def to_json(usages: Mapping[str, Usage]) -> str:
 
 
 def to_csv(usages: Mapping[str, Usage]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, [*COLUMNS, "case"], lineterminator="\n")
-    writer.writeheader()
-    for name, usage in usages.items():
-        writer.writerows({**row.as_record(), "case": name} for row in usage.rows)
-    return text.getvalue()
+    rows = [
+        [*row.as_record().values(), name] for name, usage in usages.items() for row in usage.rows
+    ]
+    return as_csv([[*COLUMNS, "case"], *rows])

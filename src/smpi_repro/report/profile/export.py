@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import csv
-import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from smpi_repro.base.text import as_csv
 from smpi_repro.evidence.usage import Usage
 from smpi_repro.report import usage as usage_report
 from smpi_repro.report.json_report import json_document
@@ -51,15 +50,13 @@ def _pairs(profile: Profile) -> Iterator[tuple[str, str, int, int]]:
 
 def to_csv(profile: Profile, usage: Usage | None) -> str:
     """One figure a row. Frame 0 is the whole run."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["frame", "start", "end", "measure", "state", "item", "value"])
+    rows: list[Sequence[object]] = [["frame", "start", "end", "measure", "state", "item", "value"]]
     for number, frame in enumerate([profile.whole, *profile.frames]):
         figures = list(_of_a_frame(frame))
         if frame is profile.whole:
             figures += _of_the_whole_run(profile, usage)
-        writer.writerows([number, frame.start, frame.end, *figure] for figure in figures)
-    return text.getvalue()
+        rows += [[number, frame.start, frame.end, *figure] for figure in figures]
+    return as_csv(rows)
 
 
 def _of_a_frame(frame: Frame) -> Iterator[_Figure]:
