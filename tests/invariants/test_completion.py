@@ -14,16 +14,15 @@ def test_an_exit_status_of_zero_is_not_enough(reached, status):
 
 
 @pytest.mark.parametrize(
-    ("outcome", "details", "kind"),
+    ("outcome", "kind"),
     [
-        ("crash", {}, "rank N is lost"),
-        ("crash", {"out_of_memory": True}, "memory"),
-        ("deadlock", {}, "deadlock"),
-        ("timeout", {}, "timeout"),
+        ("crash", "rank N is lost"),
+        ("deadlock", "deadlock"),
+        ("timeout", "timeout"),
     ],
 )
-def test_the_kind_tells_one_ending_from_another(outcome, details, kind):
-    ending = execution(outcome, message="rank 7 is lost", reached=2.5, **details)
+def test_the_kind_tells_one_ending_from_another(outcome, kind):
+    ending = execution(outcome, message="rank 7 is lost", reached=2.5)
     violation = Violation(kind, "rank 7 is lost", start=2.5)
     assert Written(execution=ending).finding("completes") == Finding("violated", 1, (violation,))
 

@@ -58,7 +58,7 @@ def test_a_load_on_no_capacity_has_no_ratio():
         (execution("crash"), execution(reached=0), OURS, False),
         (execution("crash"), execution(reached=None), {}, False),
         (execution("crash"), execution("crash", reached=1), {}, False),
-        (execution("crash", out_of_memory=True), execution(reached=1), {}, False),
+        (execution("crash", output="free(): invalid pointer"), execution(reached=1), {}, False),
         (execution("deadlock"), execution(reached=1), {}, False),
     ],
 )

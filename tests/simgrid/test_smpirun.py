@@ -89,12 +89,6 @@ def test_a_timeout_takes_a_backtrace_with_gdb(tmp_path):
     assert "simgrid::" in run_case(make_case(tmp_path, **ENDLESS, manifest="timeout = 1")).backtrace
 
 
-def test_a_memory_cap_stops_a_runaway(tmp_path):
-    result = run_case(make_case(tmp_path, **ENDLESS, manifest="memory = 60"))
-    assert result.outcome == "crash"
-    assert "memory cap of 60 MB" in result.invariants["completes"].violations[0].message
-
-
 def test_a_deadlock_says_who_waits_for_what(tmp_path):
     traces = [
         "compute 1e9; recv 1 7 1e6; send 1 0 1e6",

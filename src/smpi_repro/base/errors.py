@@ -36,6 +36,10 @@ class ReplayFailed(SmpiReproError):
     """The input is sound, and SimGrid did not complete it."""
 
 
+class MachineFault(SmpiReproError):
+    """A limit of the machine, or our own cap on memory, stopped a replay. That proves nothing."""
+
+
 class InputError(SmpiReproError):
     """Input that cannot be used, with everything found wrong in it."""
 

@@ -262,7 +262,7 @@ class Probe(SolverEvidence):
 
     def _read(self, *, extras: bool) -> PajeFile | Missing:
         first = self._first.execution
-        if first.outcome in ("deadlock", "timeout") or first.out_of_memory:
+        if first.outcome in ("deadlock", "timeout"):
             return Missing(f"the replay did not complete ({first.outcome})")
         try:
             own = self.execution

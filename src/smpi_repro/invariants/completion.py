@@ -21,11 +21,7 @@ def completes(evidence: Evidence) -> Finding:
                 "as happens when a rank's host turns off"
             )
         return Finding("holds")
-    if execution.out_of_memory:
-        kind = "memory"
-    elif execution.outcome == "crash":
-        kind = without_particulars(execution.message)
-    else:
-        kind = execution.outcome
+    is_crash = execution.outcome == "crash"
+    kind = without_particulars(execution.message) if is_crash else execution.outcome
     message = "; ".join([execution.message, *execution.waiting[:_MOST_WAITING_RANKS]])
     return Finding("violated", 1, (Violation(kind, message, start=execution.reached),))

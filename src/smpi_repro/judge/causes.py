@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from smpi_repro.evidence.evidence import Evidence
@@ -20,6 +20,8 @@ from smpi_repro.judge.predictions import Symptom
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
 
+_Place = tuple[str, str, str | None]
+
 
 @dataclass(frozen=True)
 class Cause:
@@ -27,6 +29,11 @@ class Cause:
     explanation: str | None = None  # for a known bug, like `root`
     signs: tuple[tuple[str, str], ...] = ()  # each an invariant and a kind of violation
     root: RootCause | None = None
+    # Each sign with a resource that it shows on.
+    places: frozenset[_Place] = field(default=frozenset(), repr=False, compare=False)
+
+    def accounts_for(self, invariant: str, violation: Violation) -> bool:
+        return (invariant, violation.kind, violation.resource) in self.places
 
     @property
     def known(self) -> bool:
@@ -50,14 +57,18 @@ def find_causes(
     symptoms = [found for name in findings for found in _symptoms(name, findings[name], evidence)]
     confirmed = (pool.map if pool else map)(bugs_behind, symptoms)
     causes: dict[str, Cause] = {}
+    places: dict[str, list[_Place]] = defaultdict(list)
     for symptom, bugs in zip(symptoms, confirmed, strict=True):
-        sign = symptom.invariant.id, symptom.kind
         known = [Cause(bug.id, bug.explanation, root=bug.root) for bug in bugs]
-        for found in known or [Cause(": ".join(sign))]:
-            cause = causes.setdefault(found.id, found)
-            if sign not in cause.signs:
-                causes[cause.id] = replace(cause, signs=(*cause.signs, sign))
-    return tuple(causes.values())
+        for cause in known or [Cause(f"{symptom.invariant.id}: {symptom.kind}")]:
+            causes.setdefault(cause.id, cause)
+            places[cause.id].append((symptom.invariant.id, symptom.kind, symptom.resource))
+    return tuple(_shown_at(cause, places[cause.id]) for cause in causes.values())
+
+
+def _shown_at(cause: Cause, places: Sequence[_Place]) -> Cause:
+    signs = dict.fromkeys((invariant, kind) for invariant, kind, _ in places)
+    return replace(cause, signs=tuple(signs), places=frozenset(places))
 
 
 def wholly_known(causes: Sequence[Cause]) -> set[str]:

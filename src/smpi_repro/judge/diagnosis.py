@@ -11,6 +11,7 @@ from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
 from smpi_repro.invariants.work import work_conserved
+from smpi_repro.simgrid import log
 
 _MOST_NAMES = 200
 
@@ -18,8 +19,10 @@ _MOST_NAMES = 200
 def tracer_crashed(evidence: ReplayEvidence) -> bool:
     """By SimGrid's own replayer, so that tracing is the one thing that differs."""
     execution = evidence.execution
-    if evidence.is_from_solver or execution.outcome != "crash" or execution.out_of_memory:
+    if evidence.is_from_solver or execution.outcome != "crash":
         return False
+    if log.corruption(execution.output):
+        return False  # any change at all may move damage to memory out of sight
     untraced = evidence.workspace.untraced
     return untraced.completed and untraced.reached is not None
 

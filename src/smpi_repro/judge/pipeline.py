@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import InputError
+from smpi_repro.base.errors import InputError, MachineFault
 from smpi_repro.evidence.missing import Missing, NoReplayer
 from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.of_replay import ReplayEvidence, replay_evidence
@@ -127,7 +127,7 @@ def tell_tracer_from_solver(trial: Trial) -> None:
 def give_the_verdict(trial: Trial) -> None:
     excused = wholly_known(trial.blame.causes) if trial.request.allow_known else set()
     trial.verdict, trial.reasons = decide(
-        trial.findings, trial.selection, trial.ending.outcome, excused
+        trial.findings, trial.selection, trial.ending.outcome, excused, trial.blame.causes
     )
 
 
@@ -142,7 +142,7 @@ def look_behind_an_allowed_failure(trial: Trial) -> None:
     else:
         # A cure may change the simulation, so of this one we ask only that it ends.
         case = cured(evidence.case, trial.blame.causes)
-        manifest = case.manifest.changed(invariants=[], expect=[])
+        manifest = case.manifest.changed(invariants=[], expect=[], simulated_time=None)
         avoided = evidence.of_case(replace(case, manifest=manifest))
         request = Request(allow_known=True)
     behind = _judge(Trial(trial.name, avoided, request, trial.subject))
@@ -171,6 +171,10 @@ def _judge(trial: Trial) -> Result:
                 stage(trial)
     except InputError as error:
         return refused(trial.name, error.problems, trial.subject)
+    except MachineFault as fault:
+        return replace(
+            refused(trial.name, trial.subject.problems, trial.subject), reasons=(str(fault),)
+        )
     assert trial.verdict
     return Result(
         case=trial.name,

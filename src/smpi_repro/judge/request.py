@@ -44,5 +44,6 @@ class Request:
             **{key: value for key, value in overrides.items() if value}
         )
         if self.invariants:
-            manifest = manifest.changed(invariants=list(self.invariants), ignore=[])
+            ignored = [name for name in manifest.ignore if name not in self.invariants]
+            manifest = manifest.changed(invariants=list(self.invariants), ignore=ignored)
         return replace(case, manifest=manifest).with_options(self.options)

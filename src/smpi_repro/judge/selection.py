@@ -52,12 +52,14 @@ def select_for_case(evidence: ReplayEvidence, request: Request) -> Selection:
     named = {completes.id, *(manifest.invariants or ())}
     required = named | {entry.invariant for entry in expectations if not entry.if_checked}
 
-    # A flag adds its invariants even to a case that lists its own.
+    # A flag, or a stated time, adds its invariants even to a case that lists its own.
     flagged = set()
     if request.probe:
         flagged |= _served_only_with(Need.SOLVER)
     if request.repeat > 1:
         flagged |= _served_only_with(Need.REPEATS)
+    if manifest.simulated_time is not None:
+        flagged |= _served_only_with(Need.STATED_TIME)
     by_default = _defaults(evidence, required) if manifest.invariants is None else set()
     wanted = _in_order(((by_default | flagged) - set(manifest.ignore)) | required)
 
@@ -94,8 +96,6 @@ def _ranks_compute(evidence: ReplayEvidence) -> bool:
 
 def _defaults(evidence: ReplayEvidence, required: set[str]) -> set[str]:
     at_hand = _OF_ANY_REPLAY
-    if evidence.case.manifest.simulated_time is not None:
-        at_hand |= Need.STATED_TIME
     if evidence.is_from_solver or required & _served_only_with(Need.SOLVER):
         at_hand |= Need.SOLVER
     return _served_by(at_hand)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.units import ratio_text
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import Finding
+from smpi_repro.judge.causes import Cause
+from smpi_repro.judge.expectations import mismatch, overlooked
 from smpi_repro.judge.result import EXIT_STATUS, Verdict
 from smpi_repro.judge.selection import Selection
 
 if TYPE_CHECKING:
-    from smpi_repro.case.manifest import Expectation, Outcome
+    from smpi_repro.case.manifest import Outcome
 
 # What a finding says for a verdict, and why.
 _Plea = tuple[Verdict, str]
@@ -24,12 +25,13 @@ def decide(
     selection: Selection,
     outcome: Outcome | None,
     excused: Collection[str] = (),
+    causes: Sequence[Cause] = (),
 ) -> tuple[Verdict, tuple[str, ...]]:
     """The verdict, with its reasons. `excused` invariants may be violated unexpectedly."""
     pleas = [
         plea
         for name, finding in findings.items()
-        for plea in _pleas(name, finding, selection, outcome, name in excused)
+        for plea in _pleas(name, finding, selection, outcome, name in excused, causes)
     ]
     is_reproduced = any(verdict == "reproduced" for verdict, _ in pleas)
     if not is_reproduced and _nothing_was_checked(findings, selection):
@@ -43,16 +45,30 @@ def decide(
 
 
 def _pleas(
-    name: str, finding: Finding, selection: Selection, outcome: Outcome | None, is_excused: bool
+    name: str,
+    finding: Finding,
+    selection: Selection,
+    outcome: Outcome | None,
+    is_excused: bool,
+    causes: Sequence[Cause],
 ) -> Iterator[_Plea]:
     expectations = [entry for entry in selection.expectations if entry.invariant == name]
     is_required = name in selection.named or any(not entry.if_checked for entry in expectations)
+    tolerance = selection.tolerance
     match finding.status:
         case "violated" if expectations:
             yield "reproduced", ""
-            for expectation in expectations:
-                if mismatch := _mismatch(expectation, finding, outcome, selection.tolerance):
-                    yield "fail", f"{name} is violated, but {mismatch}"
+            faults = (mismatch(entry, finding, outcome, tolerance) for entry in expectations)
+            if shortfalls := [f"{name} is violated, but {fault}" for fault in faults if fault]:
+                yield from (("fail", shortfall) for shortfall in shortfalls)
+            elif not is_excused:
+                for violation, news in islice(
+                    overlooked(expectations, finding, causes, tolerance), 1
+                ):
+                    yield (
+                        "fail",
+                        f"{name} has {news}, which no [[expect]] describes: {violation.message}",
+                    )
         case "violated" if is_excused:
             yield "reproduced", f"{name} is violated by a known bug, which is allowed"
         case "violated":
@@ -73,28 +89,3 @@ def _nothing_was_checked(findings: Mapping[str, Finding], selection: Selection) 
     if not substance:
         return bool(selection.left_out)
     return all(finding.status == "unchecked" for finding in substance)
-
-
-def _mismatch(
-    expectation: Expectation, finding: Finding, outcome: Outcome | None, tolerance: float
-) -> str | None:
-    if expectation.outcome and expectation.outcome != outcome:
-        return f"by a {outcome}, not by a {expectation.outcome}"
-    violations = [
-        violation
-        for violation in finding.violations
-        if expectation.resource in (None, violation.resource)
-    ]
-    if not violations:
-        return f"not on {expectation.resource}"
-    pattern = expectation.matches
-    if pattern and not any(re.search(pattern, violation.message) for violation in violations):
-        return f"no message matches {pattern!r}"
-    stated, peak = expectation.peak_ratio, violations[0].ratio
-    if stated is None:
-        return None
-    if peak is None:
-        return f"its peak ratio is undefined, not {stated:g}"
-    if abs(peak - stated) > tolerance * abs(stated):
-        return f"its peak ratio is {ratio_text(peak)}, not {stated:g}"
-    return None

@@ -9,9 +9,15 @@ from enum import Enum
 
 _FATAL = re.compile(r"\[\w+/(?:CRITICAL|ERROR)\] (?!Current backtrace|Exiting now)(.*)")
 _FATAL_OUTSIDE_SIMGRID = re.compile(
-    r"^(Segmentation fault|Access violation.*|free\(\).*|malloc.*|double free.*|corrupted .*"
-    r"|.*Assertion .*|\s+what\(\).*|terminate called.*|.*\*\* error: .*"
-    r"|.*error while loading shared.*)",
+    r"^(Segmentation fault|Access violation.*|.*Assertion .*|\s+what\(\).*|terminate called.*"
+    r"|.*\*\* error: .*|.*error while loading shared.*)",
+    re.MULTILINE,
+)
+# What glibc says before it aborts a program that has damaged its own memory.
+_CORRUPTION = re.compile(
+    r"^((?:free|realloc|malloc\w*|munmap_chunk|mremap_chunk|_?int_\w+|tcache_\w+)\(\): .*"
+    r"|double free .*|corrupted .*|invalid fastbin .*|Fatal glibc error: .*"
+    r"|.*malloc\.c:\d+: .*|\*\*\* .* detected \*\*\*.*)",
     re.MULTILINE,
 )
 _STAMP = re.compile(r"^\[(?:.*?\) )?\s*(\d+\.\d+)\] ", re.MULTILINE)
@@ -36,6 +42,20 @@ class Complaint(Enum):
     NEGATIVE_SIZE = r"out of range: -\d"
 
 
+class Shortage(Enum):
+    """What a program may run out of, each with the words that it then dies with."""
+
+    DISK = "No space left on device|Disk quota exceeded"
+    FILE_SIZE = "File too large|File size limit exceeded"
+    STACKS = "Failed to (protect|allocate) stack"
+    MEMORY = "bad_alloc|Cannot allocate memory|Memory (re-|c)?allocation of|failed to map segment"
+    FILES = "Too many open files|Cannot read replay file"
+
+
+def shortage(output: str) -> Shortage | None:
+    return next((known for known in Shortage if re.search(known.value, output)), None)
+
+
 def complaint(output: str) -> Complaint | None:
     message = fatal_message(output) or ""
     return next((known for known in Complaint if re.search(known.value, message)), None)
@@ -58,7 +78,15 @@ def without_addresses(output: str) -> str:
 
 def fatal_message(output: str) -> str | None:
     """SimGrid's first complaint, without the backtrace."""
-    found = _FATAL.search(output) or _FATAL_OUTSIDE_SIMGRID.search(output)
+    found = (
+        _FATAL.search(output) or _CORRUPTION.search(output) or _FATAL_OUTSIDE_SIMGRID.search(output)
+    )
+    return without_addresses(found[1]).strip()[:400] if found else None
+
+
+def corruption(output: str) -> str | None:
+    """The C library's abort message, which may follow a complaint of SimGrid's own."""
+    found = _CORRUPTION.search(output)
     return without_addresses(found[1]).strip()[:400] if found else None
 
 
@@ -105,8 +133,11 @@ def known_options(output: str) -> list[str]:
 
 
 def end_time(output: str) -> float | None:
-    """Printed, to six decimals, when the last rank ends."""
-    times = re.findall(r"\[smpi_replay/INFO\] Simulation time (\d+\.\d+)", output)
+    """The clock, to six decimals, as the last rank ends.
+
+    It is the line's stamp. The figure in the message counts from that rank's `init`.
+    """
+    times = re.findall(r"(\d+\.\d+)\] \[smpi_replay/INFO\] Simulation time ", output)
     return max(map(float, times), default=None)
 
 

@@ -15,7 +15,7 @@ from smpi_repro.base.files import atomic_output, cache_folder, locked, scratch_f
 from smpi_repro.base.processes import capture
 from smpi_repro.case.options import is_l07
 from smpi_repro.mpi.actions import SIGNATURES
-from smpi_repro.simgrid import dialect
+from smpi_repro.simgrid import dialect, machine
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.smpirun import Execution, Launch, environment, execute
 
@@ -73,9 +73,7 @@ def replay_from_solver(
     own_launch = replace(launch.untraced(*OPTIONS, "./tmp/replayer"), variables=variables)
     execution = execute(build, folder, own_launch)
     if execution.status == _CANNOT_WRITE:
-        raise SmpiReproError(
-            f"the trace cannot be written under {folder.parent}; make room there, or set TMPDIR"
-        )
+        raise machine.no_room(folder)
     return execution
 
 

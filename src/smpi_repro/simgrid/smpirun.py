@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from smpi_repro.base.errors import MachineFault
 from smpi_repro.base.processes import process_group
 from smpi_repro.case.options import is_l07
-from smpi_repro.simgrid import dialect, log
+from smpi_repro.simgrid import dialect, log, machine
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.watchdog import MEGABYTE, Limit, Limits, Watched, watch
 
@@ -80,7 +81,6 @@ class Execution:
     signal: str | None = None
     reached: float | None = None  # the simulated time at the end, or at the last sign of life
     backtrace: str | None = None
-    out_of_memory: bool = False
     waiting: tuple[str, ...] = ()  # in a deadlock, what each blocked rank waits for
 
     @property
@@ -170,7 +170,14 @@ def _attempt(build: Build, folder: Path, launch: Launch, workarounds: list[str])
         reached=log.last_time(watched.output),
         backtrace=watched.backtrace,
     )
-    return _classified(crashed, watched.exceeded, launch.limits)
+    execution = _classified(crashed, watched.exceeded, launch.limits)
+    if execution.outcome == "crash":
+        machine.refuse_failure_of_the_machine(
+            folder, launch.ranks, execution.signal, execution.output
+        )
+    if execution.completed and launch.traced:
+        machine.require_room(folder)
+    return execution
 
 
 def _classified(crashed: Execution, exceeded: Limit | None, limits: Limits) -> Execution:
@@ -179,7 +186,7 @@ def _classified(crashed: Execution, exceeded: Limit | None, limits: Limits) -> E
     # Some releases hang, and some exit 0, once they have reported a deadlock.
     if log.is_deadlock(output):
         message = f"deadlock at simulated time {crashed.reached or 0:g} s"
-        return replace(crashed, outcome="deadlock", message=message)
+        return replace(crashed, outcome="deadlock", message=_with_corruption(message, output))
     if exceeded == "time":
         reached = crashed.reached if log.answered_ctrl_c(output) else None
         progress = "" if reached is None else f", at simulated time {reached:g} s"
@@ -188,15 +195,25 @@ def _classified(crashed: Execution, exceeded: Limit | None, limits: Limits) -> E
         return replace(crashed, outcome="timeout", message=message, reached=reached)
     if exceeded == "memory":
         cap = f"{limits.bytes / MEGABYTE:,.0f} MB"
-        message = f"stopped at the memory cap of {cap}; if it needs more, raise `memory`"
-        return replace(crashed, message=message, out_of_memory=True, reached=None)
+        remedy = "raise `memory` or pass --memory"
+        if TRACE_FILE in crashed.arguments:
+            remedy += ", or use --tracer solver, since SimGrid's tracer keeps all its events"
+        raise MachineFault(f"the replay was stopped at our memory cap of {cap}; {remedy}")
     if crashed.status == 0:
         return replace(crashed, outcome="completed", reached=log.end_time(output))
 
     name = _signal_name(crashed.status)
     how = f"crashed with {name}" if name else f"exited with status {crashed.status}"
     said = log.fatal_message(output)
-    return replace(crashed, signal=name, message=f"{how}: {said}" if said else how)
+    message = _with_corruption(f"{how}: {said}" if said else how, output)
+    return replace(crashed, signal=name, message=message)
+
+
+def _with_corruption(message: str, output: str) -> str:
+    said = log.corruption(output)
+    if said is None or said == log.fatal_message(output):
+        return message
+    return f"{message}, and the C library aborted it: {said}"
 
 
 def _signal_name(status: int) -> str | None:

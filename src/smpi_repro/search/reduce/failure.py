@@ -10,6 +10,7 @@ from smpi_repro.case.manifest import Expectation
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import Violation
 from smpi_repro.judge.causes import Cause
+from smpi_repro.judge.expectations import overlooked
 from smpi_repro.judge.result import Result
 
 
@@ -36,26 +37,33 @@ class Failure:
 
 def expectations(failure: Failure, result: Result, timeout: float) -> list[Expectation]:
     """What a manifest must expect for this result to count as reproduced."""
-    failures = [failure]
+    finding = result.invariants[failure.invariant]
+    worst = next(violation for violation in finding.violations if violation.kind == failure.kind)
+    entries = [_expectation(failure.invariant, worst, result, timeout)]
+    # A reduction that was cut short may still show a second bug.
+    while hidden := next(overlooked(entries, finding, result.causes, tolerance=0), None):
+        entry = _expectation(failure.invariant, hidden[0], result, timeout)
+        # With a peak ratio, it would describe only the worst violation on its resource.
+        entries.append(entry.model_copy(update={"peak_ratio": None}))
     # The solver can be at fault in a replay whose tracer crashes.
     if failure.invariant != completes.id and result.outcome != "completed":
-        failures.append(Failure.worst(result, completes.id))
-    return [_expectation(shown, result, timeout) for shown in failures]
+        [ending] = result.invariants[completes.id].violations
+        entries.append(_expectation(completes.id, ending, result, timeout))
+    return entries
 
 
 def _cause_of(result: Result, invariant: str, kind: str) -> Cause:
     return next(cause for cause in result.causes if (invariant, kind) in cause.signs)
 
 
-def _expectation(failure: Failure, result: Result, timeout: float) -> Expectation:
-    violations = result.invariants[failure.invariant].violations
-    worst = next(violation for violation in violations if violation.kind == failure.kind)
-    explanation = _cause_of(result, failure.invariant, failure.kind).explanation
+def _expectation(invariant: str, worst: Violation, result: Result, timeout: float) -> Expectation:
+    violations = result.invariants[invariant].violations
+    cause = next(cause for cause in result.causes if cause.accounts_for(invariant, worst))
     keys: dict[str, object] = {
-        "invariant": failure.invariant,
-        "reason": explanation or _summary(failure, worst, result, timeout),
+        "invariant": invariant,
+        "reason": cause.explanation or _summary(invariant, worst, result, timeout),
     }
-    if failure.invariant == completes.id:
+    if invariant == completes.id:
         keys["outcome"] = result.outcome
         if result.outcome == "crash":
             keys["matches"] = _as_pattern(worst.message)
@@ -68,11 +76,11 @@ def _expectation(failure: Failure, result: Result, timeout: float) -> Expectatio
     return Expectation.model_validate(keys)
 
 
-def _summary(failure: Failure, worst: Violation, result: Result, timeout: float) -> str:
+def _summary(invariant: str, worst: Violation, result: Result, timeout: float) -> str:
     """A deadlock's own message names files that are gone, and a time-out's gives advice."""
-    if failure.invariant == completes.id and result.outcome == "deadlock":
+    if invariant == completes.id and result.outcome == "deadlock":
         return f"deadlock at simulated time {result.reached or 0:g} s"
-    if failure.invariant == completes.id and result.outcome == "timeout":
+    if invariant == completes.id and result.outcome == "timeout":
         return f"timed out after {timeout:g} s"
     return worst.message
 
