@@ -52,7 +52,7 @@ def run_staged(case, folder):
         ),
         (
             editing.with_exact_sources,
-            ["send 1 3 8; send 1 0 8", "irecv -555 3 8; wait -555 1 3; sendRecv 8 -666 8 -555 6 6"],
+            ["send 1 3 8; send 1 0 8", "irecv -555 3 8; wait -556 1 3; sendRecv 8 -666 8 -555 6 6"],
             ["send 1 3 8; send 1 0 8", "irecv 0 3 8; wait 0 1 3; sendRecv 8 -666 8 0 6 6"],
         ),
         (
@@ -86,7 +86,7 @@ def test_an_edit_changes_what_it_names_and_then_has_nothing_left(tmp_path, edit,
 def test_the_edits_give_the_same_case_in_any_order(tmp_path):
     traces = [
         "isend 1 3 1e8; isend -666 0 8; send 1 4 1e8; waitall",
-        "irecv -555 -444 -1; test -555 1 -444; waitall; irecv -555 -444 1e8; test -555 1 -444",
+        "irecv -555 -444 -1; test -556 1 -444; waitall; irecv -555 -444 1e8; test -556 1 -444",
     ]
     case = read_case(make_case(tmp_path / "case", traces))
     for order in permutations(EDITS):

@@ -8,6 +8,7 @@ from smpi_repro.mpi import requests
 from smpi_repro.mpi.actions import Action, RankTrace
 from smpi_repro.mpi.calls import Call, read_calls
 from smpi_repro.mpi.channels import Channel
+from smpi_repro.mpi.datatypes import BYTE
 from smpi_repro.mpi.demand import RankDemand, measure_demand
 from smpi_repro.mpi.matching import Delivery, Traffic
 from smpi_repro.mpi.requests import PendingRequests, pending_after
@@ -45,7 +46,8 @@ def deliveries(*texts):
 )
 def test_a_size_is_a_count_times_the_size_of_its_datatype(text, call):
     first = trace(text)
-    assert read_calls([first, trace("init")], DATATYPE_SIZES)[first.actions[-1]] == call
+    found = read_calls([first, trace("init")], DATATYPE_SIZES)[first.actions[-1]]
+    assert found._replace(datatype=BYTE, recv_datatype=BYTE) == call
 
 
 def test_the_example_of_pending_requests_runs():
@@ -123,7 +125,7 @@ def test_wildcards(traces, sources_and_tags):
 
 def test_demand_adds_up_work_and_finds_the_hosts_that_talk():
     traces = [
-        trace("init; compute 1e3; compute 500; send 1 0 0; send 2 0 8; recv -666 0 -1"),
+        trace("init; compute 1e3; compute 500; send 1 0 0; send 2 0 8; recv -666 0 8"),
         trace("init; recv 0 0 1; sleep 1"),
         trace("init; recv 0 0 -1"),
     ]

@@ -24,8 +24,8 @@ from smpi_repro.mpi.actions import (
     RankTrace,
     integer,
 )
-from smpi_repro.mpi.calls import default_datatype
-from smpi_repro.mpi.channels import Channel, request_channel
+from smpi_repro.mpi.channels import PEER_IN_A_WAIT, Channel, request_channel
+from smpi_repro.mpi.datatypes import DefaultDatatypes
 from smpi_repro.mpi.matching import Delivery, Traffic
 from smpi_repro.mpi.requests import PendingRequests, pending_after
 
@@ -37,10 +37,6 @@ _PLATFORM = "platform.xml"
 # For one rank: by the index of an action, those that take its place.
 _Replacements = dict[int, list[Action]]
 
-# SimGrid files a request from MPI_ANY_SOURCE under this source, and skips a `wait` that gives
-# MPI_ANY_SOURCE itself.
-_ANY_SOURCE_IN_A_WAIT = ANY_SOURCE - 1
-
 
 def with_explicit_waits(case: Case) -> Case | None:
     """Write each `waitall` as a `wait` for each pending request, oldest first.
@@ -51,7 +47,7 @@ def with_explicit_waits(case: Case) -> Case | None:
     def replacements(rank: int, trace: RankTrace) -> _Replacements:
         found = {}
         pending = PendingRequests(rank)
-        for index, action in enumerate(_as_tracked(trace)):
+        for index, action in enumerate(trace.actions):
             if action.name == "waitall":
                 found[index] = [_wait_on(channel) for channel in pending.channels.values()]
             pending.follow(index, action)
@@ -79,7 +75,7 @@ def without_tests(case: Case) -> Case | None:
     """
 
     def replacements(rank: int, trace: RankTrace) -> _Replacements:
-        actions = _as_tracked(trace)
+        actions = trace.actions
         found: _Replacements = {
             index: [] for index, action in enumerate(actions) if action.name == "test"
         }
@@ -114,7 +110,8 @@ def without_null_peers(case: Case) -> Case | None:
 
 def _has_null_peer(action: Action) -> bool:
     fields = action.fields()
-    return PROC_NULL in (integer(fields, "src"), integer(fields, "dst"))
+    peers = {integer(fields, "src"), integer(fields, "dst")}
+    return bool(peers & {PROC_NULL, PEER_IN_A_WAIT[PROC_NULL]})
 
 
 def _real_half(action: Action) -> list[Action]:
@@ -155,7 +152,7 @@ def _with_exact(case: Case, parameter: str, values: Mapping[Delivery, int]) -> C
     def replacements(rank: int, trace: RankTrace) -> _Replacements:
         found = {}
         pending = PendingRequests(rank)
-        for index, action in enumerate(_as_tracked(trace)):
+        for index, action in enumerate(trace.actions):
             receive = pending.named_by(action) if action.name in ("wait", "test") else index
             if receive in by_rank[rank]:
                 value = by_rank[rank][receive]
@@ -171,15 +168,15 @@ def with_known_sizes(case: Case) -> Case | None:
 
     Against `send 1 0 100 0`, `recv 0 0 -1` becomes `recv 0 0 100 0`.
     """
-    default_types = [default_datatype(trace) for trace in case.traces]
+    defaults = DefaultDatatypes(case.traces)
     by_rank: dict[int, _Replacements] = defaultdict(dict)
     for delivery in _deliveries_to(case, lambda fields: integer(fields, "recv_count") < 0):
         sender, receiver, _ = delivery.channel
         sent = case.traces[sender].actions[delivery.send].fields()
         receive = case.traces[receiver].actions[delivery.receive]
         fields = receive.fields() | {"recv_count": sent["count"]}
-        datatype = integer(sent, "type", default_types[sender])
-        if datatype != integer(fields, "recv_type", default_types[receiver]):
+        datatype = integer(sent, "type", defaults.at(sender, delivery.send))
+        if datatype != integer(fields, "recv_type", defaults.at(receiver, delivery.receive)):
             fields["recv_type"] = (str(datatype),)
         by_rank[receiver][delivery.receive] = [receive.with_fields(fields)]
     return _edited(case, lambda rank, _: by_rank[rank])
@@ -218,20 +215,7 @@ def _deliveries_to(case: Case, wanted: Callable[[Fields], bool]) -> list[Deliver
     ]
 
 
-def _as_tracked(trace: RankTrace) -> list[Action]:
-    """The actions, with every `wait` and `test` naming MPI_ANY_SOURCE as its `irecv` does."""
-    respelt = {
-        action: _with_field(action, "src", ANY_SOURCE)
-        for action in trace.distinct
-        if action.name in ("wait", "test")
-        and integer(action.fields(), "src") == _ANY_SOURCE_IN_A_WAIT
-    }
-    return [respelt.get(action, action) for action in trace.actions]
-
-
 def _wait_on(channel: Channel) -> Action:
-    if channel.source == ANY_SOURCE:
-        channel = channel._replace(source=_ANY_SOURCE_IN_A_WAIT)
     return Action("wait", channel.as_arguments())
 
 

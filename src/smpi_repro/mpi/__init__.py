@@ -1,7 +1,8 @@
 """Replay actions, and how their messages and requests match.
 
 actions     a line of a trace, and the names of its arguments
-calls       its work and its sizes, as numbers
+datatypes   the datatype of an action that names none
+calls       an action's work and sizes, as numbers
 channels    the source, destination and tag that it names
 requests    which action completes which `isend` or `irecv`
 matching    which receive takes which send

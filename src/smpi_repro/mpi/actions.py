@@ -68,7 +68,7 @@ class Action:
     """A line of a trace, without its rank.
 
     Equal lines of a file share one object, which hashes by identity, so that work can be done
-    once for each distinct line.
+    once for each distinct line. Lines that are equal and mean different things do not.
     """
 
     name: str

@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from smpi_repro.mpi.actions import Action, RankTrace, integer, number
-
-# Datatypes, as a trace numbers them.
-DOUBLE = 0
-BYTE = 6
+from smpi_repro.mpi.actions import Action, RankTrace, integer, number, parameters
+from smpi_repro.mpi.datatypes import BYTE, DefaultDatatypes
 
 
 class Call(NamedTuple):
@@ -22,6 +19,8 @@ class Call(NamedTuple):
     # In place of the two above, for the collectives that give a count for each rank.
     sent_by_rank: tuple[int, ...] = ()
     accepted_by_rank: tuple[int, ...] = ()
+    datatype: int = BYTE
+    recv_datatype: int = BYTE
 
     def sent_to(self, rank: int) -> int:
         return self.sent_by_rank[rank] if self.sent_by_rank else self.sent
@@ -33,29 +32,33 @@ class Call(NamedTuple):
 Calls = Mapping[Action, Call]
 
 
-def default_datatype(trace: RankTrace) -> int:
-    """That of the actions which give none: bytes, or doubles if `init` has any argument."""
-    init = trace.init
-    return DOUBLE if init and init.args else BYTE
+def probes(action: Action, call: Call, *, empty_receive_polls: bool) -> bool:
+    """Whether it is a receive that polls until its message is there, to learn the size."""
+    if action.name not in ("recv", "irecv"):
+        return False
+    return call.accepted < 0 or (call.accepted == 0 and empty_receive_polls)
 
 
 def read_calls(traces: Sequence[RankTrace], datatype_sizes: Sequence[int]) -> Calls:
     """The call of every distinct action, in traces whose arguments lint has accepted."""
     calls = {}
-    for trace in traces:
-        datatype = default_datatype(trace)
-        for action in trace.distinct:
+    defaults = DefaultDatatypes(traces)
+    for rank, trace in enumerate(traces):
+        for action, index in trace.first_indices().items():
             if action.name == "compute":  # nearly all the distinct lines of a long trace
                 calls[action] = Call(number(action.args[0]))
             else:
-                calls[action] = _call(action, len(traces), datatype, datatype_sizes)
+                calls[action] = _call(action, len(traces), defaults.at(rank, index), datatype_sizes)
     return calls
 
 
-def _call(action: Action, ranks: int, datatype: int, datatype_sizes: Sequence[int]) -> Call:
+def _call(action: Action, ranks: int, default: int, datatype_sizes: Sequence[int]) -> Call:
     fields = action.fields(ranks)
-    unit = datatype_sizes[integer(fields, "type", datatype)]
-    recv_unit = datatype_sizes[integer(fields, "recv_type", datatype)]
+    datatype = integer(fields, "type", default)
+    # Most collectives that reduce or broadcast have one datatype for both directions.
+    has_two = "recv_type" in parameters(action.name).names
+    recv_datatype = integer(fields, "recv_type", default) if has_two else datatype
+    unit, recv_unit = datatype_sizes[datatype], datatype_sizes[recv_datatype]
     return Call(
         flops=number(fields["flops"][0]) if "flops" in fields else 0.0,
         root=integer(fields, "root"),
@@ -63,6 +66,8 @@ def _call(action: Action, ranks: int, datatype: int, datatype_sizes: Sequence[in
         accepted=integer(fields, "recv_count") * recv_unit,
         sent_by_rank=_sizes(fields.get("counts", ()), unit),
         accepted_by_rank=_sizes(fields.get("recv_counts", ()), recv_unit),
+        datatype=datatype,
+        recv_datatype=recv_datatype,
     )
 
 

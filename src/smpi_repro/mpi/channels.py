@@ -18,6 +18,14 @@ from smpi_repro.mpi.actions import (
     integer,
 )
 
+# SimGrid files a request under its peers' process ids less one. That is a real peer's rank, but it
+# also takes one off MPI's constants: `wait -556 1 0` finds rank 1's `irecv -555 0 8`.
+PEER_IN_A_WAIT = {ANY_SOURCE: ANY_SOURCE - 1, PROC_NULL: PROC_NULL - 1}
+_PEER_MEANT = {
+    **dict.fromkeys(PEER_IN_A_WAIT, UNDEFINED_PEER),
+    **{written: peer for peer, written in PEER_IN_A_WAIT.items()},
+}
+
 
 class Channel(NamedTuple):
     """Messages on one channel are received in the order in which they were sent."""
@@ -37,7 +45,8 @@ class Channel(NamedTuple):
 
     def as_arguments(self) -> tuple[str, ...]:
         """Those of a `wait` or a `test`."""
-        return str(self.source), str(self.destination), str(self.tag)
+        source, destination = (PEER_IN_A_WAIT.get(peer, peer) for peer in self[:2])
+        return str(source), str(destination), str(self.tag)
 
 
 def send_channel(rank: int, action: Action) -> Channel | None:
@@ -61,7 +70,9 @@ def request_channel(rank: int, action: Action) -> Channel | None:
     if action.name == "irecv":
         return receive_channel(rank, action)
     if action.name in ("wait", "test") and len(action.args) >= 3:
-        return _as_written(action)
+        written = _as_written(action)
+        source, destination = (_PEER_MEANT.get(peer, peer) for peer in written[:2])
+        return Channel(source, destination, written.tag)
     return None
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from smpi_repro.mpi.actions import COLLECTIVES, Action, RankTrace
-from smpi_repro.mpi.calls import Calls
-from smpi_repro.mpi.channels import receive_channel, send_channel
+from smpi_repro.mpi.calls import Calls, probes
+from smpi_repro.mpi.channels import send_channel
 
 HostPair = tuple[str, str]  # source, destination
 
@@ -42,7 +42,11 @@ class Demand:
 
 
 def measure_demand(
-    traces: Sequence[RankTrace], hosts: Sequence[str], calls: Calls
+    traces: Sequence[RankTrace],
+    hosts: Sequence[str],
+    calls: Calls,
+    *,
+    empty_receive_polls: bool = False,
 ) -> Demand | None:
     """None unless there is one host for each trace."""
     if len(hosts) != len(traces):
@@ -51,7 +55,7 @@ def measure_demand(
     messages: dict[HostPair, tuple[int, int]] = {}
     loaded = set()
     for rank, trace in enumerate(traces):
-        ranks.append(_rank_demand(rank, hosts[rank], trace, calls))
+        ranks.append(_rank_demand(rank, hosts[rank], trace, calls, empty_receive_polls))
         first_indices = trace.first_indices()
         for action, destination in _distinct_sends(rank, trace):
             pair = hosts[rank], hosts[destination]
@@ -63,7 +67,9 @@ def measure_demand(
     return Demand(ranks, messages, frozenset(loaded), collective_pairs, names)
 
 
-def _rank_demand(rank: int, host: str, trace: RankTrace, calls: Calls) -> RankDemand:
+def _rank_demand(
+    rank: int, host: str, trace: RankTrace, calls: Calls, empty_receive_polls: bool
+) -> RankDemand:
     flops = 0.0
     polls = hides_work = False
     for action, repeats in Counter(trace.actions).items():
@@ -73,9 +79,7 @@ def _rank_demand(rank: int, host: str, trace: RankTrace, calls: Calls) -> RankDe
             continue
         if action.name == "sleep" or call.flops > 0:
             hides_work = True
-        channel = receive_channel(rank, action)
-        # Before SimGrid 3.29 a size of 0 polls too.
-        if channel and not channel.is_null and call.accepted <= 0:
+        if probes(action, call, empty_receive_polls=empty_receive_polls):
             polls = True
     return RankDemand(host, flops, polls, hides_work)
 

@@ -77,6 +77,11 @@ def datatype_sizes(build: Build) -> list[int]:
     return _DATATYPE_SIZES + added + _LAST_DATATYPE_SIZES
 
 
+def empty_receive_polls(build: Build) -> bool:
+    """Whether a count of 0, not a negative one, stands for a size that the receiver must probe."""
+    return build.version < Version("3.32")
+
+
 def periodicity_is_a_pause(build: Build) -> bool:
     """Whether a profile's PERIODICITY counts from its last event, like LOOPAFTER."""
     return not _has(build, _TRUE_PERIODICITY)
