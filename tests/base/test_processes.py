@@ -1,11 +1,14 @@
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
-from support import COMMAND, ENDLESS, is_alive, make_case, simulators_under, wait_for
+import pytest
+from support import COMMAND, ENDLESS, is_alive, make_case, simulators_under, wait_for, write_paje
 
-from smpi_repro.base.processes import capture
+from smpi_repro.base.processes import Stopped, capture, thread_pool
+from smpi_repro.paje.reader import read_events
 
 
 def test_nothing_outlives_a_harness_that_gets_sigkill(tmp_path, monkeypatch):
@@ -26,3 +29,18 @@ def test_a_finished_command_leaves_no_descriptor_open():
     before = psutil.Process().num_fds()
     assert capture([sys.executable, "-c", "print(1)"], timeout=60) == (0, "1\n")
     assert psutil.Process().num_fds() == before
+
+
+def test_ctrl_c_calls_off_a_threads_work_on_a_trace(tmp_path):
+    trace = read_events(write_paje(tmp_path, "set 0 speed a 1"))
+    deadline = time.monotonic() + 60
+
+    def long_check():
+        while time.monotonic() < deadline:
+            list(trace.series("variables"))
+
+    with pytest.raises(KeyboardInterrupt), thread_pool(1) as pool:
+        work = pool.submit(long_check)
+        wait_for(work.running)
+        raise KeyboardInterrupt
+    assert isinstance(work.exception(), Stopped)

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -83,6 +84,7 @@ def available_cores() -> int:
 
 
 def check_not_stopped() -> None:
+    """Only the main thread hears a signal, so long work that may run in another calls this."""
     if _stopping.is_set():
         raise Stopped
 
@@ -102,6 +104,18 @@ def everything_stopped() -> Iterator[None]:
         yield
     finally:
         _stopping.clear()
+
+
+@contextmanager
+def thread_pool(width: int) -> Iterator[ThreadPoolExecutor]:
+    """On Ctrl-C, its work is called off and not waited out."""
+    with ThreadPoolExecutor(width) as pool:
+        try:
+            yield pool
+        except KeyboardInterrupt:
+            with everything_stopped():
+                pool.shutdown(cancel_futures=True)
+            raise
 
 
 def capture(

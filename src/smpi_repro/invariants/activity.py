@@ -127,17 +127,30 @@ class _Activity:
         starts, ends = links.starts, links.ends
         return _InFlight(links.time[starts], links.time[ends], rank[starts], rank[ends])
 
-    def _on_link(self, link: str, start: float, end: float) -> set[int]:
-        """The two ends of each message in flight. A collective's messages are not traced."""
+    @lazy
+    def _crossing(self) -> dict[str, list[Ints]]:
+        """By link, the rows of `_messages` that cross it: an array for each pair of ranks."""
         demand, inventory = self._evidence.demand, self._evidence.inventory
         if isinstance(demand, Missing) or isinstance(inventory, Missing) or not self._messages:
+            return {}
+        rows_of_pair = defaultdict(list)
+        sources, destinations = self._messages.source.tolist(), self._messages.destination.tolist()
+        for row, pair in enumerate(zip(sources, destinations, strict=True)):
+            rows_of_pair[pair].append(row)
+        crossing = defaultdict(list)
+        for (source, destination), listed in rows_of_pair.items():
+            if source >= 0 and destination >= 0:
+                rows = np.array(listed)
+                hosts = demand.ranks[source].host, demand.ranks[destination].host
+                for link in inventory.routes.get(hosts) or ():
+                    crossing[link].append(rows)
+        return crossing
+
+    def _on_link(self, link: str, start: float, end: float) -> set[int]:
+        """The two ends of each message in flight. A collective's messages are not traced."""
+        if link not in self._crossing or not self._messages:
             return set()
-        sent, received, sources, destinations = self._messages
-        in_flight = (sent < end) & (received > start) & (sources >= 0) & (destinations >= 0)
-        pairs = zip(sources[in_flight].tolist(), destinations[in_flight].tolist(), strict=True)
-        active: set[int] = set()
-        for source, destination in set(pairs):
-            hosts = demand.ranks[source].host, demand.ranks[destination].host
-            if link in (inventory.routes.get(hosts) or ()):
-                active |= {source, destination}
-        return active
+        rows = np.concatenate(self._crossing[link])
+        sent, received, sources, destinations = (column[rows] for column in self._messages)
+        in_flight = (sent < end) & (received > start)
+        return {*sources[in_flight].tolist(), *destinations[in_flight].tolist()}

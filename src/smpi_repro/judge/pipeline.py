@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import InputError, MachineFault
+from smpi_repro.base.processes import thread_pool
 from smpi_repro.evidence.missing import Missing, NoReplayer
 from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.of_replay import ReplayEvidence, replay_evidence
@@ -189,7 +190,7 @@ def _judge(trial: Trial) -> Result:
 
 def judge_file(evidence: FileEvidence, request: Request) -> Result:
     # A file is judged alone, and its time goes to array operations, which run in parallel.
-    with ThreadPoolExecutor(2) as pool:
+    with thread_pool(2) as pool:
         return _judge(Trial(str(evidence.path), evidence, request, Subject(is_replay=False), pool))
 
 

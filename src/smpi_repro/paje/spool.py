@@ -15,6 +15,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.paje.grouping import stable_order
 
 RUN_LENGTH = 1 << 17  # events in a batch: few enough to be sorted in the processor's cache
@@ -37,6 +38,7 @@ class Spool:
 
     def add(self, series: NDArray[np.int32], columns: Columns) -> None:
         """`series` says to which series each row belongs."""
+        check_not_stopped()
         if self._length >= max(RUN_LENGTH, EVENTS_PER_SERIES * len(self._on_disk)):
             self._spill()
         self._waiting.append([series, *columns])
@@ -48,6 +50,7 @@ class Spool:
 
     def __getitem__(self, series: int) -> Columns:
         """A series' columns, in the order of the file."""
+        check_not_stopped()  # every loop over resources or ranks comes by here
         pieces = [self._load(*piece) for piece in self._on_disk.get(series, ())]
         if rows := self._in_last_batch.get(series):
             pieces.append([column[rows] for column in self._last_batch])

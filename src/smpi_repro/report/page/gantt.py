@@ -23,13 +23,13 @@ _MOST_INCHES = 8.2  # for all the ranks: a row of pixels each for 1,024
 _MOST_NAMES, _MOST_SEPARATED_RANKS = 32, 64
 
 
-def gantt_chart(file: PajeFile) -> bytes | None:
-    """Each pixel shows the state that takes most of its time."""
+def gantt_chart(file: PajeFile, stride: int) -> bytes | None:
+    """Of one rank in `stride`. Each pixel shows the state that takes most of its time."""
     edges = slice_edges(file, _COLUMNS)
     number_of_state: dict[str, int] = {}
     gaps: set[str] = set()
     ranks, rows = [], []
-    for occupancy in occupancies(file, edges):
+    for occupancy in occupancies(file, edges, stride):
         if not occupancy.states:
             continue
         # Each rank has its own list of states, and the picture needs one for all.

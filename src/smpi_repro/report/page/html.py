@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -140,8 +141,10 @@ def _ranks_section(shown: Evidence) -> dict[str, object] | None:
     matrix = None
     if pairs and not tables.fits_a_matrix(pairs):
         matrix = traffic_matrix(pairs, [rank.name for rank in profile.ranks])
+    stride = math.ceil(len(profile.ranks) / _MOST_RANKS)
     return {
-        "gantt": gantt_chart(file),
+        "gantt": gantt_chart(file, stride),
+        "stride": stride,
         "notes": profile.notes,
         "states": tables.state_table(profile.whole, _MOST_STATES),
         "histograms": histograms(lasting) if lasting else None,

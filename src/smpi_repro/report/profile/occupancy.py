@@ -32,9 +32,9 @@ def slice_edges(file: PajeFile, slices: int) -> Floats:
     return np.linspace(start, max(file.end, start), slices + 1)
 
 
-def occupancies(file: PajeFile, edges: Floats) -> Iterator[Occupancy]:
+def occupancies(file: PajeFile, edges: Floats, stride: int = 1) -> Iterator[Occupancy]:
     """A state's time includes that of the states nested in it."""
-    for rank, stacks in stacks_by_rank(file):
+    for rank, stacks in stacks_by_rank(file, stride):
         yield _occupancy(rank, stacks, edges)
 
 
