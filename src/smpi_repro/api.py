@@ -60,6 +60,7 @@ def run_case(
     config: Config | None = None,
     invariants: Sequence[str] = (),
     probe: bool = False,
+    relations: bool = False,
     repeat: int = 1,
     tracer: Tracer | None = None,
     allow_known: bool = False,
@@ -70,6 +71,7 @@ def run_case(
         options=options.as_text(config or {}),
         tracer=tracer,
         probe=probe,
+        relations=relations,
         allow_known=allow_known,
         repeat=repeat,
     )

@@ -30,6 +30,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--smpi-tracer", choices=["simgrid", "solver"], help="Whose trace of a case is judged."
     )
     group.addoption(
+        "--smpi-relations", action="store_true", help="Also check each case against its variants."
+    )
+    group.addoption(
         "--smpi-allow-known", action="store_true", help="Let confirmed known bugs of SimGrid pass."
     )
 
@@ -73,8 +76,11 @@ class CaseItem(pytest.Item):
         folder, simgrid = os.path.relpath(self.path.parent), self.config.getoption("smpi_simgrid")
         allow_known = self.config.getoption("smpi_allow_known")
         tracer = self.config.getoption("smpi_tracer")
+        relations = self.config.getoption("smpi_relations")
         try:
-            result = run_case(folder, simgrid=simgrid, tracer=tracer, allow_known=allow_known)
+            result = run_case(
+                folder, simgrid=simgrid, tracer=tracer, relations=relations, allow_known=allow_known
+            )
         except SmpiReproError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if result.verdict == "skipped":
@@ -83,6 +89,7 @@ class CaseItem(pytest.Item):
             flags = {
                 "simgrid": simgrid,
                 "tracer": tracer,
+                "relations": relations,
                 "allow-known": allow_known,
                 "plugin": tuple(map(os.path.relpath, plugin_files(result.invariants))),
             }
@@ -102,6 +109,7 @@ def smpi_replay(request: pytest.FixtureRequest) -> Callable[..., Replayed]:
         config: Mapping[str, object] | None = None,
         invariants: Sequence[str] = (),
         probe: bool = False,
+        relations: bool = False,
         tracer: Tracer | None = None,
         simgrid: str | Path | None = None,
         platform: str | Path | None = None,
@@ -121,6 +129,7 @@ def smpi_replay(request: pytest.FixtureRequest) -> Callable[..., Replayed]:
                     options=as_text(config or {}),
                     tracer=tracer or request.config.getoption("smpi_tracer"),
                     probe=probe,
+                    relations=relations or request.config.getoption("smpi_relations"),
                     allow_known=request.config.getoption("smpi_allow_known"),
                 ),
             )

@@ -58,12 +58,7 @@ def with_explicit_waits(case: Case) -> Case | None:
 
 def with_waitall_for_wait(case: Case) -> Case | None:
     """Write each `wait` as a `waitall`. That may wait for more, and so may deadlock."""
-
-    def replacements(_: int, trace: RankTrace) -> _Replacements:
-        waits = (index for index, action in enumerate(trace.actions) if action.name == "wait")
-        return {index: [Action("waitall")] for index in waits}
-
-    return _edited(case, replacements)
+    return with_actions(case, lambda action: [Action("waitall")] if action.name == "wait" else None)
 
 
 def without_tests(case: Case) -> Case | None:
@@ -94,18 +89,7 @@ def without_null_peers(case: Case) -> Case | None:
 
     A `sendRecv` keeps its other half: `sendRecv 8 1 8 -666 6 6` becomes `send 1 0 8 6`.
     """
-
-    def replacements(rank: int, trace: RankTrace) -> _Replacements:
-        real_parts = {
-            action: _real_half(action) for action in trace.distinct if _has_null_peer(action)
-        }
-        return {
-            index: real_parts[action]
-            for index, action in enumerate(trace.actions)
-            if action in real_parts
-        }
-
-    return _edited(case, replacements)
+    return with_actions(case, lambda action: _real_half(action) if _has_null_peer(action) else None)
 
 
 def _has_null_peer(action: Action) -> bool:
@@ -182,15 +166,32 @@ def with_known_sizes(case: Case) -> Case | None:
     return _edited(case, lambda rank, _: by_rank[rank])
 
 
-def with_platform(case: Case, text: bytes) -> Case | None:
-    """Replace the platform's text, which may name the files that `case.platform.text` names.
+def with_actions(case: Case, rewrite: Callable[[Action], list[Action] | None]) -> Case | None:
+    """Replace each action for which `rewrite` gives others."""
+
+    def replacements(_: int, trace: RankTrace) -> _Replacements:
+        rewritten = {action: rewrite(action) for action in trace.distinct}
+        return {
+            index: others
+            for index, action in enumerate(trace.actions)
+            if (others := rewritten[action]) is not None
+        }
+
+    return _edited(case, replacements)
+
+
+def with_platform(
+    case: Case, text: bytes, attachments: Mapping[str, bytes] | None = None
+) -> Case | None:
+    """Replace the platform's text. The files that it may name are the case's own, unless given.
 
     Raises InputError if the text is no platform.
     """
     assert case.platform
-    if text == case.platform.text:
+    attachments = attachments or case.platform.attachments
+    if (text, attachments) == (case.platform.text, case.platform.attachments):
         return None
-    files = {**case.platform.attachments, _PLATFORM: text}
+    files = {**attachments, _PLATFORM: text}
     reader = Reader(case.name, files.get)
     reader.find([_PLATFORM])
     platform = replace(read_platform(_PLATFORM, reader), file=case.platform.file)

@@ -43,6 +43,9 @@ jobs_option = click.option(
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Replay on this Dask scheduler's workers."
 )
+relations_option = click.option(
+    "--relations", is_flag=True, help="Also replay variants whose times follow from the case's."
+)
 repeat_option = click.option(
     "--repeat", type=COUNT, default=1, metavar="N", help="Replay N times, for `deterministic`."
 )

@@ -65,6 +65,7 @@ def _for_the_page(path: Path) -> str:
 @common.plugin_option(expose_value=True)
 @common.tracer_option
 @probe_option
+@common.relations_option
 @common.simgrid_option
 @common.timeout_option
 def report(
@@ -77,6 +78,7 @@ def report(
     plugin: tuple[Path, ...],
     tracer: Tracer | None,
     probe: bool | None,
+    relations: bool,
     simgrid: str | None,
     timeout: float | None,
 ) -> None:
@@ -89,7 +91,9 @@ def report(
     from smpi_repro.simgrid.builds import find_build
 
     require_unused_or_ours(out, MARKER)
-    request = replace(_request(cfg, invariant, probe), tracer=tracer, timeout=timeout)
+    request = replace(
+        _request(cfg, invariant, probe), relations=relations, tracer=tracer, timeout=timeout
+    )
     flags: dict[str, object] = {
         "platform": platform and _for_the_page(platform),
         "cfg": cfg,
@@ -102,13 +106,15 @@ def report(
         if platform:
             raise SmpiReproError("a case has its own platform; --platform is for a Paje file")
         case, build = open_case(source).case, find_build(simgrid)
-        flags |= {"tracer": tracer, "probe": probe, "timeout": timeout}
+        flags |= {"tracer": tracer, "probe": probe, "relations": relations, "timeout": timeout}
         rerun = command_line(["run", _for_the_page(source)], flags)
         with replay_progress() as update:
             result, page = filing.report_case(case, build, request, rerun, resource, update)
     else:
         if tracer:
             raise SmpiReproError("a Paje file is traced already; --tracer is for a case")
+        if relations:
+            raise SmpiReproError("a Paje file has no variants; --relations is for a case")
         rerun = command_line(["check", _for_the_page(source)], flags)
         with reading_progress() as update:
             evidence = FileEvidence(
@@ -132,6 +138,7 @@ def report(
 @common.invariants_option
 @common.plugin_option()
 @probe_option
+@common.relations_option
 @common.repeat_option
 @common.simgrid_option
 def bundle(
@@ -140,6 +147,7 @@ def bundle(
     cfg: tuple[str, ...],
     invariant: tuple[str, ...],
     probe: bool | None,
+    relations: bool,
     repeat: int,
     simgrid: str | None,
 ) -> None:
@@ -150,7 +158,7 @@ def bundle(
     from smpi_repro.simgrid.builds import find_build
 
     require_unused_file(out)
-    request = replace(_request(cfg, invariant, probe), repeat=repeat)
+    request = replace(_request(cfg, invariant, probe), relations=relations, repeat=repeat)
     opened, build = open_case(case).case, find_build(simgrid)
     with replay_progress() as update:
         result, archive = filing.bundle(opened, build, request, out, update)

@@ -44,6 +44,7 @@ allow_known_option = click.option(
 @click.option(
     "--probe", is_flag=True, help="Also record the solver's own load, to tell whose bug it is."
 )
+@common.relations_option
 @allow_known_option
 @common.repeat_option
 @common.timeout_option
@@ -67,6 +68,7 @@ def run(
     plugin: tuple[Path, ...],
     tracer: Tracer | None,
     probe: bool,
+    relations: bool,
     allow_known: bool,
     repeat: int,
     timeout: float | None,
@@ -95,6 +97,7 @@ def run(
         options=options.parse(cfg),
         tracer=tracer,
         probe=probe,
+        relations=relations,
         allow_known=allow_known,
         repeat=repeat,
         timeout=timeout,
@@ -116,6 +119,7 @@ def run(
         "plugin": plugin,
         "tracer": tracer,
         "probe": probe,
+        "relations": relations,
         "allow-known": allow_known,
         "repeat": repeat if repeat > 1 else None,
         "timeout": timeout,

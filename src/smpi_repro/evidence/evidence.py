@@ -18,6 +18,7 @@ from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.simgrid.model import DEFAULT_DECIMALS, timing_precision
 
 if TYPE_CHECKING:
+    from smpi_repro.case.manifest import Tracer
     from smpi_repro.case.model import Case
     from smpi_repro.evidence.usage import Usage
     from smpi_repro.mpi.demand import Demand
@@ -132,8 +133,8 @@ class Evidence(ABC):
             raise Unchecked(NO_REPLAY.reason)
         return self
 
-    def of_case(self, case: Case) -> Evidence:
-        """The evidence of another case, on the same build."""
+    def of_case(self, case: Case, tracer: Tracer | None = None) -> Evidence:
+        """The evidence of another case, on the same build. By the same tracer, unless given."""
         raise Unchecked(NO_REPLAY.reason)
 
     @lazy

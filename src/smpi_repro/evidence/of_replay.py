@@ -190,9 +190,9 @@ class ReplayEvidence(Evidence):
     def from_solver(self) -> ReplayEvidence:
         return self if self.is_from_solver else self._probe
 
-    def of_case(self, case: Case) -> ReplayEvidence:
+    def of_case(self, case: Case, tracer: Tracer | None = None) -> ReplayEvidence:
         folder = Path(mkdtemp(prefix="variant-", dir=self.workspace.folder))
-        return type(self)(Workspace(case, self.workspace.build, folder))
+        return _TRACED_BY[tracer or self.tracer](Workspace(case, self.workspace.build, folder))
 
     @lazy
     def _probe(self) -> Probe:
@@ -257,8 +257,9 @@ class Probe(SolverEvidence):
         super().__init__(first.workspace)
         self._first = first
 
-    def of_case(self, case: Case) -> ReplayEvidence:
-        return self._first.of_case(case).from_solver()
+    def of_case(self, case: Case, tracer: Tracer | None = None) -> ReplayEvidence:
+        other = self._first.of_case(case, tracer)
+        return other if tracer else other.from_solver()
 
     def _read(self, *, extras: bool) -> PajeFile | Missing:
         first = self._first.execution
@@ -275,6 +276,12 @@ class Probe(SolverEvidence):
         return super()._read(extras=extras)
 
 
+_TRACED_BY: dict[Tracer, type[ReplayEvidence]] = {
+    "simgrid": ReplayEvidence,
+    "solver": SolverEvidence,
+}
+
+
 @contextmanager
 def replay_evidence(
     case: Case,
@@ -287,7 +294,4 @@ def replay_evidence(
     """By the case's own tracer, unless another is given. Its files last as long as the block."""
     with scratch_folder() as folder:
         workspace = Workspace(case, build, folder, on_progress)
-        if (tracer or case.manifest.tracer) == "solver":
-            yield SolverEvidence(workspace, repeat)
-        else:
-            yield ReplayEvidence(workspace, repeat)
+        yield _TRACED_BY[tracer or case.manifest.tracer](workspace, repeat)

@@ -3,5 +3,14 @@
 from importlib import import_module
 
 # Importing a module registers its invariants, and results list them in this order.
-for _module in ("completion", "capacity", "work", "stated", "structure", "timing", "solver"):
+for _module in (
+    "completion",
+    "capacity",
+    "work",
+    "stated",
+    "structure",
+    "timing",
+    "solver",
+    "relations",
+):
     import_module(f"{__name__}.{_module}")

@@ -13,6 +13,7 @@ from smpi_repro.base.errors import excerpt
 Status = Literal["holds", "violated", "suspected", "unchecked", "error"]
 
 LISTED = 100  # violations; each resource's worst is listed too, so an expectation can name any
+VARIANTS_FOLDER = "variants"
 
 _FIELDS_BY_TYPE: dict[type, tuple[str, ...]] = {
     str: ("kind", "message", "resource", "unit"),
@@ -48,6 +49,13 @@ class Violation:
 
 
 @dataclass(frozen=True)
+class RelationOutcome:
+    status: Literal["holds", "violated", "inapplicable", "unchecked"]
+    reason: str | None = None  # for the last two
+    variant: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # if violated, its files
+
+
+@dataclass(frozen=True)
 class Finding:
     status: Status
     count: int = 0
@@ -56,6 +64,7 @@ class Finding:
     assumptions: tuple[str, ...] = ()
     unchecked_resources: Mapping[str, str] = field(default_factory=dict)  # with their reasons
     outcomes: Mapping[str, int] = field(default_factory=dict)  # of repeated replays
+    relations: Mapping[str, RelationOutcome] = field(default_factory=dict)
 
 
 def by_ratio(violation: Violation) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from smpi_repro.base.errors import refusal
 from smpi_repro.case.archive import RESULT_FILE
+from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import deterministic
 from smpi_repro.judge.request import Request
@@ -24,6 +25,7 @@ class BundledResult:
     violated: frozenset[str]
     probe: bool
     repeat: int
+    relations: bool = False
 
     @staticmethod
     def parse(content: bytes, bundle: Path) -> BundledResult:
@@ -40,6 +42,7 @@ class BundledResult:
                 outcome=str(result["outcome"]),
                 violated=frozenset(id for id in findings if findings[id]["status"] == "violated"),
                 probe=solver_capacity.id in findings,
+                relations=relations_hold.id in findings,
                 repeat=min(int(sum(outcomes.values())), _MOST_REPEATS),
             )
         except _DAMAGED:
@@ -47,8 +50,12 @@ class BundledResult:
             raise refusal(bundle, None, message) from None
 
     def added_to(self, request: Request) -> Request:
-        repeat = max(request.repeat, self.repeat)
-        return replace(request, probe=request.probe or self.probe, repeat=repeat)
+        return replace(
+            request,
+            probe=request.probe or self.probe,
+            relations=request.relations or self.relations,
+            repeat=max(request.repeat, self.repeat),
+        )
 
     def compared_with(self, result: Result) -> Result:
         recurs, news = self._recurrence(result)

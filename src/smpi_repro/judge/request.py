@@ -28,6 +28,7 @@ class Request:
     options: Mapping[str, str] = field(default_factory=dict)
     tracer: Tracer | None = None
     probe: bool = False
+    relations: bool = False
     diagnose: Diagnose = Diagnose.ON_CRASH
     allow_known: bool = False
     repeat: int = 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from smpi_repro.base.errors import InputError, Problem, SmpiReproError
-from smpi_repro.invariants.finding import Finding
+from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding
 from smpi_repro.judge.causes import Cause
 
 if TYPE_CHECKING:
@@ -94,6 +94,16 @@ class Result(Subject, Ending, Blame, Filing):
     @property
     def ok(self) -> bool:
         return self.verdict not in EXIT_STATUS
+
+    @property
+    def variant_files(self) -> dict[str, bytes]:
+        """The variants that violate a relation, to be kept beside their original."""
+        return {
+            f"{VARIANTS_FOLDER}/{name}/{file}": content
+            for finding in self.invariants.values()
+            for name, outcome in finding.relations.items()
+            for file, content in outcome.variant.items()
+        }
 
 
 def refused(name: str, problems: Iterable[Problem], subject: Subject | None = None) -> Result:

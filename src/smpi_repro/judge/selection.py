@@ -12,6 +12,7 @@ from smpi_repro.invariants.capacity import host_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.registry import Invariant, Need, registered
 from smpi_repro.invariants.registry import named as invariant_named
+from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.judge.request import Request
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ def select_for_case(evidence: ReplayEvidence, request: Request) -> Selection:
     flagged = set()
     if request.probe:
         flagged |= _served_only_with(Need.SOLVER)
+    if request.relations:
+        flagged.add(relations_hold.id)
     if request.repeat > 1:
         flagged |= _served_only_with(Need.REPEATS)
     if manifest.simulated_time is not None:

@@ -116,6 +116,7 @@ def _bundled_files(result: Result, evidence: ReplayEvidence, request: Request) -
     files = {
         **{f"{CASE_FOLDER}/{name}": content for name, content in inputs.items()},
         **script,
+        **result.variant_files,
         RESULT_FILE: to_json([result]).encode(),
         "environment.json": json_document(environment=environment).encode(),
         "report.md": to_markdown(result, inputs, environment),

@@ -77,6 +77,13 @@ def _cause(cause: Cause) -> dict[str, object]:
     }
 
 
+def _relations(finding: Finding) -> dict[str, object]:
+    return {
+        name: {"status": outcome.status, "reason": outcome.reason}
+        for name, outcome in finding.relations.items()
+    }
+
+
 def _finding(finding: Finding) -> dict[str, object]:
     return {
         "status": finding.status,
@@ -86,5 +93,6 @@ def _finding(finding: Finding) -> dict[str, object]:
         "unchecked_resources": list(finding.unchecked_resources),
         "unchecked_reasons": dict(finding.unchecked_resources),
         **({"outcomes": dict(finding.outcomes)} if finding.outcomes else {}),
+        **({"relations": _relations(finding)} if finding.relations else {}),
         "violations": [vars(violation) for violation in finding.violations],
     }

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from smpi_repro.base.errors import listed
 from smpi_repro.base.units import quantity, ratio_text, rounded
 from smpi_repro.invariants.completion import completes
-from smpi_repro.invariants.finding import Finding, Violation
+from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding, Violation
 from smpi_repro.invariants.registry import named
 from smpi_repro.judge.causes import Cause
 from smpi_repro.judge.result import Result
@@ -109,6 +109,8 @@ def remarks(result: Result) -> Iterator[tuple[str, str]]:
     for finding in findings.values():
         if outcomes := finding.outcomes.items():
             yield "replays", ", ".join(f"{count} {outcome}" for outcome, count in outcomes)
+    for finding in findings.values():
+        yield from _relations(finding)
     for reason, names in _unchecked_by_reason(findings).items():
         yield "unchecked", f"{', '.join(names)}: {reason}"
     if result.left_out:
@@ -118,6 +120,18 @@ def remarks(result: Result) -> Iterator[tuple[str, str]]:
         yield "workarounds", ", ".join(result.workarounds)
     if result.mends:
         yield "repaired", f"{'; '.join(result.mends)} (plain smpirun may behave differently)"
+
+
+def _relations(finding: Finding) -> Iterator[tuple[str, str]]:
+    outcomes = finding.relations
+    if holding := [name for name, outcome in outcomes.items() if outcome.status == "holds"]:
+        yield "relations that hold", ", ".join(holding)
+    for name, outcome in outcomes.items():
+        if outcome.reason:
+            yield f"relation {outcome.status}", f"{name}: {outcome.reason}"
+    if violated := [name for name, outcome in outcomes.items() if outcome.variant]:
+        folders = ", ".join(f"{VARIANTS_FOLDER}/{name}" for name in violated)
+        yield "variants", f"`run --out`, `bundle` and `reduce` write {folders} beside the case"
 
 
 def _unchecked_by_reason(findings: Mapping[str, Finding]) -> dict[str | None, list[str]]:

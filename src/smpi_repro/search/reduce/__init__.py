@@ -145,7 +145,9 @@ class Reduction:
         """The best case so far, expecting what it showed."""
         draft, result = self._best
         expect = expectations(self.failure, result, self._manifest.timeout)
-        return draft.files(self._manifest.changed(title=title, expect=expect))
+        return (
+            draft.files(self._manifest.changed(title=title, expect=expect)) | result.variant_files
+        )
 
     def _apply(self, pass_: passes.Pass, on_progress: Callable[[], None]) -> bool:
         """Try every candidate of a pass, a batch at a time. False if time ran out."""

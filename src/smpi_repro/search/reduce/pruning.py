@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from smpi_repro.case.draft import Draft
-from smpi_repro.case.platform import PROLOGUE
+from smpi_repro.case.platform_tree import platform_text
 from smpi_repro.search.reduce.passes import Candidates, chunks, shortened
 
 _REMOVABLE = {
@@ -40,9 +40,7 @@ def _elements(draft: Draft) -> list[Element]:
 
 
 def _with_platform(draft: Draft, root: Element) -> Draft:
-    ElementTree.indent(root)
-    text = ElementTree.tostring(root, "unicode").replace(" />", "/>")
-    return replace(draft, platform=f"{PROLOGUE}{text}\n".encode())
+    return replace(draft, platform=platform_text(root))
 
 
 def drop_elements(draft: Draft) -> Candidates:

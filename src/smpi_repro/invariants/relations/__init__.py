@@ -1,0 +1,143 @@
+"""Variants of a case must give the times that follow from its own."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from smpi_repro.base.units import quantity
+from smpi_repro.evidence.ends import action_ends
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Unchecked, need
+from smpi_repro.invariants.finding import Finding, RelationOutcome, Violation, by_ratio
+from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.relations.races import first_race
+from smpi_repro.invariants.relations.relation import DoesNotApply, Relation, Variant
+from smpi_repro.invariants.relations.table import RELATIONS
+from smpi_repro.invariants.relations.timeline import Difference, first_difference
+from smpi_repro.invariants.timing import simulated_time
+from smpi_repro.simgrid import log
+from smpi_repro.simgrid.model import timing_precision
+
+if TYPE_CHECKING:
+    from smpi_repro.case.model import Case
+
+# Events within the clock's precision may merge, and one collective holds many events.
+_PRECISIONS_OF_SLACK = 1000
+
+
+@built_in("relations-hold", Need.REPLAY | Need.SOLVER | Need.REQUEST)
+def relations_hold(evidence: Evidence) -> Finding:
+    """A violation's kind is the relation's name, with the outcome of a variant that fails."""
+    original = _untraced(evidence)
+    outcomes, violations = {}, []
+    for relation in RELATIONS:
+        try:
+            variant = relation.vary(original)
+            violation = _violation(relation, original, variant)
+        except DoesNotApply as reason:
+            outcomes[relation.name] = RelationOutcome("inapplicable", str(reason))
+        except Unchecked as reason:
+            outcomes[relation.name] = RelationOutcome("unchecked", str(reason))
+        else:
+            if violation:
+                violations.append(violation)
+                files = _files(variant, original.simulated_time / relation.speedup)
+                outcomes[relation.name] = RelationOutcome("violated", variant=files)
+            else:
+                outcomes[relation.name] = RelationOutcome("holds")
+
+    if violations:
+        violations.sort(key=by_ratio, reverse=True)
+        return Finding("violated", len(violations), tuple(violations), relations=outcomes)
+    for name, outcome in outcomes.items():
+        if outcome.status == "unchecked":
+            return Finding("unchecked", reason=f"{name}: {outcome.reason}", relations=outcomes)
+    if all(outcome.status == "inapplicable" for outcome in outcomes.values()):
+        return Finding("unchecked", reason="no relation applies", relations=outcomes)
+    return Finding("holds", relations=outcomes)
+
+
+def _untraced(evidence: Evidence) -> Evidence:
+    """The case as its variants are replayed: repaired, and by our tracer, which times actions."""
+    if (outcome := need(evidence.execution).outcome) in ("deadlock", "timeout"):
+        raise Unchecked(f"the replay did not complete ({outcome})")
+    case = need(evidence.case)
+    manifest = case.manifest.changed(tracer="solver", verbatim=False)
+    original = evidence.of_case(replace(case, manifest=manifest), "solver")
+    need(original.inventory)
+    action_ends(original)
+    return original
+
+
+def _violation(relation: Relation, original: Evidence, variant: Variant) -> Violation | None:
+    replayed = original.of_case(variant.case, variant.case.manifest.tracer)
+    if not need(replayed.execution).completed:
+        return _failure(relation, original, variant, replayed)
+
+    slack = _PRECISIONS_OF_SLACK * timing_precision(original.options) + replayed.tick
+    tolerance = variant.case.manifest.tolerance
+    difference = first_difference(original, replayed, relation.speedup, tolerance, slack)
+    if difference is None:
+        return None
+    _require_no_race(relation, original, until=min(difference.due, difference.actual) + slack)
+    due, actual = difference.due / relation.speedup, difference.actual / relation.speedup
+    message = (
+        f"{relation.name}: {variant.change}, {_subject(need(original.case), difference)} "
+        f"ends at {quantity(actual, 's')}, not at {quantity(due, 's')}"
+    )
+    return Violation(
+        relation.name,
+        message,
+        value=actual,
+        limit=due,
+        ratio=actual / due if due else None,
+        unit="s",
+        ranks=(difference.rank,),
+    )
+
+
+def _failure(
+    relation: Relation, original: Evidence, variant: Variant, replayed: Evidence
+) -> Violation:
+    """The original completes, and the variant does not."""
+    execution = need(replayed.execution)
+    if not replayed.is_from_solver:
+        raise DoesNotApply("SimGrid's tracer does not get through this case")
+    if execution.outcome == "timeout":
+        raise Unchecked(f"its variant {execution.message}")
+    if option := log.refused_option(execution.output, variant.case.options):
+        raise DoesNotApply(f"this release does not take {option}")
+    need(replayed.inventory)  # or SimGrid refuses the platform that we wrote
+    _require_no_race(relation, original, until=original.simulated_time)
+    message = f"{relation.name}: {variant.change}, the replay fails: {execution.message}"
+    return Violation(f"{relation.name}: {execution.outcome}", message)
+
+
+def _require_no_race(relation: Relation, original: Evidence, until: float) -> None:
+    race = None if relation.is_exact else first_race(original)
+    if race and race.start <= until:
+        raise DoesNotApply(f"its variant differs only after {race.what}, where a tie can decide")
+
+
+def _subject(case: Case, difference: Difference) -> str:
+    if difference.index is None:
+        return f"rank {difference.rank}"
+    trace = case.traces[difference.rank]
+    action, line = trace.actions[difference.index], trace.lines[difference.index]
+    return f"rank {difference.rank}'s {action.name} at line {line}"
+
+
+def _files(variant: Variant, due: float) -> dict[str, bytes]:
+    """A case of its own, which states the time at which it should end."""
+    # Here, since it loads pydantic, which `check` does without.
+    from smpi_repro.case.staging import stage
+
+    manifest = variant.case.manifest.changed(
+        title=f"A variant, {variant.change}",
+        invariants=[simulated_time.id],
+        simulated_time=due,
+        ignore=[],
+        expect=[],
+    )
+    return stage(replace(variant.case, manifest=manifest))

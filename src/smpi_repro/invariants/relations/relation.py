@@ -1,0 +1,33 @@
+"""What a relation is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from smpi_repro.evidence.evidence import Evidence
+
+if TYPE_CHECKING:
+    from smpi_repro.case.model import Case
+
+
+class DoesNotApply(Exception):
+    """Raised with the reason, where the variant's times need not follow from the original's."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    case: Case
+    change: str  # such as "with an idle host added"
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Each action of the variant must end when the original's does, divided by `speedup`."""
+
+    name: str
+    vary: Callable[[Evidence], Variant]
+    speedup: float = 1
+    # Whether SimGrid does the same sums in the same order, so that even a tie ends the same way.
+    is_exact: bool = False

@@ -1,0 +1,69 @@
+"""When the lines of a case's traces end, and the first of them that a variant ends differently."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from smpi_repro.evidence.ends import action_ends, rank_ends
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import need
+from smpi_repro.invariants.relations.relation import DoesNotApply
+from smpi_repro.paje.tokens import Floats, Ints
+
+_JUMP = 100  # times the largest difference before it
+
+
+@dataclass(frozen=True)
+class Difference:
+    rank: int
+    index: int | None  # of its action in the original; None for the end of the rank itself
+    due: float  # in the original
+    actual: float  # in the variant, on the original's scale
+
+
+def first_difference(
+    original: Evidence, variant: Evidence, speedup: float, tolerance: float, slack: float
+) -> Difference | None:
+    """One counts if it is over `tolerance` of the time so far, plus `slack` seconds."""
+    with_actions = variant.is_from_solver
+    by_rank = _ends(original, with_actions)
+    due = np.concatenate(by_rank)
+    actual = np.concatenate(_ends(variant, with_actions)) * speedup
+
+    order = np.argsort(np.minimum(due, actual), kind="stable")
+    gaps = np.abs(actual - due)[order]
+    too_wide = np.flatnonzero(gaps > tolerance * due[order] + slack)
+    if not len(too_wide):
+        return None
+    first = too_wide[0]
+    # Ranks that compete can magnify a rounding error a little at each action. A bug is a jump.
+    if gaps[first] < _JUMP * gaps[:first].max(initial=0):
+        raise DoesNotApply("small differences grow from action to action, as rounding errors can")
+
+    place = int(order[first])
+    stops = np.cumsum([len(ends) for ends in by_rank])
+    rank = int(np.searchsorted(stops, place, side="right"))
+    index = None
+    if place < stops[rank] - 1:
+        row = place - (stops[rank] - len(by_rank[rank]))
+        index = int(_last_of_each_line(original, rank)[row])
+    return Difference(rank, index, float(due[place]), float(actual[place]))
+
+
+def _ends(evidence: Evidence, with_actions: bool) -> list[Floats]:
+    """For each rank: those of its lines, and then its own, which waits for pending requests."""
+    own = [np.array([end]) for end in rank_ends(evidence)]
+    if not with_actions:
+        return own
+    return [
+        np.append(ends[_last_of_each_line(evidence, rank)], own[rank])
+        for rank, ends in enumerate(action_ends(evidence))
+    ]
+
+
+def _last_of_each_line(evidence: Evidence, rank: int) -> Ints:
+    """The halves of a split action both keep its line."""
+    lines = np.asarray(need(evidence.case).traces[rank].lines)
+    return np.flatnonzero(np.diff(lines, append=-1))
