@@ -1,72 +1,118 @@
-"""A real Dask scheduler and two workers, on loopback."""
+"""dask-jobqueue's own local cluster, whose jobs are processes here, on loopback."""
 
 import json
-import os
+import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from importlib.util import find_spec
 
+import psutil
 import pytest
-from support import CASES, COMMAND, cli, cli_json, make_case, simulators_under, wait_for
+from support import (
+    CASES,
+    COMMAND,
+    ENDLESS,
+    cli,
+    cli_json,
+    is_alive,
+    make_case,
+    simulators_under,
+    wait_for,
+)
 
 from smpi_repro import run_case
-from smpi_repro.base.processes import kill_group, process_group
+from smpi_repro.base.processes import process_group
+from smpi_repro.search.executor import open_pool
 
-LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+# Reads how many jobs to have, a line at a time.
+CLUSTER = """
+import sys
+from dask_jobqueue.local import LocalCluster
+
+loopback = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+scheduler = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+cluster = LocalCluster(
+    cores=5, processes=1, memory="4GB", nanny=False,
+    worker_extra_args=loopback, scheduler_options=scheduler,
+)
+print(cluster.scheduler_address, flush=True)
+for jobs in sys.stdin:
+    cluster.scale(jobs=int(jobs))
+"""
+
+
+class Cluster:
+    def __init__(self, process):
+        self._process = process
+        lines = (line.decode().strip() for line in process.stdout)
+        self.address = next(line for line in lines if line.startswith("tcp://127.0.0.1"))
+
+    def scale(self, jobs):
+        self._process.stdin.write(b"%d\n" % jobs)
+        self._process.stdin.flush()
+
+    @property
+    def workers(self):
+        return psutil.Process(self._process.pid).children()
+
+    def simulators(self):
+        return list(filter(is_alive, simulators_under(self._process.pid)))
 
 
 @pytest.fixture
 def cluster(tmp_path):
+    assert find_spec("dask_jobqueue"), 'run `pip install ".[cluster]"`'
     (elsewhere := tmp_path / "workers").mkdir()
-    environment = os.environ | {"TMPDIR": str(elsewhere), "DASK_LOGGING__DISTRIBUTED": "error"}
-    with ExitStack() as stack:
-
-        def start(*arguments):
-            command = [
-                sys.executable,
-                "-m",
-                "dask",
-                *arguments,
-                *LOOPBACK,
-                "--scheduler-file",
-                "scheduler.json",
-            ]
-            return stack.enter_context(process_group(command, cwd=elsewhere, env=environment))
-
-        start("scheduler", "--port", "0")
-        announcement = elsewhere / "scheduler.json"
-        wait_for(lambda: announcement.exists() and announcement.read_text().endswith("}"))
-        workers = [start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
-        yield json.loads(announcement.read_text())["address"], workers
+    command = ["env", f"TMPDIR={elsewhere}", sys.executable, "-c", CLUSTER]
+    with process_group(command, cwd=elsewhere, stdin=subprocess.PIPE) as process:
+        yield Cluster(process)
 
 
-def test_verdicts_equal_the_local_ones_though_a_worker_is_killed(cluster, tmp_path):
-    address, workers = cluster
-    for number in range(40):
+def test_verdicts_equal_the_local_ones_though_workers_come_late_and_are_lost(cluster, tmp_path):
+    for number in range(24):
         make_case(
             tmp_path / f"cases/{number}",
             ["compute 1e9;" * 300, f"compute {number + 1}e9"],
             ["a b", "a a", "a zz"][number % 3],
         )
     # The paths are relative and the workers are elsewhere, so only content can reach them.
-    command = [*COMMAND, "run", "cases", "--json", "--scheduler", address, "--out", "out"]
+    command = [*COMMAND, "run", "cases", "--json", "--scheduler", cluster.address, "--out", "out"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as run:
-        wait_for(lambda: simulators_under(workers[0].pid))
-        kill_group(workers[0])
-        assert run.poll() is None
+        with open_pool(scheduler=cluster.address) as pool:
+            assert pool.width == 8
+            cluster.scale(jobs=1)
+            wait_for(cluster.simulators)
+            [lost] = cluster.workers
+            lost.kill()
+            assert run.poll() is None
+            cluster.scale(jobs=2)
+            wait_for(lambda: pool.width >= 2 * 5)
         remote = json.loads(run.communicate(timeout=200)[0])["results"]
     assert all((tmp_path / result.pop("kept_in") / "result.json").exists() for result in remote)
     assert remote == cli_json("run", "cases", cwd=tmp_path)[1]["results"]
-    assert len(remote) == 40
+    assert len(remote) == 24
 
-    cli(
-        "reduce",
-        CASES / "three-unequal-flows",
-        "--invariant",
-        "link-capacity",
-        "--out",
-        tmp_path / "small",
-        "--scheduler",
-        address,
-    )
+    flags = ["--invariant", "link-capacity", "--scheduler", cluster.address]
+    cli("reduce", CASES / "three-unequal-flows", "--out", tmp_path / "small", *flags)
     assert run_case(tmp_path / "small").verdict == "reproduced"
+
+
+def test_a_replay_ends_with_its_client_and_with_nothing_else(cluster, tmp_path):
+    cluster.scale(jobs=1)
+    case = make_case(tmp_path / "case", **ENDLESS)
+    command = ["env", "--default-signal=INT", *COMMAND, "run", case, "--scheduler", cluster.address]
+
+    def replaced(old):
+        """Waits until one simulator runs, and it is a new one."""
+        return wait_for(lambda: len(now := cluster.simulators()) == 1 and now[0] not in old and now)
+
+    with process_group(command) as first, process_group(command) as second:
+        both = wait_for(lambda: len(now := cluster.simulators()) == 2 and now)
+        first.send_signal(signal.SIGINT)
+        assert first.wait() == 130
+        [restarted] = replaced(both)
+        restarted.terminate()  # as a batch system does at the end of a job
+        replaced([restarted])
+        assert second.poll() is None
+        second.kill()
+        wait_for(lambda: not cluster.simulators())

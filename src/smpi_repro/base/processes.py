@@ -101,6 +101,7 @@ def everything_stopped() -> Iterator[None]:
     try:
         for process in _running.copy():
             kill_group(process)
+            process.wait()  # or a server that is dying could be taken for an idle one
         yield
     finally:
         _stopping.clear()

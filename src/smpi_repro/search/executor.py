@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.processes import available_cores, everything_stopped
@@ -21,6 +21,8 @@ from smpi_repro.simgrid.builds import Build, find_build
 from smpi_repro.simgrid.replayer import SOLVER_FILE
 from smpi_repro.simgrid.script import rerun_files
 from smpi_repro.simgrid.smpirun import TRACE_FILE
+
+_SECONDS_BETWEEN_LOOKS = 1  # for new workers, while no task ends
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ def perform(task: Task, on_progress: OnProgress | None = None) -> Answer:
         return Answer(result, _files_of(evidence))
 
 
+def _perform_on_a_worker(task: Task) -> Answer:
+    """A batch job that ends signals the simulator too, and the worker may outlive it a moment."""
+    answer = perform(task)
+    may_be_the_machine = answer.result.verdict == "invalid" and answer.result.reasons
+    return perform(task) if may_be_the_machine else answer
+
+
 def _files_of(evidence: ReplayEvidence) -> dict[str, bytes]:
     workspace, execution = evidence.workspace, evidence.execution
     script = rerun_files(
@@ -69,9 +78,13 @@ def _files_of(evidence: ReplayEvidence) -> dict[str, bytes]:
 @dataclass(frozen=True)
 class Pool:
     executor: Executor
-    width: int
-    on_progress: OnProgress | None = None  # of a replay; threads alone can report it
+    current_width: Callable[[], int]  # a cluster's follows its workers
+    work: Callable[[Task], Answer]
     find_build: Callable[[str | None], Build] | None = None  # for workers on this machine
+
+    @property
+    def width(self) -> int:
+        return self.current_width()
 
     def perform(self, tasks: Iterable[Task | Answer]) -> Iterator[Answer]:
         """In the order of the tasks, which are drawn only as workers come free."""
@@ -81,8 +94,8 @@ class Pool:
             ordered.append(self._submit(task))
             if isinstance(task, Task):
                 running.add(ordered[-1])
-            if len(running) > self.width:
-                running = wait(running, return_when=FIRST_COMPLETED).not_done
+            while len(running) > self.width:
+                running = wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).not_done
             while ordered and ordered[0].done():
                 yield ordered.popleft().result()
         for future in ordered:
@@ -92,7 +105,7 @@ class Pool:
         if isinstance(task, Task):
             if self.find_build:
                 task = replace(task, build=self.find_build(task.simgrid))
-            return self.executor.submit(perform, task, self.on_progress)
+            return self.executor.submit(self.work, task)
         answered: Future[Answer] = Future()
         answered.set_result(task)
         return answered
@@ -109,8 +122,9 @@ def open_pool(
         return
     width = jobs or available_cores()
     executor = ThreadPoolExecutor(width)
+    work = partial(perform, on_progress=on_progress)  # threads alone can report a replay's
     try:
-        yield Pool(executor, width, on_progress, cache(find_build))
+        yield Pool(executor, lambda: width, work, cache(find_build))
     finally:
         with everything_stopped():
             executor.shutdown(cancel_futures=True)
@@ -119,23 +133,10 @@ def open_pool(
 @contextmanager
 def _dask_pool(address: str, jobs: int | None) -> Iterator[Pool]:
     try:
-        from distributed import Client, KilledWorker
+        from smpi_repro.search.cluster import connected
     except ImportError:
         raise SmpiReproError(
             '--scheduler needs Dask; in the checkout, run `pip install ".[cluster]"`'
         ) from None
-    try:
-        client = Client(address, timeout=15, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise SmpiReproError(
-            f"no Dask scheduler answers at {address} ({error}); start `dask scheduler`"
-        ) from None
-    with client:
-        # Workers in a batch queue may not have started yet, so keep some tasks waiting for them.
-        width = jobs or max(2 * sum(client.nthreads().values()), 8)
-        try:
-            yield Pool(client.get_executor(pure=False), width)
-        except KilledWorker:
-            raise SmpiReproError(
-                "one case killed every worker that tried it; try a lower --memory"
-            ) from None
+    with connected(address) as cluster:
+        yield Pool(cluster, lambda: jobs or cluster.width(), _perform_on_a_worker)
