@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
 from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.lazy import lazy
+from smpi_repro.base.processes import thread_pool
 from smpi_repro.evidence.evidence import Evidence, Repetition
 from smpi_repro.evidence.missing import NO_INVENTORY, Malformed, Missing, NoReplayer
 from smpi_repro.evidence.repetition import repeat_replay
@@ -180,7 +181,7 @@ class ReplayEvidence(Evidence):
         is_large = case.platform and case.platform.host_count >= _HOSTS_OF_A_LARGE_PLATFORM
         if not is_large or case.problems or not case.manifest.is_for(workspace.build.version):
             return
-        with ThreadPoolExecutor(1) as pool:
+        with thread_pool(1) as pool:
             workspace.linting = pool.submit(lambda: workspace.linted)
             # Whatever stops this replay is met again, in its turn, once lint has spoken.
             with suppress(_Refused, SmpiReproError):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from smpi_repro.base.errors import excerpt
+from smpi_repro.base.lazy import lazy
 
 # `error` is for a user's invariant that raised.
 Status = Literal["holds", "violated", "suspected", "unchecked", "error"]
@@ -65,6 +67,16 @@ class Finding:
     unchecked_resources: Mapping[str, str] = field(default_factory=dict)  # with their reasons
     outcomes: Mapping[str, int] = field(default_factory=dict)  # of repeated replays
     relations: Mapping[str, RelationOutcome] = field(default_factory=dict)
+
+    def violations_on(self, resource: str | None) -> Sequence[Violation]:
+        return self._by_resource.get(resource, ())
+
+    @lazy
+    def _by_resource(self) -> Mapping[str | None, Sequence[Violation]]:
+        grouped = defaultdict(list)
+        for violation in self.violations:
+            grouped[violation.resource].append(violation)
+        return grouped
 
 
 def by_ratio(violation: Violation) -> float:

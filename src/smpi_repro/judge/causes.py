@@ -129,7 +129,7 @@ class _Confirmation:
         if variant is None:
             return False
         finding = evaluate(symptom.invariant, variant)
-        if any(symptom.covers(violation) for violation in finding.violations):
+        if any(map(symptom.covers, finding.violations_on(symptom.resource))):
             return False
         if symptom.invariant is completes:
             return True  # the replay may go on to another bug, but this one is gone
