@@ -78,9 +78,10 @@ def reordered(original: Evidence) -> Variant:
     for zone in tree.elements(*ZONES):
         tags = ["link"] if _routing(zone) in _SHORTEST_PATHS else ["host", "link"]
         moved = [child for child in reversed(zone) if child.tag in tags]
-        rest = [child for child in zone if child.tag not in (*tags, "prop")]
-        # They go first, so that each is still declared before its use.
-        children = [*zone.findall("prop"), *moved, *rest]
+        rest = [child for child in zone if child.tag not in tags]
+        # They go where the first of them was, so that each is still declared before its use.
+        place = list(zone).index(moved[-1]) if moved else 0
+        children = [*rest[:place], *moved, *rest[place:]]
         has_changed = has_changed or children != list(zone)
         zone[:] = children
     if not has_changed:
