@@ -47,9 +47,11 @@ AT_FAULT = {
     "speed-profile": [{BOOKING, CAPACITY}],
     "split-duplex": [{HALF_LINKS}],
     "test-ends-message": [{MESSAGES}],
+    "three-bottlenecks": [{"FairBottleneck::do_solve"}],
     "three-unequal-flows": [{BOOKING}],
     "traced-internals": [{MESSAGES}, {"WaitAction::kernel"}],
     "two-ranks": [{BOOKING}],
+    "unequal-shares": [{"FairBottleneck::do_solve"}],
     "usage-exceeds-capacity": [{BOOKING}],
     "waitall-tags": [{MESSAGES}],
 }

@@ -14,7 +14,7 @@ from smpi_repro.judge.selection import select_for_case, select_for_trace
 USAGE = {"host-capacity", "link-capacity", "non-negative"}
 STRUCTURE = {"well-formed", "time-ordered", "messages-paired"}
 IN_RUN = USAGE | STRUCTURE | {"completes", "work-conserved", "capacity-traced"}
-PROBE = {"solver-capacity", "trace-matches-solver"}
+PROBE = {"solver-capacity", "matches-model", "trace-matches-solver"}
 CRASH = {"invariant": "completes", "outcome": "crash"}
 
 
@@ -59,7 +59,7 @@ def test_for_a_trace(named, has_platform, chosen):
         ({}, {"repeat": 2}, IN_RUN | {"deterministic"}),
         ({"simulated_time": 0}, {}, IN_RUN | {"simulated-time"}),
         ({"ignore": ["well-formed", "completes"]}, {}, IN_RUN - {"well-formed"}),
-        ({"ignore": ["solver-capacity"]}, {"probe": True}, IN_RUN | {"trace-matches-solver"}),
+        ({"ignore": ["solver-capacity"]}, {"probe": True}, IN_RUN | PROBE - {"solver-capacity"}),
         ({"invariants": []}, {}, {"completes"}),
         ({"invariants": ["well-formed"]}, {}, {"completes", "well-formed"}),
         ({"invariants": []}, {"probe": True, "repeat": 2}, {"completes", "deterministic"} | PROBE),
@@ -82,7 +82,12 @@ def test_a_selection_carries_what_the_verdict_needs():
 
 def test_our_own_writer_is_not_put_to_the_test():
     selection = select({}, tracer="solver")
-    assert ids(selection) == USAGE | {"completes", "work-conserved", "solver-capacity"}
+    assert ids(selection) == USAGE | {
+        "completes",
+        "work-conserved",
+        "solver-capacity",
+        "matches-model",
+    }
     assert set(selection.left_out) == STRUCTURE | {"capacity-traced", "trace-matches-solver"}
 
 

@@ -11,6 +11,7 @@ for _module in (
     "structure",
     "timing",
     "solver",
+    "model",
     "relations",
 ):
     import_module(f"{__name__}.{_module}")

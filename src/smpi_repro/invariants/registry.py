@@ -52,6 +52,8 @@ class Invariant:
     limit_name: str = "capacity"  # what a violation's value is held against
     source: str | None = None  # the file that defines a user's invariant
     line: int | None = None
+    # Cases were stored before it came, and it may see a bug that they expect of another invariant.
+    is_latecomer: bool = False
 
     @property
     def families(self) -> set[Family]:
@@ -71,8 +73,12 @@ def register(invariant: Invariant) -> Invariant:
     return invariant
 
 
-def built_in(id: str, needs: Need, limit_name: str = "capacity") -> Callable[[Check], Invariant]:
-    return lambda check: register(Invariant(id, needs, check, limit_name))
+def built_in(
+    id: str, needs: Need, limit_name: str = "capacity", *, is_latecomer: bool = False
+) -> Callable[[Check], Invariant]:
+    return lambda check: register(
+        Invariant(id, needs, check, limit_name, is_latecomer=is_latecomer)
+    )
 
 
 def registered() -> list[Invariant]:

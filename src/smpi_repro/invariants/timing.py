@@ -15,15 +15,8 @@ _LAST_DIGIT_OF_THE_LOG = 1e-6
 
 @built_in("simulated-time", Need.REPLAY | Need.STATED_TIME)
 def simulated_time(evidence: Evidence) -> Finding:
-    manifest = need(evidence.case).manifest
-    stated = manifest.simulated_time
-    if stated is None:
-        raise Unchecked("the case states no simulated_time")
-    ended = evidence.simulated_time
-    last_digit = _LAST_DIGIT_OF_THE_LOG
-    if not isinstance(evidence.paje, Missing):
-        last_digit = min(last_digit, evidence.tick)
-    if abs(ended - stated) <= manifest.tolerance * stated + last_digit / 2:
+    stated, ended = _stated_time(evidence), evidence.simulated_time
+    if is_stated_time(evidence, ended):
         return Finding("holds")
     violation = Violation(
         "early" if ended < stated else "late",
@@ -34,6 +27,21 @@ def simulated_time(evidence: Evidence) -> Finding:
         unit="s",
     )
     return Finding("violated", 1, (violation,))
+
+
+def is_stated_time(evidence: Evidence, time: float) -> bool:
+    stated, tolerance = _stated_time(evidence), need(evidence.case).manifest.tolerance
+    last_digit = _LAST_DIGIT_OF_THE_LOG
+    if not isinstance(evidence.paje, Missing):
+        last_digit = min(last_digit, evidence.tick)
+    return abs(time - stated) <= tolerance * stated + last_digit / 2
+
+
+def _stated_time(evidence: Evidence) -> float:
+    stated = need(evidence.case).manifest.simulated_time
+    if stated is None:
+        raise Unchecked("the case states no simulated_time")
+    return stated
 
 
 @built_in("deterministic", Need.REPLAY | Need.REPEATS)

@@ -69,6 +69,8 @@ def _pleas(
                         "fail",
                         f"{name} has {news}, which no [[expect]] describes: {violation.message}",
                     )
+        case "violated" if _sees_an_expected_bug(name, selection, causes):
+            yield "reproduced", f"{name} is violated by the bug that the case expects"
         case "violated" if is_excused:
             yield "reproduced", f"{name} is violated by a known bug, which is allowed"
         case "violated":
@@ -81,6 +83,18 @@ def _pleas(
             yield "inconclusive", f"{name} is unchecked: {finding.reason}"
         case "error":
             yield "invalid", f"the invariant {name} is at fault: {finding.reason}"
+
+
+def _sees_an_expected_bug(name: str, selection: Selection, causes: Sequence[Cause]) -> bool:
+    """A stored case does not start to fail because a later invariant sees its bug too."""
+    latecomers = {invariant.id for invariant in selection.chosen if invariant.is_latecomer}
+    expected = {entry.invariant for entry in selection.expectations}
+    its_causes = [cause for cause in causes if name in cause.invariants]
+    return (
+        name in latecomers
+        and all(expected.intersection(cause.invariants) for cause in its_causes)
+        and bool(its_causes)
+    )
 
 
 def _nothing_was_checked(findings: Mapping[str, Finding], selection: Selection) -> bool:

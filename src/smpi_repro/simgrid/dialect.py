@@ -31,6 +31,8 @@ _LATER_ACTIONS = {
 _PRECISION_FAMILY = _Addition(b"precision/timing", "3.34")
 _CXX_DATATYPES = _Addition(b"MPI_CXX_BOOL", "3.27")
 _TRUE_PERIODICITY = _Addition(b"Profile loop conditions are not realizable", "3.31")
+# The envelope leaves no mark of its own. This option came in the same release.
+_ENVELOPE = _Addition(b"network/loopback-lat", "3.26")
 
 # Later releases still take the old names.
 _OLD_OPTION_NAMES = {
@@ -85,6 +87,11 @@ def empty_receive_polls(build: Build) -> bool:
 def periodicity_is_a_pause(build: Build) -> bool:
     """Whether a profile's PERIODICITY counts from its last event, like LOOPAFTER."""
     return not _has(build, _TRUE_PERIODICITY)
+
+
+def envelope_size(build: Build) -> int:
+    """The bytes that SMPI adds to each message."""
+    return 16 if _has(build, _ENVELOPE) else 0
 
 
 def in_its_words(build: Build, options: Mapping[str, str]) -> dict[str, str]:

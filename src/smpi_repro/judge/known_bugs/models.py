@@ -1,18 +1,28 @@
 """Bugs in the simulation itself: the models and their solvers."""
 
+from dataclasses import replace
+
 from smpi_repro.invariants.capacity import FATPIPE, link_capacity
 from smpi_repro.invariants.completion import completes
+from smpi_repro.invariants.model import matches_model
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge import cures, predictions
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.judge.predictions import complains_of
+from smpi_repro.judge.timing_faults import Fault, timed_with
 from smpi_repro.simgrid.log import Complaint
 
+_SOLVE = "FairBottleneck::do_solve", "src/kernel/lmm/fair_bottleneck.cpp"
+
 FAIR_BOTTLENECK = RootCause(
-    "FairBottleneck::do_solve",
-    "src/kernel/lmm/fair_bottleneck.cpp",
-    "A FATPIPE is charged the smallest increment of its flows, not each flow's own.",
+    *_SOLVE, "A FATPIPE is charged the smallest increment of its flows, not each flow's own."
+)
+STALE_INCREMENT = RootCause(
+    *_SOLVE, "A flow that can grow no more is charged its last increment again in each round."
+)
+UNEQUAL_INCREMENTS = RootCause(
+    *_SOLVE, "Each flow grows by an increment of its own, and one that fell behind stays behind."
 )
 ONE_CORE = RootCause(
     "CpuL07::CpuL07", "src/surf/ptask_L07.cpp", "It gives a host the capacity of one core."
@@ -31,22 +41,50 @@ FORCED_NETWORK_MODEL = RootCause(
     "smpirun", "src/smpi/smpirun.in", "It always sets network/model:SMPI."
 )
 
+_WRONG_TIME = {matches_model: ANY_KIND, simulated_time: ANY_KIND}
+
+_FATPIPE_TOO_FAST = KnownBug(
+    cases=("fatpipe-too-fast",),
+    root=FAIR_BOTTLENECK,
+    explanation="ptask_L07's solver lets a flow cross a FATPIPE faster than its bandwidth.",
+    violates={solver_capacity: [FATPIPE], link_capacity: [FATPIPE]},
+    predicts=predictions.solved_by_fair_bottleneck,
+    cure=cures.SHARED_LINKS,
+)
+_CORES_IGNORED = KnownBug(
+    cases=("cores-ignored",),
+    root=ONE_CORE,
+    explanation="ptask_L07 gives a host only one of its cores.",
+    violates={simulated_time: ["late"]},
+    predicts=predictions.ranks_share_one_core,
+)
+
+
+def _seen_in_time(bug: KnownBug, fault: Fault) -> KnownBug:
+    return replace(bug, violates=_WRONG_TIME, predicts=timed_with(fault), cure=None)
+
+
 BUGS = (
+    _FATPIPE_TOO_FAST,
+    _seen_in_time(_FATPIPE_TOO_FAST, Fault.FATPIPE_UNDERCHARGED),
     KnownBug(
-        cases=("fatpipe-too-fast",),
-        root=FAIR_BOTTLENECK,
-        explanation="ptask_L07's solver lets a flow cross a FATPIPE faster than its bandwidth.",
-        violates={solver_capacity: [FATPIPE], link_capacity: [FATPIPE]},
-        predicts=predictions.solved_by_fair_bottleneck,
-        cure=cures.SHARED_LINKS,
+        cases=("three-bottlenecks",),
+        root=STALE_INCREMENT,
+        explanation="ptask_L07's solver leaves bandwidth unused where the flows on a link "
+        "are held back at different rates elsewhere.",
+        violates=_WRONG_TIME,
+        predicts=timed_with(Fault.CHARGED_AGAIN),
     ),
     KnownBug(
-        cases=("cores-ignored",),
-        root=ONE_CORE,
-        explanation="ptask_L07 gives a host only one of its cores.",
-        violates={simulated_time: ["late"]},
-        predicts=predictions.ranks_share_one_core,
+        cases=("unequal-shares",),
+        root=UNEQUAL_INCREMENTS,
+        explanation="ptask_L07's solver gives unequal shares of a link to flows "
+        "that nothing else holds back.",
+        violates=_WRONG_TIME,
+        predicts=timed_with(Fault.UNEQUAL_RAISES),
     ),
+    _CORES_IGNORED,
+    _seen_in_time(_CORES_IGNORED, Fault.ONE_CORE),
     KnownBug(
         cases=("full-optim-deadlock",),
         root=CROSS_TRAFFIC,
