@@ -68,6 +68,21 @@ def test_a_list_may_be_relative_to_itself_or_to_the_case(tmp_path, entry):
     assert run_case(case).simulated_time == 2
 
 
+@pytest.mark.parametrize("path", ["t/run#1.txt", "run #2/1.txt", "#3.txt"])
+@pytest.mark.parametrize("comment", ["", " # rank 1"])
+def test_a_hash_within_a_listed_path_is_part_of_it(tmp_path, path, comment):
+    notes = f"#t/1.txt\n# ../../t/1.txt\n# {'long ' * 99}\n"
+    files = {"trace_files.txt": f"{notes}t/0.txt # rank 0\n{path}{comment}\n", path: "1 init\n"}
+    case = read_case(make_case(tmp_path, UNEQUAL, files=files))
+    assert (case.trace_files, case.problems) == (["t/0.txt", path], ())
+
+
+@pytest.mark.parametrize("line", ["a{}:2", "a{}slots{}=2", "a:2{}max_slots=4", "a:{}2"])
+def test_a_hostfile_line_may_have_any_number_of_blanks(tmp_path, line):
+    files = {"hostfile": line.replace("{}", " " * 400_000)}
+    assert read_case(make_case(tmp_path, UNEQUAL, files=files)).hosts == ["a", "a"]
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 from smpi_repro.base.errors import excerpt, refusal
 from smpi_repro.case import limits
+from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import Reader
 
-_COUNTED = re.compile(r"(?P<host>.*?)(?:\s*:\s*|\s+slots\s*=\s*)(?P<count>\S*)")
-_MAXIMUM = re.compile(r"\s+max[-_]slots\s*=\s*\d+")
+# Each starts at a word or a sign, never within a run of blanks, which would be quadratic.
+_COUNT_SIGN = re.compile(r":|(?<=\s)slots\s*=")
+_MAXIMUM = re.compile(r"(?<=\s)max[-_]slots\s*=\s*\d+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +22,12 @@ class Slot:
     line: int
 
 
-def read_hostfile(name: str, reader: Reader, declared: Collection[str] = ()) -> list[Slot]:
-    """`declared` are the platform's host names, which may themselves look like `host:N`."""
+def read_hostfile(name: str, reader: Reader, platform: Platform | None = None) -> list[Slot]:
+    declared = platform.host_names if platform else ()
+    encoding = platform.encoding_of_names_in(reader.originals[name]) if platform else "utf-8"
     slots: list[Slot] = []
     all_readable = True
-    for line, text in reader.lines(name):
+    for line, text in reader.lines(name, encoding):
         host, count = _host_and_count(text, declared)
         if host != text:
             reader.repaired(name, "slot counts")
@@ -47,15 +50,15 @@ def read_hostfile(name: str, reader: Reader, declared: Collection[str] = ()) -> 
 
 
 def _host_and_count(line: str, declared: Collection[str]) -> tuple[str, str]:
-    """From `a`, `a:4` or `a slots=4 max_slots=8`."""
-    text = _MAXIMUM.sub("", line)
-    if text in declared or (":" not in text and "=" not in text):
+    """From `a`, `a:4` or `a slots=4 max_slots=8`. A declared name may itself look like `a:4`."""
+    text = _MAXIMUM.sub("", line).rstrip()
+    if text in declared:
         return text, "1"
     host, _, count = text.rpartition(":")
     if host in declared:
         return host, count.strip()
-    if found := _COUNTED.fullmatch(text):
-        return found["host"], found["count"]
+    if sign := _COUNT_SIGN.search(text):
+        return text[: sign.start()].rstrip(), text[sign.end() :].strip()
     return text, "1"
 
 

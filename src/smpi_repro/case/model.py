@@ -121,8 +121,7 @@ def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case
         except InputError as error:
             platform_problems = error.problems
 
-    declared_hosts = platform.host_names if platform else ()
-    slots = read_hostfile(hostfile, reader, declared_hosts) if hostfile else []
+    slots = read_hostfile(hostfile, reader, platform) if hostfile else []
 
     trace_files = read_list(trace_list, reader) if trace_list else []
     traces: Sequence[RankTrace] = []

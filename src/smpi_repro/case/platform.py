@@ -6,48 +6,58 @@ not tell, and edit the text in place, so that the lines in SimGrid's messages ar
 
 from __future__ import annotations
 
+import codecs
 import html
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
-from smpi_repro.base.errors import InputError, excerpt, refusal
-from smpi_repro.case import limits, options
-from smpi_repro.case.reading import Reader, fetch_from
+from smpi_repro.base.errors import InputError, Problem, Severity, excerpt, refusal
+from smpi_repro.case import limits, numbers, options
+from smpi_repro.case.reading import Problems, Reader, fetch_from
+from smpi_repro.case.wiring import PROFILE_FILES, ProfileSource, Target, Wiring
 
 PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
 
 _PROLOGUE_START = re.compile(r"(?P<blanks>\s*)(?P<declaration><\?xml[^>]*\?>)?")
-_RADICAL_RANGE = re.compile(r"(\d{1,18})(?:\s*-\s*(\d{1,18}))?")
+_COMMENT = re.compile(r"(?<=<!--).*?(?=-->|\Z)", re.DOTALL)
 _TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
-_CAPACITY_FILES = {"speed_file": "host", "availability_file": "host", "bandwidth_file": "link"}
-_CONNECTED_KINDS = {"SPEED": "host", "BANDWIDTH": "link"}
+_ZONES = ("zone", "AS")
+# The attributes that name a file, by element.
+_FILE_ATTRIBUTES = {
+    **PROFILE_FILES,
+    "trace": ["file"],
+    "storage": ["content"],
+    "storage_type": ["content"],
+}
 
 Span = tuple[int, int]  # offsets in the text
 
 
 @dataclass(frozen=True)
-class ProfileSource:
-    """The text of a profile of speed or bandwidth."""
-
-    text: str
-    periodicity: str = ""
-
-
-@dataclass(frozen=True)
 class Platform:
     file: str
-    text: bytes
+    encoding: str  # of the user's file
+    text: bytes  # in UTF-8
     without_config: bytes
     attachments: Mapping[str, bytes]  # by the names that `text` gives them
     config: Mapping[str, str]
-    profiles: Mapping[tuple[str, str], ProfileSource]  # by "host" or "link", and name
+    profiles: Mapping[Target, ProfileSource]
+    profile_sources: Sequence[ProfileSource]  # those that drive nothing too
     host_names: frozenset[str]  # those spelled out, so not a cluster's
     host_count: int  # with clusters expanded
     wifi_links: frozenset[str]
+    problems: tuple[Problem, ...]  # what every release would misread, ignore or abort on
+
+    def encoding_of_names_in(self, hostfile: bytes) -> str:
+        """SimGrid compares bytes, so a hostfile that it takes is in the platform's encoding."""
+        words = re.split(r"[\s:]", hostfile.decode(self.encoding, errors="replace"))
+        is_same = not all(map(str.isascii, self.host_names.intersection(words)))
+        return self.encoding if is_same else "utf-8"
 
     def line_of_option(self, name: str) -> int:
         return self.text.count(b"\n", 0, self.text.find(name.encode())) + 1
@@ -59,23 +69,45 @@ def quoted(value: str) -> str:
 
 
 def read_platform(name: str, reader: Reader, *, verbatim: bool = False) -> Platform:
-    return _PlatformReader(name, reader, verbatim).read()
+    return _PlatformReader(name, reader, verbatim, keeps_bytes=verbatim).read()
 
 
-def read_platform_file(path: Path) -> Platform:
+def read_platform_file(path: Path, *, keeps_bytes: bool = False) -> Platform:
+    """`keeps_bytes` spells names as plain SimGrid does, which ignores the declared encoding."""
     reader = Reader(str(path.parent), fetch_from(path.parent))
     if not reader.find([path.name]):
         raise refusal(path, None, "no such file; give the path of a platform")
-    return read_platform(path.name, reader)
+    return _PlatformReader(path.name, reader, verbatim=False, keeps_bytes=keeps_bytes).read()
 
 
-def _blanked(edits: Mapping[Span, bytes], spans: list[Span]) -> dict[Span, bytes]:
-    """The edits, with these spans cut out. An edit within one of them goes with it."""
-    kept = dict.fromkeys(spans, b"")
-    for (start, end), replacement in edits.items():
-        if not any(cut_start <= start < cut_end for cut_start, cut_end in spans):
-            kept[start, end] = replacement
-    return kept
+def _outermost_first(edit: tuple[Span, bytes]) -> tuple[int, int]:
+    (start, end), _ = edit
+    return start, -end
+
+
+def _without_double_hyphens(comment: re.Match[str]) -> str:
+    """XML forbids them. SimGrid does not, and some of its examples draw with them."""
+    text = comment[0]
+    return text.replace("-", "=") if "--" in text or text.endswith("-") else text
+
+
+def _declared_encoding(content: bytes) -> str:
+    declared = []
+    parser = expat.ParserCreate("utf-8")
+    parser.XmlDeclHandler = lambda _version, encoding, _standalone: declared.append(encoding)
+    declaration, end, _ = content.lstrip().partition(b"?>")
+    with suppress(expat.ExpatError):  # the full reading says what is wrong
+        parser.Parse(declaration + end, False)
+    return next(filter(None, declared), "utf-8")
+
+
+@dataclass
+class _Element:
+    tag: str
+    attributes: dict[str, str]
+    start: int
+    line: int
+    content: list[str] = field(default_factory=list)  # of a <trace>
 
 
 @dataclass
@@ -83,50 +115,81 @@ class _PlatformReader:
     name: str
     reader: Reader
     verbatim: bool
+    keeps_bytes: bool
     edits: dict[Span, bytes] = field(default_factory=dict)  # what replaces each span
     config_spans: list[Span] = field(default_factory=list)
-    open_tags: list[tuple[str, dict[str, str], int]] = field(default_factory=list)
-    attachments: dict[str, str] = field(default_factory=dict)  # each file's staged name
+    open_elements: list[_Element] = field(default_factory=list)
+    # The staged name and the text of each file, by its path as written.
+    attachments: dict[str, tuple[str, str]] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)  # from the option `path`
     config: dict[str, str] = field(default_factory=dict)
-    profiles: dict[tuple[str, str], ProfileSource] = field(default_factory=dict)
-    traces: dict[str, ProfileSource] = field(default_factory=dict)  # <trace> elements, by id
+    problems: Problems = field(default_factory=Problems)
     host_names: set[str] = field(default_factory=set)
     wifi_links: set[str] = field(default_factory=set)
     hosts: int = 0
+    zone_depth: int = 0
 
     def read(self) -> Platform:
-        self.text = self._with_plain_prologue(self.reader.text(self.name)).encode()
+        self.file = self.reader.shown(self.name)
+        self.wiring = Wiring(self.file, self.problems)
+        encoding = self._encoding()
+        text = self._with_plain_prologue(self.reader.text(self.name, encoding))
+        self.text = _COMMENT.sub(_without_double_hyphens, text).encode(errors="replace")
         self.parser = expat.ParserCreate("utf-8")
         self.parser.StartElementHandler = self._start
         self.parser.EndElementHandler = self._end
+        self.parser.CommentHandler = lambda text: self._content("\n" * text.count("\n"))
         self.parser.EntityDeclHandler = self._entity
         try:
             self.parser.Parse(self.text, True)
         except expat.ExpatError as error:
             message = f"not well-formed XML: {expat.ErrorString(error.code)}; fix the markup here"
-            raise refusal(self.reader.shown(self.name), error.lineno, message) from None
+            raise refusal(self.file, error.lineno, message) from None
+        self.wiring.finish()
         return Platform(
-            file=self.reader.shown(self.name),
+            file=self.file,
+            encoding=encoding,
             text=self._edited(self.edits),
-            without_config=self._edited(_blanked(self.edits, self.config_spans)),
-            attachments={
-                staged: self.reader.text(name).encode() for name, staged in self.attachments.items()
-            },
+            without_config=self._edited(self.edits | dict.fromkeys(self.config_spans, b"")),
+            attachments={staged: text.encode() for staged, text in self.attachments.values()},
             config=self.config,
-            profiles=self.profiles,
+            profiles=self.wiring.profiles,
+            profile_sources=self.wiring.sources,
             host_names=frozenset(self.host_names),
             host_count=self.hosts,
             wifi_links=frozenset(self.wifi_links),
+            problems=tuple(self.problems),
         )
+
+    def _encoding(self) -> str:
+        content = self.reader.originals[self.name]
+        if self.keeps_bytes or content.isascii() or not content.lstrip().startswith(b"<?xml"):
+            return "utf-8"
+        declared = _declared_encoding(content)
+        try:
+            # The declaration was read as ASCII, so this rules out UTF-16 and EBCDIC too.
+            is_usable = b"<?xml".decode(declared, errors="replace") == "<?xml"
+        except (LookupError, ValueError):
+            is_usable = False
+        if not is_usable:
+            message = (
+                f"the file is not in the encoding that it declares, {excerpt(declared)}, or that "
+                "one is unknown; save it as UTF-8, and declare that"
+            )
+            raise refusal(self.file, 1, message)
+        return codecs.lookup(declared).name
 
     def _with_plain_prologue(self, text: str) -> str:
         """SimGrid's parser needs a DOCTYPE and takes few forms of the XML declaration."""
         start = _PROLOGUE_START.match(text)
         assert start
         has_doctype = "<!DOCTYPE" in text
-        declared = start["declaration"]
+        declared = (start["declaration"] or "").lower()
         is_unparsable = declared and (start["blanks"] or "standalone" in declared)
-        if has_doctype and not is_unparsable:
+        is_untrue_once_staged = "encoding" in declared and not (
+            "utf-8" in declared or text.isascii()
+        )
+        if has_doctype and not is_unparsable and not is_untrue_once_staged:
             return text
         self.reader.repaired(self.name, "XML prologue")
         declaration, doctype = PROLOGUE.splitlines()
@@ -136,14 +199,19 @@ class _PlatformReader:
 
     def _edited(self, edits: Mapping[Span, bytes]) -> bytes:
         pieces, position = [], 0
-        for (start, end), replacement in sorted(edits.items()):
+        for (start, end), replacement in sorted(edits.items(), key=_outermost_first):
+            if start < position:  # within a span that is already replaced
+                continue
             newlines_kept = b"\n" * self.text.count(b"\n", start, end)
             pieces += [self.text[position:start], replacement, newlines_kept]
             position = end
         return b"".join([*pieces, self.text[position:]])
 
     def _refusal(self, message: str) -> InputError:
-        return refusal(self.reader.shown(self.name), self.parser.CurrentLineNumber, message)
+        return refusal(self.file, self.parser.CurrentLineNumber, message)
+
+    def _report(self, kind: str, element: _Element, message: str, severity: Severity) -> None:
+        self.problems.add(kind, self.file, element.line, message, severity)
 
     def _entity(self, *_: object) -> None:
         raise self._refusal(
@@ -156,54 +224,98 @@ class _PlatformReader:
         return found.end()
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        start, name = self.parser.CurrentByteIndex, attributes.get("id", "")
-        if not self.open_tags:
+        name = attributes.get("id", "")
+        element = _Element(
+            tag, attributes, self.parser.CurrentByteIndex, self.parser.CurrentLineNumber
+        )
+        if not self.open_elements:
             self._check_root(tag, attributes.get("version", "0"))
-        self.open_tags.append((tag, attributes, start))
+        self.open_elements.append(element)
         if tag == "include":
             raise self._refusal("SimGrid dropped <include> in 3.18; paste the included file here")
         if tag in ("host", "peer"):
             self.host_names.add(name)
         if attributes.get("sharing_policy") == "WIFI":
             self.wifi_links.add(name)
-        self._count_hosts(tag, attributes)
-        kind = _CONNECTED_KINDS.get(attributes.get("kind", ""))
-        if tag == "trace_connect" and kind and attributes.get("trace") in self.traces:
-            self.profiles[kind, attributes.get("element", "")] = self.traces[attributes["trace"]]
-        if files := self._file_attributes():
-            staged_names = {key: self._attach(key, attributes) for key in files}
-            self._rewrite_tag(start, tag, attributes | staged_names)
+        self._check_limits(tag, attributes)
+        for misreading in numbers.misreadings(tag, attributes):
+            self._report("number", element, *misreading)
+
+        files = {key: self._attach(key, attributes) for key in self._file_attributes()}
+        if tag in PROFILE_FILES:
+            sources = {key: source for key, (_, source) in files.items()}
+            self.wiring.resource(tag, attributes, sources, element.line)
+        elif tag == "trace":
+            self.parser.CharacterDataHandler = self._content
+            if files:
+                _, source = files["file"]
+                self.wiring.trace(attributes, source, element.line)
+        elif tag == "trace_connect":
+            self.wiring.connect(attributes, element.line)
+        if files or self._has_wide_reference(element):
+            self._rewrite_tag(element, {key: staged for key, (staged, _) in files.items()})
+
+    def _content(self, text: str) -> None:
+        if self.open_elements:
+            self.open_elements[-1].content.append(text)
 
     def _file_attributes(self) -> list[str]:
         """Those of the element that is just starting."""
-        tag, attributes, _ = self.open_tags[-1]
-        keys = [key for key in attributes if key.endswith("file") or key == "content"]
-        if tag == "prop" and attributes.get("id") == "content":
-            parent, _, _ = self.open_tags[-2]
-            keys = ["value"] if parent == "disk" else []
-        return [key for key in keys if attributes.get(key)]
+        element = self.open_elements[-1]
+        keys = _FILE_ATTRIBUTES.get(element.tag, ())
+        if element.tag == "prop" and element.attributes.get("id") == "content":
+            keys = ["value"] if self.open_elements[-2].tag == "disk" else []
+        return [key for key in keys if element.attributes.get(key)]
 
-    def _rewrite_tag(self, start: int, tag: str, attributes: Mapping[str, str]) -> None:
-        end = self._tag_end(start)
+    def _has_wide_reference(self, element: _Element) -> bool:
+        """SimGrid makes one byte of a reference such as &#233;, which is then no UTF-8."""
+        if all(map(str.isascii, element.attributes.values())):
+            return False
+        found = b"&#" in self.text[element.start : self._tag_end(element.start)]
+        if found:
+            self.reader.repaired(self.name, "character references")
+        return found
+
+    def _rewrite_tag(self, element: _Element, changes: Mapping[str, str]) -> None:
+        start, end = element.start, self._tag_end(element.start)
+        attributes = {**element.attributes, **changes}
         written = "".join(f" {key}={quoted(value)}" for key, value in attributes.items())
         closing = "/>" if self.text.endswith(b"/>", start, end) else ">"
-        self.edits[start, end] = f"<{tag}{written}{closing}".encode()
+        self.edits[start, end] = f"<{element.tag}{written}{closing}".encode()
 
     def _end(self, tag: str) -> None:
-        _, attributes, start = self.open_tags.pop()
-        name = attributes.get("id", "")
-        if tag == "trace" and not attributes.get("file"):
-            body = self.text[self._tag_end(start) : self.parser.CurrentByteIndex].decode()
-            self.traces[name] = ProfileSource(body, attributes.get("periodicity", ""))
-        elif tag == "prop":
-            parent, _, _ = self.open_tags[-1]
-            if parent == "config":
-                self._option(name, attributes.get("value", ""), self._span(start))
+        element = self.open_elements.pop()
+        if tag in _ZONES:
+            self.zone_depth -= 1
+        elif tag == "trace":
+            self.parser.CharacterDataHandler = None
+            self._end_trace(element)
+        elif tag == "prop" and self.open_elements[-1].tag == "config":
+            name, value = (element.attributes.get(key, "") for key in ("id", "value"))
+            self._option(name, value, self._span(element.start))
         elif tag == "config":
-            span = self._span(start)
+            span = self._span(element.start)
             self.config_spans.append(span)
             if not self.config:  # the oldest releases crash on an empty one
-                self.edits = _blanked(self.edits, [span])
+                self.edits[span] = b""
+
+    def _end_trace(self, element: _Element) -> None:
+        text, periodicity = "".join(element.content), element.attributes.get("periodicity", "")
+        if not element.attributes.get("file"):
+            tag_lines = self.text.count(b"\n", element.start, self._tag_end(element.start))
+            source = ProfileSource(text, self.file, element.line + tag_lines, periodicity)
+            self.wiring.trace(element.attributes, source, element.line)
+            return
+        period, _ = numbers.leading_number(periodicity)
+        if period is not None and period > 0:
+            message = (
+                "SimGrid ignores periodicity beside file; "
+                f"to repeat the profile, write PERIODICITY {period:g} in that file"
+            )
+            self._report("ignored", element, message, "warning")
+        if text.strip():
+            message = "SimGrid ignores the text of a <trace> that names a file; keep one of the two"
+            self._report("ignored", element, message, "warning")
 
     def _span(self, start: int) -> Span:
         """Of the element that is just ending."""
@@ -213,6 +325,8 @@ class _PlatformReader:
         return start, self._tag_end(self.parser.CurrentByteIndex)
 
     def _option(self, name: str, value: str, span: Span) -> None:
+        if name == "path":
+            self.folders.append(value)
         if options.is_reserved(name) and not self.verbatim:
             self.edits[span] = b""
             self.reader.repaired(self.name, f"the option {name}, which is ours to set,")
@@ -233,28 +347,38 @@ class _PlatformReader:
                 f"`simgrid_update_xml {posixpath.basename(self.name)}`"
             )
 
-    def _count_hosts(self, tag: str, attributes: Mapping[str, str]) -> None:
+    def _check_limits(self, tag: str, attributes: Mapping[str, str]) -> None:
         if tag in ("host", "peer"):
             self.hosts += 1
-        for first, last in _RADICAL_RANGE.findall(attributes.get("radical", "")):
-            self.hosts += abs(int(last or first) - int(first)) + 1
+        elif "radical" in attributes:
+            self.hosts += numbers.hosts_in(attributes["radical"])
+        elif tag in _ZONES:
+            self.zone_depth += 1
         if self.hosts > limits.HOSTS:
             raise self._refusal(
                 f"the platform is over the limit of {limits.HOSTS:,} hosts; narrow the radicals"
             )
+        if self.zone_depth > limits.ZONE_DEPTH:
+            raise self._refusal(
+                f"zones are nested over the limit of {limits.ZONE_DEPTH} deep; "
+                "look for a missing </zone>, or put them side by side"
+            )
 
-    def _attach(self, key: str, attributes: Mapping[str, str]) -> str:
-        """Take in the file that an attribute names, and give the name that it is staged under."""
-        path, owner = attributes[key], attributes.get("id", "")
-        beside_platform = posixpath.join(posixpath.dirname(self.name), path)
-        found = self.reader.find([beside_platform, path])
+    def _attach(self, key: str, attributes: Mapping[str, str]) -> tuple[str, ProfileSource]:
+        """Take in the file that an attribute names. Gives its staged name, and its text."""
+        path = attributes[key]
+        # In SimGrid's order, with the case's folder as the working directory.
+        folders = ["", *self.folders, posixpath.dirname(self.name)]
+        if posixpath.isabs(self.name):  # a platform from elsewhere prefers its own files
+            folders.insert(0, folders.pop())
+        found = self.reader.find(posixpath.join(folder, path) for folder in folders)
         if found is None:
-            what = owner if key == "value" else key
+            what = attributes["id"] if key == "value" else key
             fault = f"{what} names {excerpt(path, 200)}, which is not there"
             raise self._refusal(f"{fault}; put it beside the platform")
-        if key in _CAPACITY_FILES:
-            self.profiles[_CAPACITY_FILES[key], owner] = ProfileSource(self.reader.text(found))
-        elif key == "file":
-            periodicity = attributes.get("periodicity", "")
-            self.traces[owner] = ProfileSource(self.reader.text(found), periodicity)
-        return self.attachments.setdefault(found, f"profiles/{len(self.attachments)}.txt")
+        if path not in self.attachments:
+            # SimGrid takes a file twice if its path is spelled in two ways, so each gets a copy.
+            staged = f"profiles/{len(self.attachments)}.txt"
+            self.attachments[path] = staged, self.reader.text(found)
+        staged, text = self.attachments[path]
+        return staged, ProfileSource(text, self.reader.shown(found))

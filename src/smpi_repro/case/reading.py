@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import errno
 import posixpath
 import re
 from collections import Counter
@@ -28,6 +29,8 @@ def fetch_from(folder: Path) -> Fetch:
                 raise refusal(path, None, "the file is over the limit of 2 GiB; split it by rank")
             return path.read_bytes()
         except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:
+                return None
             raise refusal(path, None, f"{error.strerror}; make the file readable") from None
 
     return fetch
@@ -101,19 +104,21 @@ class Reader:
                 return name
         return None
 
-    def text(self, name: str) -> str:
+    def text(self, name: str, encoding: str = "utf-8") -> str:
+        """A byte-order mark overrules the encoding."""
         content = self.originals[name]
         is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         if is_utf16 or content.startswith(codecs.BOM_UTF8):
             self.repaired(name, "byte-order mark")
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+            encoding = "utf-16" if is_utf16 else "utf-8-sig"
+        text = content.decode(encoding, errors="replace")
         if "\r" in text:
             self.repaired(name, "CRLF line endings")
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         return text
 
-    def raw_lines(self, name: str) -> list[str]:
-        lines = self.text(name).split("\n")
+    def raw_lines(self, name: str, encoding: str = "utf-8") -> list[str]:
+        lines = self.text(name, encoding).split("\n")
         if lines[-1]:
             self.repaired(name, "no final newline")
         else:
@@ -139,7 +144,7 @@ class Reader:
             self.repaired(name, "tabs or stray spaces")
         return stripped
 
-    def lines(self, name: str) -> Iterator[tuple[int, str]]:
-        for number, line in enumerate(self.raw_lines(name), 1):
+    def lines(self, name: str, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(self.raw_lines(name, encoding), 1):
             if cleaned := self.clean(name, line):
                 yield number, cleaned

@@ -29,7 +29,7 @@ class _RankActions:
 
 def read_list(name: str, reader: Reader) -> list[str]:
     """The traces that a list names. Empty if one is missing."""
-    entries = list(reader.lines(name))
+    entries = list(_entries(name, reader))
     if not entries:
         message = "the list is empty; name each rank's trace on a line of its own"
         reader.error("list", name, 1, message)
@@ -56,6 +56,15 @@ def read_list(name: str, reader: Reader) -> list[str]:
             reader.repaired(name, "paths relative to the list")
         traces.append(trace)
     return traces if len(traces) == len(entries) else []
+
+
+def _entries(name: str, reader: Reader) -> Iterator[tuple[int, str]]:
+    """A `#` starts a comment, unless there is a file whose path has it."""
+    for number, line in enumerate(reader.raw_lines(name), 1):
+        readings = [line.strip(), line.rpartition("#")[0].strip()] if "#" in line else []
+        paths = [path for path in readings if "#" in (reader.find(_places(path, name)) or "")]
+        if entry := paths[0] if paths else reader.clean(name, line):
+            yield number, entry
 
 
 def _places(entry: str, list_name: str) -> Iterator[str]:

@@ -98,7 +98,8 @@ class FileEvidence(Evidence):
 
     @lazy
     def _platform(self) -> Platform | None:
-        return read_platform_file(self.platform_path) if self.platform_path else None
+        path = self.platform_path
+        return read_platform_file(path, keeps_bytes=True) if path else None
 
     @property
     def _comments(self) -> list[str]:

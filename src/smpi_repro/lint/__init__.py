@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import InputError, Problem, Severity
+from smpi_repro.base.errors import InputError, Problem, Severity, has_errors
 from smpi_repro.case.reading import Problems
 from smpi_repro.lint.arguments import check_arguments
 from smpi_repro.lint.collectives import check_collectives
 from smpi_repro.lint.messages import check_messages
 from smpi_repro.lint.placement import check_hosts, check_routes
+from smpi_repro.lint.platform import check_platform
 from smpi_repro.mpi.demand import Demand, measure_demand
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.builds import Build
@@ -40,15 +41,17 @@ def lint(case: Case, build: Build) -> Linted:
         check_collectives(case, calls, problems, deadlock)
         demand = measure_demand(case.traces, case.hosts, calls)
     inventory = None
+    in_platform = check_platform(case.platform, build) if case.platform else []
     try:
-        if case.platform:
+        # What SimGrid makes of a misread platform would only lead away from the cause.
+        if case.platform and (case.manifest.verbatim or not has_errors(in_platform)):
             inventory = take_inventory(build, case.platform, demand.pairs if demand else ())
     except InputError as error:
         refusals += error.problems
     check_hosts(case, inventory, problems)
     if inventory and demand:
         check_routes(case, inventory, demand, problems)
-    found = [*case.problems, *refusals, *problems]
+    found = [*case.problems, *in_platform, *refusals, *problems]
     found.sort(key=lambda problem: (problem.file, problem.line or 0))
     return Linted(tuple(found), inventory, demand, _lacking_action(case, build))
 

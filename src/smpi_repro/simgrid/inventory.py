@@ -20,10 +20,12 @@ from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.processes import check_not_stopped, process_group
 from smpi_repro.case import limits
 from smpi_repro.case.platform import Platform
+from smpi_repro.case.reading import Problems
+from smpi_repro.case.wiring import BANDWIDTH, SPEED
 from smpi_repro.mpi.demand import HostPair
-from smpi_repro.simgrid import dialect, inventory_server, log
+from smpi_repro.simgrid import inventory_server, log
 from smpi_repro.simgrid.builds import Build
-from smpi_repro.simgrid.profiles import CapacityProfile, parse_profile
+from smpi_repro.simgrid.profiles import CapacityProfile, Unknowable, parse_profile
 
 Route = tuple[str, ...]  # the names of its links
 
@@ -96,16 +98,15 @@ def _add_profiles(
     build: Build, platform: Platform, hosts: dict[str, Resource], links: dict[str, Resource]
 ) -> None:
     """SimGrid's API does not tell them, so we read them ourselves."""
-    for (kind, declared), source in platform.profiles.items():
-        is_a_pause = dialect.periodicity_is_a_pause(build)
-        profile = parse_profile(source, periodicity_is_a_pause=is_a_pause)
-        unknowable = None if profile else "its profile is stochastic"
-        resources, names = hosts if kind == "host" else links, [declared]
-        if kind == "link" and declared not in links:
-            # A SPLITDUPLEX link becomes two, which share its profile.
-            names = [f"{declared}_UP", f"{declared}_DOWN"]
-        for name in resources.keys() & names:
-            resources[name] = replace(resources[name], profile=profile, unknowable=unknowable)
+    for (kind, name), source in platform.profiles.items():
+        resources = {SPEED: hosts, BANDWIDTH: links}.get(kind, {})
+        if name not in resources:
+            continue
+        match parse_profile(source, build, Problems()):  # lint reports the problems
+            case Unknowable(reason):
+                resources[name] = replace(resources[name], unknowable=reason)
+            case profile:
+                resources[name] = replace(resources[name], profile=profile)
 
 
 # Starting Python and loading the library costs as much as a small replay, so servers are reused.
