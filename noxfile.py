@@ -180,7 +180,7 @@ def mutants(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Time smpi-repro beside its peers. Takes any of: start suite reduce cluster paje."""
+    """Time smpi-repro beside its peers. Takes the parts that docs/performance.md names."""
     install(session, "-e", ".", "picire==21.8", "setuptools<80")  # picire imports pkg_resources
     provide_simgrid(session)
     apt_install(session, {"pj_dump": "pajeng"})

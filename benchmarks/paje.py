@@ -1,9 +1,11 @@
-"""Reading the trace that `truth.long_run` leaves, beside pj_dump."""
+"""Reading SimGrid's trace of the long run, beside pj_dump."""
 
 import subprocess
 from pathlib import Path
 
 from benchmarks.timing import compare, measure, show
+from benchmarks.workload import LONG_RUN, halo_case, traced_halo
+from smpi_repro.base.files import write_files
 
 LINT_AND_STAGE = """
 from pathlib import Path
@@ -35,42 +37,39 @@ END {
     for (end = 1; end <= count; end++) { $0 = ends[end]; $2 = sprintf("%.9f", 10 * span); print }
 }
 """
+CHECK = ["smpi-repro", "check"]
 CAPACITY = ["--invariant", "host-capacity", "--invariant", "link-capacity"]
+PLATFORM = "--platform=platform.xml"
 
 
 def main(folder: Path) -> None:
-    print()
-    costs = {"lint and staging": measure(["python", "-c", LINT_AND_STAGE], folder)}
-    show(costs, "lint and staging")
-
+    _provide_trace(folder)
     with (folder / "trace.paje").open("rb") as trace:
-        print(f"\nThe trace has {sum(1 for _ in trace):,} lines and {trace.tell() / 1e6:.0f} MB.")
-    peer = "pj_dump -z -l 9"
+        print(f"The trace has {sum(1 for _ in trace):,} lines and {trace.tell() / 1e6:.0f} MB.")
     commands = {
-        peer: [*peer.split(), "trace.paje"],
-        "check, both capacities": ["smpi-repro", "check", "trace.paje", *CAPACITY],
-        "check, both capacities, --platform": [
-            "smpi-repro",
-            "check",
-            "trace.paje",
-            "--platform=platform.xml",
-            *CAPACITY,
-        ],
-        "check, every invariant, --platform": [
-            "smpi-repro",
-            "check",
-            "trace.paje",
-            "--platform=platform.xml",
-        ],
+        "pj_dump -z -l 9": ["pj_dump", "-z", "-l", "9", "trace.paje"],
+        "check, both capacities": [*CHECK, "trace.paje", *CAPACITY],
+        "check, both capacities, --platform": [*CHECK, "trace.paje", PLATFORM, *CAPACITY],
+        "check, every invariant, --platform": [*CHECK, "trace.paje", PLATFORM],
         "dump -z -l 9": ["smpi-repro", "dump", "-z", "-l", "9", "trace.paje"],
     }
-    show(compare(commands, folder, rounds=5), peer)
+    show(compare(commands, folder))
+    show(compare({"lint and staging": ["python", "-c", LINT_AND_STAGE]}, folder))
 
-    print()
+
+def ten_times_longer(folder: Path) -> None:
+    _provide_trace(folder)
     with (folder / "long.paje").open("wb") as long:
         subprocess.run(["awk", TEN_TIMES, "trace.paje"], stdout=long, cwd=folder, check=True)
     commands = {
-        "check, both capacities": commands["check, both capacities"],
-        "the same, on ten times the trace": ["smpi-repro", "check", "long.paje", *CAPACITY],
+        "check, both capacities": [*CHECK, "trace.paje", *CAPACITY],
+        "the same, on ten times the trace": [*CHECK, "long.paje", *CAPACITY],
     }
-    show(compare(commands, folder), "check, both capacities")
+    show(compare(commands, folder))
+
+
+def _provide_trace(folder: Path) -> None:
+    """An earlier part of the same run may have left it."""
+    if not (folder / "trace.paje").exists():
+        write_files(folder, halo_case(LONG_RUN, {}))
+        measure(traced_halo(), folder)

@@ -2,11 +2,14 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import picire
 
 from benchmarks.small import CASES
+from benchmarks.timing import spread
 from benchmarks.workload import halo_case
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.model import Case, case_from_files, read_case
@@ -18,55 +21,65 @@ from smpi_repro.search.reduce import Failure, confirm
 from smpi_repro.simgrid.builds import find_build
 
 INVARIANT = "host-capacity"
+BUDGET = 15  # seconds
 
 
 class OutOfTime(Exception):
     pass
 
 
+class Reduced(NamedTuple):
+    seconds: float
+    replays: int
+    ranks: int
+    lines: int
+
+
 def main(_: Path) -> None:
     subjects = [
-        (read_case(CASES / "usage-exceeds-capacity"), 30),
-        (case_from_files("halo", halo_case(100, {})), 120),
+        read_case(CASES / "usage-exceeds-capacity"),
+        case_from_files("halo", halo_case(100, {})),
     ]
-    for case, budget in subjects:
+    for case in subjects:
         lines = [
             f"{rank} {action}\n"
             for rank, trace in enumerate(case.traces)
             for action in trace.actions
         ]
-        print(
-            f"{Path(case.name).name}: {case.ranks} ranks, {len(lines):,} lines, {budget} s at most"
-        )
-        for jobs in (2, 1):
-            started = time.monotonic()
-            with open_pool(jobs) as pool:
-                ours = confirm(case, INVARIANT, "3.32", pool, budget)
-                ours.run()
-            row(
-                f"reduce --jobs {jobs}",
-                started,
-                ours.replays,
-                len(ours.best.hosts),
-                ours.best.actions,
-            )
-        with_picire(case, lines, ours.failure, budget)
+        size = f"{case.ranks} ranks, {len(lines):,} lines"
+        print(f"{Path(case.name).name}: {size}, {BUDGET} s at most")
+        with open_pool(1) as pool:
+            failure = confirm(case, INVARIANT, "3.32", pool, BUDGET).failure
+        reducers = {
+            "reduce, two jobs": partial(with_ours, case, jobs=2),
+            "reduce, one job": partial(with_ours, case, jobs=1),
+            "picire, one job": partial(with_picire, case, lines, failure),
+        }
+        rounds = [{name: reducer() for name, reducer in reducers.items()} for _ in range(3)]
+        for name in reducers:
+            runs = [results[name] for results in rounds]
+            best = min(runs, key=lambda run: run.lines)
+            seconds = spread([run.seconds for run in runs])
+            print(f"| {name} | {seconds} | {best.replays} | {best.ranks} | {best.lines:,} |")
 
 
-def row(name: str, started: float, replays: int, ranks: int, lines: int) -> None:
-    seconds = time.monotonic() - started
-    size = f"{ranks:3} ranks {lines:6} lines"
-    print(f"  {name:20}{seconds:6.1f} s {replays:5} replays {size}", flush=True)
+def with_ours(case: Case, jobs: int) -> Reduced:
+    started = time.monotonic()
+    with open_pool(jobs) as pool:
+        reduction = confirm(case, INVARIANT, "3.32", pool, BUDGET)
+        reduction.run()
+    best = reduction.best
+    return Reduced(time.monotonic() - started, reduction.replays, len(best.hosts), best.actions)
 
 
-def with_picire(case: Case, lines: list[str], failure: Failure, budget: float) -> None:
+def with_picire(case: Case, lines: list[str], failure: Failure) -> Reduced:
     """It edits one shared trace by lines. What lint refuses costs it no replay either."""
     build, started = find_build("3.32"), time.monotonic()
     best, replays = lines, 0
 
     def oracle(indices: list[int], _: object) -> picire.Outcome:
         nonlocal best, replays
-        if time.monotonic() > started + budget:
+        if time.monotonic() > started + BUDGET:
             raise OutOfTime
         kept = [lines[index] for index in indices]
         files = case_files(Manifest(), platform_files(case), case.hosts, ["".join(kept).encode()])
@@ -81,10 +94,5 @@ def with_picire(case: Case, lines: list[str], failure: Failure, budget: float) -
 
     with suppress(OutOfTime):
         picire.DD(oracle)(list(range(len(lines))))
-    row(
-        "picire, one job",
-        started,
-        replays,
-        1 + max(int(line.split()[0]) for line in best),
-        len(best),
-    )
+    ranks = 1 + max(int(line.split()[0]) for line in best)
+    return Reduced(time.monotonic() - started, replays, ranks, len(best))

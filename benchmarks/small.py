@@ -17,7 +17,7 @@ def start(folder: Path) -> None:
         "--help": ["smpi-repro", "--help"],
         "run cases/two-ranks": ["smpi-repro", "run", CASES / "two-ranks"],
     }
-    show(compare(commands, folder, rounds=9), "python -c pass")
+    show(compare(commands, folder, rounds=9))
 
 
 def suite(folder: Path) -> None:
@@ -38,4 +38,4 @@ def suite(folder: Path) -> None:
         ],
         "run --jobs 2": ["smpi-repro", "run", "cases", "--jobs", "2", "--simgrid", "3.32"],
     }
-    show(compare(commands, folder, rounds=5), "xargs -P2: smpirun, then pj_dump")
+    show(compare(commands, folder))

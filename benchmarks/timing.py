@@ -20,6 +20,8 @@ class Cost:
         return Cost(self.seconds + other.seconds, max(self.megabytes, other.megabytes))
 
 
+Runs = list[Cost]  # one for each round
+
 # A child's peak memory starts at its parent's, so the parent is this small process.
 _STOPWATCH = """
 import os, sys, time
@@ -46,24 +48,36 @@ def measure(command: Command, folder: Path) -> Cost:
     return Cost(seconds, kibibytes * 1024 / 1e6)
 
 
-def compare(commands: Mapping[str, Command], folder: Path, rounds: int = 3) -> dict[str, Cost]:
-    """The median time and the largest peak. They take turns, so a slow minute slows them all."""
-    runs = [
-        {name: measure(command, folder) for name, command in commands.items()}
-        for _ in range(rounds)
-    ]
-    return {
-        name: Cost(
-            statistics.median(run[name].seconds for run in runs),
-            max(run[name].megabytes for run in runs),
-        )
-        for name in commands
-    }
+def compare(commands: Mapping[str, Command], folder: Path, rounds: int = 3) -> dict[str, Runs]:
+    """They take turns, so that a slow minute slows them all."""
+    runs: dict[str, Runs] = {name: [] for name in commands}
+    for _ in range(rounds):
+        for name, command in commands.items():
+            runs[name].append(measure(command, folder))
+    return runs
 
 
-def show(costs: Mapping[str, Cost], peer: str) -> None:
-    for name, cost in costs.items():
-        ratio = cost.seconds / costs[peer].seconds
-        relative = f"{ratio:.2f} x its time" if ratio > 0.5 else f"{1 / ratio:.1f} x faster"
-        verdict = "the peer" if name == peer else relative
-        print(f"{name:42}{cost.seconds:7.2f} s {cost.megabytes:6.0f} MB  {verdict}", flush=True)
+def spread(figures: Sequence[float]) -> str:
+    """The median and the range, such as `14.1 (12.9 to 14.8)`."""
+    median = statistics.median(figures)
+    decimals = 1 if median >= 10 else 2
+    if len(figures) == 1:
+        return f"{median:.{decimals}f} (once)"
+    return f"{median:.{decimals}f} ({min(figures):.{decimals}f} to {max(figures):.{decimals}f})"
+
+
+def show(runs: Mapping[str, Runs]) -> None:
+    """Rows for docs/performance.md. The first is the peer; a ratio is taken within each round."""
+    peer = next(iter(runs.values()))
+    for name, own in runs.items():
+        seconds = spread([cost.seconds for cost in own])
+        megabytes = max(cost.megabytes for cost in own)
+        relative = "" if own is peer else _against(peer, own)
+        print(f"| {name} | {seconds} | {megabytes:,.0f} MB | {relative} |", flush=True)
+
+
+def _against(peer: Runs, own: Runs) -> str:
+    ratios = [ours.seconds / theirs.seconds for ours, theirs in zip(own, peer, strict=True)]
+    if statistics.median(ratios) >= 1:
+        return f"{spread(ratios)} times as long"
+    return f"{spread([1 / ratio for ratio in ratios])} times as fast"

@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from benchmarks.timing import Command, compare, measure, show
-from benchmarks.workload import RANKS, halo_case, large_cluster_case, smpirun
+from benchmarks.timing import Command, Cost, compare, measure, show
+from benchmarks.workload import LONG_RUN, RANKS, halo_case, large_cluster_case, smpirun, traced_halo
 from smpi_repro.base.files import write_files
 from smpi_repro.case.options import L07
 from smpi_repro.simgrid import replayer
@@ -24,29 +24,29 @@ def large_platform(folder: Path) -> None:
         "usage": USAGE,
         "run --tracer solver": ["smpi-repro", "run", ".", "--tracer", "solver", *ON_3_32],
     }
-    show(compare(commands, folder, rounds=5), "smpirun, untraced")
+    show(compare(commands, folder))
 
 
 def long_run(folder: Path) -> None:
     """Leaves SimGrid's trace in the folder."""
-    write_files(folder, halo_case(5000, {}))
+    write_files(folder, halo_case(LONG_RUN, {}))
     replayer.compiled(find_build("3.32"))
-    options = "--cfg=tracing/smpi/computing:yes --cfg=tracing/precision:9"
-    traced = measure(["sh", "-c", f"{smpirun(RANKS)} {options} 2>log"], folder)
-    untraced = measure(["sh", "-c", f"{smpirun(RANKS, traced=False)} 2>log"], folder)
-    dumped = measure(["pj_dump", "-z", "-l", "9", "trace.paje"], folder)
-    ours = compare({"trace": TRACE, "usage": USAGE}, folder)
-    peers = {"smpirun, traced": traced, "smpirun, untraced": untraced}
-    show(peers | {"trace": ours["trace"]}, "smpirun, traced")
-    both = "smpirun, traced, then pj_dump"
-    show({both: traced.followed_by(dumped), "usage": ours["usage"]}, both)
+    commands = {
+        "smpirun, traced": traced_halo(),
+        "smpirun, untraced": ["sh", "-c", f"{smpirun(RANKS, traced=False)} 2>log"],
+        "trace": TRACE,
+        "pj_dump": ["pj_dump", "-z", "-l", "9", "trace.paje"],
+        "usage": USAGE,
+    }
+    runs = compare(commands, folder)
+    show({name: runs[name] for name in ("smpirun, traced", "smpirun, untraced", "trace")})
+    both = list(map(Cost.followed_by, runs["smpirun, traced"], runs["pj_dump"]))
+    show({"smpirun, traced, then pj_dump": both, "usage": runs["usage"]})
 
     write_files(folder / "short", halo_case(500, {}))
-    costs = {
-        "our replayer alone, 500 rounds": measure(_replayer_in(folder / "short"), folder / "short"),
-        "our replayer alone, 5,000 rounds": measure(_replayer_in(folder), folder),
-    }
-    show(costs, "our replayer alone, 500 rounds")
+    for rounds, place in ((500, folder / "short"), (LONG_RUN, folder)):
+        megabytes = measure(_replayer_in(place), place).megabytes
+        print(f"Our replayer alone takes {megabytes:.0f} MB for {rounds:,} rounds.")
 
 
 def _replayer_in(folder: Path) -> Command:

@@ -8,12 +8,18 @@ from smpi_repro.case.staging import case_files, trace_text
 from smpi_repro.simgrid.builds import find_build
 
 RANKS = 32
+LONG_RUN = 5000  # rounds
 
 
 def smpirun(ranks: int, *, traced: bool = True) -> str:
     inputs = f"-replay trace_files.txt -np {ranks} -platform platform.xml -hostfile hostfile"
     tracing = "-trace -trace-file trace.paje --cfg=tracing/uncategorized:yes" if traced else ""
     return f"{find_build('3.32').smpirun} {inputs} {tracing} --cfg=host/model:ptask_L07"
+
+
+def traced_halo() -> list[str]:
+    options = "--cfg=tracing/smpi/computing:yes --cfg=tracing/precision:9"
+    return ["sh", "-c", f"{smpirun(RANKS)} {options} 2>log"]
 
 
 def halo_case(rounds: int, config: dict[str, str]) -> dict[str, bytes]:
@@ -26,6 +32,17 @@ def halo_case(rounds: int, config: dict[str, str]) -> dict[str, bytes]:
 def large_cluster_case() -> dict[str, bytes]:
     hosts = [f"n{rank * 8000}" for rank in range(8)]
     return case_files(Manifest(), _cluster(65_536, "SPLITDUPLEX"), hosts, _halo(8, 100))
+
+
+def crowded_case(ranks: int, hosts: int) -> dict[str, bytes]:
+    """Unequal work on every host, which SimGrid's tracer books wrongly, then a message a pair."""
+    traces = []
+    for rank in range(ranks):
+        message = f"send {(rank + 1) % ranks}" if rank % 2 else f"recv {(rank - 1) % ranks}"
+        actions = ["init", f"compute {1 + rank % 2}e9", f"{message} 0 1e6", "finalize"]
+        traces.append(trace_text(rank, actions))
+    placement = [f"n{rank // 2 % hosts}" for rank in range(ranks)]
+    return case_files(Manifest(timeout=1200), _cluster(hosts, "SHARED"), placement, traces)
 
 
 def _halo(ranks: int, rounds: int) -> list[bytes]:
