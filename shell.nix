@@ -22,6 +22,7 @@ let
   # The dependencies and extras of pyproject.toml.
   python = pkgs.python3.withPackages (ps: [
     ps.click
+    ps.dask-jobqueue
     ps.distributed
     ps.hypothesis
     ps.jinja2
