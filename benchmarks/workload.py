@@ -1,5 +1,6 @@
 """The cases that are timed, and the plain smpirun command for them."""
 
+from collections.abc import Sequence
 from random import Random
 
 from smpi_repro.case.manifest import Manifest
@@ -29,6 +30,13 @@ def halo_case(rounds: int, config: dict[str, str]) -> dict[str, bytes]:
     return case_files(Manifest(timeout=1200, config=config), platform, hosts, _halo(RANKS, rounds))
 
 
+def exchange_case(rounds: int, backbone: str) -> dict[str, bytes]:
+    """The same with no collective, which the model lacks. `backbone` is XML attributes."""
+    hosts = [f"n{rank // 2}" for rank in range(RANKS)]
+    platform = _cluster(16, "SHARED", backbone)
+    return case_files(Manifest(timeout=1200), platform, hosts, _halo(RANKS, rounds, then=()))
+
+
 def large_cluster_case() -> dict[str, bytes]:
     hosts = [f"n{rank * 8000}" for rank in range(8)]
     return case_files(Manifest(), _cluster(65_536, "SPLITDUPLEX"), hosts, _halo(8, 100))
@@ -45,7 +53,7 @@ def crowded_case(ranks: int, hosts: int) -> dict[str, bytes]:
     return case_files(Manifest(timeout=1200), _cluster(hosts, "SHARED"), placement, traces)
 
 
-def _halo(ranks: int, rounds: int) -> list[bytes]:
+def _halo(ranks: int, rounds: int, then: Sequence[str] = ("allreduce 8 0",)) -> list[bytes]:
     """Rounds of uneven compute, two-way halo exchange and allreduce."""
     random, traces = Random(1), []
     for rank in range(ranks):
@@ -54,16 +62,16 @@ def _halo(ranks: int, rounds: int) -> list[bytes]:
         actions = ["init"]
         for _ in range(rounds):
             flops = random.randint(1_000_000, 3_000_000)
-            actions += [f"compute {flops}", *exchange, "waitall", "allreduce 8 0"]
+            actions += [f"compute {flops}", *exchange, "waitall", *then]
         traces.append(trace_text(rank, [*actions, "finalize"]))
     return traces
 
 
-def _cluster(hosts: int, policy: str) -> dict[str, bytes]:
+def _cluster(hosts: int, policy: str, backbone: str = "") -> dict[str, bytes]:
     text = f"""{PROLOGUE}<platform version="4.1">
   <zone id="world" routing="Full">
     <cluster id="c" prefix="n" suffix="" radical="0-{hosts - 1}" speed="1Gf" bw="125MBps" lat="10us"
-             sharing_policy="{policy}"/>
+             sharing_policy="{policy}" {backbone}/>
   </zone>
 </platform>
 """
