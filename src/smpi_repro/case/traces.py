@@ -14,6 +14,7 @@ from smpi_repro.case import limits
 from smpi_repro.case.old_syntax import modernised
 from smpi_repro.case.reading import Reader
 from smpi_repro.mpi.actions import SIGNATURES, Action, RankTrace
+from smpi_repro.mpi.datatypes import with_first_steps_apart
 
 _SPELLINGS = {name.lower(): name for name in SIGNATURES}
 _FIRST_ACTION = re.compile(r"\d+\s+init(\s.*)?", re.IGNORECASE)
@@ -89,7 +90,7 @@ def read_traces(
             "make them agree"
         )
         reader.error("rank count", list_name, min(ranks + 1, file_count), message)
-    return modernised(traces, names, reader)
+    return with_first_steps_apart(modernised(traces, names, reader))
 
 
 def _read_shared(name: str, times_listed: int, reader: Reader) -> list[RankTrace]:

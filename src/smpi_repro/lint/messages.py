@@ -60,7 +60,7 @@ class _MessageCheck:
             received = len(receives.get(channel, ()))
             if received > sent:
                 self._report_unmatched_receive(channel, turn=sent)
-            if channel.destination in self.traffic.wildcard_receivers:
+            if channel.destination in {wildcard.destination for wildcard in wildcards}:
                 left_for_wildcards[channel.destination] += max(sent - received, 0)
             elif sent:
                 self._check_sizes(channel)

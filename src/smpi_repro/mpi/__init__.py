@@ -5,7 +5,8 @@ datatypes   the datatype of an action that names none
 calls       an action's work and sizes, as numbers
 channels    the source, destination and tag that it names
 requests    which action completes which `isend` or `irecv`
-matching    which receive takes which send
+inbox       which receive takes which send
+matching    the same for whole traces, read without running them
 demand      what the ranks ask of the platform
 waiting     what a blocked rank waits for
 """

@@ -43,6 +43,13 @@ class Channel(NamedTuple):
         """Whether one end is MPI_PROC_NULL, so that nothing travels."""
         return PROC_NULL in (self.source, self.destination)
 
+    def patterns(self) -> set[Channel]:
+        """The channels of the receives that would take any message on this one."""
+        # MPI_ANY_TAG leaves negative tags alone, as collectives use those.
+        tags = (self.tag, ANY_TAG) if self.tag >= 0 else (self.tag,)
+        sources = self.source, ANY_SOURCE
+        return {Channel(source, self.destination, tag) for source in sources for tag in tags}
+
     def as_arguments(self) -> tuple[str, ...]:
         """Those of a `wait` or a `test`."""
         source, destination = (PEER_IN_A_WAIT.get(peer, peer) for peer in self[:2])

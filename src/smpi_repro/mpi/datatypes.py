@@ -8,6 +8,7 @@ sees the latest `init` so far, and all later ones see the last rank's.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from smpi_repro.mpi.actions import Action, RankTrace, number
 from smpi_repro.mpi.channels import receive_channel, send_channel
@@ -67,3 +68,16 @@ class DefaultDatatypes:
 
     def _set_at_start(self, rank: int, index: int) -> int | None:
         return self._at_first_step[rank] if index <= self._first_steps[rank] else self.settled
+
+
+def with_first_steps_apart(traces: Sequence[RankTrace]) -> list[RankTrace]:
+    """A first step that sees another default than the equal lines after it gets its own object."""
+    defaults = DefaultDatatypes(traces)
+    found = list(traces)
+    for rank, trace in enumerate(traces):
+        index = first_step(trace)
+        if index < len(trace.actions) and defaults.at(rank, index) != defaults.at(rank, index + 1):
+            actions = list(trace.actions)
+            actions[index] = replace(actions[index])
+            found[rank] = replace(trace, actions=actions)
+    return found

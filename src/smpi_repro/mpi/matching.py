@@ -1,15 +1,17 @@
-"""Which receive takes which send, and which collectives meet."""
+"""The messages and collectives of whole traces, read without running them."""
 
 from __future__ import annotations
 
 from array import array
 from bisect import bisect
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator, MutableSequence, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-from smpi_repro.mpi.actions import ANY_SOURCE, ANY_TAG, COLLECTIVES, RECEIVES, SENDS, Action
+from smpi_repro.mpi.actions import ANY_SOURCE, COLLECTIVES, RECEIVES, SENDS, Action
 from smpi_repro.mpi.channels import Channel, receive_channel, send_channel
+from smpi_repro.mpi.inbox import Inbox
 
 _POINT_TO_POINT = SENDS | RECEIVES
 
@@ -45,10 +47,6 @@ class Traffic:
         self.receives: dict[Channel, MutableSequence[int]] = {}
         for rank, actions in enumerate(traces):
             self._add_rank(rank, actions)
-        # For these ranks, timing may decide which receive takes which send.
-        self.wildcard_receivers = {
-            channel.destination for channel in self.receives if channel.is_wildcard
-        }
 
     def _add_rank(self, rank: int, actions: Sequence[Action]) -> None:
         lists_of = {
@@ -75,77 +73,55 @@ class Traffic:
         """
         channels_to: dict[int, list[Channel]] = defaultdict(list)
         for channel in sorted(self.sends.keys() | self.receives.keys()):
-            if channel.destination in self.wildcard_receivers:
-                channels_to[channel.destination].append(channel)
-                continue
-            sends = self.sends.get(channel, ())
-            receives = self.receives.get(channel, ())
-            for send, receive in zip(sends, receives, strict=False):
-                yield Delivery(channel, send, receive)
-        if not channels_to:
-            return
+            channels_to[channel.destination].append(channel)
         collectives = [collective_indices(actions) for actions in self._traces]
         for channels in channels_to.values():
-            yield from self._deliveries_with_wildcards(channels, collectives)
-
-    def _deliveries_with_wildcards(
-        self, channels: Sequence[Channel], collectives: Sequence[Sequence[int]]
-    ) -> Iterator[Delivery]:
-        """For all the channels to one rank."""
-        sends = sorted(
-            _Send(bisect(collectives[channel.source], index), index, channel)
-            for channel in channels
-            for index in self.sends.get(channel, ())
-        )
-        receives = sorted(
-            (index, channel) for channel in channels for index in self.receives.get(channel, ())
-        )
-        inbox = _Inbox(sends, [channel for _, channel in receives])
-        for index, channel in receives:
-            if send := inbox.take(channel):
-                yield Delivery(send.channel, send.position, index)
+            sends = sorted(
+                _Send(bisect(collectives[channel.source], index), index, channel)
+                for channel in channels
+                for index in self.sends.get(channel, ())
+            )
+            receives = sorted(
+                (index, channel) for channel in channels for index in self.receives.get(channel, ())
+            )
+            yield from _deliveries_to_one_rank(sends, receives)
 
 
-class _Inbox:
-    """The messages to a rank that receives with wildcards."""
-
-    def __init__(self, sends: Sequence[_Send], receives: Sequence[Channel]) -> None:
-        self._taken: set[_Send] = set()
-        self._fitting: dict[Channel, deque[_Send]] = defaultdict(deque)
-        # How many more messages fit a pattern than the receives still to come need of them.
-        self._spare: Counter[Channel] = Counter()
-        for send in sends:
-            for pattern in _patterns(send.channel):
-                self._fitting[pattern].append(send)
-                self._spare[pattern] += 1
-        for channel in receives:
-            self._spare.subtract(_patterns(channel))
-
-    def take(self, channel: Channel) -> _Send | None:
-        """The earliest message that fits. If there is a choice, one that no later receive needs."""
-        self._spare.update(_patterns(channel))
-        fitting = self._fitting[channel]
-        while fitting and fitting[0] in self._taken:
-            fitting.popleft()
-        if not fitting:
-            return None
-        send = fitting[0]
-        if channel.source == ANY_SOURCE:
-            send = next(filter(self._is_spare, fitting), send)
-        self._taken.add(send)
-        self._spare.subtract(_patterns(send.channel))
-        return send
-
-    def _is_spare(self, send: _Send) -> bool:
-        if send in self._taken:
-            return False
-        return all(self._spare[pattern] > 0 for pattern in _patterns(send.channel))
+def _deliveries_to_one_rank(
+    sends: Sequence[_Send], receives: Sequence[tuple[int, Channel]]
+) -> Iterator[Delivery]:
+    """As if every message were there before the first receive."""
+    wildcards = {channel for _, channel in receives if channel.is_wildcard}
+    inbox: Inbox[_Send | None] = Inbox(wildcards)
+    for send in sends:
+        inbox.send(send.channel, send)
+    spares = None
+    if any(channel.source == ANY_SOURCE for channel in wildcards):
+        spares = _Spares(sends, receives)
+    for index, pattern in receives:
+        channel = spares.choose(pattern, inbox.channels_fitting(pattern)) if spares else pattern
+        if taken := inbox.receive(channel, None):
+            yield Delivery(taken.channel, taken.position, index)
 
 
-def _patterns(channel: Channel) -> set[Channel]:
-    """The channels of the receives that would take any message on this one."""
-    return {
-        Channel(source, channel.destination, tag)
-        for source in (channel.source, ANY_SOURCE)
-        for tag in (channel.tag, ANY_TAG)
-    }
+class _Spares:
+    """How many more messages fit each pattern than the receives still to come need of them."""
+
+    def __init__(self, sends: Sequence[_Send], receives: Sequence[tuple[int, Channel]]) -> None:
+        self._counts = Counter(pattern for send in sends for pattern in send.channel.patterns())
+        for _, channel in receives:
+            self._counts.subtract(channel.patterns())
+
+    def choose(self, pattern: Channel, fitting: Iterator[Channel]) -> Channel:
+        """For the next receive. If it has a choice, it takes what no later receive needs."""
+        self._counts.update(pattern.patterns())
+        chosen = next(fitting, None)
+        if chosen is None:
+            return pattern
+        if pattern.source == ANY_SOURCE:
+            chosen = next(filter(self._is_spare, chain([chosen], fitting)), chosen)
+        self._counts.subtract(chosen.patterns())
+        return chosen
+
+    def _is_spare(self, channel: Channel) -> bool:
+        return all(self._counts[pattern] > 0 for pattern in channel.patterns())

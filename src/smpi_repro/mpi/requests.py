@@ -2,12 +2,38 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
+from typing import Generic, TypeVar
 
 from smpi_repro.mpi.actions import Action
 from smpi_repro.mpi.channels import Channel, request_channel
+
+T = TypeVar("T")
+
+
+class RequestStore(Generic[T]):
+    """Where SimGrid's replayer keeps one rank's requests: a queue for each channel."""
+
+    def __init__(self) -> None:
+        self.queues: dict[Channel, deque[T]] = {}  # none is empty
+
+    def keep(self, channel: Channel, request: T) -> None:
+        self.queues.setdefault(channel, deque()).append(request)
+
+    def take(self, channel: Channel, *, latest: bool = False) -> T:
+        """The oldest, as `wait` and `test` do."""
+        queue = self.queues[channel]
+        if len(queue) == 1:
+            del self.queues[channel]
+        return queue.pop() if latest else queue.popleft()
+
+    def take_all(self) -> list[T]:
+        """As `waitall` does, whichever requests the program named."""
+        requests = [request for queue in self.queues.values() for request in queue]
+        self.queues.clear()
+        return requests
 
 
 class PendingRequests:
@@ -25,38 +51,35 @@ class PendingRequests:
 
     def __init__(self, rank: int) -> None:
         self.channels: dict[int, Channel] = {}  # of each pending request, oldest first
-        self._queues: dict[Channel, deque[int]] = defaultdict(deque)
+        self._store: RequestStore[int] = RequestStore()
         self._channel_of = cache(partial(request_channel, rank))
 
     def follow(self, index: int, action: Action) -> Sequence[int]:
         """Take the rank's next action, and return the requests that it completes."""
         if action.name == "waitall":
-            completed = tuple(self.channels)
             self.channels.clear()
-            self._queues.clear()
-            return completed
+            return tuple(sorted(self._store.take_all()))
         if action.name not in ("isend", "irecv", "wait"):
             return ()
         channel = self._channel_of(action)
         if channel is None:
             return ()
-        queue = self._queues[channel]
         if action.name != "wait":
             self.channels[index] = channel
-            queue.append(index)
+            self._store.keep(channel, index)
             return ()
-        if not queue:
+        if channel not in self._store.queues:
             return ()
-        request = queue.popleft()
+        request = self._store.take(channel)
         del self.channels[request]
         return (request,)
 
     def named_by(self, action: Action) -> int | None:
         """The request that a `wait` or a `test` would find now."""
         channel = self._channel_of(action)
-        if channel is None or not self._queues[channel]:
+        if channel is None or channel not in self._store.queues:
             return None
-        return self._queues[channel][0]
+        return self._store.queues[channel][0]
 
     def latest_channel(self) -> Channel | None:
         return next(reversed(self.channels.values()), None)
@@ -64,7 +87,7 @@ class PendingRequests:
     def complete_latest(self) -> None:
         """What `wait` did before SimGrid 3.20, when it had no arguments."""
         _, channel = self.channels.popitem()
-        self._queues[channel].pop()
+        self._store.take(channel, latest=True)
 
 
 def pending_after(rank: int, actions: Iterable[Action]) -> list[Channel]:

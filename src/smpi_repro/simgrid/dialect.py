@@ -33,6 +33,9 @@ _CXX_DATATYPES = _Addition(b"MPI_CXX_BOOL", "3.27")
 _TRUE_PERIODICITY = _Addition(b"Profile loop conditions are not realizable", "3.31")
 # The envelope leaves no mark of its own. This option came in the same release.
 _ENVELOPE = _Addition(b"network/loopback-lat", "3.26")
+_FATAL_ERRORS = _Addition(b"smpi/errors-are-fatal", "3.28")
+_DATATYPE_CHECK = _Addition(b"Mismatched datatypes", "3.28")
+_RECEIVER_CHECK = _Addition(b"is gone??", "3.28")
 
 # Later releases still take the old names.
 _OLD_OPTION_NAMES = {
@@ -82,6 +85,28 @@ def datatype_sizes(build: Build) -> list[int]:
 def empty_receive_polls(build: Build) -> bool:
     """Whether a count of 0, not a negative one, stands for a size that the receiver must probe."""
     return build.version < Version("3.32")
+
+
+class Replayer(NamedTuple):
+    """How a release treats messages and requests."""
+
+    empty_receive_polls: bool
+    queues_requests: bool  # or else it forgets a second one on a channel
+    aborts_on_misfit: bool  # a message that is too large for its receive, or of another datatype
+    checks_datatypes: bool
+    needs_its_receiver: bool  # it aborts on a message to a rank that has ended
+    packed: int  # the number of MPI_PACKED, which like MPI_BYTE fits any datatype
+
+
+def replayer(build: Build) -> Replayer:
+    return Replayer(
+        empty_receive_polls=empty_receive_polls(build),
+        queues_requests=build.version >= Version("3.31"),
+        aborts_on_misfit=_has(build, _FATAL_ERRORS),
+        checks_datatypes=_has(build, _DATATYPE_CHECK),
+        needs_its_receiver=_has(build, _RECEIVER_CHECK),
+        packed=len(datatype_sizes(build)) - 3,
+    )
 
 
 def periodicity_is_a_pause(build: Build) -> bool:
