@@ -44,6 +44,14 @@ _MOST_WARNINGS = 10
 )
 @click.option("--header", "-h", is_flag=True, help="Start with the column names.")
 @click.option(
+    "--out-of-core", "-o", is_flag=True, help="Leave out the root container's row, as pj_dump does."
+)
+@click.option("--quiet", "-q", is_flag=True, help="Print no rows, only findings.")
+@click.option("--container", "-c", is_flag=True, help="Print the tree of containers, not rows.")
+@click.option(
+    "--type-hierarchy", type=PATH, metavar="FILE", help="Write the types and values there, as CSV."
+)
+@click.option(
     "--format",
     "format_",
     type=click.Choice(["csv", "parquet", "chrome"]),
@@ -58,13 +66,17 @@ def dump(
     end: float | None,
     user_defined: bool,
     header: bool,
+    out_of_core: bool,
+    quiet: bool,
+    container: bool,
+    type_hierarchy: Path | None,
     format_: str | None,
     out: Path | None,
 ) -> None:
     """Print a trace as pj_dump's CSV, or convert it to Parquet or Chrome's JSON."""
     common.prepare_for_a_long_trace()
-    from smpi_repro.base.files import atomic_output, require_unused
-    from smpi_repro.paje import export
+    from smpi_repro.base import files
+    from smpi_repro.paje import export, outline
     from smpi_repro.paje.dump import window, write_csv
     from smpi_repro.paje.reader import read_events
     from smpi_repro.paje.tables import Tables
@@ -75,15 +87,25 @@ def dump(
         raise SmpiReproError("--start and --end must be times, in that order")
     by_ending = {".parquet": "parquet", ".json": "chrome"}
     format_ = format_ or by_ending.get(out.suffix if out else "", "csv")
+    if (container and format_ != "csv") or (quiet and out and not container):
+        raise SmpiReproError("-q and -c write no rows; leave out --format and --out, or them")
+    if type_hierarchy:
+        files.require_unused_or_ours(type_hierarchy, outline.TYPES_HEADER)
     if out:
-        require_unused(out)
+        files.require_unused(out)
     elif format_ == "parquet":
         raise SmpiReproError("Parquet is one file for each table; name a new folder with --out")
     with reading_progress() as update:
         file = read_events(trace, extras=user_defined or format_ == "parquet", on_progress=update)
-    tables = Tables(file, window(start, end))
-    if out and format_ == "parquet":
-        with atomic_output(out) as folder:
+    tables = Tables(file, window(start, end), as_written=format_ == "csv")
+    if type_hierarchy:
+        files.write_report(type_hierarchy, outline.types(file), outline.TYPES_HEADER)
+    if quiet or container:
+        tables.gather_findings()
+        with _output(out) as stream:
+            stream.write(outline.containers(file.hierarchy) if container else b"")
+    elif out and format_ == "parquet":
+        with files.atomic_output(out) as folder:
             export.write_parquet(tables.whole(), folder)
     else:
         with _output(out) as stream:
@@ -91,7 +113,12 @@ def dump(
                 export.write_chrome(tables, stream)
             else:
                 write_csv(
-                    tables, stream, decimals=precision, header=header, user_defined=user_defined
+                    tables,
+                    stream,
+                    decimals=precision,
+                    header=header,
+                    user_defined=user_defined,
+                    root=not out_of_core,
                 )
 
     unpaired = [defect for defect in tables.findings if defect.kind == "unpaired-link"]

@@ -12,10 +12,12 @@ from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Malformed, Unchecked, need
 from smpi_repro.invariants.finding import LISTED, Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, built_in
-from smpi_repro.paje import timelines
-from smpi_repro.paje.header import Op
+from smpi_repro.paje import conformance, timelines
+from smpi_repro.paje.header import Family, Op
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.scan import Defect
+
+_IN_SERIES: tuple[Family, ...] = ("variables", "states", "events")
 
 
 def is_cut_off(trace: PajeFile) -> bool:
@@ -30,18 +32,30 @@ def well_formed(evidence: Evidence) -> Finding:
         return tally.finding()
     trace = need(evidence.paje)
     _add(tally, trace.findings)
-    if not is_cut_off(trace):  # or every open state would be one more violation
-        for series in trace.series("states"):
-            _add(tally, timelines.states(series).findings, series.container.name)
+    _add(tally, conformance.of_declarations(trace))
+    is_whole = not is_cut_off(trace)  # or every open state would be one more violation
+    for family in _IN_SERIES:
+        for series in trace.series(family):
+            _add(tally, conformance.of_series(trace, series), series.container.name)
+            if family == "states" and is_whole:
+                _add(tally, timelines.states(series).findings, series.container.name)
+    if links := evidence.links:
+        _add(tally, conformance.of_links(trace, links))
+        # The other lone halves are those of messages, and so for `messages-paired`.
+        lone = links.lone[links.value[links.lone] == _topology(trace)]
+        if len(lone) and is_whole:
+            _add(tally, [conformance.unpaired(links, lone)])
     return tally.finding()
 
 
-@built_in("time-ordered", Need.VARIABLES | Need.STATES | Need.FOREIGN_WRITER)
+@built_in("time-ordered", Need.TRACE | Need.FOREIGN_WRITER)
 def time_ordered(evidence: Evidence) -> Finding:
     trace, tally = need(evidence.paje), _in_file_order()
-    for family in ("variables", "states"):
+    for family in _IN_SERIES:
         for series in trace.series(family):
             _add(tally, timelines.disorder(series), series.container.name, f"{family}-")
+    if evidence.links and (disorder := conformance.link_disorder(evidence.links)):
+        _add(tally, disorder, kind_prefix="links-")
     return tally.finding("the trace has no variable and no state")
 
 
@@ -50,8 +64,7 @@ def messages_paired(evidence: Evidence) -> Finding:
     trace, links, tally = need(evidence.paje), evidence.links, _in_file_order()
     if is_cut_off(trace):
         raise Unchecked("the trace is cut off, and the other halves may be in what is lost")
-    # SimGrid also draws the platform's topology with links.
-    topology = trace.texts.get("topology", -1)
+    topology = _topology(trace)
     if links is None or (links.value == topology).all():
         raise Unchecked("the trace has no point-to-point message")
 
@@ -79,6 +92,11 @@ def messages_paired(evidence: Evidence) -> Finding:
     ]
     tally.checked(acausal, len(early))
     return tally.finding()
+
+
+def _topology(trace: PajeFile) -> int:
+    """The value of the links with which SimGrid draws the platform."""
+    return trace.texts.get("topology", -1)
 
 
 def _in_file_order() -> Tally:

@@ -56,12 +56,19 @@ def window(first: float | None, last: float | None) -> Selection | None:
 
 
 def write_csv(
-    tables: Tables, out: IO[bytes], *, decimals: int, header: bool, user_defined: bool
+    tables: Tables,
+    out: IO[bytes],
+    *,
+    decimals: int,
+    header: bool,
+    user_defined: bool,
+    root: bool = True,
 ) -> None:
     if header:
         out.write(_header(tables, user_defined).encode())
     for container in tables.file.hierarchy.containers:
-        out.write(_container_line(container, tables.file.end_of(container), user_defined))
+        if root or container.parent:
+            out.write(_container_line(container, tables.file.end_of(container), user_defined))
     extras = _extras_by_line(tables) if user_defined else None
     # Formatting takes longest, so it runs beside the making of the next batches.
     formatting: deque[Future[bytes]] = deque()
@@ -87,9 +94,9 @@ def _header(tables: Tables, user_defined: bool) -> str:
 
 
 def _container_line(container: Container, end: float, user_defined: bool) -> bytes:
-    parent = container.parent.name if container.parent else "0"
+    parent = container.parent.written_name if container.parent else "0"
     times = [f"{time:g}" for time in (container.start, end, end - container.start)]
-    fields = ["Container", parent, container.type.name, *times, container.name]
+    fields = ["Container", parent, container.type.name, *times, container.written_name]
     if user_defined:
         fields += [text for _, text in container.extra]
     return ", ".join(fields).encode() + b"\n"
@@ -109,6 +116,10 @@ def _lines(
         "duration": pl.col("end") - pl.col("start"),
         "depth": pl.col("depth").cast(pl.Float64),
     }
+    if label == "Variable":
+        # What is left when sums cancel may lie just under zero, and would print as -0.000000.
+        is_zero = pl.col("value").is_between(-0.5 * 10.0**-decimals, 0)
+        computed["value"] = pl.when(is_zero).then(0.0).otherwise("value")
     fields = [pl.lit(label).alias("label"), pl.col("container"), pl.col("type")]
     fields += [computed.get(name, pl.col(name)).alias(name) for name in columns]
     if extras is not None:

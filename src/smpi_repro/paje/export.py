@@ -35,11 +35,15 @@ def _chrome_events(tables: Tables) -> Iterator[pl.DataFrame]:
     and s and f are the start and the finish of an arrow.
     """
     places = tables.file.places
-    containers = tables.containers()["name"].unique(maintain_order=True)
+    containers = pl.Series(tables.names)
     types = pl.Series([type_.name for _, type_ in places], dtype=pl.String)
     types = types.unique(maintain_order=True)
     threads = pl.DataFrame(
-        [(container.name, type_.name) for container, type_ in places if type_.family == "states"],
+        [
+            (tables.names[one.number], type_.name)
+            for one, type_ in places
+            if type_.family == "states"
+        ],
         {"container": pl.String, "type": pl.String},
         orient="row",
     )

@@ -65,6 +65,7 @@ KINDS = {
     "PajeStartLink": EventKind((*_PLACE, "Value", "StartContainer", "Key"), "links", Op.START),
     "PajeEndLink": EventKind((*_PLACE, "Value", "EndContainer", "Key"), "links", Op.END),
     "PajeNewEvent": EventKind((*_PLACE, "Value"), "events", Op.NEW),
+    "PajeTraceFile": EventKind(("Container", "Type", "Filename")),
 }
 _OLD_FIELD_NAMES = {
     "ContainerType": "Type",
@@ -74,7 +75,7 @@ _OLD_FIELD_NAMES = {
     "SourceContainer": "StartContainer",
     "DestContainer": "EndContainer",
 }
-_FIELD_TYPES = ("date", "int", "double", "hex", "string", "color")
+_FIELD_TYPES = ("date", "int", "float", "double", "hex", "string", "color")
 _HEADER_LINE = re.compile(rb"^[ \t]*%(.*)", re.MULTILINE)
 _NOT_HEADER = "this is not a Paje header line"
 
@@ -99,7 +100,7 @@ class Definition:
     def extra_fields(self) -> tuple[str, ...]:
         """The user-defined ones."""
         standard = (*self.kind.required, "Alias", "Color")
-        return tuple(field for field in self.fields if field not in standard)
+        return tuple(field for field in dict.fromkeys(self.fields) if field not in standard)
 
     def position(self, field: str) -> int:
         """Where a field is on a line. The event's number, at 0, stands for an absent field."""
@@ -129,17 +130,14 @@ class Header:
                     pass
                 case ["EventDef", name, number], None:
                     if name not in KINDS:
-                        remedy = suggestion(name, KINDS, "use one of the format's 18 events")
+                        remedy = suggestion(name, KINDS, "use one of the format's events")
                         raise BadLine(line, f"{excerpt(name)} is not a Paje event; {remedy}")
                     if number in definitions:
                         cause = f"event number {number} is defined twice; give it another"
                         raise BadLine(line, cause)
                     current = number, Definition(name, line)
                 case ["EndEventDef"], (number, definition):
-                    for field in definition.kind.required:
-                        if field not in definition.fields:
-                            raise BadLine(line, f"{definition.name} has no {field} field; add it")
-                    definitions[number] = definition
+                    definitions[number] = _completed(definition, line)
                     current = None
                 case [field, field_type], (number, definition) if field_type in _FIELD_TYPES:
                     fields = (*definition.fields, _OLD_FIELD_NAMES.get(field, field))
@@ -149,6 +147,17 @@ class Header:
                 case _:
                     raise BadLine(line, f"{_NOT_HEADER}; expected `% NAME TYPE` or `%EndEventDef`")
         return Header(definitions, current)
+
+
+def _completed(definition: Definition, line: int) -> Definition:
+    if definition.name == "PajeDestroyContainer" and "Name" not in definition.fields:
+        # Old producers call that field Container.
+        fields = ("Name" if field == "Container" else field for field in definition.fields)
+        definition = replace(definition, fields=tuple(fields))
+    for field in definition.kind.required:
+        if field not in definition.fields:
+            raise BadLine(line, f"{definition.name} has no {field} field; add it")
+    return definition
 
 
 def _header_lines(block: bytes, first_line: int) -> Iterator[tuple[int, list[str]]]:

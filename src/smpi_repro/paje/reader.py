@@ -7,16 +7,18 @@ import re
 from collections import deque
 from collections.abc import Collection, Iterator, Set
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal
 from smpi_repro.base.processes import available_cores
-from smpi_repro.paje.header import FAMILIES, BadLine, Family, Header
-from smpi_repro.paje.hierarchy import Container, Hierarchy, Type
-from smpi_repro.paje.scan import Defect, Extra, Rows, ScannedBlock, scan
+from smpi_repro.paje.grouping import group_rows
+from smpi_repro.paje.header import FAMILIES, BadLine, Definition, Family, Header, Op
+from smpi_repro.paje.hierarchy import Container, Destruction, Hierarchy, Type
+from smpi_repro.paje.namesakes import tell_apart
+from smpi_repro.paje.scan import Defect, Extra, Rows, ScannedBlock, merged, scan
 from smpi_repro.paje.source import OnProgress, Source
 from smpi_repro.paje.spool import Columns, Spool
 from smpi_repro.paje.tokens import Column, Floats, Ints, number_or_nan
@@ -45,14 +47,17 @@ class PajeFile:
     def __init__(self, name: str) -> None:
         self.name = name
         self.comments: list[str] = []  # those at the top
+        self.definitions: list[Definition] = []
         self.hierarchy = Hierarchy()
         self.places: dict[tuple[Container, Type], int] = {}  # numbers the series
         self.texts: dict[str, int] = {}  # numbers the values of states, events and links
+        self.value_uses: dict[tuple[Type, str], int] = {}  # the first line with each such value
         self.link_halves: list[Columns] = []  # line, op, time, value, place, peer, key
         self.extras: list[Extra] = []
         self.end = -math.inf
         self.decimals: int | None = None  # the most seen in a time
-        self._defects: dict[object, Defect] = {}
+        self._defects: list[Defect] = []
+        self._endings: list[Destruction | None] = []  # by container
         self._spool = Spool()
         self._types_used: set[Type] = set()
 
@@ -62,7 +67,7 @@ class PajeFile:
 
     @property
     def findings(self) -> list[Defect]:
-        return list(self._defects.values())
+        return merged(self._defects)
 
     def series(self, family: Family, names: Collection[str] | None = None) -> Iterator[Series]:
         for container, type_ in self.places:
@@ -81,12 +86,13 @@ class PajeFile:
 
     def end_of(self, container: Container) -> float:
         """A container ends when it, an ancestor or the trace does."""
-        ancestor: Container | None = container
-        while ancestor:
-            if ancestor.destroyed is not None:
-                return ancestor.destroyed
-            ancestor = ancestor.parent
-        return max(self.end, 0)
+        ending = self._endings[container.number]
+        return ending.time if ending else max(self.end, 0)
+
+    def last_line_of(self, container: Container) -> float:
+        """The line that ends a container. Infinite if none does."""
+        ending = self._endings[container.number]
+        return ending.line if ending else math.inf
 
     def add(self, block: ScannedBlock) -> None:
         for definition, fields, line in block.declarations:
@@ -97,17 +103,16 @@ class PajeFile:
         for text in {*declared_times, block.last_time}:
             self._note_time(text)
         self.extras += block.extras
-        for defect in block.defects:
-            self.report(defect)
+        self._defects += block.defects
 
-    def finish(self) -> None:
+    def finish(self, header: Header) -> None:
+        self.definitions = list(header.definitions.values())
         self._spool.finish()
+        tell_apart(self.hierarchy)
+        self._endings = self.hierarchy.endings()
 
     def report(self, defect: Defect) -> None:
-        key = (defect.kind, defect.subject)
-        if earlier := self._defects.get(key):
-            defect = replace(earlier, count=earlier.count + defect.count)
-        self._defects[key] = defect
+        self._defects.append(defect)
 
     def _note_time(self, text: str | None) -> None:
         if text and math.isfinite(time := number_or_nan(text)):
@@ -119,9 +124,14 @@ class PajeFile:
     def _add_rows(self, rows: Rows) -> None:
         """A block numbers its own places and texts. Give each row the file's numbers instead."""
         self.end = max(self.end, float(rows.time.max()))
-        place_numbers = [self._place(rows.family, *use) for use in rows.places]
+        places = [self._place(rows.family, *use) for use in rows.places]
+        place_numbers = [self.places.setdefault(place, len(self.places)) for place in places]
         place = np.array(place_numbers, np.int32).take(rows.place)
-        value = self._text_numbers(rows.value) if isinstance(rows.value, Column) else rows.value
+        if isinstance(rows.value, Column):
+            self._note_values(rows, rows.value, [type_ for _, type_ in places])
+            value = self._text_numbers(rows.value)
+        else:
+            value = rows.value
         columns: Columns = [rows.line, rows.op, rows.time, value]
         if rows.peer and rows.key:
             peer = self._container_numbers(rows.peer, rows.line)
@@ -129,6 +139,16 @@ class PajeFile:
             self.link_halves.append([*columns, place, peer, key])
         else:
             self._spool.add(place, columns)
+
+    def _note_values(self, rows: Rows, values: Column, type_of_place: list[Type]) -> None:
+        numbers: dict[Type, int] = {}
+        type_numbers = np.array([numbers.setdefault(one, len(numbers)) for one in type_of_place])
+        valued = np.flatnonzero((rows.op != Op.POP) & (rows.op != Op.RESET))
+        pairs = values.codes[valued] * len(numbers) + type_numbers[rows.place[valued]]
+        firsts = valued[group_rows([pairs.view(np.uint64)])[0]]
+        places, lines = rows.place[firsts].tolist(), rows.line[firsts].tolist()
+        for place, text, line in zip(places, values.at(firsts), lines, strict=True):
+            self.value_uses.setdefault((type_of_place[place], text), line)
 
     def _text_numbers(self, column: Column) -> Floats:
         numbers = [self.texts.setdefault(text, len(self.texts)) for text in column.strings()]
@@ -139,16 +159,19 @@ class PajeFile:
         containers = map(self.hierarchy.container, column.strings(), first_lines)
         return np.array([container.number for container in containers]).take(column.codes)
 
-    def _place(self, family: Family, type_name: str, container_name: str, line: int) -> int:
+    def _place(
+        self, family: Family, type_name: str, container_name: str, line: int
+    ) -> tuple[Container, Type]:
         type_ = self.hierarchy.type(type_name, family, line)
         container = self.hierarchy.container(container_name, line)
-        if family != "links" and (container, type_) not in self.places:
-            self._types_used.add(type_)
+        if (container, type_) not in self.places:
+            if family != "links":
+                self._types_used.add(type_)
             if type_.parent is not container.type:
                 name, owner = type_.name, container.type.name
                 message = f"type {excerpt(name)} is not declared for a {excerpt(owner)}"
                 self.report(Defect("misplaced-type", line, message, subject=(name, owner)))
-        return self.places.setdefault((container, type_), len(self.places))
+        return container, type_
 
 
 def read_events(
@@ -183,7 +206,7 @@ def read_events(
         cause = "it is empty" if is_empty else "it has no %EventDef header"
         raise refusal(source.name, None, f"not a Paje trace: {cause}. `smpirun -trace` writes one")
     _finish_last_line(file, source, header)
-    file.finish()
+    file.finish(header)
     return file
 
 

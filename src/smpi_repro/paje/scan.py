@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -14,14 +15,25 @@ from smpi_repro.paje.header import BadLine, Definition, Family, Header
 from smpi_repro.paje.tokens import Column, Floats, Ints, Tokens
 
 DefectKind = Literal[
+    "after-end",
+    "bad-color",
     "cut-off",
     "disorder",
     "field-count",
+    "link-end-type",
+    "link-values",
+    "misplaced-container",
     "misplaced-type",
+    "misplaced-value",
     "open-state",
+    "redefined-value",
+    "repeated-field",
+    "reserved-name",
+    "reused-key",
     "stray-pop",
     "unpaired-link",
     "unset-variable",
+    "wrong-destruction",
 ]
 # A line that declares a type, a value or a container: its definition, its fields and its number.
 Declaration = tuple[Definition, dict[str, str], int]
@@ -35,7 +47,7 @@ class Defect:
     line: int
     message: str
     count: int = 1
-    # The reader counts defects of one kind and subject as one.
+    # Defects of one kind and subject are `merged`.
     subject: tuple[object, ...] = field(default=(), repr=False, compare=False)
 
 
@@ -72,6 +84,17 @@ class ScannedBlock:
     extras: list[Extra]
     defects: list[Defect]
     last_time: str | None  # as written
+
+
+def merged(defects: Iterable[Defect]) -> list[Defect]:
+    """One defect for each kind and subject: the first, with the count of them all."""
+    firsts: dict[object, Defect] = {}
+    counts: Counter[object] = Counter()
+    for defect in defects:
+        key = (defect.kind, defect.subject)
+        firsts.setdefault(key, defect)
+        counts[key] += defect.count
+    return [replace(first, count=counts[key]) for key, first in firsts.items()]
 
 
 def scan(

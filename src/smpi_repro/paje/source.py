@@ -6,6 +6,7 @@ import codecs
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,7 +20,29 @@ from smpi_repro.base.errors import refusal
 
 BLOCK_SIZE = 2 << 20  # small enough for its arrays to stay in the processor's cache
 LONGEST_LINE = 1 << 20
-_GZIP_FIRST_BYTE = b"\x1f"
+_GZIP = b"\x1f\x8b"
+
+
+def _packed(what: str, command: str) -> str:
+    return f"the file is {what}, which is not read; pipe it through `{command}`, and give `-`"
+
+
+# By how such a file begins, once any gzip is undone.
+_UNREAD_FORMATS = {
+    rb"PK\x03\x04": _packed("a zip archive", "funzip"),
+    rb"7z\xbc\xaf": "the file is a 7z archive, which is not read; use `7z x`",
+    rb".{257}ustar *\x00": "the file is a tar archive, which is not read; use `tar -xf`",
+    rb"\x28\xb5\x2f\xfd": _packed("compressed with zstd", "zstd -dc"),
+    rb"\xfd7zXZ": _packed("compressed with xz", "xz -dc"),
+    rb"\x5d\x00\x00": _packed("compressed with lzma", "lzma -dc"),
+    rb"BZh\d": _packed("compressed with bzip2", "bzip2 -dc"),
+    rb"\x04\x22\x4d\x18": _packed("compressed with lz4", "lz4 -dc"),
+    rb"\x1f\x9d": _packed("compressed with compress", "gzip -dc"),
+    _GZIP: _packed("gzipped twice", "gzip -dc"),
+    rb"\xff\xfe\0\0|\0\0\xfe\xff": "the file is UTF-32 text; save it as UTF-8",
+    rb"\xff\xfe|\xfe\xff|\0?([^\0]\0){4}": "the file is UTF-16 text; save it as UTF-8",
+    rb"[^\n]*\r%": "its lines end in CR alone; convert them with `tr '\\r' '\\n'`",
+}
 
 # Told the share of the file that has been read.
 OnProgress = Callable[[float], None]
@@ -45,7 +68,9 @@ class Source:
             raise refusal(self.name, None, message) from None
 
     def _blocks(self) -> Iterator[tuple[int, bytes]]:
-        for chunk in self._chunks():
+        for number, chunk in enumerate(self._chunks()):
+            if number == 0:
+                self._require_plain_text(chunk)
             end_of_lines = chunk.rfind(b"\n") + 1
             if end_of_lines:
                 block = b"".join([self.unfinished_line, memoryview(chunk)[:end_of_lines]])
@@ -59,6 +84,11 @@ class Source:
                 message = "the line is over 1 MiB; is this a Paje trace?"
                 raise refusal(self.name, self.lines + 1, message)
 
+    def _require_plain_text(self, beginning: bytes) -> None:
+        for signature, message in _UNREAD_FORMATS.items():
+            if re.match(signature, beginning, re.DOTALL):
+                raise refusal(self.name, None, message)
+
     def _chunks(self) -> Iterator[bytes]:
         with ExitStack() as stack:
             if self._path == "-":
@@ -67,7 +97,8 @@ class Source:
                 raw = stack.enter_context(Path(self._path).open("rb"))
             size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
             stream: io.BufferedIOBase = raw
-            if raw.peek(1).startswith(_GZIP_FIRST_BYTE):
+            # A pipe may so far hold only the first byte.
+            if raw.peek(2)[:2] in (_GZIP, _GZIP[:1]):
                 stream = stack.enter_context(gzip.GzipFile(fileobj=raw))
             while chunk := self._read(stream):
                 yield chunk

@@ -12,17 +12,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from smpi_repro.base.errors import counted, excerpt
-from smpi_repro.paje import timelines
+from smpi_repro.paje import conformance, timelines
 from smpi_repro.paje.grouping import group_rows
 from smpi_repro.paje.header import Family
+from smpi_repro.paje.namesakes import unique_names
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.scan import Defect
 from smpi_repro.paje.tokens import Floats, Ints, Mask
 
 _SPAN = {"start": pl.Float64, "end": pl.Float64}
 _PLACE = {"container": pl.String, "type": pl.String}
-SCHEMAS: dict[str, dict[str, Any]] = {
+SCHEMAS: dict[Family, dict[str, Any]] = {
     "states": {**_PLACE, **_SPAN, "depth": pl.Int64, "value": pl.String},
     "variables": {**_PLACE, **_SPAN, "value": pl.Float64},
     "links": {
@@ -56,16 +56,23 @@ class Trace:
 class Tables:
     """Gives a family's rows in batches, and gathers the findings met on the way."""
 
-    def __init__(self, file: PajeFile, select: Selection | None = None) -> None:
+    def __init__(
+        self, file: PajeFile, select: Selection | None = None, *, as_written: bool = False
+    ) -> None:
+        """With `as_written`, containers that share a name are not told apart."""
         self.file = file
-        self.findings = list(file.findings)
+        self.findings = [*file.findings, *conformance.of_declarations(file)]
         self._select = select
         # What the numbers in the arrays stand for.
         self._texts = list(file.texts)
-        self._container_names = _names(container.name for container in file.hierarchy.containers)
+        containers = file.hierarchy.containers
+        self.names = (
+            [one.written_name for one in containers] if as_written else unique_names(containers)
+        )
+        self._container_names = _names(self.names)
         self._place_types = [type_ for _, type_ in file.places]
         self._place_type_names = _names(type_.name for type_ in self._place_types)
-        self._place_container_names = _names(container.name for container, _ in file.places)
+        self._place_container_names = _names(self.names[one.number] for one, _ in file.places)
 
     def whole(self) -> Trace:
         return Trace(
@@ -78,12 +85,18 @@ class Tables:
             findings=tuple(sorted(self.findings, key=lambda defect: defect.line)),
         )
 
+    def gather_findings(self) -> None:
+        """For a caller that wants no rows."""
+        for family in SCHEMAS:
+            for _ in self._rows_by_place(family):
+                pass
+
     def containers(self) -> pl.DataFrame:
         containers = self.file.hierarchy.containers
         columns = {
             "name": self._container_names,
             "type": [container.type.name for container in containers],
-            "parent": [container.parent and container.parent.name for container in containers],
+            "parent": [one.parent and self.names[one.parent.number] for one in containers],
             "start": [container.start for container in containers],
             "end": [float(self.file.end_of(container)) for container in containers],
         }
@@ -130,6 +143,7 @@ class Tables:
 
     def _series_rows(self, series: Series) -> Arrays:
         self.findings += timelines.disorder(series)
+        self.findings += conformance.of_series(self.file, series)
         rows: Arrays
         if series.type.family == "variables":
             rows = dict(vars(timelines.levels(series)))
@@ -148,7 +162,9 @@ class Tables:
         if links is None:
             return
         if len(links.lone):
-            self.findings.append(_unpaired(links))
+            self.findings.append(conformance.unpaired(links, links.lone))
+        self.findings += conformance.of_links(self.file, links)
+        self.findings += conformance.link_disorder(links)
         # Sort the links by place and then by start, and cut wherever the place changes.
         place = links.place[links.starts]
         order = np.lexsort((links.time[links.starts], place))
@@ -216,15 +232,6 @@ class Tables:
             texts = [extra.get(name) for extra in extras]
             frame = frame.with_columns(pl.Series(_unused_name(name, frame), texts))
         return frame
-
-
-def _unpaired(links: timelines.Links) -> Defect:
-    count = len(links.lone)
-    [key] = links.key.at(links.lone[:1])
-    message = (
-        f"{counted(count, 'link event')} with no other half, first the one with key {excerpt(key)}"
-    )
-    return Defect("unpaired-link", int(links.line[links.lone[0]]), message, count)
 
 
 def _subset(rows: Arrays, chosen: Mask | slice) -> Arrays:

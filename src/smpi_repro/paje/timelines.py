@@ -50,6 +50,7 @@ class Links:
     starts: Ints
     ends: Ints
     lone: Ints  # the rows that have no other half
+    repeats: Ints  # the rows that are not their key's first start or first end
 
 
 def backward_steps(series: Series) -> Ints:
@@ -61,12 +62,12 @@ def disorder(series: Series) -> Iterator[Defect]:
     steps = backward_steps(series)
     if len(steps):
         before, after = series.time[steps[0] - 1], series.time[steps[0]]
-        yield _defect("disorder", series, steps, f"goes back from {before:.12g} to {after:.12g}")
+        yield defect_of("disorder", series, steps, f"goes back from {before:.12g} to {after:.12g}")
     if series.type.family == "variables" and series.op[0] != Op.SET:
-        yield _defect("unset-variable", series, np.array([0]), "changes before it is set")
+        yield defect_of("unset-variable", series, np.array([0]), "changes before it is set")
 
 
-def _defect(kind: DefectKind, series: Series, rows: Ints, fault: str) -> Defect:
+def defect_of(kind: DefectKind, series: Series, rows: Ints, fault: str) -> Defect:
     message = f"{excerpt(series.type.name)} of {excerpt(series.container.name)} {fault}"
     return Defect(kind, int(series.line[rows[0]]), message, len(rows))
 
@@ -140,9 +141,9 @@ def states(series: Series) -> States:
     stray = np.flatnonzero(is_stray)
     defects = []
     if len(stray):
-        defects.append(_defect("stray-pop", series, stray, "is popped while empty"))
+        defects.append(defect_of("stray-pop", series, stray, "is popped while empty"))
     if len(left_open):
-        defects.append(_defect("open-state", series, left_open, "is pushed and never popped"))
+        defects.append(defect_of("open-state", series, left_open, "is pushed and never popped"))
     return States(
         start=series.time[opened],
         end=end,
@@ -186,16 +187,19 @@ def links(file: PajeFile) -> Links | None:
     line, op, time, value, place, peer, keys = map(np.concatenate, pieces_by_column)
     key = distinct(keys)
     # A key means something only within its type and container.
-    starts, ends = _pair_up(group=key.codes * len(file.places) + place, is_end=op == Op.END)
+    starts, ends, repeats = _pair_up(key.codes * len(file.places) + place, is_end=op == Op.END)
     is_lone = np.ones(len(line), bool)
     is_lone[starts] = is_lone[ends] = False
-    return Links(line, op, time, value, place, peer, key, starts, ends, np.flatnonzero(is_lone))
+    lone = np.flatnonzero(is_lone)
+    return Links(line, op, time, value, place, peer, key, starts, ends, lone, repeats)
 
 
-def _pair_up(group: Ints, is_end: Mask) -> tuple[Ints, Ints]:
-    """The rows of the starts that have an end in their group, and the rows of those ends."""
+def _pair_up(group: Ints, is_end: Mask) -> tuple[Ints, Ints, Ints]:
+    """The rows of the starts that have an end in their group, of those ends, and of repeats."""
     # Lay the groups out one after another, each as its starts and then its ends.
-    order = np.argsort(group * 2 + is_end, kind="stable")
+    half = group * 2 + is_end
+    order = np.argsort(half, kind="stable")
+    repeats = np.sort(order[1:][np.diff(half[order]) == 0])
     laid_out = group[order]
     group_firsts = np.flatnonzero(np.concatenate(([True], laid_out[1:] != laid_out[:-1])))
     sizes = np.diff(group_firsts, append=len(order))
@@ -208,4 +212,4 @@ def _pair_up(group: Ints, is_end: Mask) -> tuple[Ints, Ints]:
     paired_starts = np.flatnonzero(turn_in_group < np.repeat(pair_counts, sizes))
     # The n-th end lies as many rows after the n-th start as the group has starts.
     paired_ends = paired_starts + np.repeat(start_counts, sizes)[paired_starts]
-    return order[paired_starts], order[paired_ends]
+    return order[paired_starts], order[paired_ends], repeats
