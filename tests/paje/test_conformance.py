@@ -61,7 +61,7 @@ reset 7 S r
 destroy 7 P p
 destroy 8 H a""".splitlines()
 # For each field, texts that are right in some places and wrong in others.
-TYPES, CONTAINERS = "0 H P V S E M N ?".split(), "0 a b p q r ?".split()
+TYPES, CONTAINERS = list("0HPVSEMN?"), list("0abpqr?")
 CHOICES = {
     "Time": list("0123456789"),
     "Type": TYPES,
@@ -79,7 +79,6 @@ CHOICES = {
 # What pj_dump may let through and we do not. docs/traces.md gives the reasons.
 STRICTER = {
     "acausal",
-    "after-end",
     "field-count",
     "not-a-number",
     "open-state",
@@ -235,11 +234,16 @@ def test_we_find_a_fault_where_pj_dump_refuses_and_only_there(tmp_path):
             refusals += 1
             if not found and not repeats_a_value(path):
                 missed.append(seed)
-        # pj_dump does not look at what follows a container's end.
-        elif found - STRICTER and "after-end" not in found:
+        elif not is_deliberate(found):
             false_alarms.append(seed)
     assert (missed, false_alarms) == ([], [])
     assert 0.3 < refusals / MUTANTS < 0.8
+
+
+def is_deliberate(found):
+    """pj_dump skips what follows a container's end, and makes a link of two starts or two ends."""
+    has_twin_halves = "reused-key" in found and found & {"no-end", "no-start"}
+    return found <= STRICTER or "after-end" in found or has_twin_halves
 
 
 def repeats_a_value(path):
