@@ -164,4 +164,6 @@ def bundle(
         result, archive = filing.bundle(opened, build, request, out, update)
     write_new_file(out, archive)
     _announce(out, result)
+    if result.script_ended:
+        show(f"Its reproduce.sh ended otherwise than our replay: {result.script_ended}")
     show("Paste its report.md into the tracker, and attach the archive.")

@@ -16,6 +16,7 @@ from smpi_repro.paje import timelines
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.simgrid.model import DEFAULT_DECIMALS, timing_precision
+from smpi_repro.simgrid.outages import Outage, describe_outages
 
 if TYPE_CHECKING:
     from smpi_repro.case.manifest import Tracer
@@ -126,6 +127,18 @@ class Evidence(ABC):
     @property
     def repetitions(self) -> Sequence[Repetition] | Missing:
         return NO_REPLAY
+
+    @property
+    def outages(self) -> Sequence[Outage] | Missing:
+        """The hosts and links that turned off while the ranks needed them."""
+        return ()
+
+    @property
+    def interruption(self) -> Missing | None:
+        """After an outage, the replay is no longer the one that the traces describe."""
+        if isinstance(self.outages, Missing):
+            return self.outages
+        return Missing(describe_outages(self.outages)) if self.outages else None
 
     def from_solver(self) -> Evidence:
         """The evidence of the same simulation, as our replayer traces it."""

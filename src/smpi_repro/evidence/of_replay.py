@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence, Set
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING
@@ -14,8 +13,9 @@ from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
 from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.lazy import lazy
 from smpi_repro.base.processes import thread_pool
+from smpi_repro.case.wiring import HOST_STATE, LINK_STATE
 from smpi_repro.evidence.evidence import Evidence, Repetition
-from smpi_repro.evidence.missing import NO_INVENTORY, Malformed, Missing, NoReplayer
+from smpi_repro.evidence.missing import NO_INVENTORY, Malformed, Missing, NoReplayer, need
 from smpi_repro.evidence.repetition import repeat_replay
 from smpi_repro.lint import Linted, lint
 from smpi_repro.mpi.demand import Demand
@@ -23,8 +23,9 @@ from smpi_repro.paje.header import FAMILIES, Family
 from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.builds import Build
-from smpi_repro.simgrid.deadlock import who_waits
+from smpi_repro.simgrid.deadlock import with_waiting_ranks
 from smpi_repro.simgrid.inventory import Inventory
+from smpi_repro.simgrid.outages import Outage, read_outages
 from smpi_repro.simgrid.progress import ReplayProgress
 from smpi_repro.simgrid.replayer import SOLVER_FILE, ReplayerUnavailable, replay_from_solver
 from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, Launch, execute
@@ -99,6 +100,11 @@ class Workspace:
         # smpirun's own choice of network model beats the platform's.
         return {**self.case.platform.config, "network/model": "SMPI", **self.case.options}
 
+    @property
+    def has_state_profiles(self) -> bool:
+        assert self.case.platform
+        return any(kind in (HOST_STATE, LINK_STATE) for kind, _ in self.case.platform.profiles)
+
     @lazy
     def untraced(self) -> Execution:
         """By SimGrid's own replayer, with its tracer off."""
@@ -148,8 +154,27 @@ class ReplayEvidence(Evidence):
         workspace, execution = self.workspace, self._replay()
         if execution.outcome != "deadlock":
             return execution
-        waiting = who_waits(workspace.build, workspace.folder, workspace.launch, self.case.traces)
-        return replace(execution, waiting=tuple(waiting))
+        return with_waiting_ranks(
+            execution, workspace.build, workspace.folder, workspace.launch, self.case.traces
+        )
+
+    @lazy
+    def outages(self) -> Sequence[Outage] | Missing:
+        """Our replayer notes them. They count if this replay got as far."""
+        first = self.execution
+        if not self.workspace.has_state_profiles or first.outcome == "timeout":
+            return ()
+        own = self.from_solver()
+        try:
+            outages = need(own.outages)
+        except ReplayerUnavailable as error:
+            is_whole = first.completed and first.reached is not None
+            return () if is_whole else Missing(f"a host or a link may have turned off; {error}")
+        if first.completed or first.ends_like(own.execution):
+            return outages
+        if first.reached is None:
+            return ()
+        return [outage for outage in outages if outage.time <= first.reached + _DIGITS_IN_THE_LOG]
 
     @lazy
     def paje(self) -> PajeFile | Missing:
@@ -163,6 +188,8 @@ class ReplayEvidence(Evidence):
     def end_time(self) -> float | Missing:
         """The log gives six decimals. The trace gives more, if it agrees."""
         logged = self.execution.reached
+        if self.interruption:
+            return self.interruption
         if not self.execution.completed or logged is None:
             return Missing("the replay did not complete")
         if isinstance(self.paje, Missing) or self.tick >= _DIGITS_IN_THE_LOG:
@@ -204,7 +231,8 @@ class ReplayEvidence(Evidence):
 
     def _read(self, *, extras: bool) -> PajeFile | Missing:
         if not self.execution.completed:
-            return Missing(f"the replay did not complete ({self.execution.outcome})")
+            outcome = self.execution.outcome
+            return self.interruption or Missing(f"the replay did not complete ({outcome})")
         try:
             file = read_events(self.trace_path, self.families, extras=extras)
         except MalformedEvent as error:
@@ -235,7 +263,21 @@ class SolverEvidence(ReplayEvidence):
     def end_time(self) -> float | Missing:
         return self.paje if isinstance(self.paje, Missing) else self.paje.end
 
+    @lazy
+    def outages(self) -> Sequence[Outage] | Missing:
+        workspace, inventory = self.workspace, self.inventory
+        if not workspace.has_state_profiles or self.execution.outcome == "timeout":
+            return ()
+        routes = () if isinstance(inventory, Missing) else inventory.routes.values()
+        needed_links = {link for route in routes for link in route or ()}
+        completed = self.execution.completed
+        return read_outages(
+            workspace.folder, workspace.build, self.hosts, needed_links, completed=completed
+        )
+
     def _read(self, *, extras: bool) -> PajeFile | Missing:
+        if self.interruption:
+            return self.interruption
         if self.execution.completed and self.execution.reached is None:
             return Missing("some rank never reached its end")
         return super()._read(extras=extras)
@@ -248,6 +290,7 @@ class SolverEvidence(ReplayEvidence):
             workspace.launch,
             workspace.options,
             whole_platform=self._whole_platform,
+            note_switches=workspace.has_state_profiles,
         )
 
 
@@ -264,6 +307,8 @@ class Probe(SolverEvidence):
 
     def _read(self, *, extras: bool) -> PajeFile | Missing:
         first = self._first.execution
+        if self._first.interruption:
+            return self._first.interruption
         if first.outcome in ("deadlock", "timeout"):
             return Missing(f"the replay did not complete ({first.outcome})")
         try:

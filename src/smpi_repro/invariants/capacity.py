@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from dataclasses import replace
 
-from smpi_repro.case.options import is_on
 from smpi_repro.evidence.capacity import (
     HOST,
     KINDS,
@@ -17,9 +16,11 @@ from smpi_repro.evidence.capacity import (
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.invariants.activity import with_ranks
+from smpi_repro.invariants.coarseness import Blur, blur_of
 from smpi_repro.invariants.finding import Finding, Tally
 from smpi_repro.invariants.registry import Need, built_in
 from smpi_repro.invariants.straying import worst_of
+from smpi_repro.invariants.untraced import no_usage, tally_untraced, usage_left_out
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import Steps, Stretches, above, below, rounding_slack, stretches
 from smpi_repro.paje.timelines import levels
@@ -34,6 +35,7 @@ FATPIPE = "fatpipe"
 _NO_FACTOR = (
     "the model does not scale bandwidth up, as SMPI's default one does; say which with --cfg"
 )
+_TOO_COARSE = "the trace has too few digits to show an overshoot; set tracing/precision to 12"
 
 
 @built_in("host-capacity", Need.VARIABLES)
@@ -57,16 +59,17 @@ def non_negative(evidence: Evidence) -> Finding:
             name = series.container.name
             worst = worst_of(negative, name, kind=kind.noun, unit=kind.unit, phrase=phrase)
             tally.checked(worst, len(negative))
-    return tally.finding(_no_usage(evidence, "host or link"))
+    return tally.finding(no_usage(evidence, "host or link"))
 
 
 def _within_capacity(evidence: Evidence, kind: ResourceKind) -> Finding:
     tally = Tally()
     traced = tally_excess(evidence, kind, tally)
-    untraced = _untraced_hosts if kind is HOST else _untraced_links
-    for name, reason in untraced(evidence, traced):
-        tally.lacks_evidence(name, reason)
-    return with_ranks(tally.finding(_no_usage(evidence, kind.noun)), evidence)
+    tally_untraced(evidence, kind, traced, tally)
+    finding = tally.finding(no_usage(evidence, kind.noun))
+    if finding.status == "unchecked" and kind in usage_left_out(evidence):
+        finding = replace(finding, is_blind=True)
+    return with_ranks(finding, evidence)
 
 
 def tally_excess(evidence: Evidence, kind: ResourceKind, tally: Tally) -> set[str]:
@@ -98,6 +101,11 @@ def _check_one(
 ) -> None:
     exceeds = above(rounding_slack(series, evidence.tick))
     excess = stretches(levels(series), capacity.steps, exceeds, evidence.tick)
+    blur = Blur.NONE if len(excess) else blur_of(series, capacity.steps, evidence)
+    if blur is not Blur.NONE:
+        note_gap = tally.is_blind_to if blur is Blur.THROUGHOUT else tally.lacks_evidence
+        note_gap(series.container.name, _TOO_COARSE)
+        return
     if not evidence.is_from_solver:
         one_overshoots = exceeds(series.value, capacity.steps.value.max(keepdims=True)).any()
         sort, subject = TOO_FAST if one_overshoots else OVERLAP, f"{series.type.name} is"
@@ -118,40 +126,3 @@ def _a_factor_could_explain(evidence: Evidence, excess: Stretches) -> bool:
     if bandwidth_factor(evidence.options) is not None or not len(excess):
         return False
     return not above(0)(excess.value, excess.limit * SMPI_BANDWIDTH_FACTOR).any()
-
-
-def usage_is_traced(evidence: Evidence) -> bool:
-    return evidence.is_from_solver or is_on(evidence.options.get("tracing/uncategorized", "no"))
-
-
-def _no_usage(evidence: Evidence, noun: str) -> str:
-    remedy = "" if usage_is_traced(evidence) else "; trace with --cfg=tracing/uncategorized:yes"
-    return f"the trace shows no {noun} in use{remedy}"
-
-
-def _untraced_hosts(evidence: Evidence, traced: Set[str]) -> Iterator[tuple[str, str]]:
-    if isinstance(evidence.demand, Missing):
-        return
-    computing = dict.fromkeys(rank.host for rank in evidence.demand.ranks if rank.flops)
-    for host in computing:
-        if host not in traced:
-            yield host, "its ranks compute, and the trace has no speed_used for it"
-
-
-def _untraced_links(evidence: Evidence, traced: Set[str]) -> Iterator[tuple[str, str]]:
-    """Links that were used, or may have been, and whose usage the trace does not give."""
-    demand, inventory = evidence.demand, evidence.inventory
-    if isinstance(inventory, Missing):
-        return
-    if isinstance(demand, Missing):
-        # Our own trace has every link that the ranks could use.
-        used, maybe_used = set[str](), set() if evidence.is_from_solver else set(inventory.links)
-    else:
-        used = {link for pair in demand.loaded for link in inventory.routes.get(pair) or ()}
-        maybe_used = {link for route in inventory.routes.values() for link in route or ()}
-    # A link with a container and no usage was idle.
-    containers = {container.name for container in need(evidence.paje).hierarchy.containers}
-    for name in sorted((used | (maybe_used - containers)) - traced):
-        if name in inventory.links and not inventory.links[name].fatpipe:
-            verb = "cross" if name in used else "may cross"
-            yield name, f"messages {verb} it, and the trace has no usage for it"

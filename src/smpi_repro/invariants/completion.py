@@ -16,10 +16,7 @@ def completes(evidence: Evidence) -> Finding:
     execution = need(evidence.execution)
     if execution.completed:
         if execution.reached is None:
-            raise Unchecked(
-                "smpirun exited 0, but SimGrid never reported the end of the simulation, "
-                "as happens when a rank's host turns off"
-            )
+            raise Unchecked("smpirun exited 0, but SimGrid never reported the simulation's end")
         return Finding("holds")
     is_crash = execution.outcome == "crash"
     kind = without_particulars(execution.message) if is_crash else execution.outcome

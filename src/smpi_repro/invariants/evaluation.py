@@ -34,6 +34,8 @@ def evaluate(invariant: Invariant, evidence: Evidence) -> Finding:
 
 
 def _evaluate(invariant: Invariant, evidence: Evidence) -> Finding:
+    if evidence.interruption:
+        return Finding("unchecked", reason=evidence.interruption.reason)
     try:
         finding = invariant.check(evidence)
     except Unchecked as missing:

@@ -67,6 +67,8 @@ class Finding:
     unchecked_resources: Mapping[str, str] = field(default_factory=dict)  # with their reasons
     outcomes: Mapping[str, int] = field(default_factory=dict)  # of repeated replays
     relations: Mapping[str, RelationOutcome] = field(default_factory=dict)
+    # Unchecked, although there was something to check. Then there is no pass.
+    is_blind: bool = False
 
     def violations_on(self, resource: str | None) -> Sequence[Violation]:
         return self._by_resource.get(resource, ())
@@ -99,6 +101,7 @@ class Tally:
         self._assumptions: dict[str, None] = {}
         self._unchecked: dict[str, str] = {}
         self._gaps: list[str] = []
+        self._blind_spots: list[str] = []
 
     def checked(
         self, violations: Iterable[Violation] = (), count: int = 0, assuming: Sequence[str] = ()
@@ -120,16 +123,22 @@ class Tally:
         self._unchecked[resource] = reason
         self._gaps.append(f"{excerpt(resource)}: {reason}")
 
+    def is_blind_to(self, resource: str, reason: str) -> None:
+        """It was certainly in use, and nothing shows how much. This stops the case from passing."""
+        self._unchecked[resource] = reason
+        self._blind_spots.append(f"{excerpt(resource)}: {reason}")
+
     def finding(self, if_nothing_checked: str = "there is nothing to check") -> Finding:
         status, reason = self._status(if_nothing_checked)
         assumptions = tuple(self._assumptions)
-        return Finding(status, self._count, self._worst(), reason, assumptions, self._unchecked)
+        found = Finding(status, self._count, self._worst(), reason, assumptions, self._unchecked)
+        return replace(found, is_blind=status == "unchecked" and bool(self._blind_spots))
 
     def _status(self, if_nothing_checked: str) -> tuple[Status, str | None]:
         if self._count:
             return "violated" if self._certain else "suspected", None
-        if self._gaps:
-            first, *others = self._gaps
+        if gaps := self._blind_spots + self._gaps:
+            first, *others = gaps
             return "unchecked", f"{first} (and {len(others)} more)" if others else first
         if not self._anything_checked:
             return "unchecked", next(iter(self._unchecked.values()), if_nothing_checked)

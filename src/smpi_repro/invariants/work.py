@@ -11,9 +11,9 @@ from smpi_repro.case.options import is_on
 from smpi_repro.evidence.capacity import HOST
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, Unchecked, need
-from smpi_repro.invariants.capacity import usage_is_traced
 from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.untraced import usage_is_traced
 from smpi_repro.mpi.demand import RankDemand
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Series

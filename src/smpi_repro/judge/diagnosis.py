@@ -12,6 +12,7 @@ from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.simgrid import log
+from smpi_repro.simgrid.replayer import ReplayerUnavailable
 
 _MOST_NAMES = 200
 
@@ -24,7 +25,22 @@ def tracer_crashed(evidence: ReplayEvidence) -> bool:
     if log.corruption(execution.output):
         return False  # any change at all may move damage to memory out of sight
     untraced = evidence.workspace.untraced
-    return untraced.completed and untraced.reached is not None
+    if not untraced.completed or untraced.reached is None:
+        return False
+    try:
+        return evidence.from_solver().execution.completed  # or the first may have been luck
+    except ReplayerUnavailable:
+        return True
+
+
+def other_ending(evidence: ReplayEvidence) -> str | None:
+    """After a crash that is not the tracer's, how an untraced replay ends, if otherwise."""
+    if evidence.is_from_solver or evidence.execution.outcome != "crash":
+        return None
+    untraced = evidence.workspace.untraced
+    return (
+        None if evidence.execution.ends_like(untraced) else f"with tracing off: {untraced.ending}"
+    )
 
 
 def time_without_the_tracer(evidence: ReplayEvidence) -> float | None:

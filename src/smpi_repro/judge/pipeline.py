@@ -93,7 +93,7 @@ def note_the_ending(trial: Trial) -> None:
     evidence = trial.evidence
     if isinstance(evidence, ReplayEvidence):
         admission.refuse_mistyped_option(evidence)
-        trial.ending = Ending.of(evidence.execution)
+        trial.ending = Ending.of(evidence.execution, evidence.outages)
     if not isinstance(evidence.end_time, Missing):
         trial.ending = replace(trial.ending, simulated_time=evidence.end_time)
 
@@ -109,7 +109,7 @@ def name_the_causes(trial: Trial) -> None:
 
 def tell_tracer_from_solver(trial: Trial) -> None:
     evidence, effort = trial.evidence, trial.request.diagnose
-    if not isinstance(evidence, ReplayEvidence):
+    if not isinstance(evidence, ReplayEvidence) or evidence.interruption:
         return
     if effort is not Diagnose.WITH_PROBE and diagnosis.tracer_crashed(evidence):
         time = diagnosis.time_without_the_tracer(evidence)
@@ -117,6 +117,9 @@ def tell_tracer_from_solver(trial: Trial) -> None:
         trial.blame = replace(
             trial.blame, tracer_crashed=True, diagnosis=diagnosis.diagnose_crash(evidence)
         )
+    elif effort is not Diagnose.WITH_PROBE and (other := diagnosis.other_ending(evidence)):
+        trial.ending = replace(trial.ending, second_replay=other)
+        return
     elif effort is Diagnose.ALWAYS or Need.SOLVER in trial.selection.needs:
         trial.blame = replace(trial.blame, diagnosis=diagnosis.diagnose(evidence))
     else:
@@ -128,7 +131,12 @@ def tell_tracer_from_solver(trial: Trial) -> None:
 def give_the_verdict(trial: Trial) -> None:
     excused = wholly_known(trial.blame.causes) if trial.request.allow_known else set()
     trial.verdict, trial.reasons = decide(
-        trial.findings, trial.selection, trial.ending.outcome, excused, trial.blame.causes
+        trial.findings,
+        trial.selection,
+        trial.ending.outcome,
+        excused,
+        trial.blame.causes,
+        trial.ending.simulated_time,
     )
 
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from smpi_repro.base.errors import InputError, Problem, SmpiReproError
+from smpi_repro.evidence.missing import Missing
 from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding
 from smpi_repro.judge.causes import Cause
 
 if TYPE_CHECKING:
     from smpi_repro.case.manifest import Outcome, Tracer
+    from smpi_repro.simgrid.outages import Outage
     from smpi_repro.simgrid.smpirun import Execution
 
 FORMAT = 1  # of the JSON that holds results
@@ -49,9 +51,12 @@ class Ending:
     reached: float | None = None
     waiting: tuple[str, ...] = ()
     backtrace: str | None = None
+    outages: tuple[Outage, ...] = ()
+    second_replay: str | None = None  # how it ended, if it ended otherwise
 
     @staticmethod
-    def of(execution: Execution) -> Ending:
+    def of(execution: Execution, outages: Sequence[Outage] | Missing) -> Ending:
+        second = execution.differing_replay
         return Ending(
             command=execution.command,
             workarounds=execution.workarounds,
@@ -60,6 +65,8 @@ class Ending:
             reached=None if execution.completed else execution.reached,
             waiting=execution.waiting,
             backtrace=execution.backtrace,
+            outages=() if isinstance(outages, Missing) else tuple(outages),
+            second_replay=f"with more logging: {second.ending}" if second else None,
         )
 
 
@@ -80,6 +87,7 @@ class Filing:
     recurs: bool | None = None
     recurrence: str | None = None
     kept_in: str | None = None
+    script_ended: str | None = None  # how a bundle's own script did, if otherwise than the replay
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,9 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from smpi_repro.case.options import is_on
-from smpi_repro.evidence.missing import Missing
-from smpi_repro.invariants.capacity import host_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.registry import Invariant, Need, registered
 from smpi_repro.invariants.registry import named as invariant_named
@@ -68,8 +65,6 @@ def select_for_case(evidence: ReplayEvidence, request: Request) -> Selection:
 
     left_out = []
     if evidence.is_from_solver:
-        if evidence.execution.completed and _ranks_compute(evidence):
-            named.add(host_capacity.id)  # or nothing would show that they do
         left_out = [invariant for invariant in wanted if Need.FOREIGN_WRITER in invariant.needs]
     return Selection(
         chosen=[invariant for invariant in wanted if invariant not in left_out],
@@ -85,16 +80,6 @@ def _outlives_its_tracer(expectation: Expectation, evidence: ReplayEvidence) -> 
     if expectation.invariant == completes.id:
         return not evidence.execution.completed
     return not invariant_named(expectation.invariant).families
-
-
-def _ranks_compute(evidence: ReplayEvidence) -> bool:
-    demand = evidence.demand
-    is_simulated = is_on(evidence.options.get("smpi/simulate-computation", "yes"))
-    return (
-        is_simulated
-        and not isinstance(demand, Missing)
-        and any(rank.flops for rank in demand.ranks)
-    )
 
 
 def _defaults(evidence: ReplayEvidence, required: set[str]) -> set[str]:

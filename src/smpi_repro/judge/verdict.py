@@ -26,6 +26,7 @@ def decide(
     outcome: Outcome | None,
     excused: Collection[str] = (),
     causes: Sequence[Cause] = (),
+    simulated_time: float | None = None,
 ) -> tuple[Verdict, tuple[str, ...]]:
     """The verdict, with its reasons. `excused` invariants may be violated unexpectedly."""
     pleas = [
@@ -34,11 +35,11 @@ def decide(
         for plea in _pleas(name, finding, selection, outcome, name in excused, causes)
     ]
     is_reproduced = any(verdict == "reproduced" for verdict, _ in pleas)
-    if not is_reproduced and _nothing_was_checked(findings, selection):
-        pleas.append(("inconclusive", "nothing could be checked"))
+    if not pleas:
+        pleas += [("inconclusive", gap) for gap in _gaps(findings, selection, simulated_time)]
     for verdict in EXIT_STATUS:
-        if reasons := tuple(reason for pleaded, reason in pleas if pleaded == verdict):
-            return verdict, reasons
+        if reasons := [reason for pleaded, reason in pleas if pleaded == verdict]:
+            return verdict, tuple(dict.fromkeys(reasons))
     if is_reproduced:
         return "reproduced", tuple(reason for _, reason in pleas if reason)
     return "pass", ()
@@ -80,7 +81,7 @@ def _pleas(
         case "suspected":
             yield "inconclusive", f"{name} is only suspected"
         case "unchecked" if is_required:
-            yield "inconclusive", f"{name} is unchecked: {finding.reason}"
+            yield "inconclusive", _is_unchecked(name, finding)
         case "error":
             yield "invalid", f"the invariant {name} is at fault: {finding.reason}"
 
@@ -95,6 +96,23 @@ def _sees_an_expected_bug(name: str, selection: Selection, causes: Sequence[Caus
         and all(expected.intersection(cause.invariants) for cause in its_causes)
         and bool(its_causes)
     )
+
+
+def _is_unchecked(name: str, finding: Finding) -> str:
+    return f"{name} is unchecked: {finding.reason}"
+
+
+def _gaps(
+    findings: Mapping[str, Finding], selection: Selection, simulated_time: float | None
+) -> Iterator[str]:
+    """Why there is too little evidence for a pass."""
+    blind = [_is_unchecked(name, found) for name, found in findings.items() if found.is_blind]
+    if completes.id in findings and simulated_time == 0:
+        yield "nothing was simulated: the replay ends at time 0"
+    elif blind:
+        yield from blind
+    elif _nothing_was_checked(findings, selection):
+        yield "nothing could be checked"
 
 
 def _nothing_was_checked(findings: Mapping[str, Finding], selection: Selection) -> bool:

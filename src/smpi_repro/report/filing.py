@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
+from smpi_repro.base.files import write_files
 from smpi_repro.case.archive import CASE_FOLDER, RESULT_FILE, pack
 from smpi_repro.case.model import Case, case_from_files
 from smpi_repro.case.staging import stage
@@ -29,8 +30,10 @@ from smpi_repro.simgrid import nix
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.log import without_addresses
 from smpi_repro.simgrid.script import rerun_files
+from smpi_repro.simgrid.smpirun import execute_script
 
 _LARGEST_BUNDLED_TRACE = 5_000_000  # bytes; a rerun writes it again
+_SCRIPT = "reproduce.sh"
 _RERUN = "smpi-repro run BUNDLE    # or, unpacked and with only SimGrid: sh reproduce.sh"
 
 
@@ -98,24 +101,37 @@ def bundle(
     # The bundle's own copy is replayed, so the result names its files and none of the user's.
     own_copy = replace(case_from_files(CASE_FOLDER, stage(case)), mends=case.mends)
     with _replayed(own_copy, build, request, on_progress) as (result, evidence):
+        result = replace(result, script_ended=_other_ending_of_the_script(evidence))
         files = _bundled_files(result, evidence, request)
     return replace(result, case=case.name), pack(files, as_zip=out.suffix == ".zip")
+
+
+def _case_and_script(evidence: ReplayEvidence) -> dict[str, bytes]:
+    workspace = evidence.workspace
+    script = rerun_files(
+        evidence.execution,
+        workspace.build.name,
+        name=_SCRIPT,
+        folder=CASE_FOLDER,
+        workarounds=evidence.case.manifest.workarounds,
+    )
+    return {f"{CASE_FOLDER}/{name}": content for name, content in workspace.inputs.items()} | script
+
+
+def _other_ending_of_the_script(evidence: ReplayEvidence) -> str | None:
+    """A maintainer runs the script, not us, so a report must not promise what it does not show."""
+    workspace, folder = evidence.workspace, evidence.workspace.folder / "bundle"
+    write_files(folder, _case_and_script(evidence))
+    execution = execute_script(workspace.build, folder / _SCRIPT, workspace.launch)
+    return None if evidence.execution.ends_like(execution) else execution.ending
 
 
 def _bundled_files(result: Result, evidence: ReplayEvidence, request: Request) -> dict[str, bytes]:
     inputs, build = evidence.workspace.inputs, evidence.workspace.build
     environment = describe_environment(result.simgrid, result.command)
     page = make_page(result, evidence, _true_trace(result, evidence, request), _RERUN, environment)
-    script = rerun_files(
-        evidence.execution,
-        build.name,
-        name="reproduce.sh",
-        folder=CASE_FOLDER,
-        workarounds=evidence.case.manifest.workarounds,
-    )
     files = {
-        **{f"{CASE_FOLDER}/{name}": content for name, content in inputs.items()},
-        **script,
+        **_case_and_script(evidence),
         **result.variant_files,
         RESULT_FILE: to_json([result]).encode(),
         "environment.json": json_document(environment=environment).encode(),

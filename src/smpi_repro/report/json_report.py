@@ -36,7 +36,7 @@ _OF_A_REPLAY = (
     "waiting",
     "backtrace",
 )
-_IF_SET = ("recurs", "recurrence", "kept_in")
+_IF_SET = ("recurs", "recurrence", "kept_in", "second_replay", "script_ended")
 
 
 def to_json(results: Iterable[Result]) -> str:
@@ -61,6 +61,7 @@ def _result(result: Result) -> dict[str, object]:
     return {
         **{name: getattr(result, name) for name in names},
         **{name: getattr(result, name) for name in _IF_SET if getattr(result, name) is not None},
+        **({"outages": [asdict(outage) for outage in result.outages]} if result.outages else {}),
         "problems": [asdict(problem) for problem in result.problems],
         "causes": [_cause(cause) for cause in result.causes],
         "invariants": {name: _finding(finding) for name, finding in result.invariants.items()},

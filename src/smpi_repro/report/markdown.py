@@ -59,6 +59,11 @@ def _summary(result: Result) -> Iterator[str]:
         "and runs this in `case/`:"
     )
     yield _block(result.command or "", "sh")
+    if result.script_ended:
+        yield (
+            "**When it was tried, that script ended otherwise than the replay described here:** "
+            f"{_text(result.script_ended)}."
+        )
     yield (
         "`nix-shell` there gives this release of SimGrid, "
         "and `smpi-repro run BUNDLE` repeats the checks."

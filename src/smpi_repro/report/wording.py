@@ -116,6 +116,8 @@ def remarks(result: Result) -> Iterator[tuple[str, str]]:
     if result.left_out:
         why = "on the solver's trace they would test only our own writer"
         yield "left out", f"{', '.join(result.left_out)}: {why}"
+    if result.second_replay:
+        yield "a second replay ended otherwise", result.second_replay
     if result.workarounds:
         yield "workarounds", ", ".join(result.workarounds)
     if result.mends:

@@ -3,33 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from smpi_repro.mpi.actions import RankTrace
 from smpi_repro.mpi.waiting import describe_wait
 from smpi_repro.simgrid import log
 from smpi_repro.simgrid.builds import Build
-from smpi_repro.simgrid.smpirun import Launch, execute
+from smpi_repro.simgrid.smpirun import Execution, Launch, execute
 
 _NEVER_LOGGED = ("init", "finalize")
 
 
-def who_waits(build: Build, folder: Path, launch: Launch, traces: Sequence[RankTrace]) -> list[str]:
-    """Replay again, logging each action as it ends. A rank is blocked in the first not logged."""
+def with_waiting_ranks(
+    first: Execution, build: Build, folder: Path, launch: Launch, traces: Sequence[RankTrace]
+) -> Execution:
+    """Which ranks are blocked is in the replay's own log. Where, takes a second replay.
+
+    That one logs each action as it ends, and counts only if it is the same deadlock.
+    """
+    blocked = [rank for rank in log.blocked_ranks(first.output) if rank < len(traces)]
     verbose = launch.untraced("--log=smpi_replay.thres:verbose", "--log=replay.thres:verbose")
-    output = execute(build, folder, verbose).output
-    progress, deadlock, report = output.partition("Deadlock")
-    built_without_verbose_log = "/VERBOSE]" not in progress and len(traces) > 1
-    if not deadlock or built_without_verbose_log:
-        return []
-    logged = log.finished_actions(progress)
-    waits = []
-    for rank, trace in enumerate(traces):
-        finished = _finished_actions(trace, logged[rank])
-        has_exited = finished == len(trace.actions) and f"({rank}@" not in report
-        if not has_exited and (wait := describe_wait(rank, trace, finished)):
-            waits.append(wait)
-    return waits
+    second = execute(build, folder, verbose)
+    is_the_same = first.ends_like(second)
+    # SimGrid can be built without its verbose log.
+    has_positions = is_the_same and ("/VERBOSE]" in second.output or len(traces) == 1)
+    logged = log.finished_actions(second.output.partition("Deadlock")[0])
+
+    def wait_of(rank: int) -> str:
+        finished = _finished_actions(traces[rank], logged[rank])
+        wait = describe_wait(rank, traces[rank], finished) if has_positions else None
+        return wait or f"rank {rank} is blocked"
+
+    differing = None if is_the_same else second
+    return replace(first, waiting=tuple(map(wait_of, blocked)), differing_replay=differing)
 
 
 def _finished_actions(trace: RankTrace, logged: int) -> int:

@@ -101,6 +101,12 @@ def is_deadlock(output: str) -> bool:
     return bool(re.search(r"CRITICAL\] Oops ?! Deadlock", output))
 
 
+def blocked_ranks(output: str) -> list[int]:
+    """Those that SimGrid lists after a deadlock, each as "(RANK@HOST)"."""
+    _, _, report = output.partition("Deadlock")
+    return sorted(set(map(int, re.findall(r" \((\d+)@", report))))
+
+
 def ranks_started(output: str) -> bool:
     """SMPI remarks on smpi/host-speed once the platform is loaded."""
     return "You did not set the power of the host" in output

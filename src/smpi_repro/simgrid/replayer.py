@@ -17,6 +17,7 @@ from smpi_repro.case.options import is_l07
 from smpi_repro.mpi.actions import SIGNATURES
 from smpi_repro.simgrid import dialect, machine
 from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.outages import SWITCHES_FILE
 from smpi_repro.simgrid.smpirun import Execution, Launch, environment, execute
 
 SOURCES = Path(__file__).with_name("native")
@@ -64,12 +65,14 @@ def replay_from_solver(
     options: Mapping[str, str],
     *,
     whole_platform: bool = False,
+    note_switches: bool = False,
 ) -> Execution:
     """Write SOLVER_FILE in `folder`. `options` are all that apply, the platform's included."""
     (folder / "tmp").mkdir(exist_ok=True)
     # smpirun splits paths at spaces, and the cache's may have some.
     shutil.copy(compiled(build), folder / "tmp/replayer")
     variables = settings(build, options, whole_platform=whole_platform)
+    variables["SMPI_REPRO_SWITCHES"] = SWITCHES_FILE if note_switches else ""
     own_launch = replace(launch.untraced(*OPTIONS, "./tmp/replayer"), variables=variables)
     execution = execute(build, folder, own_launch)
     if execution.status == _CANNOT_WRITE:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import MachineFault
+from smpi_repro.base.errors import MachineFault, listed
 from smpi_repro.base.processes import process_group
 from smpi_repro.case.options import is_l07
 from smpi_repro.simgrid import dialect, log, machine
@@ -82,10 +82,31 @@ class Execution:
     reached: float | None = None  # the simulated time at the end, or at the last sign of life
     backtrace: str | None = None
     waiting: tuple[str, ...] = ()  # in a deadlock, what each blocked rank waits for
+    differing_replay: Execution | None = None  # made to find that out, and ended otherwise
 
     @property
     def completed(self) -> bool:
         return self.outcome == "completed"
+
+    def ends_like(self, other: Execution) -> bool:
+        if self.outcome != other.outcome:
+            return False
+        if self.outcome == "timeout":
+            return True  # how far it gets depends on the machine
+        if self.outcome == "crash":
+            return log.without_particulars(self.message) == log.without_particulars(other.message)
+        same_ranks = log.blocked_ranks(self.output) == log.blocked_ranks(other.output)
+        return same_ranks and self.reached == other.reached
+
+    @property
+    def ending(self) -> str:
+        """How it ended, in a few words."""
+        if self.outcome == "deadlock":
+            ranks = listed(list(map(str, log.blocked_ranks(self.output))), 8)
+            return f"{self.message}; blocked ranks: {ranks}"
+        if self.completed and self.reached is not None:
+            return f"completed at {self.reached:g} s"
+        return self.message or "exited 0 before its last rank had ended"
 
     @property
     def command(self) -> str:
@@ -161,6 +182,24 @@ def _attempt(build: Build, folder: Path, launch: Launch, workarounds: list[str])
         variables=launch.variables,
         on_glance=launch.on_glance,
     )
+    return _ended(watched, arguments, workarounds, folder, launch)
+
+
+def execute_script(build: Build, script: Path, launch: Launch) -> Execution:
+    """Run a script that we have just written, with `sh` as its reader would."""
+    variables = environment() | {"SMPIRUN": str(build.smpirun), "TMPDIR": "."}
+    with process_group(["sh", script.name], cwd=script.parent, env=variables) as process:
+        watched = watch(process, launch.limits)
+    return _ended(watched, _arguments(build, launch), [], script.parent, launch)
+
+
+def _ended(
+    watched: Watched,
+    arguments: tuple[str, ...],
+    workarounds: Sequence[str],
+    folder: Path,
+    launch: Launch,
+) -> Execution:
     crashed = Execution(
         arguments,
         tuple(workarounds),

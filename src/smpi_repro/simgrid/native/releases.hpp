@@ -55,6 +55,20 @@ void on_bandwidth_change(Callback callback, Older) {
   Link::on_bandwidth_change.connect(callback);
 }
 
+// For a host or a link that turns off or on.
+template <class Resource, class Callback>
+auto on_switch(Callback callback, Newest) -> decltype(Resource::on_onoff_cb(callback)) {
+  Resource::on_onoff_cb(callback);
+}
+template <class Resource, class Callback>
+auto on_switch(Callback callback, Older) -> decltype(Resource::on_state_change_cb(callback)) {
+  Resource::on_state_change_cb(callback);
+}
+template <class Resource, class Callback>
+void on_switch(Callback callback, Oldest) {
+  Resource::on_state_change.connect(callback);
+}
+
 template <class Link>
 auto load(Link* link, Newest) -> decltype(link->get_load()) {
   return link->get_load();

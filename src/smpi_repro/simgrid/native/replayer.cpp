@@ -7,6 +7,7 @@
 #include "rank.hpp"
 #include "releases.hpp"
 #include "resources.hpp"
+#include "switches.hpp"
 
 #include <smpi/smpi.h>
 #include <xbt/replay.hpp>
@@ -111,6 +112,9 @@ struct Membership {
   ~Membership() { tracer.remove_rank(number); }
 };
 
+// Made as the program is loaded, since a host may turn off before any rank has started.
+Switches& switches = *new Switches(setting("SWITCHES"));
+
 } // namespace
 
 int main(int, char* argv[]) {
@@ -125,5 +129,6 @@ int main(int, char* argv[]) {
     xbt_replay_set_tracefile(shared_trace);
   smpi_replay_main(member.number, argv[1]);
   member.rank.complete_all();
+  switches.rank_ended(member.number);
   return 0;
 }

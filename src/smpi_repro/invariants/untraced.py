@@ -1,0 +1,80 @@
+"""Hosts and links that were in use, and whose usage the trace leaves out."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+
+from smpi_repro.case.options import is_on
+from smpi_repro.evidence.capacity import HOST, KINDS, LINK, ResourceKind
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing, need
+from smpi_repro.invariants.finding import Tally
+from smpi_repro.mpi.actions import COLLECTIVES
+
+
+def usage_is_traced(evidence: Evidence) -> bool:
+    return evidence.is_from_solver or is_on(evidence.options.get("tracing/uncategorized", "no"))
+
+
+def no_usage(evidence: Evidence, noun: str) -> str:
+    return f"the trace shows no {noun} in use{_remedy(evidence)}"
+
+
+def usage_left_out(evidence: Evidence) -> list[ResourceKind]:
+    """If the trace shows nothing at all in use, the kinds of resource that it should."""
+    demand, trace = evidence.demand, need(evidence.paje)
+    usage = (series for kind in KINDS for series in trace.series("variables", kind.usage))
+    if any(series.value.any() for series in usage):
+        return []
+    if isinstance(demand, Missing):
+        # Whoever gives a platform with a trace asks about its capacities.
+        return [] if isinstance(evidence.inventory, Missing) else list(KINDS)
+    kinds = [HOST] if _computing_hosts(evidence) else []
+    if demand.messages or (demand.actions & COLLECTIVES and len(demand.ranks) > 1):
+        kinds.append(LINK)
+    return kinds
+
+
+def tally_untraced(evidence: Evidence, kind: ResourceKind, traced: Set[str], tally: Tally) -> None:
+    if kind is LINK:
+        _tally_links(evidence, traced, tally)
+        return
+    reason = f"its ranks compute, and the trace has no speed_used for it{_remedy(evidence)}"
+    for host in _computing_hosts(evidence):
+        if host not in traced:
+            tally.is_blind_to(host, reason)
+
+
+def _remedy(evidence: Evidence) -> str:
+    if usage_is_traced(evidence) or not evidence.is_from_simgrid:
+        return ""
+    return "; trace with --cfg=tracing/uncategorized:yes"
+
+
+def _computing_hosts(evidence: Evidence) -> list[str]:
+    is_simulated = is_on(evidence.options.get("smpi/simulate-computation", "yes"))
+    if isinstance(evidence.demand, Missing) or not is_simulated:
+        return []
+    return list(dict.fromkeys(rank.host for rank in evidence.demand.ranks if rank.flops))
+
+
+def _tally_links(evidence: Evidence, traced: Set[str], tally: Tally) -> None:
+    demand, inventory = evidence.demand, evidence.inventory
+    if isinstance(inventory, Missing) or evidence.options.get("network/model") == "Constant":
+        return
+    if isinstance(demand, Missing):
+        # Our own trace has every link that the ranks could use.
+        used, maybe_used = set[str](), set() if evidence.is_from_solver else set(inventory.links)
+    else:
+        used = {link for pair in demand.loaded for link in inventory.routes.get(pair) or ()}
+        maybe_used = {link for route in inventory.routes.values() for link in route or ()}
+    # A link with a container and no usage was idle.
+    containers = {container.name for container in need(evidence.paje).hierarchy.containers}
+    lack = f"the trace has no usage for it{_remedy(evidence)}"
+    for name in sorted((used | (maybe_used - containers)) - traced):
+        if name not in inventory.links or inventory.links[name].fatpipe:
+            continue
+        if name in used:
+            tally.is_blind_to(name, f"messages cross it, and {lack}")
+        else:
+            tally.lacks_evidence(name, f"messages may cross it, and {lack}")

@@ -1,0 +1,92 @@
+"""Hosts and links that a state profile turned off, and the ranks that were lost with them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from packaging.version import Version
+
+from smpi_repro.base.errors import excerpt, listed
+from smpi_repro.base.units import quantity
+from smpi_repro.simgrid.builds import Build
+
+SWITCHES_FILE = "switches.txt"
+
+_FIRST_TO_ABORT_ON_A_LOST_MESSAGE = Version("3.28")
+_MOST_RANKS, _MOST_OUTAGES = 8, 4
+
+
+@dataclass(frozen=True)
+class Outage:
+    kind: Literal["host", "link"]
+    resource: str
+    time: float
+    ranks: tuple[int, ...] = ()  # those that a host took with it
+
+    def __str__(self) -> str:
+        when = f"{self.kind} {excerpt(self.resource)} turned off at {quantity(self.time, 's')}"
+        if self.kind == "link":
+            return f"{when}, and the ranks' messages need it"
+        noun = "rank" if len(self.ranks) == 1 else "ranks"
+        return f"{when} and took {noun} {listed(list(map(str, self.ranks)), _MOST_RANKS)} with it"
+
+
+def describe_outages(outages: Sequence[Outage]) -> str:
+    sentences = [str(outage) for outage in outages[:_MOST_OUTAGES]]
+    if len(outages) > _MOST_OUTAGES:
+        sentences.append(f"and {len(outages) - _MOST_OUTAGES:,} more")
+    return "; ".join(sentences)
+
+
+class _Switch(NamedTuple):
+    """A line of native/switches.hpp. A rank that is "off" has reached its end."""
+
+    time: float
+    kind: str
+    is_on: bool
+    name: str
+
+
+def read_outages(
+    folder: Path, build: Build, hosts: Sequence[str], needed_links: Set[str], *, completed: bool
+) -> list[Outage]:
+    """Those that broke into our replayer's replay in `folder`. `hosts` has each rank's."""
+    switches = list(_switches(folder / SWITCHES_FILE))
+    outages = list(_of_hosts(switches, hosts))
+    of_links = [found for found in switches if found.kind == "link" and found.name in needed_links]
+    if build.version < _FIRST_TO_ABORT_ON_A_LOST_MESSAGE:
+        # Nothing tells whether a message was lost, so the first that may have been counts.
+        outages += _links_off(reversed([found for found in of_links if not found.is_on]))
+    elif not completed:
+        outages += _links_off(of_links)
+    return sorted(outages, key=lambda outage: outage.time)
+
+
+def _switches(path: Path) -> Iterator[_Switch]:
+    if not path.exists():
+        return  # SimGrid stopped before it loaded our replayer
+    with path.open(encoding="utf-8", errors="replace") as lines:
+        for line in lines:
+            time, kind, state, name = line.rstrip("\n").split(" ", 3)
+            yield _Switch(float(time), kind, state == "1", name)
+
+
+def _of_hosts(switches: Sequence[_Switch], hosts: Sequence[str]) -> Iterator[Outage]:
+    running: dict[str, set[int]] = defaultdict(set)
+    for rank, host in enumerate(hosts):
+        running[host].add(rank)
+    for time, kind, is_on, name in switches:
+        if kind == "rank":
+            running[hosts[int(name)]].discard(int(name))
+        elif kind == "host" and not is_on and (lost := running.pop(name, None)):
+            yield Outage("host", name, time, tuple(sorted(lost)))
+
+
+def _links_off(switches: Iterable[_Switch]) -> list[Outage]:
+    """Those that are off after the last of these switches."""
+    last = {switch.name: switch for switch in switches}
+    return [Outage("link", name, switch.time) for name, switch in last.items() if not switch.is_on]
