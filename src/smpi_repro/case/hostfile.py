@@ -13,13 +13,15 @@ from smpi_repro.case.reading import Reader
 
 # Each starts at a word or a sign, never within a run of blanks, which would be quadratic.
 _COUNT_SIGN = re.compile(r":|(?<=\s)slots\s*=")
-_MAXIMUM = re.compile(r"(?<=\s)max[-_]slots\s*=\s*\d+")
+_MAXIMUM = re.compile(r"(?<=\s)max[-_]slots\s*=\s*([0-9]{1,9})\b")
 
 
 @dataclass(frozen=True, slots=True)
 class Slot:
     host: str
     line: int
+    is_counted: bool = False  # the line gives a number of slots
+    maximum: int | None = None  # Open MPI's max_slots
 
 
 def read_hostfile(name: str, reader: Reader, platform: Platform | None = None) -> list[Slot]:
@@ -28,7 +30,9 @@ def read_hostfile(name: str, reader: Reader, platform: Platform | None = None) -
     slots: list[Slot] = []
     all_readable = True
     for line, text in reader.lines(name, encoding):
-        host, count = _host_and_count(text, declared)
+        maximum = int(found[1]) if (found := _MAXIMUM.search(text)) else None
+        # Open MPI's slots default to max_slots.
+        host, count = _host_and_count(text, declared, default=str(maximum or 1))
         if host != text:
             reader.repaired(name, "slot counts")
         if not re.fullmatch(r"[0-9]+", count):
@@ -42,24 +46,24 @@ def read_hostfile(name: str, reader: Reader, platform: Platform | None = None) -
             )
             raise refusal(reader.shown(name), line, message)
         else:
-            slots += [Slot(host, line)] * int(count)
+            slots += [Slot(host, line, is_counted=host != text, maximum=maximum)] * int(count)
     if all_readable and not slots:
         message = "the hostfile has no slot; name each rank's host on a line of its own"
         reader.error("hostfile", name, 1, message)
     return slots
 
 
-def _host_and_count(line: str, declared: Collection[str]) -> tuple[str, str]:
+def _host_and_count(line: str, declared: Collection[str], default: str) -> tuple[str, str]:
     """From `a`, `a:4` or `a slots=4 max_slots=8`. A declared name may itself look like `a:4`."""
     text = _MAXIMUM.sub("", line).rstrip()
     if text in declared:
-        return text, "1"
+        return text, default
     host, _, count = text.rpartition(":")
     if host in declared:
         return host, count.strip()
     if sign := _COUNT_SIGN.search(text):
         return text[: sign.start()].rstrip(), text[sign.end() :].strip()
-    return text, "1"
+    return text, default
 
 
 def hostfile_text(hosts: Sequence[str]) -> str:

@@ -1,14 +1,14 @@
-"""Slurm's node lists, such as `n[01-03,7],gpu[1-2]-ib`.
+"""Slurm's node lists, such as `n[01-03,7],gpu[1-2]-ib,login*2`.
 
-The order written and any repeats are kept, since they place the ranks. ClusterShell's NodeSet
-keeps neither, and python-hostlist is under the GPL.
+The order written and any repeats are kept, since `-m arbitrary` follows them. ClusterShell's
+NodeSet keeps neither, and python-hostlist is under the GPL.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from itertools import islice, product
+from collections.abc import Iterable, Iterator
+from itertools import islice, product, repeat
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
 from smpi_repro.case import limits
@@ -32,12 +32,25 @@ def expand_nodelist(nodelist: str) -> list[str]:
 
 def _hosts(nodelist: str) -> Iterator[str]:
     for pattern in _PATTERN.findall(nodelist):
+        repeated = re.fullmatch(r"(.+)\*([0-9]{1,9})", pattern)
+        names, times = (repeated[1], max(int(repeated[2]), 1)) if repeated else (pattern, 1)
         # `gpu[1-2]-ib` gives the choices ["gpu"], ["1", "2"] and ["-ib"].
         choices = [
             _numbers(piece[1:-1]) if piece.startswith("[") else [piece]
-            for piece in re.split(f"({_BRACKETS})", pattern)
+            for piece in re.split(f"({_BRACKETS})", names)
         ]
-        yield from map("".join, product(*choices))
+        for pieces in product(*choices):
+            yield from repeat("".join(pieces), times)
+
+
+def in_slurms_order(hosts: Iterable[str]) -> list[str]:
+    """Each once, by name and then by number: n2 comes before n10."""
+
+    def key(host: str) -> list[tuple[int, str]]:
+        pieces = re.split(r"([0-9]+)", host)
+        return [(len(piece) if piece.isdigit() else 0, piece) for piece in pieces]
+
+    return sorted(set(hosts), key=key)
 
 
 def _numbers(ranges: str) -> list[str]:

@@ -8,10 +8,13 @@ from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
 from smpi_repro.base.files import require_unused_folder, write_new_folder
-from smpi_repro.case.deployment import deployment_of, options_of
+from smpi_repro.case.deployment import deployment_of
+from smpi_repro.case.launch_settings import options_of
 from smpi_repro.case.launcher import CommandLine, parse_command
+from smpi_repro.case.launcher_options import Meaning
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.model import Case, load_case
+from smpi_repro.case.placement import place
 from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import fetch_from
 from smpi_repro.case.staging import case_files, platform_files
@@ -37,7 +40,8 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     case = _read(platform, traces, deployment.ranks)
     if case.problems or not case.platform:
         raise InputError(*case.problems)
-    hosts = deployment.slots or _default_hosts(case.platform)[: case.ranks]
+    spare_hosts = [] if deployment.slots else _default_hosts(case.platform)
+    placement = place(deployment, case.ranks, spare_hosts)
     if "host/model" not in config and "host/model" not in case.platform.config:
         config["host/model"] = "default"
         notes.append(
@@ -45,13 +49,13 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
         )
     manifest = Manifest(title="Imported from a command line", ranks=case.ranks, config=config)
     originals = [case.originals[name] for name in dict.fromkeys(case.trace_files)]
-    write_new_folder(folder, case_files(manifest, platform_files(case), hosts, originals))
-    return [*line.notes, *notes]
+    write_new_folder(folder, case_files(manifest, platform_files(case), placement.hosts, originals))
+    return [*line.notes, *notes, *placement.notes]
 
 
 def _input_files(line: CommandLine) -> tuple[str, str]:
     """The trace list and the platform."""
-    traces, platform = line.last("replay"), line.last("platform")
+    traces, platform = line.last(Meaning.REPLAY), line.last(Meaning.PLATFORM)
     if not traces:
         raise SmpiReproError(
             "the command has no -replay LIST; for an MPI program, use `smpi-repro record`"

@@ -16,11 +16,14 @@ from smpi_repro.base.files import (
     write_new_folder,
 )
 from smpi_repro.case import star
-from smpi_repro.case.deployment import Deployment, deployment_of, options_of
+from smpi_repro.case.deployment import Deployment, deployment_of
 from smpi_repro.case.hostfile import hostfile_text
+from smpi_repro.case.launch_settings import options_of, variables_of
 from smpi_repro.case.launcher import parse_command
+from smpi_repro.case.launcher_options import Meaning
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.model import case_from_files
+from smpi_repro.case.placement import Placement, place
 from smpi_repro.case.platform import Platform, read_platform, read_platform_file
 from smpi_repro.case.reading import Reader
 from smpi_repro.case.staging import case_files
@@ -55,13 +58,14 @@ def record(
 ) -> Recording:
     require_unused_folder(folder)
     line = parse_command(words)
-    if line.last("replay") or not line.program:
+    if line.last(Meaning.REPLAY) or not line.program:
         raise SmpiReproError(
             "the command names no program; for a replay's command line, use `smpi-repro import`"
         )
     program, arguments = _program(line.program[0]), line.program[1:]
     deployment = deployment_of(line)
     config, notes = options_of(line)
+    variables, variable_notes = variables_of(line)
     if deployment.ranks is None:
         raise SmpiReproError(
             "how many ranks? The command, the allocation and a hostfile do not say; "
@@ -75,17 +79,21 @@ def record(
     }
     options["smpi/host-speed"] = speed
 
-    if given_platform := platform_path or line.last("platform"):
-        platform, slots = _on_given_platform(Path(given_platform), deployment, build)
+    if given_platform := platform_path or line.last(Meaning.PLATFORM):
+        platform, placement = _on_given_platform(
+            Path(given_platform), deployment, deployment.ranks, build
+        )
     else:
-        platform, slots = _on_star(deployment, deployment.ranks)
+        platform, placement = _on_star(deployment, deployment.ranks)
         config = star.OPTIONS | config
-    hosts = [slots[rank % len(slots)] for rank in range(deployment.ranks)]
+    hosts = placement.hosts
     platform_files = {"platform.xml": platform.text, **platform.attachments}
     with scratch_folder() as scratch:
         write_files(scratch, {**platform_files, "hostfile": hostfile_text(hosts).encode()})
         command: list[Path | str] = [program, *arguments]
-        traces, output = record_program(build, scratch, command, len(hosts), options, timeout)
+        traces, output = record_program(
+            build, scratch, command, len(hosts), options, timeout, variables
+        )
 
     title = f"Recorded from {' '.join([program.name, *arguments])} on {len(hosts)} ranks"
     files = case_files(Manifest(title=title, config=config), platform_files, hosts, traces)
@@ -94,6 +102,8 @@ def record(
     warnings = [
         *line.notes,
         *notes,
+        *variable_notes,
+        *placement.notes,
         f"flops are this machine's compute times at smpi/host-speed:{speed}, "
         "so they vary between recordings",
         *_unfaithful_calls(program.read_bytes()),
@@ -115,32 +125,30 @@ def _program(name: str) -> Path:
     return path.absolute()
 
 
-def _on_star(deployment: Deployment, ranks: int) -> tuple[Platform, list[str]]:
-    """A platform made for the command's hosts, and the slots on it."""
-    per_node = deployment.per_node or 1
-    slots = deployment.slots or [f"node-{rank // per_node}" for rank in range(ranks)]
-    text = star.star_platform(list(dict.fromkeys(slots)))
+def _on_star(deployment: Deployment, ranks: int) -> tuple[Platform, Placement]:
+    """A platform made for the command's hosts, and the ranks on it."""
+    placement = place(deployment, ranks, [f"node-{number}" for number in range(ranks)])
+    text = star.star_platform(list(dict.fromkeys(placement.hosts)))
     reader = Reader("", {"platform.xml": text}.get)
     reader.find(["platform.xml"])
-    return read_platform("platform.xml", reader), slots
+    return read_platform("platform.xml", reader), placement
 
 
 def _on_given_platform(
-    path: Path, deployment: Deployment, build: Build
-) -> tuple[Platform, list[str]]:
-    """The platform, and the slots on it: the command's, or else all its hosts."""
+    path: Path, deployment: Deployment, ranks: int, build: Build
+) -> tuple[Platform, Placement]:
+    """The platform, and the ranks on the command's hosts, or else on the platform's."""
     platform = read_platform_file(path)
     inventory = take_inventory(build, platform)
-    known = list(inventory.hosts) if inventory else deployment.slots
-    per_node = deployment.per_node or 1
-    slots = deployment.slots or [host for host in known for _ in range(per_node)]
-    if not slots:
+    known = sorted(inventory.hosts) if inventory else [slot.host for slot in deployment.slots]
+    if not known:
         raise SmpiReproError(f"found no host in {path}; name the hosts with -hostfile")
-    if unknown := set(slots) - set(known):
+    placement = place(deployment, ranks, known)
+    if unknown := set(placement.hosts) - set(known):
         host = min(unknown)
         remedy = suggestion(host, known, "name its own")
         raise SmpiReproError(f"{path} has no host {excerpt(host)}; {remedy}")
-    return platform, slots
+    return platform, placement
 
 
 def _unfaithful_calls(code: bytes) -> Iterator[str]:

@@ -22,6 +22,7 @@ def record_program(
     ranks: int,
     options: Mapping[str, str],
     timeout: float,
+    variables: Mapping[str, str],
 ) -> tuple[list[bytes], str]:
     """Each rank's trace, and the program's output. `folder` has platform.xml and hostfile.
 
@@ -54,7 +55,11 @@ def record_program(
         *arguments,
     ]
     watched = run_smpirun(
-        build, smpirun, Limits(timeout), folder=None, variables={"TMPDIR": str(folder / "tmp")}
+        build,
+        smpirun,
+        Limits(timeout),
+        folder=None,
+        variables={**variables, "TMPDIR": str(folder / "tmp")},
     )
     if watched.exceeded:
         remedy = "raise --timeout" if watched.exceeded == "time" else "record a smaller run"
