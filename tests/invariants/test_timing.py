@@ -53,6 +53,11 @@ def test_the_tolerance_on_the_time(tolerance, events, precision, slack, share, s
     assert finding.status == status
 
 
+@pytest.mark.parametrize(("own", "general", "status"), [(0.02, 0, "holds"), (0, 0.02, "violated")])
+def test_a_tolerance_for_the_time_alone_comes_first(own, general, status):
+    assert timed(4.04, simulated_time=4, time_tolerance=own, tolerance=general).status == status
+
+
 def test_exactly_half_a_digit_is_within_the_tolerance():
     assert timed(5e-7, simulated_time=0).status == "holds"
 

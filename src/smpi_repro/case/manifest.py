@@ -98,6 +98,7 @@ class Manifest(_Table):
     ignore: list[str] = []
     simulated_time: Annotated[float, Field(ge=0)] | None = None
     tolerance: Annotated[float, Field(ge=0, lt=1)] = 1e-4
+    time_tolerance: Annotated[float, Field(ge=0)] | None = None  # None: as `tolerance`
     verbatim: bool = False
     workarounds: bool = True
     tracer: Tracer = "simgrid"

@@ -30,7 +30,8 @@ def simulated_time(evidence: Evidence) -> Finding:
 
 
 def is_stated_time(evidence: Evidence, time: float) -> bool:
-    stated, tolerance = _stated_time(evidence), need(evidence.case).manifest.tolerance
+    stated, manifest = _stated_time(evidence), need(evidence.case).manifest
+    tolerance = manifest.tolerance if manifest.time_tolerance is None else manifest.time_tolerance
     last_digit = _LAST_DIGIT_OF_THE_LOG
     if not isinstance(evidence.paje, Missing):
         last_digit = min(last_digit, evidence.tick)

@@ -137,6 +137,7 @@ def _files(variant: Variant, due: float) -> dict[str, bytes]:
         title=f"A variant, {variant.change}",
         invariants=[simulated_time.id],
         simulated_time=due,
+        time_tolerance=None,
         ignore=[],
         expect=[],
     )
