@@ -16,8 +16,8 @@ if headers.resolve() != Path("/usr/include"):
     strict += ["-isystem", headers]
 
 commands = [
-    ["clang-format", "--dry-run", "--Werror", *programs, *replayer.SOURCES.iterdir()],
-    [build.tool("smpicxx"), *strict, *replayer.COMPILER_FLAGS, replayer.SOURCES / "replayer.cpp"],
+    ["clang-format", "--dry-run", "--Werror", *programs, *replayer.CODE.sources],
+    [build.tool("smpicxx"), *strict, *replayer.CODE.flags, replayer.CODE.main],
     *([build.tool("smpicc"), *strict, "-O2", program] for program in programs),
 ]
 sys.exit(max(subprocess.run(command).returncode for command in commands))

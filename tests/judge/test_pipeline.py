@@ -13,7 +13,7 @@ from smpi_repro.invariants import registry
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Ending
-from smpi_repro.simgrid.replayer import ReplayerUnavailable
+from smpi_repro.simgrid.native_code import CannotCompile
 
 BY_SIMGRID = b"#This file was generated using SimGrid-3.32.0\n"
 BY_US = b"# Written by smpi-repro from the solver of SimGrid 3.32\n"
@@ -119,7 +119,7 @@ def test_a_users_invariant_sees_a_files_extra_fields(tmp_path, monkeypatch):
 
 def test_with_no_replayer_an_allowed_crash_is_avoided_by_its_cure(monkeypatch):
     def refuse(*arguments, **options):
-        raise ReplayerUnavailable("no compiler")
+        raise CannotCompile("no compiler")
 
     monkeypatch.setattr(of_replay, "replay_from_solver", refuse)
     result = run_case(CASES / "default-cluster", allow_known=True)

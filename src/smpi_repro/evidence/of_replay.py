@@ -25,9 +25,10 @@ from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.deadlock import with_waiting_ranks
 from smpi_repro.simgrid.inventory import Inventory
+from smpi_repro.simgrid.native_code import CannotCompile
 from smpi_repro.simgrid.outages import Outage, read_outages
 from smpi_repro.simgrid.progress import ReplayProgress
-from smpi_repro.simgrid.replayer import SOLVER_FILE, ReplayerUnavailable, replay_from_solver
+from smpi_repro.simgrid.replayer import SOLVER_FILE, replay_from_solver
 from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, Launch, execute
 from smpi_repro.simgrid.watchdog import Limits
 
@@ -167,7 +168,7 @@ class ReplayEvidence(Evidence):
         own = self.from_solver()
         try:
             outages = need(own.outages)
-        except ReplayerUnavailable as error:
+        except CannotCompile as error:
             is_whole = first.completed and first.reached is not None
             return () if is_whole else Missing(f"a host or a link may have turned off; {error}")
         if first.completed or first.ends_like(own.execution):
@@ -313,7 +314,7 @@ class Probe(SolverEvidence):
             return Missing(f"the replay did not complete ({first.outcome})")
         try:
             own = self.execution
-        except ReplayerUnavailable as error:
+        except CannotCompile as error:
             return NoReplayer(str(error))
         if not own.completed:
             return Missing(f"our replay did not complete: {own.message}")

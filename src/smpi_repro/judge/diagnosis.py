@@ -12,7 +12,7 @@ from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.simgrid import log
-from smpi_repro.simgrid.replayer import ReplayerUnavailable
+from smpi_repro.simgrid.native_code import CannotCompile
 
 _MOST_NAMES = 200
 
@@ -29,7 +29,7 @@ def tracer_crashed(evidence: ReplayEvidence) -> bool:
         return False
     try:
         return evidence.from_solver().execution.completed  # or the first may have been luck
-    except ReplayerUnavailable:
+    except CannotCompile:
         return True
 
 

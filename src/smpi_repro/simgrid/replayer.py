@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import hashlib
-import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
-from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.base.files import atomic_output, cache_folder, locked, scratch_folder
-from smpi_repro.base.processes import capture
 from smpi_repro.case.options import is_l07
 from smpi_repro.mpi.actions import SIGNATURES
-from smpi_repro.simgrid import dialect, machine
+from smpi_repro.simgrid import dialect, machine, native_code
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.outages import SWITCHES_FILE
-from smpi_repro.simgrid.smpirun import Execution, Launch, environment, execute
+from smpi_repro.simgrid.smpirun import Execution, Launch, execute
 
-SOURCES = Path(__file__).with_name("native")
-COMPILER_FLAGS = ["-std=gnu++17", "-O2", "-DSMPI_NO_OVERRIDE_MALLOC"]
+CODE = native_code.NativeCode(
+    "replayer",
+    Path(__file__).with_name("native"),
+    ("-std=gnu++17", "-O2", "-DSMPI_NO_OVERRIDE_MALLOC"),
+)
 SOLVER_FILE = "solver.paje"
 MARKER = "# Written by smpi-repro from the solver of SimGrid"
 NO_HOST_LOAD = "with cpu/optim:TI SimGrid keeps no load for hosts; use cpu/optim:Lazy"
@@ -29,11 +26,6 @@ NO_HOST_LOAD = "with cpu/optim:TI SimGrid keeps no load for hosts; use cpu/optim
 _CANNOT_WRITE = 74  # the replayer's exit status
 # The ranks share one writer, so they may neither each have a copy of it nor run at the same time.
 OPTIONS = ["--cfg=smpi/privatization:no", "--cfg=contexts/nthreads:1"]
-_INSTALL_ONE = "install one, on Debian or Ubuntu with `sudo apt-get install g++`"
-
-
-class ReplayerUnavailable(SmpiReproError):
-    """This machine cannot build the replayer."""
 
 
 def hosts_have_a_load(options: Mapping[str, str]) -> bool:
@@ -115,57 +107,4 @@ def _comments(build: Build, options: Mapping[str, str]) -> str:
 
 
 def compiled(build: Build) -> Path:
-    """The replayer for this build, compiled into the cache unless it is there."""
-    program = cache_folder() / "replayers" / f"{build.id}-{_source_digest()}"
-    try:
-        if not program.exists():
-            with locked(program.with_name(f"{program.name}.lock")):
-                # Another process may have compiled it while this one waited.
-                if not program.exists() and (failure := _failure_to_compile(build, program)):
-                    raise ReplayerUnavailable(failure)
-    except OSError as error:
-        raise ReplayerUnavailable(
-            f"our replayer cannot be kept in {program.parent} ({error.strerror}); "
-            "set SMPI_REPRO_CACHE to a folder that you can write to"
-        ) from None
-    return program
-
-
-@cache
-def _source_digest() -> str:
-    content = b"".join(path.read_bytes() for path in sorted(SOURCES.iterdir()))
-    return hashlib.sha256(content + " ".join(COMPILER_FLAGS).encode()).hexdigest()[:12]
-
-
-@cache
-def _failure_to_compile(build: Build, program: Path) -> str | None:
-    """Cached, so that a suite does not try again for every case."""
-    smpicxx = build.tool("smpicxx")
-    if not smpicxx.is_file():
-        return f"our replayer needs a compiler, SimGrid's smpicxx, and there is no {smpicxx}"
-    # smpicxx wraps the compiler that SimGrid was built with, which this machine may lack.
-    script = smpicxx.read_text(encoding="utf-8", errors="replace")
-    for compiler in re.findall(r'^CXX="?([^\s"$]+)', script, re.MULTILINE):
-        if not shutil.which(compiler):
-            return f"our replayer needs a C++ compiler, and there is no {compiler}; {_INSTALL_ONE}"
-
-    with scratch_folder() as folder:
-        (folder / "tmp").mkdir()
-        for source in SOURCES.iterdir():
-            shutil.copyfile(source, folder / source.name)
-        status, output = capture(
-            [smpicxx, *COMPILER_FLAGS, "-w", "replayer.cpp", "-o", "replayer"],
-            cwd=folder,
-            env=environment(),
-            timeout=600,
-        )
-        if status == 0:
-            with atomic_output(program, replace=True) as draft:
-                shutil.copy(folder / "replayer", draft)
-            return None
-    log = program.with_name(f"{program.name}.log")
-    log.write_text(output, encoding="utf-8")
-    return (
-        f"our replayer does not compile with {smpicxx}. It needs a C++17 compiler and Boost's "
-        f"headers (on Debian or Ubuntu: `sudo apt-get install g++ libboost-dev`); see {log}"
-    )
+    return native_code.compiled(CODE, build)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import shlex
 import signal
+import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from smpi_repro.base.errors import MachineFault, listed
 from smpi_repro.base.processes import process_group
@@ -113,6 +114,9 @@ class Execution:
         return shlex.join(["smpirun", *_flags_of(self.workarounds), *self.arguments])
 
 
+_Run = TypeVar("_Run", Execution, Watched)
+
+
 def environment() -> dict[str, str]:
     """For a command that runs in a folder with a `tmp` in it.
 
@@ -131,10 +135,12 @@ def run_smpirun(
     folder: Path | None,
     variables: Mapping[str, str],
     on_glance: Callable[[int], None] | None = None,
+    stdin: int = subprocess.DEVNULL,
 ) -> Watched:
     """Every simulation starts here, be it a replay or a program that is being recorded."""
     command = [build.smpirun, *arguments]
-    with process_group(command, cwd=folder, env=environment() | dict(variables)) as process:
+    env = environment() | dict(variables)
+    with process_group(command, cwd=folder, env=env, stdin=stdin) as process:
         return watch(process, limits, on_glance)
 
 
@@ -144,17 +150,31 @@ def execute(build: Build, folder: Path, launch: Launch) -> Execution:
     workarounds = []
     if launch.may_work_around and not build.has_tmpdir:
         workarounds.append(NO_PRIVATIZE)
-    if not launch.may_work_around or not is_l07(launch.options):
+    if not launch.may_work_around:
         return _attempt(build, folder, launch, workarounds)
 
+    def attempt(drops_network_model: bool) -> Execution:
+        if not drops_network_model:
+            return _attempt(build, folder, launch, workarounds)
+        (folder / WRAPPER_FILE).write_text(WRAPPER, encoding="utf-8")
+        return _attempt(build, folder, launch, [*workarounds, DROP_NETWORK_MODEL])
+
+    return under_its_model(build, launch.options, attempt)
+
+
+def under_its_model(
+    build: Build, options: Mapping[str, str], attempt: Callable[[bool], _Run]
+) -> _Run:
+    """`attempt` runs smpirun, and is told whether to do so through WRAPPER."""
+    if not is_l07(options):
+        return attempt(False)
     if build not in _refuse_network_model:
-        execution = _attempt(build, folder, launch, workarounds)
-        if log.complaint(execution.output) is not log.Complaint.NETWORK_MODEL_CHANGED:
-            return execution
+        run = attempt(False)
+        if log.complaint(run.output) is not log.Complaint.NETWORK_MODEL_CHANGED:
+            return run
         # Learnt from SimGrid's own answer, so it is right for any commit.
         _refuse_network_model.add(build)
-    (folder / WRAPPER_FILE).write_text(WRAPPER, encoding="utf-8")
-    return _attempt(build, folder, launch, [*workarounds, DROP_NETWORK_MODEL])
+    return attempt(True)
 
 
 def _flags_of(workarounds: Sequence[str]) -> list[str]:
