@@ -5,7 +5,7 @@ import random
 import subprocess
 
 import pytest
-from support import EVENTS, need_program
+from support import DATA, EVENTS, need_program
 
 from smpi_repro import check_trace, read_paje
 
@@ -180,6 +180,21 @@ def test_each_rule_of_pj_dump_is_one_of_well_formed(tmp_path, events, kind, word
     assert (violation.kind, words in violation.message) == (kind, True)
     assert [defect.kind for defect in read_paje(path).findings] == [kind]
     assert is_refused(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("wrong-parent", "misplaced-container"),
+        ("link-values", "link-values"),
+        ("link-wrong-end", "link-end-type"),
+    ],
+)
+def test_a_stored_file_that_pj_dump_refuses_fails(name, kind):
+    path = DATA / f"{name}.paje"
+    result = check_trace(path)
+    kinds = {violation.kind for violation in result.invariants["well-formed"].violations}
+    assert (result.verdict, kinds, is_refused(path)) == ("fail", {kind}, True)
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,40 @@ def test_the_rows_are_pj_dumps(tmp_path, flags):
     assert sorted(ours) == sorted(theirs(*flags.split(), path))
 
 
+def test_out_of_core_gives_pj_dumps_rows_with_names_as_written():
+    path = DATA / "namesakes.paje"
+    ours = cli("dump", "-o", "--header", path).stdout.splitlines()
+    assert sorted(ours) == sorted(theirs("-o", "--header", path))
+
+
+def test_the_trees_of_containers_and_types_are_pj_dumps(tmp_path):
+    path, types, reference = DATA / "namesakes.paje", tmp_path / "ours", tmp_path / "theirs"
+    ours = cli("dump", "-c", f"--type-hierarchy={types}", path).stdout.splitlines()
+    assert ours == theirs("-c", path)
+    theirs(f"--type-hierarchy={reference}", path)
+    assert types.read_bytes() == reference.read_bytes()
+
+
+def test_the_type_hierarchy_replaces_no_other_file(tmp_path):
+    path = write_paje(tmp_path, EVENTS)
+    before = path.read_bytes()
+    assert cli("dump", "--type-hierarchy", path, path).returncode == 2
+    assert path.read_bytes() == before
+
+
+def test_quiet_prints_findings_and_no_rows(tmp_path):
+    done = cli("dump", "-q", write_paje(tmp_path, "start 1 M 0 PTP r0 k"))
+    assert (done.returncode, done.stdout, "no other half" in done.stderr) == (1, "", True)
+
+
+def test_a_sum_that_cancels_prints_as_zero(tmp_path):
+    """In floating point, 0.3 - 0.1 - 0.2 is just under zero."""
+    events = "set 0 used a 0.3; sub 1 used a 0.1; sub 2 used a 0.2; sub 3 used a 1e-6"
+    rows = cli("dump", write_paje(tmp_path, events)).stdout.splitlines()
+    values = [row.split(", ")[-1] for row in rows if row.startswith("Variable")]
+    assert values == ["0.300000", "0.200000", "0.000000", "-0.000001"]
+
+
 def test_a_real_trace_agrees_with_pj_dump(tmp_path):
     case = make_case(
         tmp_path / "case",
@@ -81,6 +115,7 @@ def test_every_public_trace_is_read_and_agrees_with_pj_dump(corpus):
     for path in sorted((corpus / "paje").iterdir()):
         ours, reference = cli("dump", "-znu", path), theirs("-znu", path)
         assert (ours.returncode, len(ours.stdout.splitlines()) > 1) == (0, True)
+        assert "-0.000000" not in ours.stdout
         if reference:
             assert_same_but_for_rounding(ours.stdout.splitlines(), reference)
             compared += 1

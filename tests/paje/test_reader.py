@@ -1,6 +1,9 @@
 """The Paje reader."""
 
+import bz2
 import gzip
+import lzma
+import shutil
 from unittest.mock import patch
 
 import numpy as np
@@ -199,3 +202,36 @@ def test_what_is_not_paje_is_an_error(tmp_path, content):
     (tmp_path / "file").write_bytes(content)
     with pytest.raises(InputError, match=r"not a Paje|damaged gzip"):
         read_paje(tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (lambda text: text.encode("utf-16"), "UTF-16"),
+        (lambda text: text.encode("utf-16-le"), "UTF-16"),
+        (lambda text: text.encode("utf-16-be"), "UTF-16"),
+        (lambda text: gzip.compress(text.encode("utf-16")), "UTF-16"),
+        (lambda text: text.encode("utf-32"), "UTF-32"),
+        (lambda text: text.replace("\n", "\r").encode(), "CR alone"),
+        (lambda text: bz2.compress(text.encode()), "bzip2 -dc"),
+        (lambda text: lzma.compress(text.encode()), "xz -dc"),
+        (lambda text: lzma.compress(text.encode(), lzma.FORMAT_ALONE), "lzma -dc"),
+        (lambda text: gzip.compress(gzip.compress(text.encode())), "gzipped twice"),
+    ],
+)
+def test_a_trace_saved_in_a_form_that_is_not_read_is_named_as_such(tmp_path, saved, cause):
+    (tmp_path / "file").write_bytes(saved(HEADER + TYPES))
+    with pytest.raises(InputError, match=cause):
+        read_paje(tmp_path / "file")
+
+
+@pytest.mark.parametrize(("form", "cause"), [("zip", "zip archive"), ("gztar", "tar archive")])
+def test_an_archive_is_named_as_such(tmp_path, form, cause):
+    archive = shutil.make_archive(tmp_path / "traces", form, DATA, "dialects.paje")
+    with pytest.raises(InputError, match=cause):
+        read_paje(archive)
+
+
+def test_the_old_header_of_a_destruction_is_read():
+    trace = read_paje(DATA / "old-destroy-header.paje")
+    assert (trace.containers.row(1), trace.findings) == (("one", "PROC", "0", 0, 1), ())

@@ -44,7 +44,7 @@ _MOST_WARNINGS = 10
 )
 @click.option("--header", "-h", is_flag=True, help="Start with the column names.")
 @click.option(
-    "--out-of-core", "-o", is_flag=True, help="Leave out the root container's row, as pj_dump does."
+    "--out-of-core", "-o", is_flag=True, help="As in pj_dump: no header, and no row for the root."
 )
 @click.option("--quiet", "-q", is_flag=True, help="Print no rows, only findings.")
 @click.option("--container", "-c", is_flag=True, help="Print the tree of containers, not rows.")
@@ -88,7 +88,7 @@ def dump(
     by_ending = {".parquet": "parquet", ".json": "chrome"}
     format_ = format_ or by_ending.get(out.suffix if out else "", "csv")
     if (container and format_ != "csv") or (quiet and out and not container):
-        raise SmpiReproError("-q and -c write no rows; leave out --format and --out, or them")
+        raise SmpiReproError("-q and -c write no rows, so they do not go with --format or --out")
     if type_hierarchy:
         files.require_unused_or_ours(type_hierarchy, outline.TYPES_HEADER)
     if out:
@@ -116,7 +116,7 @@ def dump(
                     tables,
                     stream,
                     decimals=precision,
-                    header=header,
+                    header=header and not out_of_core,
                     user_defined=user_defined,
                     root=not out_of_core,
                 )
