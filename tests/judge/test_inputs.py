@@ -100,6 +100,23 @@ def test_repaired_files_give_the_clean_result(name):
     assert result.simulated_time == pytest.approx(3.01000016, abs=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("name", "time", "warning"),
+    [
+        # Half speed from 0.5 s to 2 s. Repeated every 4 s, it would end at 5.8 s.
+        ("trace-file-period", 1.5 + 3.5 + 0.4, "ignores periodicity beside file"),
+        ("cdata", 1 + 2, None),
+        ("disk-content", 0.1 + 10e-6 + 1_000_016 / 1e8, None),
+        ("latin1-platform", 1 + 1_000_016 / 1e8 + 2, None),
+    ],
+)
+def test_a_platform_is_read_as_simgrid_reads_it(name, time, warning):
+    result = run_case(INPUTS / name)
+    assert (result.verdict, statuses(result)["host-capacity"]) == ("pass", "holds")
+    assert result.simulated_time == pytest.approx(time, abs=1e-9)
+    assert [warning in problem.message for problem in result.problems] == [True] * bool(warning)
+
+
 def test_a_tagless_send_is_converted():
     result = run_case(INPUTS / "tagless-send")
     assert result.simulated_time == pytest.approx(1_000_016 / 1e8)
@@ -115,6 +132,9 @@ def test_a_tagless_send_is_converted():
         ("no-route", "t/0.txt", 3, "no route from host 'a' to host 'b'"),
         ("collective-mismatch", "t/1.txt", 2, "`allreduce` for rank 1 but `bcast` for rank 0"),
         ("recv-without-send", "t/1.txt", 2, "rank 0 never sends"),
+        ("decimal-comma", "platform.xml", 6, "the comma makes a list"),
+        ("radical-unicode-minus", "platform.xml", 4, "reads '0' and stops"),
+        ("link-without-latency", "platform.xml", 7, "has no latency"),
     ],
 )
 def test_refused_with_file_line_and_cause(name, file, line, cause):
