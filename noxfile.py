@@ -162,7 +162,7 @@ def matrix(session: nox.Session) -> None:
 def fuzz(session: nox.Session) -> None:
     """Fuzz each of our parsers. Takes the seconds for each."""
     install(session, "-e", ".", "atheris")
-    for target in ("paje", "case", "launcher"):
+    for target in ("paje", "case", "traces", "hostfile", "launcher"):
         corpus = Path(session.create_tmp(), target)
         corpus.mkdir(exist_ok=True)
         session.run("python", "tools/fuzz.py", target, str(corpus), *(session.posargs or ["60"]))

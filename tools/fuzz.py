@@ -1,6 +1,7 @@
 """Coverage-guided fuzzing: `fuzz.py TARGET CORPUS SECONDS`. Any exception but ours is a bug."""
 
 import io
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -9,9 +10,11 @@ import atheris
 
 with atheris.instrument_imports(include=["smpi_repro"]):
     from smpi_repro.base.errors import SmpiReproError, has_errors
-    from smpi_repro.case.deployment import deployment_of, options_of
+    from smpi_repro.case.deployment import deployment_of
+    from smpi_repro.case.launch_settings import options_of, variables_of
     from smpi_repro.case.launcher import parse_command
     from smpi_repro.case.model import case_from_files
+    from smpi_repro.case.placement import place
     from smpi_repro.case.staging import stage
     from smpi_repro.evidence.of_file import FileEvidence
     from smpi_repro.judge.pipeline import judge_file
@@ -22,8 +25,8 @@ with atheris.instrument_imports(include=["smpi_repro"]):
     from smpi_repro.paje.tables import Tables
     from smpi_repro.simgrid.builds import Build
 
-ROOT = Path(__file__).parent.parent
-TARGET, CORPUS, SECONDS = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
+ROOT = Path(__file__).absolute().parent.parent
+TARGET, CORPUS, SECONDS = sys.argv[1], Path(sys.argv[2]).absolute(), sys.argv[3]
 SEPARATOR = b"\n====\n"
 CASE_FILES = [
     "case.toml",
@@ -33,6 +36,34 @@ CASE_FILES = [
     "traces/rank-0.txt",
     "traces/rank-1.txt",
 ]
+ALL_ACTIONS = """\
+{me} init
+{me} compute 1e6
+{me} sleep 0.5
+{me} isend {peer} 3 10 1
+{me} irecv {peer} 3 10 1
+{me} test {peer} {me} 3
+{me} waitall
+{me} irecv -555 -444 8
+{me} send {peer} 0 8
+{me} waitall
+{me} sendRecv 4 {peer} 4 {peer} 0 0
+{me} barrier
+{me} bcast 8 0 0
+{me} reduce 8 100 0 0
+{me} allreduce 8 100 0
+{me} scan 8 1 0
+{me} alltoall 2 2 0 0
+{me} gather 2 2 0 0 0
+{me} scatter 2 2 0 0 0
+{me} allgather 2 2 0 0
+{me} gatherv 2 2 2 0 0 0
+{me} scatterv 2 2 2 0 0 0
+{me} allgatherv 2 2 2 0 0
+{me} alltoallv 4 2 2 4 2 2 0 0
+{me} reducescatter 2 2 10 0
+{me} finalize
+"""
 # With no library, lint runs all of our own checks and never asks SimGrid.
 NO_SIMGRID = Build(Path("smpirun"), "4.1", None, stamp=0)
 
@@ -51,34 +82,72 @@ def case(data: bytes) -> None:
         stage(read)
 
 
+def case_with(changed: dict[str, bytes]) -> None:
+    """A valid case but for some files, so that no mutation is spent on the others."""
+    files = {name: (ROOT / "cases/two-ranks" / name).read_bytes() for name in CASE_FILES}
+    case(SEPARATOR.join((files | changed).values()))
+
+
+def traces(data: bytes) -> None:
+    first, _, second = data.partition(SEPARATOR)
+    case_with({"traces/rank-0.txt": first, "traces/rank-1.txt": second})
+
+
+def hostfile(data: bytes) -> None:
+    case_with({"hostfile": data})
+
+
 def launcher(data: bytes) -> None:
     line = parse_command([data.decode(errors="replace")])
     options_of(line)
-    # A hostfile would be read from the disk.
-    if not line.values["hostfile"] and "/" not in "".join(line.values["nodelist"]):
-        deployment_of(line, {})
+    variables_of(line, {})
+    # With no slash, the files that the line names are those of the folder that we made.
+    if b"/" not in data:
+        deployment = deployment_of(line, {})
+        ranks = deployment.ranks or 3
+        assert len(place(deployment, ranks, ["a", "b", "c"]).hosts) == ranks
 
 
+TARGETS = {target.__name__: target for target in (paje, case, traces, hostfile, launcher)}
 SEEDS = {
     "paje": [(ROOT / "tests/data/dialects.paje").read_bytes()],
     "case": [
         SEPARATOR.join((ROOT / "cases" / name / file).read_bytes() for file in CASE_FILES)
         for name in ("two-ranks", "waitall-tags", "test-ends-message")
     ],
+    "traces": [
+        SEPARATOR.join(path.read_bytes() for path in paths)
+        for folder in sorted(ROOT.glob("cases/*/traces"))
+        if len(paths := sorted(folder.iterdir())) == 2
+    ]
+    + [SEPARATOR.join(ALL_ACTIONS.format(me=me, peer=1 - me).encode() for me in (0, 1))],
+    "hostfile": [b"a\na\n", b"\xef\xbb\xbfa:2 # two\r\n", b"a slots=1 max_slots=4\n\n\ta : 1"],
     "launcher": [
-        b"srun -N 2 --ntasks-per-node=2 -w n[01-3,7] ./a -n 5",
-        b"mpirun -H a:2,b --cfg=a:b -np 4 ./a",
+        b"srun -N 4 --ntasks-per-node=2 -w n[01-3,7] -m plane=2 a -n 5",
+        b"SLURM_NNODES=2 srun -lun4 -x b --export=ALL,A=1 -m cyclic:block a",
+        b"srun -w b,a*2 -m arbitrary 'a' < in",
+        b"srun -F names a",
+        b"mpirun -H a:2,b --cfg=a:b -np 4 --mca btl self -x A=$B a",
+        b"mpirun -hostfile slots --map-by node:PE=2 --rank-by core -n 3 a",
+        b"mpirun --map-by ppr:2:node -n 3 a",
+        b"mpiexec.hydra -f names -ppn 2 -genv A=1 -env B 2 a",
+        b"smpirun -replay list -platform p -hostfile slots -trace-file t--cfg=a:b",
     ],
 }
 
 
 def one_input(data: bytes) -> None:
     with suppress(SmpiReproError):
-        {"paje": paje, "case": case, "launcher": launcher}[TARGET](data)
+        TARGETS[TARGET](data)
 
 
 for number, seed in enumerate(SEEDS[TARGET]):
     (CORPUS / f"seed-{number}").write_bytes(seed)
+hostfiles = CORPUS.with_suffix(".hostfiles")
+hostfiles.mkdir(exist_ok=True)
+os.chdir(hostfiles)
+Path("names").write_bytes(b"a\nb\na\n")
+Path("slots").write_bytes(b"a slots=2 max_slots=3\nb:1\n")
 flags = [
     f"-max_total_time={SECONDS}",
     "-seed=1",
