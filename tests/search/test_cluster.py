@@ -21,8 +21,10 @@ from support import (
 )
 
 from smpi_repro import run_case
+from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.processes import process_group
 from smpi_repro.search.executor import open_pool
+from smpi_repro.search.hunt import Hunt
 
 # Reads how many jobs to have, a line at a time.
 CLUSTER = """
@@ -116,3 +118,24 @@ def test_a_replay_ends_with_its_client_and_with_nothing_else(cluster, tmp_path):
         assert second.poll() is None
         second.kill()
         wait_for(lambda: not cluster.simulators())
+
+
+def test_a_hunt_that_loses_its_last_worker_keeps_its_finds_and_its_budget(cluster, tmp_path):
+    warnings = []
+    with open_pool(scheduler=cluster.address, warn=warnings.append) as patient:
+        patient.check_workers()
+        patient.check_workers()
+        assert warnings == ["The Dask scheduler has no worker; waiting for one."]
+        cluster.scale(jobs=1)
+        wait_for(lambda: patient.width == 2 * 5)
+    [worker] = cluster.workers
+
+    def lose_it_after_a_find(*_):
+        if hunt.verdicts["fail"] and is_alive(worker):
+            worker.kill()
+
+    with open_pool(1, cluster.address, budget=0) as pool:
+        hunt = Hunt(tmp_path / "finds", 0, None, pool)
+        with pytest.raises(SmpiReproError, match="the budget ran out"):
+            hunt.run([], 1000, 600, lose_it_after_a_find)
+    assert run_case(hunt.discoveries[0].folder).verdict == "reproduced"

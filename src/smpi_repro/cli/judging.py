@@ -165,11 +165,14 @@ def _answers(
 
     total = len(cases) * len(simgrids)
     if total == 1:
-        with replay_progress() as on_progress, open_pool(jobs, scheduler, on_progress) as pool:
+        with (
+            replay_progress() as on_progress,
+            open_pool(jobs, scheduler, on_progress, warn=warn) as pool,
+        ):
             [answer] = run_suite(cases, simgrids, request, pool, keep_files=keep_files)
         yield answer
         return
-    with progress("replaying") as update, open_pool(jobs, scheduler) as pool:
+    with progress("replaying") as update, open_pool(jobs, scheduler, warn=warn) as pool:
         answers = run_suite(cases, simgrids, request, pool, keep_files=keep_files)
         for done, answer in enumerate(answers, 1):
             update(f"{done}/{total}", done / total)

@@ -68,7 +68,10 @@ def reduce(
     require_outside(out, [case])
     opened = open_case(case).case
     started, status = time.monotonic(), 0
-    with open_pool(jobs, scheduler) as pool, progress("reducing") as update:
+    with (
+        open_pool(jobs, scheduler, budget=budget, warn=warn) as pool,
+        progress("reducing") as update,
+    ):
         reduction = confirm(opened, invariant, simgrid, pool, budget)
 
         def show_progress() -> None:
@@ -151,7 +154,10 @@ def hunt(
     require_outside(out, known)
     out.mkdir(parents=True, exist_ok=True)
     status = 0
-    with open_pool(jobs, scheduler) as pool, progress("hunting") as update:
+    with (
+        open_pool(jobs, scheduler, budget=budget, warn=warn) as pool,
+        progress("hunting") as update,
+    ):
         state = Hunt(out, seed, simgrid, pool)
         try:
             state.run(known, count, budget, update)

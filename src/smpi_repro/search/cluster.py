@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import threading
 import time
@@ -22,10 +23,12 @@ _SECONDS_BETWEEN_COUNTS = 1
 
 
 class Cluster(Executor):
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, budget: float, warn: Callable[[str], None]) -> None:
         client.register_plugin(_StopOnCancel(), name="smpi-repro")
         self._client, self._executor = client, client.get_executor(pure=False)
         self._threads, self._counted_at = 0, -math.inf
+        self._deadline, self._warn = time.monotonic() + budget, warn
+        self._known_to_be_empty = False
 
     def submit(self, work: Callable[..., Value], /, *arguments: Any) -> Future[Value]:  # type: ignore[override]
         future: Future[Value] = self._executor.submit(_until_cancelled, work, *arguments)
@@ -33,15 +36,32 @@ class Cluster(Executor):
 
     def width(self) -> int:
         """Two tasks for each thread that is there now, so that none waits for the network."""
+        return max(2 * self._count_threads(), _LEAST_WIDTH)
+
+    def check_workers(self) -> None:
+        """Tasks wait for ever if the batch jobs have all ended, so say so and keep the budget."""
+        is_empty = self._count_threads() == 0
+        if is_empty and time.monotonic() > self._deadline:
+            raise SmpiReproError(
+                "the budget ran out while the Dask scheduler had no worker; "
+                "what was found until then is kept"
+            )
+        if is_empty and not self._known_to_be_empty:
+            self._warn("The Dask scheduler has no worker; waiting for one.")
+        self._known_to_be_empty = is_empty
+
+    def _count_threads(self) -> int:
         if time.monotonic() > self._counted_at + _SECONDS_BETWEEN_COUNTS:
             self._threads = sum(self._client.nthreads().values())
             self._counted_at = time.monotonic()
-        return max(2 * self._threads, _LEAST_WIDTH)
+        return self._threads
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Cluster]:
+def connected(address: str, budget: float, warn: Callable[[str], None]) -> Iterator[Cluster]:
     """The scheduler cancels a client's tasks when it leaves, even if by SIGKILL."""
+    # It would log a traceback for a lost scheduler, which is told below in a line.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=15, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -50,7 +70,7 @@ def connected(address: str) -> Iterator[Cluster]:
         ) from None
     with client:
         try:
-            yield Cluster(client)
+            yield Cluster(client, budget, warn)
         except KilledWorker:
             raise SmpiReproError(
                 "every worker that tried one case died; give their jobs more time or memory"

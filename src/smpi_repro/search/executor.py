@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -81,6 +82,7 @@ class Pool:
     current_width: Callable[[], int]  # a cluster's follows its workers
     work: Callable[[Task], Answer]
     find_build: Callable[[str | None], Build] | None = None  # for workers on this machine
+    check_workers: Callable[[], None] = lambda: None  # called while no task ends
 
     @property
     def width(self) -> int:
@@ -95,11 +97,19 @@ class Pool:
             if isinstance(task, Task):
                 running.add(ordered[-1])
             while len(running) > self.width:
-                running = wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).not_done
+                running = self._still_running(running)
             while ordered and ordered[0].done():
                 yield ordered.popleft().result()
         for future in ordered:
+            while not future.done():
+                self._still_running({future})
             yield future.result()
+
+    def _still_running(self, futures: set[Future[Answer]]) -> set[Future[Answer]]:
+        done, running = wait(futures, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
+        if not done:
+            self.check_workers()
+        return running
 
     def _submit(self, task: Task | Answer) -> Future[Answer]:
         if isinstance(task, Task):
@@ -113,11 +123,19 @@ class Pool:
 
 @contextmanager
 def open_pool(
-    jobs: int | None = None, scheduler: str | None = None, on_progress: OnProgress | None = None
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    on_progress: OnProgress | None = None,
+    *,
+    budget: float = math.inf,
+    warn: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Pool]:
-    """Leaving the block, on Ctrl-C too, ends what is still running."""
+    """Leaving the block, on Ctrl-C too, ends what is still running.
+
+    A cluster that has no worker is warned of, and waited for until `budget` seconds are over.
+    """
     if scheduler:
-        with _dask_pool(scheduler, jobs) as pool:
+        with _dask_pool(scheduler, jobs, budget, warn) as pool:
             yield pool
         return
     width = jobs or available_cores()
@@ -131,12 +149,19 @@ def open_pool(
 
 
 @contextmanager
-def _dask_pool(address: str, jobs: int | None) -> Iterator[Pool]:
+def _dask_pool(
+    address: str, jobs: int | None, budget: float, warn: Callable[[str], None]
+) -> Iterator[Pool]:
     try:
         from smpi_repro.search.cluster import connected
     except ImportError:
         raise SmpiReproError(
             '--scheduler needs Dask; in the checkout, run `pip install ".[cluster]"`'
         ) from None
-    with connected(address) as cluster:
-        yield Pool(cluster, lambda: jobs or cluster.width(), _perform_on_a_worker)
+    with connected(address, budget, warn) as cluster:
+        yield Pool(
+            cluster,
+            lambda: jobs or cluster.width(),
+            _perform_on_a_worker,
+            check_workers=cluster.check_workers,
+        )
