@@ -69,6 +69,16 @@ def test_the_current_folder_is_filled_and_not_replaced(tmp_path):
     assert not list(tmp_path.glob(".*"))
 
 
+def test_dump_fills_the_current_folder_with_parquet_and_with_nothing_else(tmp_path):
+    trace, here = write_paje(tmp_path, ""), tmp_path / "here"
+    here.mkdir()
+    inode = here.stat().st_ino
+    assert "is a folder; name a file" in cli("dump", trace, "--out", ".", cwd=here).stderr
+    assert cli("dump", trace, "--format", "parquet", "--out", ".", cwd=here).returncode == 0
+    assert here.stat().st_ino == inode
+    assert [path.suffix for path in here.iterdir()] == [".parquet"] * 5
+
+
 def test_a_file_that_appears_in_the_folder_during_the_work_is_kept(tmp_path):
     with pytest.raises(SmpiReproError, match="already exists"), atomic_output(tmp_path) as draft:
         write_files(draft, {"a": b"ours", "b": b"ours"})

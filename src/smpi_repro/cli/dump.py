@@ -91,8 +91,10 @@ def dump(
         raise SmpiReproError("-q and -c write no rows, so they do not go with --format or --out")
     if type_hierarchy:
         files.require_unused_or_ours(type_hierarchy, outline.TYPES_HEADER)
-    if out:
-        files.require_unused(out)
+    if out and format_ == "parquet":
+        files.require_unused_folder(out)
+    elif out:
+        files.require_unused_file(out)
     elif format_ == "parquet":
         raise SmpiReproError("Parquet is one file for each table; name a new folder with --out")
     with reading_progress() as update:

@@ -13,6 +13,8 @@ def worst_of(
     stray: Stretches, resource: str, *, kind: str, unit: str, phrase: str
 ) -> list[Violation]:
     """`phrase` is a template with {value}, {limit} and {ratio}."""
+    if not len(stray):
+        return []
     # Twice the limit is as bad as half of it. Against a limit of zero, only the value can tell.
     with np.errstate(divide="ignore", invalid="ignore"):
         by_ratio = np.abs(np.log(np.abs(stray.value / stray.limit)))
