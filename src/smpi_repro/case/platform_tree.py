@@ -33,6 +33,11 @@ class PlatformTree:
     def elements(self, *tags: str) -> list[Element]:
         return [element for element in self.root.iter() if element.tag in tags]
 
+    @property
+    def has_latency_profile(self) -> bool:
+        elements = self.elements("link", "trace_connect")
+        return any(e.get("latency_file") or e.get("kind") == "LATENCY" for e in elements)
+
     def attach(self, element: Element, attribute: str, text: str) -> None:
         """Make the attribute name a new file with this text."""
         name = f"added/{len(self.files)}.txt"

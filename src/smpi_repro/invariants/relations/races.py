@@ -31,10 +31,8 @@ def _of_the_platform(original: Evidence) -> Iterator[Race]:
         elif resource.profile and 0 in resource.profile.values:
             stop = resource.profile.times[resource.profile.values.index(0)]
             yield Race(stop, "a profile that stops all work")
-    # A message keeps the latency that it started with.
-    for element in tree.elements("link", "trace_connect"):
-        if element.get("latency_file") or element.get("kind") == "LATENCY":
-            yield Race(0, "a profile of latency")
+    if tree.has_latency_profile:  # a message keeps the latency that it started with
+        yield Race(0, "a profile of latency")
     if number(original.options.get("maxmin/concurrency-limit", "")) > 0:
         yield Race(0, "maxmin/concurrency-limit")
 
