@@ -27,7 +27,9 @@ AT_FAULT = {
     "alltoall-three-ranks": [{"alltoall__ompi"}],
     "any-source": [{MESSAGES}],
     "any-tag": [{MESSAGES}],
+    "bandwidth-doubles": [{"NetworkCm02Model::comm_action_set_bounds"}],
     "bandwidth-profile": [{CAPACITY}],
+    "bandwidth-triples": [{"NetworkCm02Link::set_bandwidth"}],
     "cores-ignored": [{"CpuL07::CpuL07"}],
     "default-cluster": [{HALF_LINKS}, {ROUTER}],
     "default-model-loses-work": [{BOOKING}],
@@ -37,6 +39,7 @@ AT_FAULT = {
     "full-optim": [{BOOKING}],
     "full-optim-deadlock": [{"NetworkCm02Link::set_bandwidth"}],
     "late-set-zero": [{BOOKING}],
+    "latency-cut-short": [{"NetworkCm02Link::set_bandwidth"}],
     "link-capacities-missing": [{"smpi_main"}],
     "proc-null": [{MESSAGES}],
     "recv-unknown-size": [{"CpuL07::execution_start"}, {"SendRecvParser::parse"}],
@@ -54,6 +57,7 @@ AT_FAULT = {
     "unequal-shares": [{"FairBottleneck::do_solve"}],
     "usage-exceeds-capacity": [{BOOKING}],
     "waitall-tags": [{MESSAGES}],
+    "weight-without-latency": [{"NetworkCm02Model::comm_action_set_variable"}],
 }
 # Their cures write `wait`, which is itself broken there.
 UNCONFIRMED_BEFORE_3_29 = ("test-ends-message", "waitall-tags")

@@ -131,6 +131,9 @@ class _Confirmation:
         finding = evaluate(symptom.invariant, variant)
         if any(map(symptom.covers, finding.violations_on(symptom.resource))):
             return False
+        relation = finding.relations.get(symptom.kind)
+        if relation and relation.status != "holds":
+            return False  # with the cure, it no longer applies or fails in another way
         if symptom.invariant is completes:
             return True  # the replay may go on to another bug, but this one is gone
         # With no trace, or a broken one, the violation is only out of sight.

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from smpi_repro.case import editing
 from smpi_repro.case.options import is_on
+from smpi_repro.case.platform_tree import PlatformTree
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
+
+_ZERO = re.compile(r"[0.]+[a-z]*")  # with any unit
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,24 @@ def _with_shared_links(case: Case) -> Case | None:
     return editing.with_platform(case, case.platform.text.replace(b"FATPIPE", b"SHARED"))
 
 
+def _with_some_latency(case: Case) -> Case | None:
+    tree = PlatformTree(case)
+    links = tree.elements("link")
+    instant = [link for link in links if _ZERO.fullmatch(link.get("latency", "0"))]
+    for link in instant:
+        link.set("latency", "1ns")
+    return tree.case() if instant else None
+
+
 NO_TOPOLOGY = turning_off("tracing/platform/topology", default="yes")
 NO_PLATFORM_TRACING = Cure("tracing no host or link", _without_platform_tracing)
 LINEAR_ALLTOALL = _replacing("smpi/alltoall", "", "basic_linear")
 LAZY_NETWORK = _replacing("network/optim", "Full", "Lazy")
+NO_CROSS_TRAFFIC = turning_off("network/crosstraffic", default="yes")
+NO_WEIGHT_S = Cure(
+    "`network/weight-S:0`", lambda case: case.with_options({"network/weight-S": "0"})
+)
+SOME_LATENCY = Cure("a latency of 1 ns in place of none", _with_some_latency)
 WORKAROUNDS = Cure("the `drop-network-model` workaround", _with_workarounds)
 SHARED_LINKS = Cure("SHARED in place of FATPIPE", _with_shared_links)
 EXPLICIT_WAITS = Cure(

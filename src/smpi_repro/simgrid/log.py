@@ -40,6 +40,7 @@ class Complaint(Enum):
     BOUND_NOT_SUPPORTED = "User bound not supported"
     NO_CONTAINER_FOR_RANK = r"with name rank-\d+ not found"
     NEGATIVE_SIZE = r"out of range: -\d"
+    NEGATIVE_PENALTY = "Variable (penalty|weight) should not be negative"
 
 
 class Shortage(Enum):

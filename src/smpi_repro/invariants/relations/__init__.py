@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _PRECISIONS_OF_SLACK = 1000
 
 
-@built_in("relations-hold", Need.REPLAY | Need.SOLVER | Need.REQUEST)
+@built_in("relations-hold", Need.REPLAY | Need.SOLVER | Need.REQUEST, is_latecomer=True)
 def relations_hold(evidence: Evidence) -> Finding:
     """A violation's kind is the relation's name, with the outcome of a variant that fails."""
     original = _untraced(evidence)

@@ -1,9 +1,16 @@
 """SimGrid's known bugs, by area. Each is defined once, and docs/known-bugs.md is made from them."""
 
-from smpi_repro.judge.known_bugs import calls, collectives, models, topology, usage
+from smpi_repro.judge.known_bugs import calls, collectives, flows, models, topology, usage
 from smpi_repro.judge.known_bugs.bug import KnownBug, RootCause
 
 __all__ = ["KNOWN_BUGS", "KnownBug", "RootCause"]
 
 # The first that is confirmed is taken.
-KNOWN_BUGS = (*usage.BUGS, *calls.BUGS, *collectives.BUGS, *models.BUGS, *topology.BUGS)
+KNOWN_BUGS = (
+    *usage.BUGS,
+    *calls.BUGS,
+    *collectives.BUGS,
+    *models.BUGS,
+    *flows.BUGS,
+    *topology.BUGS,
+)

@@ -1,0 +1,117 @@
+"""Bugs in how SMPI's usual network model treats a message when a bandwidth changes."""
+
+import numpy as np
+
+from smpi_repro.case.options import is_l07
+from smpi_repro.evidence.capacity import LINK, variables
+from smpi_repro.evidence.missing import need
+from smpi_repro.invariants.completion import completes
+from smpi_repro.invariants.evaluation import evaluate
+from smpi_repro.invariants.relations import relations_hold
+from smpi_repro.judge import cures
+from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
+from smpi_repro.judge.known_bugs.models import CROSS_TRAFFIC
+from smpi_repro.judge.predictions import Symptom, a_bandwidth_changes, complains_of
+from smpi_repro.paje.steps import Steps
+from smpi_repro.paje.timelines import levels
+from smpi_repro.simgrid.log import Complaint
+
+_MODEL = CROSS_TRAFFIC.file
+
+FIXED_BOUND = RootCause(
+    "NetworkCm02Model::comm_action_set_bounds",
+    _MODEL,
+    "It bounds a message by its route's bandwidth at the start, and nothing lifts that bound.",
+)
+CONSTANT_PENALTY = RootCause(
+    "NetworkCm02Model::comm_action_set_variable",
+    _MODEL,
+    "It gives a message with no latency a penalty of 1, in place of the one from weight-S.",
+)
+EARLY_PENALTY = RootCause(
+    CROSS_TRAFFIC.function, _MODEL, "It enables the messages that are still paying their latency."
+)
+
+
+def _stays_at_the_old_bandwidth(symptom: Symptom) -> bool:
+    """Once a link is faster, its load is still that of whole flows at the stated bandwidth."""
+    evidence, [violation] = symptom.evidence, symptom.violations
+    if is_l07(evidence.options) or not (violation.ratio or 1) < 1:
+        return False
+    # Cross-traffic adds to the loads, and its own bug can hide this one.
+    if plain := cures.NO_CROSS_TRAFFIC.apply(need(evidence.case)):
+        evidence = evidence.of_case(plain)
+    if not any(map(symptom.covers, evaluate(relations_hold, evidence).violations)):
+        return False
+    links = need(evidence.inventory).links
+    for name, series in variables(need(evidence.from_solver().paje), LINK.usage).items():
+        if not (link := links.get(name)) or not link.profile:
+            continue
+        times, bandwidths = np.array(link.profile.times), np.array(link.profile.values)
+        loads = Steps.of(levels(series)).at(times)
+        flows = loads / link.peak
+        if ((loads > 0) & (loads < bandwidths) & np.isclose(flows, flows.round())).any():
+            return True
+    return False
+
+
+def _weighs_flows(symptom: Symptom) -> bool:
+    return not is_l07(symptom.evidence.options)
+
+
+def _some_route_has_latency(symptom: Symptom) -> bool:
+    return _weighs_flows(symptom) and any(need(symptom.evidence.inventory).latencies.values())
+
+
+# The last one's cure would also cure those of the penalty before it.
+BUGS = (
+    KnownBug(
+        cases=("bandwidth-doubles",),
+        root=FIXED_BOUND,
+        explanation="A message never goes faster than its route's bandwidth when it started, "
+        "though a profile raises that.",
+        violates={relations_hold: ["brief-peak"]},
+        predicts=_stays_at_the_old_bandwidth,
+    ),
+    KnownBug(
+        cases=("full-optim-deadlock",),
+        root=CROSS_TRAFFIC,
+        explanation="With network/optim:Full, a message can stay unfinished for ever, "
+        "and the replay deadlocks.",
+        violates={relations_hold: ["lazy-or-full: deadlock"]},
+        predicts=a_bandwidth_changes,
+        cure=cures.NO_CROSS_TRAFFIC,
+    ),
+    KnownBug(
+        cases=("bandwidth-triples",),
+        root=CROSS_TRAFFIC,
+        explanation="A rise in bandwidth can make a message's penalty negative, "
+        "and SimGrid aborts.",
+        violates={completes: ANY_KIND},
+        predicts=complains_of(Complaint.NEGATIVE_PENALTY),
+        cure=cures.NO_CROSS_TRAFFIC,
+    ),
+    KnownBug(
+        cases=("weight-without-latency",),
+        root=CONSTANT_PENALTY,
+        explanation="Messages on routes with no latency share a link by other weights "
+        "once a profile sets its bandwidth, even to the same value.",
+        violates={relations_hold: ["steady-profiles"]},
+        predicts=_weighs_flows,
+        cure=cures.SOME_LATENCY,
+    ),
+    KnownBug(
+        cases=("latency-cut-short",),
+        root=EARLY_PENALTY,
+        explanation="If a profile sets a bandwidth during a message's latency, "
+        "the message leaves too early, or never arrives.",
+        violates={
+            relations_hold: [
+                *("steady-profiles", "steady-profiles: deadlock", "brief-peak: deadlock"),
+                *("lazy-or-full", "lazy-or-full: deadlock"),
+            ]
+        },
+        predicts=_some_route_has_latency,
+        cure=cures.NO_WEIGHT_S,
+    ),
+)
