@@ -52,6 +52,19 @@ def test_figures_are_round_and_still_differ(values, unit, texts):
     assert told_apart(values, unit) == texts
 
 
+def test_each_violation_stands_under_its_own_cause():
+    kinds = ("first", "second")
+    finding = Finding("violated", 2, tuple(Violation(kind, f"{kind} sign") for kind in kinds))
+    causes = tuple(
+        Cause(kind, "A bug.", (("completes", kind),), places=frozenset({("completes", kind, None)}))
+        for kind in kinds
+    )
+    result = Result(case="case", verdict="fail", invariants={"completes": finding}, causes=causes)
+    text = terminal.details(result).plain
+    places = [text.index(part) for part in ("/first", "first sign", "/second", "second sign")]
+    assert places == sorted(places)
+
+
 def test_a_table_and_the_verdict_have_round_figures():
     violation = Violation("overlap", "", "a", 0.160000003, 0.2, 1.000002e9, 1e9, 1.000002, "flop/s")
     lines = details_of("host-capacity", violation, outcome="completed", simulated_time=1.00000016)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from smpi_repro.base.errors import listed
 from smpi_repro.base.units import quantity, ratio_text, rounded
@@ -72,13 +72,17 @@ def ending(result: Result, *, name_the_build: bool = False) -> str:
 
 
 def groups(result: Result, most_rows: int) -> list[Group]:
-    """Each invariant stands once, under its first cause. Those that raised come last."""
-    found, shown = [], set[str]()
+    """Each violation stands once, under its first cause. Invariants that raised come last."""
+    found, unlisted = [], dict(result.invariants)
     for cause in result.causes:
-        names = [name for name in cause.invariants if name not in shown]
-        shown.update(names)
-        if names or cause.known:
-            listings = [listing(name, result.invariants[name], result, most_rows) for name in names]
+        listings = []
+        for name in [name for name in cause.invariants if name in unlisted]:
+            its_own, others = _split_by(cause, name, unlisted.pop(name), result)
+            if its_own.violations:
+                listings.append(listing(name, its_own, result, most_rows))
+            if others.violations:
+                unlisted[name] = others
+        if listings or cause.known:
             found.append(Group(_known_bug(cause), listings))
     errors = [
         Listing(name, "has an error, and checked nothing", (), [[finding.reason or ""]])
@@ -88,6 +92,23 @@ def groups(result: Result, most_rows: int) -> list[Group]:
     if errors:
         found.append(Group(None, errors))
     return found
+
+
+def _split_by(cause: Cause, name: str, finding: Finding, result: Result) -> tuple[Finding, Finding]:
+    """A list that was cut short stays whole, as the causes of the rest are not known."""
+
+    def is_anothers(violation: Violation) -> bool:
+        owners = [each for each in result.causes if each.accounts_for(name, violation)]
+        return bool(owners) and cause not in owners
+
+    others = tuple(filter(is_anothers, finding.violations))
+    if not others or finding.count > len(finding.violations):
+        return finding, replace(finding, count=0, violations=())
+    its_own = tuple(each for each in finding.violations if not is_anothers(each))
+    return (
+        replace(finding, count=len(its_own), violations=its_own),
+        replace(finding, count=len(others), violations=others),
+    )
 
 
 def _known_bug(cause: Cause) -> str | None:
