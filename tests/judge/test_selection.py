@@ -13,7 +13,7 @@ from smpi_repro.judge.selection import select_for_case, select_for_trace
 
 USAGE = {"host-capacity", "link-capacity", "non-negative"}
 STRUCTURE = {"well-formed", "time-ordered", "messages-paired"}
-IN_RUN = USAGE | STRUCTURE | {"completes", "work-conserved", "capacity-traced"}
+IN_RUN = USAGE | STRUCTURE | {"completes", "work-conserved", "capacity-traced", "time-possible"}
 PROBE = {"solver-capacity", "matches-model", "trace-matches-solver"}
 CRASH = {"invariant": "completes", "outcome": "crash"}
 
@@ -74,6 +74,10 @@ def test_for_a_case(manifest, flags, chosen):
     assert (ids(selection), selection.left_out) == (chosen, ())
 
 
+def test_bounds_on_time_are_only_for_the_model_that_they_are_of():
+    assert ids(select({}, pieces={"options": {}})) == IN_RUN - {"time-possible"}
+
+
 def test_a_selection_carries_what_the_verdict_needs():
     selection = select({"invariants": ["messages-paired"], "tolerance": 0.5})
     assert (selection.named, selection.tolerance) == ({"completes", "messages-paired"}, 0.5)
@@ -86,6 +90,7 @@ def test_our_own_writer_is_not_put_to_the_test():
         "completes",
         "work-conserved",
         "solver-capacity",
+        "time-possible",
         "matches-model",
     }
     assert set(selection.left_out) == STRUCTURE | {"capacity-traced", "trace-matches-solver"}

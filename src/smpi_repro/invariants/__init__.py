@@ -11,6 +11,7 @@ for _module in (
     "structure",
     "timing",
     "solver",
+    "possible",
     "model",
     "relations",
 ):

@@ -30,6 +30,7 @@ class Need(Flag):
     REPLAY = auto()
     STATED_TIME = auto()
     SOLVER = auto()
+    PTASK_L07 = auto()
     REPEATS = auto()
     REQUEST = auto()  # it is on only where it is named or expected
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from smpi_repro.case.options import is_l07
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.registry import Invariant, Need, registered
 from smpi_repro.invariants.registry import named as invariant_named
@@ -86,6 +87,8 @@ def _defaults(evidence: ReplayEvidence, required: set[str]) -> set[str]:
     at_hand = _OF_ANY_REPLAY
     if evidence.is_from_solver or required & _served_only_with(Need.SOLVER):
         at_hand |= Need.SOLVER
+    if is_l07(evidence.options):
+        at_hand |= Need.PTASK_L07
     return _served_by(at_hand)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from smpi_repro.invariants.capacity import FATPIPE, link_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge import cures, predictions
@@ -47,7 +48,7 @@ _FATPIPE_TOO_FAST = KnownBug(
     cases=("fatpipe-too-fast",),
     root=FAIR_BOTTLENECK,
     explanation="ptask_L07's solver lets a flow cross a FATPIPE faster than its bandwidth.",
-    violates={solver_capacity: [FATPIPE], link_capacity: [FATPIPE]},
+    violates={solver_capacity: [FATPIPE], link_capacity: [FATPIPE], time_possible: ["chain"]},
     predicts=predictions.solved_by_fair_bottleneck,
     cure=cures.SHARED_LINKS,
 )

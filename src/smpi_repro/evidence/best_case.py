@@ -1,0 +1,97 @@
+"""A replay in our model's terms, with every resource at its fastest, for bounds on its time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING
+
+from smpi_repro.case.editing import with_actions
+from smpi_repro.case.options import L07, is_l07, is_on
+from smpi_repro.case.platform_tree import PlatformTree
+from smpi_repro.evidence import coverage
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import NO_REPLAY, Unchecked, need
+from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.model.programs import Protocol, Route, Scenario
+from smpi_repro.model.tasks import FATPIPE_WIDTH, Resource
+from smpi_repro.mpi.actions import number
+from smpi_repro.mpi.calls import read_calls
+from smpi_repro.simgrid import dialect
+from smpi_repro.simgrid.inventory import Inventory
+from smpi_repro.simgrid.inventory_server import LOOPBACK
+
+if TYPE_CHECKING:
+    from smpi_repro.case.model import Case
+
+
+def best_case(evidence: Evidence) -> Scenario:
+    if not isinstance(evidence, ReplayEvidence):
+        raise Unchecked(NO_REPLAY.reason)
+    case, options, build = evidence.case, evidence.options, evidence.workspace.build
+    if not is_l07(options):
+        raise Unchecked(f"the bounds are those of host/model:{L07}")
+    if "plugin" in options:
+        raise Unchecked("a plugin may change the hosts' speeds")
+    if case.manifest.verbatim:
+        raise Unchecked("with verbatim = true, SimGrid may not read the actions that we do")
+    need(evidence.demand)
+
+    calls = read_calls(case.traces, dialect.datatype_sizes(build))
+    if not is_on(options.get("smpi/simulate-computation", "yes")):
+        calls = {action: call._replace(flops=0) for action, call in calls.items()}
+    usual = Protocol()
+    protocol = Protocol(
+        eager_below=_at_most(options, coverage.EAGER, usual.eager_below),
+        detached_below=_at_most(options, coverage.DETACHED, usual.detached_below),
+    )
+    inventory = need(evidence.inventory)
+    hosts = {name: _host(inventory, name) for name in set(case.hosts)}
+    routes = _routes(inventory, options, with_latency=not PlatformTree(case).has_latency_profile)
+    traces = case.traces
+    if not dialect.replayer(build).queues_requests:
+        traces = _without_waits(case).traces
+    return Scenario(traces, calls, [hosts[name] for name in case.hosts], routes, protocol)
+
+
+def _without_waits(case: Case) -> Case:
+    """For a release that can lose a request, and then does not wait for it."""
+    waits = ("wait", "waitall")
+    return with_actions(case, lambda action: [] if action.name in waits else None) or case
+
+
+def _at_most(options: Mapping[str, str], name: str, default: float) -> float:
+    stated = number(options[name]) if name in options else default
+    return math.inf if math.isnan(stated) else stated
+
+
+def _host(inventory: Inventory, name: str) -> Resource:
+    host = inventory.hosts[name]
+    highest_share = max([1, *host.profile.values]) if host.profile else 1
+    speed = math.inf if host.unknowable else host.peak * highest_share
+    return Resource(name, speed or math.inf, host.cores)
+
+
+def _routes(
+    inventory: Inventory, options: Mapping[str, str], *, with_latency: bool
+) -> dict[tuple[str, str], Route]:
+    @cache
+    def link(name: str) -> Resource:
+        if name == LOOPBACK:
+            usual = inventory.loopback.peak if inventory.loopback else math.inf
+            bandwidth = _at_most(options, coverage.LOOPBACK_BANDWIDTH, usual)
+            return Resource(name, bandwidth or math.inf, FATPIPE_WIDTH)
+        found = inventory.links[name]
+        highest = max([found.peak, *found.profile.values]) if found.profile else found.peak
+        bandwidth = math.inf if found.unknowable else highest
+        return Resource(name, bandwidth or math.inf, FATPIPE_WIDTH if found.fatpipe else 1)
+
+    return {
+        pair: Route(
+            links=tuple(map(link, dict.fromkeys(names))),
+            latency=inventory.latencies[pair] if with_latency else 0,
+        )
+        for pair, names in inventory.routes.items()
+        if names is not None
+    }

@@ -1,0 +1,62 @@
+"""A replay takes no less time than its work, its bytes and its dependencies need."""
+
+from __future__ import annotations
+
+from smpi_repro.base.units import quantity
+from smpi_repro.evidence.best_case import best_case
+from smpi_repro.evidence.ends import rank_ends
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing, need
+from smpi_repro.invariants.finding import Finding, Tally, Violation
+from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.model.bounds import Bound, lower_bounds
+from smpi_repro.simgrid.model import timing_precision
+
+_ROUNDING = 1e-9  # relative, of a long sum
+
+
+@built_in("time-possible", Need.REPLAY | Need.PTASK_L07, is_latecomer=True)
+def time_possible(evidence: Evidence) -> Finding:
+    """A violation's kind is that of the bound: "work", "bytes" or "chain"."""
+    scenario = best_case(evidence)
+    # Where SimGrid's tracer fails, ours still tells when each rank ends.
+    traced = evidence.from_solver() if isinstance(evidence.paje, Missing) else evidence
+    ends = rank_ends(traced)
+    end_of_run = max(ends)
+    precision = timing_precision(evidence.options)
+    tolerance = max(need(evidence.case).manifest.tolerance, _ROUNDING)
+    tally = Tally()
+    for bound in lower_bounds(scenario, precision):
+        earliest = bound.time * (1 - tolerance) - precision - traced.tick
+        if earliest <= 0:
+            continue  # no end could be too early
+        is_everyone = len(bound.ranks) == len(ends)
+        end = end_of_run if is_everyone else max(ends[rank] for rank in bound.ranks)
+        tally.checked([_violation(bound, end)] if end < earliest else [])
+    return tally.finding("nothing in this case has to take a time that the trace can show")
+
+
+def _violation(bound: Bound, end: float) -> Violation:
+    at, least = quantity(end, "s"), quantity(bound.time, "s")
+    ranks = None if bound.kind == "bytes" else tuple(bound.ranks)
+    if bound.kind == "work":
+        work = quantity(bound.amount, "flop")
+        message = f"{bound.resource}: its ranks end at {at}, and their {work} take {least}"
+    elif bound.kind == "bytes":
+        size = quantity(bound.amount, "B")
+        message = f"{bound.resource}: the run ends at {at}, and {size} take {least} on this link"
+    else:
+        message = (
+            f"rank {bound.ranks[0]} ends at {at}, and its actions take {least} "
+            "even with every host and link to themselves"
+        )
+    return Violation(
+        bound.kind,
+        message,
+        bound.resource,
+        value=end,
+        limit=bound.time,
+        ratio=end / bound.time,
+        unit="s",
+        ranks=ranks,
+    )
