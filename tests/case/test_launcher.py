@@ -206,6 +206,9 @@ def test_the_allocation_comes_before_the_hostfile(tmp_path, variable):
         ("srun -w a,b -x b ./a", "asked for and excluded"),
         ("srun -w a,b -n 3 -m arbitrary ./a", "a host for each"),
         ("srun -w , ./a", "names no host"),
+        ("mpirun --nodes 2 ./a", "is srun's"),
+        ("srun -w n[1-2000][1-2000][9-1] ./a", "limit of 1,000,000 hosts"),
+        pytest.param(f"srun -w {'n' * 255}[1-9] ./a", "limit of 255", id="long name"),
     ],
 )
 def test_what_is_unclear_is_refused(command, cause):

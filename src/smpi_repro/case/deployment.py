@@ -15,6 +15,7 @@ from smpi_repro.case.hostfile import Slot, read_hostfile
 from smpi_repro.case.launcher import CommandLine
 from smpi_repro.case.launcher_options import Family, Meaning
 from smpi_repro.case.nodelist import expand_nodelist, in_slurms_order
+from smpi_repro.case.platform import Platform
 from smpi_repro.case.policy import Policy, Spread, cannot_follow, policy_of
 from smpi_repro.case.reading import Fetch, Reader, fetch_from
 
@@ -37,18 +38,18 @@ class Deployment:
     notes: list[str] = field(default_factory=list)
 
 
-def deployment_of(line: CommandLine, environment: Mapping[str, str] = os.environ) -> Deployment:
+def deployment_of(
+    line: CommandLine, environment: Mapping[str, str] = os.environ, platform: Platform | None = None
+) -> Deployment:
+    """A hostfile may be in the encoding of `platform`."""
     environment = {**environment, **line.assignments}
     _refuse_what_we_cannot_follow(line, environment)
     has_nodelist = line.given(Meaning.NODELIST, Meaning.NODEFILE)
     family = Family.SLURM if has_nodelist else line.family
-    nodes = _count(line.last(Meaning.NODES), "nodes")
-    per_node = _count(line.last(Meaning.PER_NODE), "ranks per node")
-    if line.family is not Family.SLURM and per_node is None:
-        nodes, per_node = None, nodes  # Open MPI's -N is for each node
+    nodes, per_node = _nodes_and_ranks_on_each(line)
     says_per_node = per_node is not None
 
-    slots = _slots(line)
+    slots = _slots(line, platform)
     distribution = line.last(Meaning.DISTRIBUTION)
     if line.family is Family.SLURM:
         # srun takes from these variables what its options leave unsaid.
@@ -75,6 +76,17 @@ def deployment_of(line: CommandLine, environment: Mapping[str, str] = os.environ
     if deployment.ranks and deployment.ranks > limits.RANKS:
         raise SmpiReproError(f"{deployment.ranks:,} ranks are over the limit of {limits.RANKS:,}")
     return deployment
+
+
+def _nodes_and_ranks_on_each(line: CommandLine) -> tuple[int | None, int | None]:
+    nodes = _count(line.last(Meaning.NODES), "nodes")
+    per_node = _count(line.last(Meaning.PER_NODE), "ranks per node")
+    if line.family is Family.SLURM or per_node or not nodes:
+        return nodes, per_node
+    argument = line.given(Meaning.NODES)[-1]
+    if argument.option.family is not Family.OPEN_MPI:
+        raise SmpiReproError(f"{argument} is srun's; write srun, or add --ntasks-per-node")
+    return None, nodes  # Open MPI's -N is for each node
 
 
 def _refuse_what_we_cannot_follow(line: CommandLine, environment: Mapping[str, str]) -> None:
@@ -139,7 +151,7 @@ def _count(text: str | None, source: str) -> int | None:
     return int(digits)
 
 
-def _slots(line: CommandLine) -> list[Slot]:
+def _slots(line: CommandLine, platform: Platform | None) -> list[Slot]:
     given = line.given(Meaning.HOSTFILE, Meaning.HOSTS, Meaning.NODELIST, Meaning.NODEFILE)
     if not given:
         return []
@@ -152,7 +164,7 @@ def _slots(line: CommandLine) -> list[Slot]:
     elif last.option.meaning is Meaning.NODEFILE:
         slots = _as_slots(_nodes_in(last.value))
     elif last.option.meaning is Meaning.HOSTFILE:
-        slots = _slots_in(last.value, fetch_from(Path()))
+        slots = _slots_in(last.value, fetch_from(Path()), platform)
     else:
         # The items of --host are written like the lines of a hostfile, and each is one slot.
         text = "\n".join(line.values(Meaning.HOSTS)).replace(",", "\n")
@@ -190,9 +202,9 @@ def _nodes_in(path: str) -> list[str]:
     return expand_nodelist(",".join(lists))
 
 
-def _slots_in(hostfile: str, fetch: Fetch) -> list[Slot]:
+def _slots_in(hostfile: str, fetch: Fetch, platform: Platform | None = None) -> list[Slot]:
     reader = Reader("", fetch)
-    slots = read_hostfile(_found(hostfile, reader), reader)
+    slots = read_hostfile(_found(hostfile, reader), reader, platform)
     if problems := list(reader.problems):
         raise InputError(*problems)
     return slots

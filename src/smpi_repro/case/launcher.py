@@ -27,7 +27,7 @@ _GLUED = re.compile(r"(?<=\S)(?=--(?:cfg|log)=)")
 _PREAMBLE = re.compile(r"\$|time|env|exec|(?P<name>\w+)=(?P<value>.*)", re.DOTALL)
 # Quoted and escaped text is matched too, so that an operator in it is passed over.
 _SHELL_SYNTAX = re.compile(
-    r"""'[^']*'|(?P<quoted>"(?:\\.|[^"\\])*"?)|\\.|(?P<operator>\s\d?[<>|&;])|(?P<bare>\$\S+)"""
+    r"""'[^']*'|(?P<quoted>"(?:\\.|[^"\\])*"?)|\\.|(?P<operator>\s\d?[<>|&;])|(?P<bare>\$[\w{}()]+)"""
 )
 _EXPANSION = re.compile(r"(?<!\\)\$[\w{(]+[})]?")
 

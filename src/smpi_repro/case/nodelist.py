@@ -13,6 +13,8 @@ from itertools import islice, product, repeat
 from smpi_repro.base.errors import SmpiReproError, excerpt
 from smpi_repro.case import limits
 
+_NAME_LENGTH = 255  # as in DNS
+_TOO_MANY = f"--nodelist is over the limit of {limits.HOSTS:,} hosts"
 _RANGE = r"\d{1,9}(?:-\d{1,9})?"
 _BRACKETS = rf"\[{_RANGE}(?:,{_RANGE})*\]"
 _WHOLE_LIST = re.compile(rf"(?:[^\[\]]|{_BRACKETS})+")
@@ -26,7 +28,7 @@ def expand_nodelist(nodelist: str) -> list[str]:
         )
     hosts = list(islice(_hosts(nodelist), limits.HOSTS + 1))
     if len(hosts) > limits.HOSTS:
-        raise SmpiReproError(f"--nodelist is over the limit of {limits.HOSTS:,} hosts")
+        raise SmpiReproError(_TOO_MANY)
     return hosts
 
 
@@ -34,13 +36,24 @@ def _hosts(nodelist: str) -> Iterator[str]:
     for pattern in _PATTERN.findall(nodelist):
         repeated = re.fullmatch(r"(.+)\*([0-9]{1,9})", pattern)
         names, times = (repeated[1], max(int(repeated[2]), 1)) if repeated else (pattern, 1)
-        # `gpu[1-2]-ib` gives the choices ["gpu"], ["1", "2"] and ["-ib"].
-        choices = [
-            _numbers(piece[1:-1]) if piece.startswith("[") else [piece]
-            for piece in re.split(f"({_BRACKETS})", names)
-        ]
-        for pieces in product(*choices):
-            yield from repeat("".join(pieces), times)
+        for pieces in product(*_choices(names)):
+            host = "".join(pieces)
+            if len(host) > _NAME_LENGTH:
+                raise SmpiReproError(
+                    f"the node {excerpt(host)} is over the limit of {_NAME_LENGTH} characters"
+                )
+            yield from repeat(host, times)
+
+
+def _choices(pattern: str) -> list[list[str]]:
+    """`gpu[1-2]-ib` gives ["gpu"], ["1", "2"] and ["-ib"]."""
+    choices, hosts = [], 1
+    for piece in re.split(f"({_BRACKETS})", pattern):
+        choices.append(_numbers(piece[1:-1]) if piece.startswith("[") else [piece])
+        hosts *= len(choices[-1])
+        if hosts > limits.HOSTS:
+            raise SmpiReproError(_TOO_MANY)
+    return choices
 
 
 def in_slurms_order(hosts: Iterable[str]) -> list[str]:

@@ -29,7 +29,6 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     require_unused_folder(folder)
     line = parse_command(words)
     traces, platform = _input_files(line)
-    deployment = deployment_of(line)
     config, notes = options_of(line)
     if line.launcher != "smpirun":
         notes.append(f"{line.launcher} has no -replay, so the command was read as smpirun's")
@@ -37,9 +36,10 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
         _require_program(line.program[0])
         notes.append(f"{line.program[0]} is left out: a case is replayed by SimGrid's own replayer")
 
-    case = _read(platform, traces, deployment.ranks)
+    case = _read(platform, traces, deployment_of(line).ranks)
     if case.problems or not case.platform:
         raise InputError(*case.problems)
+    deployment = deployment_of(line, platform=case.platform)
     spare_hosts = [] if deployment.slots else _default_hosts(case.platform)
     placement = place(deployment, case.ranks, spare_hosts)
     if "host/model" not in config and "host/model" not in case.platform.config:
