@@ -46,6 +46,9 @@ def test_only_an_invariant_of_the_trace_needs_one():
 
 def test_every_invariant_of_a_replay_holds_on_a_clean_case():
     result = run_case(CASES / "control-send-and-compute", probe=True, repeat=2)
-    assert len(result.invariants) == 13
+    assert len(result.invariants) == 14
     assert set(statuses(result).values()) == {"holds"}
-    assert result.diagnosis == "The solver stays within capacity, and the trace agrees with it."
+    assert result.diagnosis == (
+        "The solver stays within capacity, and the trace agrees with it. "
+        "Every action ends when it does in our model."
+    )

@@ -112,6 +112,10 @@ class Manifest(_Table):
             return table  # for pydantic to refuse
         return {name: options.value_as_text(value) for name, value in table.items()}
 
+    @property
+    def tolerance_on_time(self) -> float:
+        return self.tolerance if self.time_tolerance is None else self.time_tolerance
+
     def expectations(self, version: Version) -> list[Expectation]:
         return [expected for expected in self.expect if covers(expected.simgrid, version)]
 

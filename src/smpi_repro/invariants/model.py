@@ -63,9 +63,9 @@ def comparison(evidence: Evidence) -> Comparison:
 
 
 def predicted_time(evidence: Evidence) -> float:
-    """When the run ends in the model alone."""
+    """When the run ends in the model alone, which takes no replay. Infinite for a deadlock."""
     with _unchecked_if_uncovered():
-        programs = comparison(evidence).programs
+        programs = programs_of(_scenario_within_limit(evidence))
         return Simulation(programs, most_rates=_limit(evidence, MOST_RATES)).run().end
 
 
@@ -79,11 +79,16 @@ def _unchecked_if_uncovered() -> Iterator[None]:
         raise Unchecked(str(error)) from None
 
 
-def _compare(evidence: Evidence) -> Comparison:
+def _scenario_within_limit(evidence: Evidence) -> Scenario:
     scenario = scenario_of(evidence)
     actions = sum(len(trace.actions) for trace in scenario.traces)
     if actions > _limit(evidence, MOST_ACTIONS):
         raise TooLarge(f"the case has over {MOST_ACTIONS:,} actions")
+    return scenario
+
+
+def _compare(evidence: Evidence) -> Comparison:
+    scenario = _scenario_within_limit(evidence)
     programs = programs_of(scenario)
     observed = [ends.tolist() for ends in action_ends(evidence.from_solver())]
     difference = first_difference(programs, observed, _limit(evidence, MOST_RATES))
@@ -117,6 +122,8 @@ def _violation(evidence: Evidence, compared: Comparison, found: Difference) -> V
     if found.observed <= course.start:
         message = f"{resource}: {message}; it ends before its message can cross this link"
         return Violation(kind, message, resource, ranks=task.ranks)
+    if course.end == course.start:  # too little work to move the clock, so there is no rate
+        return Violation(kind, f"{resource}: {message}", resource, ranks=task.ranks)
     unit = LINK.unit if task.is_message else HOST.unit
     observed_rate = task.amount / (found.observed - course.start)
     model_rate = task.amount / (course.end - course.start)

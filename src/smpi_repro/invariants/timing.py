@@ -10,7 +10,7 @@ from smpi_repro.evidence.missing import Missing, Unchecked, need
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.invariants.registry import Need, built_in
 
-_LAST_DIGIT_OF_THE_LOG = 1e-6
+LAST_DIGIT_OF_THE_LOG = 1e-6
 
 
 @built_in("simulated-time", Need.REPLAY | Need.STATED_TIME)
@@ -30,9 +30,8 @@ def simulated_time(evidence: Evidence) -> Finding:
 
 
 def is_stated_time(evidence: Evidence, time: float) -> bool:
-    stated, manifest = _stated_time(evidence), need(evidence.case).manifest
-    tolerance = manifest.tolerance if manifest.time_tolerance is None else manifest.time_tolerance
-    last_digit = _LAST_DIGIT_OF_THE_LOG
+    stated, tolerance = _stated_time(evidence), need(evidence.case).manifest.tolerance_on_time
+    last_digit = LAST_DIGIT_OF_THE_LOG
     if not isinstance(evidence.paje, Missing):
         last_digit = min(last_digit, evidence.tick)
     return abs(time - stated) <= tolerance * stated + last_digit / 2

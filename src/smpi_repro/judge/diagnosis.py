@@ -9,6 +9,7 @@ from smpi_repro.evidence.missing import Missing
 from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding
+from smpi_repro.invariants.model import matches_model
 from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.simgrid import log
@@ -53,16 +54,20 @@ def diagnose_crash(evidence: ReplayEvidence) -> str:
     time = rounded(time_without_the_tracer(evidence) or 0, "s")
     return (
         f"SimGrid's tracer is at fault: with tracing off the replay completes at {time}. "
-        f"{_of_the_solver(evidence)} To go on without that tracer, run with --tracer solver."
+        f"{_of_the_solver(evidence)} {_of_the_timing(evidence)} "
+        "To go on without that tracer, run with --tracer solver."
     )
 
 
 def diagnose(evidence: ReplayEvidence) -> str | None:
-    capacity = evaluate(solver_capacity, evidence)
-    if capacity.status == "unchecked":
+    if evaluate(solver_capacity, evidence).status == "unchecked":
         return None
-    if evidence.is_from_solver:
-        return _of_the_solver(evidence)
+    load = _of_the_solver(evidence) if evidence.is_from_solver else _of_both_traces(evidence)
+    return f"{load} {_of_the_timing(evidence)}"
+
+
+def _of_both_traces(evidence: Evidence) -> str:
+    capacity = evaluate(solver_capacity, evidence)
     match = evaluate(trace_matches_solver, evidence)
     misreported = f"the trace misreports it on {_resources(match)}"
     if capacity.violations:
@@ -91,6 +96,18 @@ def _of_the_solver(evidence: Evidence) -> str:
     if work.status == "holds":
         return "The solver stays within capacity, and does the work that the ranks ask for."
     return "The solver stays within capacity."
+
+
+def _of_the_timing(evidence: Evidence) -> str:
+    """A load within capacity can still be shared wrongly."""
+    timing = evaluate(matches_model, evidence)
+    if timing.status == "holds":
+        return "Every action ends when it does in our model."
+    if not timing.violations:
+        return f"The timing was not held against our model: {timing.reason}."
+    resource = timing.violations[0].resource
+    where = f", first on {resource}" if resource else ""
+    return f"The timing is wrong: the replay departs from our model{where}."
 
 
 def _overload(capacity: Finding) -> str:

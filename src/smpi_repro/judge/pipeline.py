@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import InputError, MachineFault
 from smpi_repro.base.processes import thread_pool
-from smpi_repro.evidence.missing import Missing, NoReplayer
+from smpi_repro.evidence.missing import Missing, NoReplayer, Unchecked
 from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.of_replay import ReplayEvidence, replay_evidence
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate_all
 from smpi_repro.invariants.finding import Finding
+from smpi_repro.invariants.model import predicted_time
 from smpi_repro.invariants.registry import Need
 from smpi_repro.invariants.structure import well_formed
 from smpi_repro.judge import admission, diagnosis
@@ -202,6 +204,15 @@ def judge_file(evidence: FileEvidence, request: Request) -> Result:
         return _judge(Trial(str(evidence.path), evidence, request, Subject(is_replay=False), pool))
 
 
+def _with_time_from_model(case: Case, build: Build) -> Case:
+    """With no time at all, if the model predicts none."""
+    time = math.inf
+    with replay_evidence(case, build) as evidence, suppress(Unchecked):
+        time = predicted_time(evidence)
+    stated = time if time < math.inf else None
+    return replace(case, manifest=case.manifest.changed(simulated_time=stated))
+
+
 @contextmanager
 def judging(
     case: Case, build: Build, request: Request, on_progress: OnProgress | None = None
@@ -217,6 +228,8 @@ def judging(
     refusal = None
     try:
         case = request.applied_to(case)
+        if request.time_from_model:
+            case = _with_time_from_model(case, build)
     except InputError as error:
         refusal = refused(case.name, error.problems, subject)
     with replay_evidence(

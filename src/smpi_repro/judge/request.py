@@ -29,6 +29,7 @@ class Request:
     tracer: Tracer | None = None
     probe: bool = False
     relations: bool = False
+    time_from_model: bool = False  # our model states the simulated time, in place of the case
     diagnose: Diagnose = Diagnose.ON_CRASH
     allow_known: bool = False
     repeat: int = 1

@@ -56,7 +56,9 @@ def _fewest_faults_that_fit(symptom: Symptom) -> Set[Fault]:
     if compared.difference is None:
         return set()
     for faults in _suspects(symptom, compared.scenario):
-        programs = programs_of(_with_faults(compared.scenario, faults))
+        programs = compared.programs
+        if Fault.ONE_CORE in faults:
+            programs = programs_of(_with_one_core(compared.scenario))
         try:
             until = compared.difference.observed
             if agrees_until(programs, compared.observed, _sharing(faults), until):
@@ -82,11 +84,9 @@ def _suspects(symptom: Symptom, scenario: Scenario) -> Iterator[Set[Fault]]:
         yield from map(set, combinations(possible, count))
 
 
-def _with_faults(scenario: Scenario, faults: Set[Fault]) -> Scenario:
-    if Fault.ONE_CORE in faults:
-        with_one_core = {host: replace(host, width=1) for host in scenario.hosts}
-        scenario = replace(scenario, hosts=[with_one_core[host] for host in scenario.hosts])
-    return scenario
+def _with_one_core(scenario: Scenario) -> Scenario:
+    narrowed = {host: replace(host, width=1) for host in scenario.hosts}
+    return replace(scenario, hosts=[narrowed[host] for host in scenario.hosts])
 
 
 def _sharing(faults: Set[Fault]) -> Sharing:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from heapq import heappop, heappush
@@ -42,13 +42,11 @@ class Timeline:
 
 @dataclass
 class Simulation:
-    """To be run once."""
-
     programs: Sequence[Program]
-    pace: Times | None = None  # an action starts when the one before ends here, not in the model
+    # An action starts when the one before ends here, as far as this goes, and not in the model.
+    pace: Times | None = None
     sharing: Sharing = max_min
     head_start: float = 0  # each task is spared that many seconds of work at its full speed
-    until: float = math.inf
     most_rates: float = math.inf  # bounds the effort: the number of rates that are worked out
 
     def __post_init__(self) -> None:
@@ -66,18 +64,22 @@ class Simulation:
         # Dictionaries stand for sets, since the same order gives the same rounding.
         self._users: dict[Resource, dict[Task, None]] = defaultdict(dict)
         self._disturbed: dict[Resource, None] = {}
-
-    def run(self) -> Timeline:
+        self._tasks_under_way = 0
         for rank, program in enumerate(self.programs):
             if program:
                 self._at(0, partial(self._start_step, rank, 0))
-        while self._steps_left and self._agenda and self._agenda[0][0] <= self.until:
+
+    def run(self, until: float = math.inf) -> Timeline:
+        """A later call goes on from there, with the same timeline."""
+        while self._steps_left and self._agenda and self._agenda[0][0] <= until:
             self._now = self._agenda[0][0]
             while self._agenda and self._agenda[0][0] <= self._now:
                 _, _, event = heappop(self._agenda)
                 event()
             while self._disturbed:
                 self._share(self._take_disturbed_group())
+            if not (self.pace or self._tasks_under_way):
+                break  # a deadlock, which a profile that repeats would prolong for ever
         return self._timeline
 
     def _at(self, time: float, event: Callable[[], None]) -> None:
@@ -90,6 +92,7 @@ class Simulation:
         for task in posts:
             self._posts[task] += 1
             if self._posts[task] == task.posts_needed:
+                self._tasks_under_way += 1
                 self._at(self._now + task.delay, partial(self._start_work, task))
         missing = [task for task in awaits if task not in self._over]
         for task in missing:
@@ -98,13 +101,13 @@ class Simulation:
             self._missing[rank, index] = len(missing)
         else:
             self._end_step(rank, index)
-        if self.pace:
+        if self.pace and index < len(self.pace[rank]):
             self._start_next_step(rank, index, self.pace[rank][index])
 
     def _end_step(self, rank: int, index: int) -> None:
         self._timeline.ends[rank][index] = self._now
         self._steps_left -= 1
-        if not self.pace:
+        if not self.pace or index >= len(self.pace[rank]):
             self._start_next_step(rank, index, self._now)
 
     def _start_next_step(self, rank: int, index: int, time: float) -> None:
@@ -134,8 +137,14 @@ class Simulation:
         """Those that have since been given another rate end at another time."""
         courses = self._timeline.courses
         due = [task for task in tasks if courses[task].end == self._now and task not in self._over]
+        used = {resource for task in due for resource in task.resources}
+        loads = {
+            resource: sum([courses[user].rate for user in self._users[resource]])
+            for resource in used
+        }
         for task in due:
-            courses[task].bottleneck = max(task.resources, key=partial(self._fullness, task))
+            fullness = partial(self._fullness, courses[task].rate, loads)
+            courses[task].bottleneck = max(task.resources, key=fullness)
         for task in due:
             for resource in task.resources:
                 del self._users[resource][task]
@@ -144,17 +153,16 @@ class Simulation:
 
     def _end_task(self, task: Task) -> None:
         self._over.add(task)
+        self._tasks_under_way -= 1
         for step in self._waiters.pop(task, ()):
             self._missing[step] -= 1
             if not self._missing[step]:
                 del self._missing[step]
                 self._end_step(*step)
 
-    def _fullness(self, task: Task, resource: Resource) -> float:
-        """1 for a resource that holds the task back."""
-        courses = self._timeline.courses
-        load = sum(courses[user].rate for user in self._users[resource])
-        needed = max(courses[task].rate, load / resource.width)
+    def _fullness(self, rate: float, loads: Mapping[Resource, float], resource: Resource) -> float:
+        """1 for a resource that holds a task of this rate back."""
+        needed = max(rate, loads[resource] / resource.width)
         return needed / self._rate_of[resource] if self._rate_of[resource] else math.inf
 
     # Resources

@@ -10,6 +10,7 @@ from smpi_repro.base.errors import listed
 from smpi_repro.base.units import quantity, ratio_text, rounded
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding, Violation
+from smpi_repro.invariants.model import matches_model
 from smpi_repro.invariants.registry import named
 from smpi_repro.judge.causes import Cause
 from smpi_repro.judge.result import Result
@@ -189,6 +190,8 @@ def listing(name: str, finding: Finding, result: Result, most_rows: int) -> List
 
     if finding.count > len(shown):
         notes.insert(0, _rest_of(finding, shown))
+    if name == matches_model.id:
+        notes.extend(violation.message for violation in shown)  # no column names the action
     headings = ["resource", "start", "end", "value", named(name).limit_name, "ratio"]
     if any(violation.ranks for violation in shown):
         headings.append("ranks")

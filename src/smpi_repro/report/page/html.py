@@ -20,6 +20,7 @@ from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.evidence.usage import Usage, is_chosen
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding
+from smpi_repro.invariants.model import matches_model
 from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.judge.result import Result
@@ -81,7 +82,7 @@ def _outside_the_verdict(result: Result, evidence: Evidence) -> dict[str, Findin
     """The violations that the diagnosis rests on, where they were not asked for."""
     if not result.is_replay:
         return {}
-    findings = {solver_capacity.id: evaluate(solver_capacity, evidence)}
+    findings = {check.id: evaluate(check, evidence) for check in (solver_capacity, matches_model)}
     if not evidence.is_from_solver:
         findings[trace_matches_solver.id] = evaluate(trace_matches_solver, evidence)
     if result.tracer_crashed:

@@ -14,11 +14,13 @@ from smpi_repro.case.draft import Draft
 from smpi_repro.case.manifest import Expectation, Manifest
 from smpi_repro.case.model import Case, case_from_files
 from smpi_repro.invariants.completion import completes
+from smpi_repro.invariants.model import matches_model
 from smpi_repro.invariants.registry import Need, named
+from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
 from smpi_repro.search.executor import Pool, Task
-from smpi_repro.search.reduce import passes, pruning
+from smpi_repro.search.reduce import passes, pruning, stated_time
 from smpi_repro.search.reduce.failure import Failure, expectations
 
 __all__ = ["Failure", "Reduction", "confirm"]
@@ -40,26 +42,33 @@ _SHORTEST_TIMEOUT = 0.5  # seconds
 def confirm(
     case: Case, invariant: str, simgrid: str | None, pool: Pool, budget: float
 ) -> Reduction:
-    """Replay the case once, and return a reduction of its worst violation of the invariant."""
-    if Need.STATED_TIME in named(invariant).needs:
-        raise SmpiReproError(
-            "the stated time is that of the whole case, so a smaller one cannot keep the failure"
-        )
+    """Replay the case, and return a reduction of its worst violation of the invariant."""
     deadline = time.monotonic() + budget
     # Candidates are written from the repaired files, so the failure must show in those.
     repaired = replace(case, manifest=case.manifest.changed(verbatim=False))
-    [done] = pool.perform([Task(repaired, simgrid, _request(invariant))])
-    result = done.result
-    require_valid(result)
+
+    def judge(request: Request) -> Result:
+        [done] = pool.perform([Task(repaired, simgrid, request)])
+        require_valid(done.result)
+        return done.result
+
+    result = judge(replace(_request(invariant), time_from_model=False))
     finding = result.invariants.get(invariant)
     if finding is None or finding.status != "violated":
         raise _nothing_to_reduce(case, invariant, result)
+    if invariant == simulated_time.id:
+        invariant, result = stated_time.way_to_follow(
+            result, case.manifest.tolerance_on_time, lambda other: judge(_request(other))
+        )
     return Reduction(case, result, Failure.worst(result, invariant), simgrid, pool, deadline)
 
 
 def _request(invariant: str) -> Request:
     repeat = _REPEATS_FOR_DETERMINISM if Need.REPEATS in named(invariant).needs else 1
-    return Request(invariants=[invariant], repeat=repeat, diagnose=Diagnose.WITH_PROBE)
+    request = Request(invariants=[invariant], repeat=repeat, diagnose=Diagnose.WITH_PROBE)
+    if invariant == simulated_time.id:
+        return replace(request, invariants=[invariant, matches_model.id], time_from_model=True)
+    return request
 
 
 def _nothing_to_reduce(case: Case, invariant: str, result: Result) -> SmpiReproError:
@@ -87,7 +96,7 @@ def _candidates_manifest(given: Manifest, failure: Failure, result: Result) -> M
     expect = []
     if result.outcome == "deadlock" and had_unmatched:
         expect.append(Expectation(invariant=completes.id, outcome="deadlock"))
-    return Manifest(
+    manifest = Manifest(
         timeout=given.timeout,
         memory=given.memory,
         workarounds=given.workarounds,
@@ -95,6 +104,9 @@ def _candidates_manifest(given: Manifest, failure: Failure, result: Result) -> M
         invariants=[failure.invariant],
         expect=expect,
     )
+    if failure.invariant == simulated_time.id:
+        return manifest.changed(time_tolerance=given.tolerance_on_time)
+    return manifest
 
 
 class _FailingDraft(NamedTuple):
@@ -145,9 +157,10 @@ class Reduction:
         """The best case so far, expecting what it showed."""
         draft, result = self._best
         expect = expectations(self.failure, result, self._manifest.timeout)
-        return (
-            draft.files(self._manifest.changed(title=title, expect=expect)) | result.variant_files
-        )
+        manifest = self._manifest.changed(title=title, expect=expect)
+        if self.failure.invariant == simulated_time.id:
+            manifest = manifest.changed(simulated_time=stated_time.due_time(result))
+        return draft.files(manifest) | result.variant_files
 
     def _apply(self, pass_: passes.Pass, on_progress: Callable[[], None]) -> bool:
         """Try every candidate of a pass, a batch at a time. False if time ran out."""

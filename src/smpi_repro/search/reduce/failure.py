@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from smpi_repro.case.manifest import Expectation
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import Violation
+from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge.causes import Cause
 from smpi_repro.judge.expectations import overlooked
 from smpi_repro.judge.result import Result
@@ -29,6 +31,8 @@ class Failure:
         return Failure(invariant, kind, _cause_of(result, invariant, kind).id)
 
     def shown_by(self, result: Result) -> bool:
+        if self.invariant == simulated_time.id and not _departs_from_the_model(result):
+            return False  # a tie, or rounding that contention blew up, has moved the end
         for cause in result.causes:
             if cause.id == self.cause and (self.invariant, self.kind) in cause.signs:
                 return result.invariants[self.invariant].status == "violated"
@@ -50,6 +54,10 @@ def expectations(failure: Failure, result: Result, timeout: float) -> list[Expec
         [ending] = result.invariants[completes.id].violations
         entries.append(_expectation(completes.id, ending, result, timeout))
     return entries
+
+
+def _departs_from_the_model(result: Result) -> bool:
+    return any(matches_model.id in cause.invariants for cause in result.causes)
 
 
 def _cause_of(result: Result, invariant: str, kind: str) -> Cause:
