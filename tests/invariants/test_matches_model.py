@@ -76,7 +76,7 @@ WORKED_OUT = {
         [3, 1],
     ),
     "sendRecv": (
-        [f"sendRecv {MB} {peer} {MB} {peer}" for peer in (1, 0)],
+        [f"sendRecv {MB} {peer} {MB} {peer} 6 6" for peer in (1, 0)],
         {"zone": SLOW},
         {},
         [2, 2],

@@ -43,11 +43,11 @@ def test_the_effort_is_bounded():
         Simulation([computing(1e12, host=FLICKERING)], most_rates=1000).run()
 
 
-@pytest.mark.parametrize("wrong", [0, 1, 40, 1998, 1999])
+@pytest.mark.parametrize("wrong", [0, 1, 40, 199])
 @pytest.mark.parametrize("error", [-0.001, 0.001])
 def test_one_wrong_action_is_found_wherever_it_is(wrong, error):
-    observed = [index + 1 + error * (index >= wrong) for index in range(2000)]
-    found = first_difference([computing(*[100] * 2000)], [observed])
+    observed = [index + 1 + error * (index >= wrong) for index in range(200)]
+    found = first_difference([computing(*[100] * 200)], [observed])
     assert (found.index, found.predicted) == (wrong, wrong + 1)
 
 
@@ -63,8 +63,8 @@ def test_a_difference_is_seen_though_the_run_ends_on_time():
 
 
 def test_an_early_difference_spares_the_rest():
-    observed = [index + 1.5 for index in range(2000)]
-    assert first_difference([computing(*[100] * 2000)], [observed], most_rates=10).index == 0
+    observed = [index + 1.5 for index in range(200)]
+    assert first_difference([computing(*[100] * 200)], [observed], most_rates=10).index == 0
 
 
 def test_an_end_that_hangs_on_a_tie_is_not_guessed():

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.units import quantity
 from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.invariants.timing import LAST_DIGIT_OF_THE_LOG, simulated_time
 from smpi_repro.judge.result import Result
@@ -30,13 +31,13 @@ def way_to_follow(
         as_modelled = judge(simulated_time.id)
         _require_the_same_time(as_stated, as_modelled, tolerance)
         return simulated_time.id, as_modelled
-    for witness in (relations_hold,):
+    for witness in (time_possible, relations_hold):
         result = judge(witness.id)
         if result.invariants[witness.id].status == "violated":
             return witness.id, result
     raise SmpiReproError(
         "the stated time is that of the whole case, and nothing tells that of a smaller one: "
-        f"{model.reason}, and {relations_hold.id} is not violated"
+        f"{model.reason}, and neither {time_possible.id} nor {relations_hold.id} is violated"
     )
 
 
