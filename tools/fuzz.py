@@ -2,6 +2,7 @@
 
 import io
 import os
+import random
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -20,9 +21,15 @@ with atheris.instrument_imports(include=["smpi_repro"]):
     from smpi_repro.judge.pipeline import judge_file
     from smpi_repro.judge.request import Request
     from smpi_repro.lint import lint
+    from smpi_repro.paje import outline
     from smpi_repro.paje.dump import write_csv
+    from smpi_repro.paje.export import write_chrome
     from smpi_repro.paje.reader import read_events
     from smpi_repro.paje.tables import Tables
+    from smpi_repro.report.profile.export import to_json
+    from smpi_repro.report.profile.resources import usage_in
+    from smpi_repro.report.profile.statistics import profile_of
+    from smpi_repro.report.profile.text import to_text
     from smpi_repro.simgrid.builds import Build
 
 ROOT = Path(__file__).absolute().parent.parent
@@ -64,6 +71,7 @@ ALL_ACTIONS = """\
 {me} reducescatter 2 2 10 0
 {me} finalize
 """
+ODD_WORDS = [b"", b'""', b"0", b"-1", b"1e308", b"-1e308", b"5e-324", b"nan", b"\xff", b"x" * 200]
 # With no library, lint runs all of our own checks and never asks SimGrid.
 NO_SIMGRID = Build(Path("smpirun"), "4.1", None, stamp=0)
 
@@ -71,9 +79,33 @@ NO_SIMGRID = Build(Path("smpirun"), "4.1", None, stamp=0)
 def paje(data: bytes) -> None:
     path = CORPUS.with_suffix(".paje")
     path.write_bytes(data)
+    evidence = FileEvidence(path)
+    judge_file(evidence, Request())
     file = read_events(path, extras=True)
     write_csv(Tables(file), io.BytesIO(), decimals=6, header=True, user_defined=True)
-    judge_file(FileEvidence(path), Request())
+    write_chrome(Tables(file), io.BytesIO())
+    Tables(file).whole()
+    outline.types(file)
+    outline.containers(file.hierarchy)
+    if not file.is_empty and (profile := profile_of(file, clusters=2, frames=2, bins=3, seed=0)):
+        usage = usage_in(evidence)
+        list(to_text(profile, usage))
+        to_json(profile, usage, "trace")
+
+
+def mutate_paje(data: bytes, max_size: int, seed: int) -> bytes:
+    """Mostly change one word of an event. Changes of bytes seldom get past the header."""
+    chance = random.Random(seed)
+    lines = [line.split(b" ") for line in data.split(b"\n")]
+    events = [words for words in lines if not words[0].startswith((b"%", b"#"))]
+    if not events or chance.random() < 0.2:
+        return atheris.Mutate(data, max_size)
+    words, other = chance.choice(events), chance.choice(events)
+    if chance.random() < 0.2:
+        lines.insert(lines.index(other), words)
+    else:
+        words[chance.randrange(len(words))] = chance.choice(chance.choice([other, ODD_WORDS]))
+    return b"\n".join(b" ".join(words) for words in lines)[:max_size]
 
 
 def case(data: bytes) -> None:
@@ -110,7 +142,7 @@ def launcher(data: bytes) -> None:
 
 TARGETS = {target.__name__: target for target in (paje, case, traces, hostfile, launcher)}
 SEEDS = {
-    "paje": [(ROOT / "tests/data/dialects.paje").read_bytes()],
+    "paje": [path.read_bytes() for path in sorted((ROOT / "tests/data").glob("*.paje"))],
     "case": [
         SEPARATOR.join((ROOT / "cases" / name / file).read_bytes() for file in CASE_FILES)
         for name in ("two-ranks", "waitall-tags", "test-ends-message")
@@ -155,5 +187,9 @@ flags = [
     "-verbosity=0",
     "-print_final_stats=1",
 ]
-atheris.Setup([sys.argv[0], str(CORPUS), f"-artifact_prefix={CORPUS.parent}/", *flags], one_input)
+atheris.Setup(
+    [sys.argv[0], str(CORPUS), f"-artifact_prefix={CORPUS.parent}/", *flags],
+    one_input,
+    **({"custom_mutator": mutate_paje} if TARGET == "paje" else {}),
+)
 atheris.Fuzz()
