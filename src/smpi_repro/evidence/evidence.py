@@ -13,7 +13,7 @@ from smpi_repro.case.options import as_text
 from smpi_repro.evidence.missing import NO_REPLAY, Missing, Unchecked, need
 from smpi_repro.mpi.actions import number
 from smpi_repro.paje import timelines
-from smpi_repro.paje.hierarchy import Container
+from smpi_repro.paje.hierarchy import Container, Type
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.simgrid.model import DEFAULT_DECIMALS, timing_precision
 from smpi_repro.simgrid.outages import Outage, describe_outages
@@ -166,17 +166,18 @@ class Evidence(ABC):
         """The variables of the containers with this name: all of them, or those named."""
         file = need(self.paje)
         places = self._variables_by_resource.get(resource or "", [])
-        found = (
-            file.one_series(owner, name) for owner, name in places if name in names or not names
-        )
-        return [series for series in found if series]
+        return [
+            file.series_at(owner, type_)
+            for owner, type_ in places
+            if type_.name in names or not names
+        ]
 
     @lazy
-    def _variables_by_resource(self) -> dict[str, list[tuple[Container, str]]]:
+    def _variables_by_resource(self) -> dict[str, list[tuple[Container, Type]]]:
         index = defaultdict(list)
         for container, type_ in need(self.paje).places:
             if type_.family == "variables":
-                index[container.name].append((container, type_.name))
+                index[container.name].append((container, type_))
         return index
 
     @lazy

@@ -181,7 +181,7 @@ def _rows(evidence: Evidence, kind: ResourceKind) -> Iterator[ResourceUsage]:
         limit = capacity.steps if isinstance(capacity, Capacity) else None
         row = _row(series, kind, measure, limit, trace.end, sliver)
         ranks = ranks_on[series.container]
-        yield replace(row, usable=min(ranks / capacities.cores(name), 1)) if ranks else row
+        yield replace(row, usable=ranks / max(capacities.cores(name), ranks)) if ranks else row
 
 
 def _measure(evidence: Evidence, kind: ResourceKind, is_fatpipe: bool, is_wifi: bool) -> Measure:

@@ -93,7 +93,7 @@ class _Activity:
         return active if all_certain or len(active) == 2 else set()
 
     def _working_spans(self, container: Container) -> _Working | None:
-        series = self._trace.one_series(container, "MPI_STATE")
+        series = self._trace.states_of(container, "MPI_STATE")
         if series is None:
             return None
         evidence, calls = self._evidence, states(series)

@@ -59,7 +59,7 @@ class PajeFile:
         self._defects: list[Defect] = []
         self._endings: list[Destruction | None] = []  # by container
         self._spool = Spool()
-        self._types_used: set[Type] = set()
+        self._state_types: dict[Type, None] = {}  # those in use, in the order of the file
 
     @property
     def is_empty(self) -> bool:
@@ -72,15 +72,15 @@ class PajeFile:
     def series(self, family: Family, names: Collection[str] | None = None) -> Iterator[Series]:
         for container, type_ in self.places:
             if type_.family == family and (names is None or type_.name in names):
-                yield self._series(container, type_)
+                yield self.series_at(container, type_)
 
-    def one_series(self, container: Container, name: str) -> Series | None:
-        for type_ in self._types_used:
+    def states_of(self, container: Container, name: str) -> Series | None:
+        for type_ in self._state_types:
             if type_.name == name and (container, type_) in self.places:
-                return self._series(container, type_)
+                return self.series_at(container, type_)
         return None
 
-    def _series(self, container: Container, type_: Type) -> Series:
+    def series_at(self, container: Container, type_: Type) -> Series:
         columns = self._spool[self.places[container, type_]]
         return Series(container, type_, self.end_of(container), *columns)
 
@@ -165,8 +165,8 @@ class PajeFile:
         type_ = self.hierarchy.type(type_name, family, line)
         container = self.hierarchy.container(container_name, line)
         if (container, type_) not in self.places:
-            if family != "links":
-                self._types_used.add(type_)
+            if family == "states":
+                self._state_types[type_] = None
             if type_.parent is not container.type:
                 name, owner = type_.name, container.type.name
                 message = f"type {excerpt(name)} is not declared for a {excerpt(owner)}"

@@ -38,8 +38,8 @@ def stacks_by_rank(file: PajeFile, stride: int = 1) -> Iterator[tuple[Container,
     types_of_rank = defaultdict(list)
     for container, type_ in file.places:
         if type_.family == "states":
-            types_of_rank[container].append(type_.name)
-    several_types = len({name for names in types_of_rank.values() for name in names}) > 1
+            types_of_rank[container].append(type_)
+    several_types = len({type_.name for types in types_of_rank.values() for type_ in types}) > 1
     texts = list(file.texts)
 
     def stack_of(series: Series) -> Stack:
@@ -50,8 +50,7 @@ def stacks_by_rank(file: PajeFile, stride: int = 1) -> Iterator[tuple[Container,
         return Stack(found, names, name_index, prefix, series.end)
 
     for rank in sorted(types_of_rank, key=_rank_order)[::stride]:
-        of_each_type = (file.one_series(rank, name) for name in types_of_rank[rank])
-        yield rank, [stack_of(series) for series in of_each_type if series]
+        yield rank, [stack_of(file.series_at(rank, type_)) for type_ in types_of_rank[rank]]
 
 
 def _rank_order(container: Container) -> tuple[bool, int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ class Spread:
     @property
     def is_uniform(self) -> bool:
         """Whether the ranks differ only by rounding."""
-        return self.max - self.min <= 1e-9 * self.max
+        return self.max - self.min <= max(1e-9 * self.max, sys.float_info.min)
 
 
 @dataclass(frozen=True)
