@@ -248,3 +248,14 @@ def test_check_takes_options_from_the_platform_and_refuses_another_one(tmp_path)
     path.write_text(platform(PAIR.replace('"l"', '"other"')))
     [problem] = check_trace(trace, platform=path).problems
     assert "link 'l', which this platform lacks" in problem.message
+
+
+@pytest.mark.parametrize("spike", [1e25, 1e300])
+@pytest.mark.parametrize("undoing", ["sub 1 used a {spike};", "set 1 used a 1; sub 1 used a 1;"])
+def test_a_huge_spike_masks_no_later_overshoot(spike, undoing):
+    events = f"set 0 used a 0; add 0 used a 30; add 1 used a {spike};" + undoing.format(spike=spike)
+    left = 30 if undoing.startswith("sub") else 0
+    events += f"add 2 used a 120; sub 3 used a {120 + left};"
+    assert figures(Written(events).finding("host-capacity")) == [
+        ("too-fast", "a", 2, 3, 120 + left, 100, "flop/s")
+    ]

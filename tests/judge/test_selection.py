@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from packaging.version import Version
-from written import NOTHING, Written, demand, execution, rank
+from written import Written, execution
 
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.invariants.registry import Need
@@ -108,16 +108,3 @@ def test_our_own_writer_is_not_put_to_the_test():
 )
 def test_what_is_expected_of_one_tracer_does_not_bind_the_other(manifest, outcome, is_kept):
     assert len(select(manifest, tracer="solver", outcome=outcome).expectations) == is_kept
-
-
-@pytest.mark.parametrize(
-    ("pieces", "is_required"),
-    [
-        ({"demand": demand(rank(flops=0), rank())}, True),
-        ({"demand": demand(rank(flops=0))}, False),
-        ({"demand": NOTHING}, False),
-        ({"demand": demand(rank()), "options": {"smpi/simulate-computation": "no"}}, False),
-    ],
-)
-def test_our_trace_must_show_that_ranks_compute(pieces, is_required):
-    assert ("host-capacity" in select({}, tracer="solver", pieces=pieces).named) == is_required

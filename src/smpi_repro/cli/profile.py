@@ -81,7 +81,8 @@ def profile(
             warn(Problem(name, defect.line, defect.message, "warning"))
         found = profile_of(file, clusters=clusters, frames=frames, bins=bins, seed=seed)
     if isinstance(file, Missing) or found is None:
-        raise SmpiReproError(f"{name} has no states to profile; trace with `smpirun -trace`")
+        remedy = "; trace with `smpirun -trace`" if evidence.is_from_simgrid else ""
+        raise SmpiReproError(f"{name} has no states to profile{remedy}")
 
     usage = usage_in(evidence)
     if tau:

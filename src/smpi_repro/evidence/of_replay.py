@@ -23,6 +23,7 @@ from smpi_repro.paje.header import FAMILIES, Family
 from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.cutoff import KEEPS_CONTAINERS, missing_end
 from smpi_repro.simgrid.deadlock import with_waiting_ranks
 from smpi_repro.simgrid.inventory import Inventory
 from smpi_repro.simgrid.native_code import CannotCompile
@@ -240,7 +241,12 @@ class ReplayEvidence(Evidence):
             return Malformed.by(error)
         except InputError:
             return Missing("SimGrid wrote no Paje trace")
-        return Missing("the trace holds no event") if file.is_empty else file
+        if file.is_empty:
+            return Missing("the trace holds no event")
+        # The disk may have filled up and been cleared since, so this is no finding.
+        if defect := missing_end(file, {KEEPS_CONTAINERS: "no", **self.options}):
+            return Missing(f"line {defect.line}: {defect.message}")
+        return file
 
 
 class SolverEvidence(ReplayEvidence):

@@ -12,7 +12,6 @@ from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, Unchecked
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.registry import Invariant
-from smpi_repro.invariants.structure import is_cut_off
 
 # The verdict, the known bugs and the diagnosis all ask for the same findings.
 _findings: WeakKeyDictionary[Evidence, dict[Invariant, Finding]] = WeakKeyDictionary()
@@ -45,7 +44,7 @@ def _evaluate(invariant: Invariant, evidence: Evidence) -> Finding:
     # Nothing holds of a trace that is not all there, even if the check never looked at it.
     if isinstance(evidence.paje, Missing):
         return replace(finding, status="unchecked", reason=evidence.paje.reason)
-    if is_cut_off(evidence.paje):
+    if evidence.paje.is_cut_off:
         reason = "the trace is cut off; it holds as far as it goes"
         return replace(finding, status="unchecked", reason=reason)
     return finding

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from smpi_repro.base.errors import excerpt
 from smpi_repro.base.units import quantity
+from smpi_repro.evidence.capacity import KINDS
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Malformed, Unchecked, need
 from smpi_repro.invariants.finding import LISTED, Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, built_in
 from smpi_repro.paje import conformance, timelines
 from smpi_repro.paje.header import Family, Op
-from smpi_repro.paje.reader import PajeFile
+from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.scan import Defect
+from smpi_repro.paje.steps import rounding_slack
+from smpi_repro.simgrid.cutoff import KEEPS_CONTAINERS
 
 _IN_SERIES: tuple[Family, ...] = ("variables", "states", "events")
-
-
-def is_cut_off(trace: PajeFile) -> bool:
-    return any(defect.kind == "cut-off" for defect in trace.findings)
+_USAGE = {name for kind in KINDS for name in kind.usage}
+_DESTROYS = f"the trace was not made with {KEEPS_CONTAINERS}; if it was, say so with --cfg"
 
 
 @built_in("well-formed", Need.TRACE | Need.FOREIGN_WRITER)
@@ -33,10 +34,12 @@ def well_formed(evidence: Evidence) -> Finding:
     trace = need(evidence.paje)
     _add(tally, trace.findings)
     _add(tally, conformance.of_declarations(trace))
-    is_whole = not is_cut_off(trace)  # or every open state would be one more violation
+    is_whole = not trace.is_cut_off  # or every open state would be one more violation
     for family in _IN_SERIES:
         for series in trace.series(family):
             _add(tally, conformance.of_series(trace, series), series.container.name)
+            if family == "variables" and is_whole and series.type.name in _USAGE:
+                _add(tally, _unreturned(series, evidence.tick), series.container.name)
             if family == "states" and is_whole:
                 _add(tally, timelines.states(series).findings, series.container.name)
     if links := evidence.links:
@@ -62,7 +65,7 @@ def time_ordered(evidence: Evidence) -> Finding:
 @built_in("messages-paired", Need.LINKS | Need.FOREIGN_WRITER)
 def messages_paired(evidence: Evidence) -> Finding:
     trace, links, tally = need(evidence.paje), evidence.links, _in_file_order()
-    if is_cut_off(trace):
+    if trace.is_cut_off:
         raise Unchecked("the trace is cut off, and the other halves may be in what is lost")
     topology = _topology(trace)
     if links is None or (links.value == topology).all():
@@ -99,6 +102,17 @@ def _topology(trace: PajeFile) -> int:
     return trace.texts.get("topology", -1)
 
 
+def _unreturned(usage: Series, tick: float) -> Iterator[Defect]:
+    """What each activity adds to a usage, it takes off again."""
+    if (usage.op == Op.SET).all():
+        return
+    left = float(timelines.levels(usage).value[-1])
+    if abs(left) > rounding_slack(usage, tick):
+        last_event = np.array([len(usage.line) - 1])
+        fault = f"never returns to zero, but stays at {left:.12g}"
+        yield timelines.defect_of("unreturned-usage", usage, last_event, fault)
+
+
 def _in_file_order() -> Tally:
     return Tally(badness=lambda violation: -(violation.line or 0))
 
@@ -112,4 +126,5 @@ def _add(
         if defect.count > 1:
             message += f" (and {defect.count - 1:,} more)"
         violation = Violation(kind_prefix + defect.kind, message, resource, line=defect.line)
-        tally.checked([violation], defect.count)
+        assuming = [_DESTROYS] if defect.kind == "maybe-cut-off" else []
+        tally.checked([violation], defect.count, assuming)

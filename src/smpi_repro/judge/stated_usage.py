@@ -13,11 +13,12 @@ from smpi_repro.evidence.usage import Usage
 from smpi_repro.invariants.capacity import host_capacity, link_capacity
 from smpi_repro.invariants.finding import Violation
 from smpi_repro.invariants.stated import capacity_traced
-from smpi_repro.invariants.structure import is_cut_off
 from smpi_repro.judge.pipeline import judge_file
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.result import Result, require_valid
 
+_TRACE_IT = "trace with --cfg=tracing/uncategorized:yes, or give a case"
+_TRY_PROFILE = "for the time in each of its states, use `smpi-repro profile`"
 _REMEDY = "For the true figures, run `smpi-repro usage` on the case."
 
 
@@ -26,12 +27,10 @@ def stated_usage(evidence: FileEvidence) -> Usage:
     result = judge_file(evidence, Request(invariants=checked))
     require_valid(result)
     if isinstance(evidence.paje, Missing) or not evidence.usage.rows:
-        message = (
-            "the trace has no usage; trace with --cfg=tracing/uncategorized:yes, or give a case"
-        )
-        raise refusal(evidence.path, None, message)
+        remedy = _TRACE_IT if evidence.is_from_simgrid else _TRY_PROFILE
+        raise refusal(evidence.path, None, f"the trace has no usage; {remedy}")
     warnings = [*evidence.usage.warnings, *_faults(result, evidence)]
-    if is_cut_off(evidence.paje):
+    if evidence.paje.is_cut_off:
         warnings.append("The trace is cut off, so these figures are of its first part.")
     return replace(evidence.usage, warnings=tuple(warnings))
 

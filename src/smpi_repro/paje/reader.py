@@ -54,6 +54,7 @@ class PajeFile:
         self.value_uses: dict[tuple[Type, str], int] = {}  # the first line with each such value
         self.link_halves: list[Columns] = []  # line, op, time, value, place, peer, key
         self.extras: list[Extra] = []
+        self.lines = 0
         self.end = -math.inf
         self.decimals: int | None = None  # the most seen in a time
         self._defects: list[Defect] = []
@@ -64,6 +65,10 @@ class PajeFile:
     @property
     def is_empty(self) -> bool:
         return self.end == -math.inf
+
+    @property
+    def is_cut_off(self) -> bool:
+        return any(defect.kind in ("cut-off", "maybe-cut-off") for defect in self._defects)
 
     @property
     def findings(self) -> list[Defect]:
@@ -206,6 +211,7 @@ def read_events(
         cause = "it is empty" if is_empty else "it has no %EventDef header"
         raise refusal(source.name, None, f"not a Paje trace: {cause}. `smpirun -trace` writes one")
     _finish_last_line(file, source, header)
+    file.lines = source.lines
     file.finish(header)
     return file
 

@@ -18,6 +18,7 @@ DefectKind = Literal[
     "after-end",
     "bad-color",
     "cut-off",
+    "maybe-cut-off",
     "disorder",
     "field-count",
     "link-end-type",
@@ -32,6 +33,7 @@ DefectKind = Literal[
     "reused-key",
     "stray-pop",
     "unpaired-link",
+    "unreturned-usage",
     "unset-variable",
     "wrong-destruction",
 ]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smpi_repro.paje.reader import Series
+from smpi_repro.paje.sums import summing_error
 from smpi_repro.paje.timelines import Levels
 from smpi_repro.paje.tokens import Floats, Ints, Mask
 
@@ -71,10 +72,8 @@ class Stretches:
 
 def rounding_slack(series: Series, tick: float) -> float:
     """How far printing each term, then summing the terms, can move a level."""
-    terms = len(series.value)
-    from_printing = min(terms, 100_000) * tick / 2
-    from_summing = 16 * terms * 2.0**-52 * float(np.abs(series.value).max())
-    return from_printing + from_summing
+    from_printing = min(len(series.value), 100_000) * tick / 2
+    return from_printing + summing_error(series.value)
 
 
 def above(slack: float) -> Strays:

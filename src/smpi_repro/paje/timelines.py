@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from smpi_repro.paje.grouping import stable_order
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.scan import Defect, DefectKind
+from smpi_repro.paje.sums import running_sum_layers
 from smpi_repro.paje.tokens import Column, Floats, Ints, Mask, distinct
 
 
@@ -105,14 +107,17 @@ def _value_after_each_event(series: Series) -> Floats:
         is_set[first_set] = False
     change = np.where(series.op == Op.SUB, -series.value, series.value)
     if not is_set.any():
-        return np.cumsum(change, out=change)
+        return reduce(np.add, running_sum_layers(change))
 
     # The value is that of the latest `Set`, if there was one, plus the changes since.
     change[is_set] = 0
-    total = np.cumsum(change)
     latest_set = np.maximum.accumulate(np.where(is_set, np.arange(len(is_set)), -1))
-    since_set = total - total[latest_set]
-    return np.where(latest_set < 0, total, since_set + series.value[latest_set])
+
+    def at_latest_set(values: Floats) -> Floats:
+        return np.where(latest_set < 0, 0, values[latest_set])
+
+    since_set = (layer - at_latest_set(layer) for layer in running_sum_layers(change))
+    return reduce(np.add, since_set) + at_latest_set(series.value)
 
 
 def states(series: Series) -> States:
