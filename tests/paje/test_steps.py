@@ -58,13 +58,14 @@ def test_a_value_may_pass_its_limit_by_a_relative_1e_7_and_the_slack(value, limi
     [
         ([0, 0, 0], 1e-3, 1.5e-3),  # half a tick a term
         ([0] * 200_000, 1, 50_000),  # for 100,000 terms at most
-        ([1, -(2**52), 1], 0, 48),  # 16 last digits of the largest, for each term
-        ([1, -(2**52), 1], 2, 51),
+        ([1, -(2**10), 1], 0, 48 * 2**-42),  # 16 last digits of the largest, for each term
+        ([1, -(2**52), 1], 0, 1e-6),  # but at most a millionth of the smallest
+        ([1, -(2**52), 1], 2, 3 + 1e-6),
     ],
 )
 def test_the_slack_grows_with_the_terms_summed(values, tick, slack):
     series = SimpleNamespace(value=np.array(values, float))
-    assert rounding_slack(series, tick) == pytest.approx(slack, rel=1e-12)
+    assert rounding_slack(series, tick) == pytest.approx(slack, rel=1e-12, abs=0)
 
 
 def test_a_step_takes_effect_at_its_own_instant():
