@@ -142,6 +142,7 @@ def test_what_depends_on_the_machine_is_assumed_aloud(command, hosts, note):
         ("mpiexec -env A 1 -genv A=2 -genv B 3=4 -env C=5", {"A": "1", "B": "3=4", "C": "5"}, ""),
         ("srun --export=ALL,A=1,HOME=/x", {"A": "1"}, "HOME keeps the caller's value"),
         ("srun --export=EDITOR,HOME=/x", {"HOME": "/x"}, "the rest of the environment"),
+        ("mpirun -x TMPDIR=/x", {}, "TMPDIR is left out"),
     ],
 )
 def test_variables(command, variables, note):

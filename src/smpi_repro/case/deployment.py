@@ -199,6 +199,8 @@ def _nodes_in(path: str) -> list[str]:
         raise InputError(*problems)
     if any(re.search(r"[:=]", text) for text in lists):
         raise SmpiReproError(f"{path} has slot counts, which Slurm does not read; list names alone")
+    if not lists:
+        raise SmpiReproError(f"{path} names no node; name each on a line of its own")
     return expand_nodelist(",".join(lists))
 
 

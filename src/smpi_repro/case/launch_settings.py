@@ -63,4 +63,6 @@ def variables_of(
         # A bare name passes on a variable that the program inherits anyway.
         if is_set:
             variables[name] = value
+    if variables.pop("TMPDIR", None) is not None:
+        notes.append("TMPDIR is left out: the program gets the scratch folder of the recording")
     return variables, notes

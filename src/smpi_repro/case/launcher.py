@@ -11,6 +11,7 @@ from pathlib import PurePath
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
 from smpi_repro.case.launcher_options import OF_MPIRUN, OF_SRUN, Family, Meaning, Option
+from smpi_repro.case.pasted import pasting_fault
 
 _LAUNCHERS = {
     "smpirun": Family.SMPIRUN,
@@ -81,6 +82,7 @@ def parse_command(words: Sequence[str]) -> CommandLine:
             _read_option(word, deque(), line)
         else:
             line.program.append(word)
+    _refuse_pasted_marks(line)
     if ":" in line.program:
         raise SmpiReproError(
             "the command starts several programs (`:`), and SMPI runs one; give only one"
@@ -91,6 +93,16 @@ def parse_command(words: Sequence[str]) -> CommandLine:
         for argument in line.given(Meaning.UNHEEDED)
     ]
     return line
+
+
+def _refuse_pasted_marks(line: CommandLine) -> None:
+    """A long dash makes an option look like the program, and a curly quote splits a value."""
+    beginning = line.program[0][:1] if line.program else ""
+    if fault := pasting_fault(beginning):
+        raise SmpiReproError(f"{excerpt(line.program[0])}: {fault}")
+    for argument in line.arguments:
+        if argument.value.count("\u201c") > argument.value.count("\u201d"):
+            raise SmpiReproError(f"{argument}: {pasting_fault(argument.value)}")
 
 
 def _read_launcher(rest: deque[str]) -> CommandLine:

@@ -22,6 +22,7 @@ from pydantic import (
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal, suggestion
 from smpi_repro.case import limits, options
+from smpi_repro.case.pasted import pasting_fault
 
 FILE_NAME = "case.toml"
 FORMAT = 1
@@ -169,8 +170,9 @@ def _parse_toml(text: str, file: str) -> dict[str, Any]:
         # Before Python 3.14, tomllib gives the line nowhere but in its message.
         place = re.search(r"at line (\d+)", str(error))
         last_line = text.rstrip().count("\n") + 1
-        message = f"not valid TOML: {error}; text needs quotes, and so does a key with a /"
-        raise refusal(file, int(place[1]) if place else last_line, message) from None
+        line = int(place[1]) if place else last_line
+        remedy = pasting_fault(text, line) or "text needs quotes, and so does a key with a /"
+        raise refusal(file, line, f"not valid TOML: {error}; {remedy}") from None
 
 
 def _faults(manifest: Manifest) -> Iterator[tuple[str, str]]:
@@ -206,5 +208,7 @@ def _explain(error: Mapping[str, Any], text: str, file: str) -> Problem:
             known = Expectation.model_fields if in_expectation else Manifest.model_fields
             remedy = suggestion(key, known, f"the keys here are {', '.join(known)}")
         return Problem(file, line, f"unknown key {excerpt(key)}; {remedy}")
+    if error["type"] in ("int_type", "float_type", "bool_type") and isinstance(error["input"], str):
+        return Problem(file, line, f"{key}: {error['msg']}; write one, without quotes")
     is_ours = error["type"] == "value_error"  # raised by a validator in this file
     return Problem(file, line, f"{key}: {error['ctx']['error'] if is_ours else error['msg']}")

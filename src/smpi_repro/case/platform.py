@@ -18,6 +18,7 @@ from xml.parsers import expat
 
 from smpi_repro.base.errors import InputError, Problem, Severity, excerpt, refusal
 from smpi_repro.case import limits, numbers, options
+from smpi_repro.case.pasted import pasting_fault
 from smpi_repro.case.reading import Problems, Reader, fetch_from
 from smpi_repro.case.wiring import PROFILE_FILES, ProfileSource, Target, Wiring
 
@@ -138,12 +139,14 @@ class _PlatformReader:
         self.parser = expat.ParserCreate("utf-8")
         self.parser.StartElementHandler = self._start
         self.parser.EndElementHandler = self._end
+        self.parser.CharacterDataHandler = self._content
         self.parser.CommentHandler = lambda text: self._content("\n" * text.count("\n"))
         self.parser.EntityDeclHandler = self._entity
         try:
             self.parser.Parse(self.text, True)
         except expat.ExpatError as error:
-            message = f"not well-formed XML: {expat.ErrorString(error.code)}; fix the markup here"
+            remedy = pasting_fault(text, error.lineno) or "fix the markup here"
+            message = f"not well-formed XML: {expat.ErrorString(error.code)}; {remedy}"
             raise refusal(self.file, error.lineno, message) from None
         self.wiring.finish()
         return Platform(
@@ -237,6 +240,12 @@ class _PlatformReader:
             self.host_names.add(name)
         if attributes.get("sharing_policy") == "WIFI":
             self.wifi_links.add(name)
+        if "\ufffd" in name and not self.keeps_bytes:
+            message = (
+                f"the name {excerpt(name)} has lost a letter that is not in the file's encoding; "
+                'save it as UTF-8, or declare one, such as encoding="ISO-8859-1"'
+            )
+            self._report("encoding", element, message, "warning")
         self._check_limits(tag, attributes)
         for misreading in numbers.misreadings(tag, attributes):
             self._report("number", element, *misreading)
@@ -245,19 +254,19 @@ class _PlatformReader:
         if tag in PROFILE_FILES:
             sources = {key: source for key, (_, source) in files.items()}
             self.wiring.resource(tag, attributes, sources, element.line)
-        elif tag == "trace":
-            self.parser.CharacterDataHandler = self._content
-            if files:
-                _, source = files["file"]
-                self.wiring.trace(attributes, source, element.line)
+        elif tag == "trace" and files:
+            _, source = files["file"]
+            self.wiring.trace(attributes, source, element.line)
         elif tag == "trace_connect":
             self.wiring.connect(attributes, element.line)
         if files or self._has_wide_reference(element):
             self._rewrite_tag(element, {key: staged for key, (staged, _) in files.items()})
 
     def _content(self, text: str) -> None:
-        if self.open_elements:
+        if self.open_elements and self.open_elements[-1].tag == "trace":
             self.open_elements[-1].content.append(text)
+        elif not text.isascii() and (fault := pasting_fault(text)):
+            self.problems.add("stray text", self.file, self.parser.CurrentLineNumber, fault)
 
     def _file_attributes(self) -> list[str]:
         """Those of the element that is just starting."""
@@ -288,7 +297,6 @@ class _PlatformReader:
         if tag in _ZONES:
             self.zone_depth -= 1
         elif tag == "trace":
-            self.parser.CharacterDataHandler = None
             self._end_trace(element)
         elif tag == "prop" and self.open_elements[-1].tag == "config":
             name, value = (element.attributes.get(key, "") for key in ("id", "value"))

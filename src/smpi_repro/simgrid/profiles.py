@@ -72,6 +72,8 @@ class _ProfileReader:
         self._check_start(loops=period is not None)
         if self.unknowable:
             return Unknowable(self.unknowable)
+        if not self.times:
+            self._report("the profile has no event, so it changes nothing", "warning")
         return CapacityProfile(tuple(self.times), tuple(self.values), period)
 
     def _read_line(self, text: str) -> None:
