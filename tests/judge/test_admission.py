@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from support import UNEQUAL, make_case, platform
+from support import CASES, UNEQUAL, fake_smpirun, make_case, older_than, platform
 from written import Written, execution
 
 from smpi_repro import InputError, SmpiReproError, run_case, trace_case, usage
@@ -95,6 +95,14 @@ def test_a_mistyped_option_is_bad_input(
     assert places(problems, tmp_path) == faults
     for problem in problems:
         assert "(Bad config key: smpi/bcastt); did you mean 'smpi/bcast'?" in problem.message
+
+
+@pytest.mark.skipif(older_than("3.31"), reason="this release has no host/solver")
+def test_a_bug_of_the_bmf_solver_is_skipped_on_a_build_without_it(tmp_path):
+    said = "[root/CRITICAL] Cannot use the BMF solver without installing Eigen3."
+    smpirun = fake_smpirun(tmp_path, f"echo '{said}'; exit 134")
+    result = run_case(CASES / "bmf-gives-up", simgrid=str(smpirun))
+    assert (result.verdict, "without Eigen" in result.reasons[0]) == ("skipped", True)
 
 
 def test_a_request_overrides_the_manifest_only_where_it_says_something(tmp_path):

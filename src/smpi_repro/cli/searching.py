@@ -78,7 +78,8 @@ def reduce(
             update(size(reduction.best), (time.monotonic() - started) / (budget or 1))
 
         try:
-            confirmed = f"{invariant} is violated with {size(reduction.original)}."
+            followed = reduction.failure.invariant  # another one may stand in for a stated time
+            confirmed = f"{followed} is violated with {size(reduction.original)}."
             warn(f"{confirmed} Reducing; Ctrl-C keeps the best so far.")
             reduction.run(show_progress)
         except KeyboardInterrupt:

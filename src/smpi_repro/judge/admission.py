@@ -47,6 +47,15 @@ def reason_to_skip(workspace: Workspace, *, check_names: bool = True) -> str | N
     return workspace.linted.lacking
 
 
+def lacking_solver(evidence: ReplayEvidence) -> str | None:
+    """A case that records a bug of the BMF solver says nothing of a build that has none."""
+    if not evidence.case.manifest.expect or evidence.execution.completed:
+        return None
+    if log.complaint(evidence.execution.output) is not log.Complaint.NO_BMF_SOLVER:
+        return None
+    return "this SimGrid was built without Eigen, so it has no host/solver:bmf"
+
+
 def refuse_mistyped_option(evidence: ReplayEvidence) -> None:
     """A mistyped option aborts SimGrid, and that is no bug of SimGrid's."""
     case, build, execution = evidence.case, evidence.workspace.build, evidence.execution

@@ -49,6 +49,11 @@ def _without_platform_tracing(case: Case) -> Case:
     return case.with_options(dict.fromkeys(names, "no"))
 
 
+def _without_eager_sends(case: Case) -> Case | None:
+    name = "smpi/async-small-thresh"
+    return None if _option(case, name, "0") == "0" else case.with_options({name: "0"})
+
+
 def _with_workarounds(case: Case) -> Case | None:
     if case.manifest.workarounds:
         return None
@@ -78,6 +83,7 @@ NO_WEIGHT_S = Cure(
     "`network/weight-S:0`", lambda case: case.with_options({"network/weight-S": "0"})
 )
 SOME_LATENCY = Cure("a latency of 1 ns in place of none", _with_some_latency)
+NO_EAGER_SENDS = Cure("`smpi/async-small-thresh:0`", _without_eager_sends)
 WORKAROUNDS = Cure("the `drop-network-model` workaround", _with_workarounds)
 SHARED_LINKS = Cure("SHARED in place of FATPIPE", _with_shared_links)
 EXPLICIT_WAITS = Cure(

@@ -94,6 +94,9 @@ def note_the_ending(trial: Trial) -> None:
     """For a case, this is where it is replayed."""
     evidence = trial.evidence
     if isinstance(evidence, ReplayEvidence):
+        if reason := admission.lacking_solver(evidence):
+            trial.verdict, trial.reasons = "skipped", (reason,)
+            return
         admission.refuse_mistyped_option(evidence)
         trial.ending = Ending.of(evidence.execution, evidence.outages)
     if not isinstance(evidence.end_time, Missing):

@@ -10,7 +10,7 @@ from enum import Enum
 _FATAL = re.compile(r"\[\w+/(?:CRITICAL|ERROR)\] (?!Current backtrace|Exiting now)(.*)")
 _FATAL_OUTSIDE_SIMGRID = re.compile(
     r"^(Segmentation fault|Access violation.*|.*Assertion .*|\s+what\(\).*|terminate called.*"
-    r"|.*\*\* error: .*|.*error while loading shared.*)",
+    r"|.*\*\* error: .*|.*error while loading shared.*|Unable to find a BMF allocation.*)",
     re.MULTILINE,
 )
 # What glibc says before it aborts a program that has damaged its own memory.
@@ -39,6 +39,8 @@ class Complaint(Enum):
     NOT_A_POWER_OF_TWO = "alltoall pair algorithm can't be used"
     BOUND_NOT_SUPPORTED = "User bound not supported"
     NO_CONTAINER_FOR_RANK = r"with name rank-\d+ not found"
+    NO_BMF_ALLOCATION = "Unable to find a BMF allocation"
+    NO_BMF_SOLVER = "Cannot use the BMF solver"
     NEGATIVE_SIZE = r"out of range: -\d"
     NEGATIVE_PENALTY = "Variable (penalty|weight) should not be negative"
 

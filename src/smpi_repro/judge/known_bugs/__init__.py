@@ -1,6 +1,15 @@
 """SimGrid's known bugs, by area. Each is defined once, and docs/known-bugs.md is made from them."""
 
-from smpi_repro.judge.known_bugs import calls, collectives, flows, models, topology, usage
+from smpi_repro.judge.known_bugs import (
+    bmf,
+    calls,
+    collectives,
+    flows,
+    matching,
+    models,
+    topology,
+    usage,
+)
 from smpi_repro.judge.known_bugs.bug import KnownBug, RootCause
 
 __all__ = ["KNOWN_BUGS", "KnownBug", "RootCause"]
@@ -11,6 +20,8 @@ KNOWN_BUGS = (
     *calls.BUGS,
     *collectives.BUGS,
     *models.BUGS,
+    *bmf.BUGS,
+    *matching.BUGS,
     *flows.BUGS,
     *topology.BUGS,
 )

@@ -1,0 +1,11 @@
+<?xml version='1.0'?>
+<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
+<platform version="4.1">
+  <zone id="world" routing="Full">
+    <host id="a" speed="1Gf"/>
+    <host id="b" speed="1Gf"/>
+    <link id="narrow" bandwidth="50MBps" latency="0s" sharing_policy="FATPIPE"/>
+    <link id="wide" bandwidth="80MBps" latency="0s" sharing_policy="FATPIPE"/>
+    <route src="a" dst="b"><link_ctn id="narrow"/><link_ctn id="wide"/></route>
+  </zone>
+</platform>
