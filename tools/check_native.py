@@ -6,18 +6,21 @@ from pathlib import Path
 
 from smpi_repro.simgrid import replayer
 from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.recorder import pmpi
 
 build, output = find_build(), Path(sys.argv[1], "program")
-programs = sorted(Path("examples").glob("*.c"))
+programs = sorted([*Path("examples").glob("*.c"), *Path("tests/data/programs").glob("*.c")])
 # As system headers, SimGrid's own are not held to our warnings.
 headers = build.prefix / "include"
 strict = ["-Wall", "-Wextra", "-Werror", "-isystem", headers / "smpi", "-o", output]
 if headers.resolve() != Path("/usr/include"):
     strict += ["-isystem", headers]
 
+libraries = [replayer.CODE, pmpi.CODE]
+sources = [source for code in libraries for source in code.sources]
 commands = [
-    ["clang-format", "--dry-run", "--Werror", *programs, *replayer.CODE.sources],
-    [build.tool("smpicxx"), *strict, *replayer.CODE.flags, replayer.CODE.main],
+    ["clang-format", "--dry-run", "--Werror", *programs, *sources],
+    *([build.tool("smpicxx"), *strict, *code.flags, code.main] for code in libraries),
     *([build.tool("smpicc"), *strict, "-O2", program] for program in programs),
 ]
 sys.exit(max(subprocess.run(command).returncode for command in commands))

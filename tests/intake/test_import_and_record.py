@@ -1,9 +1,9 @@
 """`import` and `record`."""
 
 import shutil
-import subprocess
 
 import pytest
+from programs import build
 from support import CASES, INPUTS, ROOT, cli, snapshot, statuses
 
 from smpi_repro import run_case
@@ -50,11 +50,6 @@ def test_import_keeps_the_model_and_the_profiles_and_overwrites_nothing(tmp_path
     assert snapshot(tmp_path) == before
 
 
-def build(simgrid, source, program):
-    subprocess.run([simgrid.tool("smpicc"), source, "-o", program], check=True)
-    return program
-
-
 @pytest.fixture(scope="module")
 def halo(tmp_path_factory, simgrid):
     return build(simgrid, ROOT / "examples/halo.c", tmp_path_factory.mktemp("program") / "halo")
@@ -79,7 +74,7 @@ def test_record_on_a_given_platform_with_the_allocations_count(tmp_path, halo):
     assert read_case(tmp_path / "case").hosts == ["a", "b", "a"]
 
 
-def test_record_warns_of_what_will_not_replay_faithfully(tmp_path, simgrid):
+def test_simgrids_recorder_warns_of_what_will_not_replay_faithfully(tmp_path, simgrid):
     (tmp_path / "odd.c").write_bytes(b"""#include <mpi.h>
 int main(int argc, char** argv) {
   int rank; MPI_Comm half;
@@ -90,15 +85,16 @@ int main(int argc, char** argv) {
   return MPI_Finalize();
 }""")
     program = build(simgrid, tmp_path / "odd.c", tmp_path / "odd")
-    warnings = cli("record", tmp_path / "case", "--", "mpirun", "-np", "2", program).stderr
+    command = ["mpirun", "-np", "2", program]
+    done = cli("record", tmp_path / "case", "--recorder", "simgrid", "--", *command)
     for word in ("sub-communicators", "MPI_ANY_SOURCE", "smpi/host-speed"):
-        assert word in warnings
+        assert word in done.stderr
 
 
 @pytest.mark.parametrize(
     ("program", "cause"),
-    [("{halo}", "usage: halo"), ("true", "smpicc"), ("./nothing", "no program")],
+    [("true", "smpicc"), ("./nothing", "no program")],
 )
-def test_a_failed_recording_leaves_nothing(tmp_path, halo, program, cause):
-    done = cli("record", "case", "--", "srun", "-n2", program.format(halo=halo), cwd=tmp_path)
+def test_a_failed_recording_leaves_nothing(tmp_path, program, cause):
+    done = cli("record", "case", "--", "srun", "-n2", program, cwd=tmp_path)
     assert (done.returncode, cause in done.stderr, list(tmp_path.iterdir())) == (2, True, [])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
 from smpi_repro.case import options
@@ -27,6 +28,23 @@ def options_of(line: CommandLine) -> tuple[dict[str, str], list[str]]:
         else:
             kept[name] = value
     return kept, notes
+
+
+def input_of(line: CommandLine) -> tuple[Path | None, list[str]]:
+    """The file for the program's standard input, or None for our own; and notes."""
+    choice = line.last(Meaning.INPUT) or "0"
+    if choice == "none":
+        return Path(os.devnull), []
+    if choice == "all":
+        return None, ["the ranks share one standard input, so each byte reaches only one of them"]
+    if choice.isdecimal():
+        return None, []
+    if line.launcher != "srun" or "%" in choice:
+        raise SmpiReproError(
+            f"standard input cannot come from {excerpt(choice)}; "
+            "the ranks share one, so redirect it with `<`"
+        )
+    return Path(choice), []
 
 
 def variables_of(

@@ -39,6 +39,7 @@ class Meaning(Enum):
     LOCAL_VARIABLE = auto()  # likewise, and it beats a global one
     EXPORT = auto()
     MCA = auto()
+    INPUT = auto()  # who gets standard input, or for srun a file to take it from
     UNHEEDED = auto()  # changes what the program sees, and is left out with a warning
     IGNORED = auto()
 
@@ -111,7 +112,8 @@ _OF_OPEN_MPI = {
     ),
     **_valued(Meaning.VARIABLE, "x", Family.OPEN_MPI),
     **_valued(Meaning.MCA, "mca gmca omca prtemca pmixmca", Family.OPEN_MPI),
-    **_valued(Meaning.UNHEEDED, "wd stdin", Family.OPEN_MPI),
+    **_valued(Meaning.INPUT, "stdin", Family.OPEN_MPI),
+    **_valued(Meaning.UNHEEDED, "wd", Family.OPEN_MPI),
     **_valued(
         Meaning.IGNORED,
         """
@@ -171,7 +173,8 @@ _OF_SLURM = {
     **_valued(Meaning.UNSUPPORTED, "r relative ntasks-per-gpu het-group"),
     **_flags(Meaning.UNSUPPORTED, "multi-prog Z no-allocate"),
     **_valued(Meaning.EXPORT, "export"),
-    **_valued(Meaning.UNHEEDED, "D chdir i input task-prolog container"),
+    **_valued(Meaning.INPUT, "i input"),
+    **_valued(Meaning.UNHEEDED, "D chdir task-prolog container"),
     # Some of these choose among a cluster's nodes, or place ranks within one. A case has neither.
     **_valued(
         Meaning.IGNORED,

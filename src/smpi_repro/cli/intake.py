@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +12,9 @@ from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH, POSITIVE
 from smpi_repro.cli.output import show, warn
 from smpi_repro.report.commands import command_line
+
+if TYPE_CHECKING:
+    from smpi_repro.simgrid.recorder import Recorder
 
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 command_argument = click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
@@ -34,22 +38,41 @@ def import_(folder: Path, command: tuple[str, ...]) -> None:
 @click.option("--platform", type=PATH, metavar="FILE", help="Default: a generated one.")
 @common.simgrid_option
 @click.option("--timeout", type=POSITIVE, default=3600, metavar="SECONDS", help="For the program.")
+@click.option(
+    "--recorder",
+    type=click.Choice(["pmpi", "simgrid"]),
+    default="pmpi",
+    help="Ours, by default, or that of smpirun -trace-ti.",
+)
 def record(
     folder: Path,
     command: tuple[str, ...],
     platform: Path | None,
     simgrid: str | None,
     timeout: float,
+    recorder: Recorder,
 ) -> None:
     """Make a case by running a program that was built with smpicc."""
+    from smpi_repro.intake import fidelity
     from smpi_repro.intake.recording import record
     from smpi_repro.simgrid.builds import find_build
 
     recording = record(
-        folder, command, find_build(simgrid), platform_path=platform, timeout=timeout
+        folder,
+        command,
+        find_build(simgrid),
+        platform_path=platform,
+        timeout=timeout,
+        recorder=recorder,
     )
     show(*recording.output.splitlines())
     for warning in recording.warnings:
         warn(f"warning: {warning}")
-    next_step = command_line(["run", str(folder)], {"simgrid": simgrid})
-    show(f"Wrote {folder}, with {counted(recording.ranks, 'rank')}. Next: {next_step}")
+    if recording.fidelity:
+        show(*fidelity.described(recording.fidelity, recording.manifest))
+    wrote = f"Wrote {folder}, with {counted(recording.ranks, 'rank')}"
+    if recording.is_refused:
+        check = command_line(["lint", str(folder)], {"simgrid": simgrid})
+        show(f"{wrote}, but it cannot be replayed. Mend the lines above, and check with {check}")
+    else:
+        show(f"{wrote}. Next: {command_line(['run', str(folder)], {'simgrid': simgrid})}")

@@ -1,14 +1,14 @@
-"""Make a case by running an MPI program under `smpirun -trace-ti`."""
+"""Make a case by running an MPI program, and see that it replays as the program ran."""
 
 from __future__ import annotations
 
-import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from smpi_repro.base.errors import SmpiReproError, excerpt, suggestion
+from smpi_repro.base.errors import Problem, SmpiReproError, excerpt, has_errors, suggestion
 from smpi_repro.base.files import (
     require_unused_folder,
     scratch_folder,
@@ -18,32 +18,26 @@ from smpi_repro.base.files import (
 from smpi_repro.case import star
 from smpi_repro.case.deployment import Deployment, deployment_of
 from smpi_repro.case.hostfile import hostfile_text
-from smpi_repro.case.launch_settings import options_of, variables_of
+from smpi_repro.case.launch_settings import input_of, options_of, variables_of
 from smpi_repro.case.launcher import parse_command
 from smpi_repro.case.launcher_options import Meaning
-from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.model import case_from_files
+from smpi_repro.case.manifest import FILE_NAME, Manifest
+from smpi_repro.case.model import Case, case_from_files
+from smpi_repro.case.options import L07, is_on
 from smpi_repro.case.placement import Placement, place
 from smpi_repro.case.platform import Platform, read_platform, read_platform_file
 from smpi_repro.case.reading import Reader
 from smpi_repro.case.staging import case_files
-from smpi_repro.lint import lint
+from smpi_repro.evidence.of_replay import replay_evidence
+from smpi_repro.intake import fidelity
+from smpi_repro.intake.fidelity import Fidelity
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.inventory import take_inventory
-from smpi_repro.simgrid.recorder import record_program
+from smpi_repro.simgrid.recorder import Recorder, losses, record_program
+from smpi_repro.simgrid.recorder.job import Job, Recorded
 
-# A recording does not show these calls, so we look among the functions that the program links to.
-_UNFAITHFUL = {
-    r"Comm_split(?:_type)?|Comm_create(?:_group)?|Cart_sub|Intercomm_create": (
-        "collectives on sub-communicators replay on the world communicator"
-    ),
-    r"Win_create|Win_allocate|Win_create_dynamic": "one-sided communication is not replayed",
-    r"File_open": "MPI-IO is not replayed",
-    r"Waitany|Waitsome|Testany|Testsome|Testall|Iprobe": (
-        "the replay does not make the same run-time choices"
-    ),
-    r"Type_commit": "derived datatypes are recorded without their size",
-}
+_SPEED, _COMPUTATION = "smpi/host-speed", "smpi/simulate-computation"
+_OUR_INPUT = 0
 
 
 @dataclass(frozen=True)
@@ -51,10 +45,19 @@ class Recording:
     ranks: int
     output: str  # the program's own
     warnings: Sequence[str]
+    manifest: Manifest
+    is_refused: bool  # by lint
+    fidelity: Fidelity | None  # None if it is refused, or SimGrid told no online time
 
 
 def record(
-    folder: Path, words: Sequence[str], build: Build, *, platform_path: Path | None, timeout: float
+    folder: Path,
+    words: Sequence[str],
+    build: Build,
+    *,
+    platform_path: Path | None,
+    timeout: float,
+    recorder: Recorder = "pmpi",
 ) -> Recording:
     require_unused_folder(folder)
     line = parse_command(words)
@@ -66,18 +69,12 @@ def record(
     deployment = deployment_of(line)
     config, notes = options_of(line)
     variables, variable_notes = variables_of(line)
+    input_file, input_notes = input_of(line)
     if deployment.ranks is None:
         raise SmpiReproError(
             "how many ranks? The command, the allocation and a hostfile do not say; "
             "add -n N before the program"
         )
-
-    speed = config.pop("smpi/host-speed", star.SPEED)
-    # Those of the tracer and of the host model are for the replay alone.
-    options = {
-        name: value for name, value in config.items() if not name.startswith(("tracing", "host/"))
-    }
-    options["smpi/host-speed"] = speed
 
     if given_platform := platform_path or line.last(Meaning.PLATFORM):
         platform, placement = _on_given_platform(
@@ -88,28 +85,99 @@ def record(
         config = star.OPTIONS | config
     hosts = placement.hosts
     platform_files = {"platform.xml": platform.text, **platform.attachments}
-    with scratch_folder() as scratch:
-        write_files(scratch, {**platform_files, "hostfile": hostfile_text(hosts).encode()})
-        command: list[Path | str] = [program, *arguments]
-        traces, output = record_program(
-            build, scratch, command, len(hosts), options, timeout, variables
-        )
-
     title = f"Recorded from {' '.join([program.name, *arguments])} on {len(hosts)} ranks"
-    files = case_files(Manifest(title=title, config=config), platform_files, hosts, traces)
-    problems = lint(case_from_files(str(folder), files), build).problems
-    write_new_folder(folder, files)
+    manifest = Manifest(title=title, config=_for_the_case(config, platform))
+
+    with scratch_folder() as scratch, _opened(input_file) as stdin:
+        write_files(scratch, {**platform_files, "hostfile": hostfile_text(hosts).encode()})
+        job = Job(
+            build=build,
+            folder=scratch,
+            program=program,
+            arguments=arguments,
+            ranks=len(hosts),
+            options=_for_the_program(config, platform),
+            platform_options=platform.config,
+            timeout=timeout,
+            stdin=stdin,
+            environment=variables,
+        )
+        recorded = record_program(job, recorder)
+        files = case_files(manifest, platform_files, hosts, recorded.traces)
+        problems, measured = _checked(case_from_files(str(folder), files), job, recorded)
+
+    if recorded.online_time is not None and not recorded.other_options:
+        manifest = fidelity.stating(manifest, measured or Fidelity(recorded.online_time))
+    write_new_folder(folder, files | {FILE_NAME: manifest.to_toml().encode()})
     warnings = [
         *line.notes,
         *notes,
         *variable_notes,
+        *input_notes,
         *placement.notes,
-        f"flops are this machine's compute times at smpi/host-speed:{speed}, "
-        "so they vary between recordings",
-        *_unfaithful_calls(program.read_bytes()),
+        *_caveats(job, recorded),
         *(f"{problem.file}:{problem.line}: {problem.message}" for problem in problems),
     ]
-    return Recording(len(hosts), output, warnings)
+    return Recording(
+        len(hosts), recorded.output, warnings, manifest, has_errors(problems), measured
+    )
+
+
+def _checked(case: Case, job: Job, recorded: Recorded) -> tuple[Sequence[Problem], Fidelity | None]:
+    with replay_evidence(case.with_options(recorded.other_options), job.build) as evidence:
+        workspace, online = evidence.workspace, recorded.online_time
+        problems = workspace.linted.problems
+        if online is None or has_errors(problems):
+            return problems, None
+        return problems, fidelity.measure(workspace, recorded, online, job.timeout)
+
+
+def _for_the_program(config: Mapping[str, str], platform: Platform) -> dict[str, str]:
+    """The options that the case will replay with, but for the tracer's."""
+    defaults = {"host/model": L07, _SPEED: star.SPEED}
+    options = {name: platform.config.get(name, value) for name, value in defaults.items()}
+    options |= {name: value for name, value in config.items() if not name.startswith("tracing")}
+    if options["host/model"] == "default":
+        del options["host/model"]
+    return options
+
+
+def _for_the_case(config: Mapping[str, str], platform: Platform) -> dict[str, str]:
+    """Online, these two say how to time computations. A replay would skip its own under "no"."""
+    options = {name: value for name, value in config.items() if name not in (_SPEED, _COMPUTATION)}
+    if not is_on(platform.config.get(_COMPUTATION, "yes")):
+        options[_COMPUTATION] = "yes"
+    return options
+
+
+@contextmanager
+def _opened(input_file: Path | None) -> Iterator[int]:
+    if input_file is None:
+        yield _OUR_INPUT
+        return
+    try:
+        file = input_file.open("rb")
+    except OSError as error:
+        raise SmpiReproError(
+            f"cannot read {input_file} ({error.strerror}); give the program's input file"
+        ) from None
+    with file:
+        yield file.fileno()
+
+
+def _caveats(job: Job, recorded: Recorded) -> Iterator[str]:
+    if recorded.status:
+        yield (
+            f"the program finished MPI and then exited with status {recorded.status}; "
+            "its recording is kept"
+        )
+    if is_on(job.option(_COMPUTATION, "yes")):
+        yield (
+            f"flops are this machine's compute times at {_SPEED}:{job.options[_SPEED]}, "
+            "so they vary between recordings"
+        )
+    yield from recorded.warnings
+    yield from losses.described(recorded.approximations)
 
 
 def _program(name: str) -> Path:
@@ -149,9 +217,3 @@ def _on_given_platform(
         remedy = suggestion(host, known, "name its own")
         raise SmpiReproError(f"{path} has no host {excerpt(host)}; {remedy}")
     return platform, placement
-
-
-def _unfaithful_calls(code: bytes) -> Iterator[str]:
-    for pattern, effect in _UNFAITHFUL.items():
-        if found := re.search(rf"MPI_(?:{pattern})(?=\0)".encode(), code):
-            yield f"the program can call {found[0].decode()}: {effect}"

@@ -1,0 +1,211 @@
+// The calls that complete requests. Each becomes one `wait` for each request that it completed.
+#pragma once
+
+#include "intercept.hpp"
+
+#include <algorithm>
+
+namespace completions {
+
+// One call's requests and statuses. SimGrid nulls the handles, so we keep a copy.
+class Completion {
+public:
+  Completion(Rank& rank, int count, MPI_Request* handles, MPI_Status* given, int statuses)
+      : rank_(rank), handles_(handles, handles + (handles ? std::max(count, 0) : 0)),
+        own_(given == MPI_STATUS_IGNORE ? std::max(statuses, 1) : 0),
+        statuses_(own_.empty() ? given : own_.data()) {}
+
+  MPI_Status* statuses() { return statuses_; }
+  int size() const { return static_cast<int>(handles_.size()); }
+
+  void add(int index, int status_index) {
+    if (index < 0 || index >= size())
+      return;
+    auto found = rank_.requests.find(handles_[index]);
+    if (found == rank_.requests.end()) {
+      // It is one-sided, or the program's own generalized request.
+      has_unrecorded_ |= handles_[index] != MPI_REQUEST_NULL;
+      return;
+    }
+    Request& request = found->second;
+    for (Line line : request.posted)
+      completed_.push_back({line, request.transfer, &statuses_[status_index]});
+    request.posted.clear();
+    if (not request.is_persistent)
+      rank_.requests.erase(found);
+  }
+
+  void write_after_waiting() {
+    auto outlasts_its_replay = [](const Completed& one) {
+      return one.transfer && one.transfer->mode == Mode::Synchronous && one.transfer->is_small();
+    };
+    if (has_unrecorded_ || std::any_of(completed_.begin(), completed_.end(), outlasts_its_replay))
+      rank_.pause();
+    write_waits();
+  }
+
+  // SimGrid's tests sleep. The replayer's would too, but may find other requests complete.
+  void write_after_testing() {
+    rank_.pause();
+    write_waits();
+  }
+
+private:
+  struct Completed {
+    Line line;
+    std::optional<Transfer> transfer;
+    const MPI_Status* status;
+  };
+
+  // Oldest first, which is the replayer's order on a channel.
+  void write_waits() {
+    std::sort(completed_.begin(), completed_.end(),
+              [](const Completed& a, const Completed& b) { return a.line < b.line; });
+    for (const auto& [line, transfer, status] : completed_) {
+      int is_cancelled = 0;
+      if (transfer)
+        PMPI_Test_cancelled(status, &is_cancelled);
+      if (is_cancelled)
+        rank_.trace.cancel(line);
+      else if (transfer && transfer->is_wildcard())
+        rank_.trace.wait_for_wildcard(line, transfer->comm->world_rank(status->MPI_SOURCE),
+                                      transfer->comm->replay_tag(status->MPI_TAG));
+      else
+        rank_.trace.wait(line);
+    }
+  }
+
+  Rank& rank_;
+  std::vector<MPI_Request> handles_;
+  std::vector<MPI_Status> own_;
+  MPI_Status* statuses_;
+  std::vector<Completed> completed_;
+  bool has_unrecorded_ = false;
+};
+
+template <class Real>
+int wait(Rank& rank, Real real, MPI_Request* handle, MPI_Status* status) {
+  Completion completion(rank, 1, handle, status, 1);
+  int error = real(handle, completion.statuses());
+  if (error == MPI_SUCCESS)
+    completion.add(0, 0);
+  completion.write_after_waiting();
+  return error;
+}
+
+template <class Real>
+int wait_all(Rank& rank, Real real, int count, MPI_Request* handles, MPI_Status* statuses) {
+  Completion completion(rank, count, handles, statuses, count);
+  int error = real(count, handles, completion.statuses());
+  for (int index = 0; error == MPI_SUCCESS && index < count; index++)
+    completion.add(index, index);
+  completion.write_after_waiting();
+  return error;
+}
+
+template <class Real>
+int wait_any(Rank& rank, Real real, int count, MPI_Request* handles, int* index,
+             MPI_Status* status) {
+  Completion completion(rank, count, handles, status, 1);
+  int error = real(count, handles, index, completion.statuses());
+  if (error == MPI_SUCCESS && count > 0)
+    completion.add(*index, 0);
+  completion.write_after_waiting();
+  return error;
+}
+
+template <class Real>
+int test(Rank& rank, Real real, MPI_Request* handle, int* flag, MPI_Status* status) {
+  Completion completion(rank, 1, handle, status, 1);
+  int error = real(handle, flag, completion.statuses());
+  if (error == MPI_SUCCESS && *flag)
+    completion.add(0, 0);
+  completion.write_after_testing();
+  return error;
+}
+
+// SimGrid completes what it can, even when it answers no.
+template <class Real>
+int test_all(Rank& rank, Real real, int count, MPI_Request* handles, int* flag,
+             MPI_Status* statuses) {
+  Completion completion(rank, count, handles, statuses, count);
+  int error = real(count, handles, flag, completion.statuses());
+  for (int index = 0; error == MPI_SUCCESS && index < count; index++) {
+    bool has_status = completion.statuses()[index].MPI_SOURCE != MPI_ANY_SOURCE;
+    if (*flag || has_status || handles[index] == MPI_REQUEST_NULL)
+      completion.add(index, index);
+  }
+  completion.write_after_testing();
+  return error;
+}
+
+template <class Real>
+int test_any(Rank& rank, Real real, int count, MPI_Request* handles, int* index, int* flag,
+             MPI_Status* status) {
+  Completion completion(rank, count, handles, status, 1);
+  int error = real(count, handles, index, flag, completion.statuses());
+  if (error == MPI_SUCCESS && *flag)
+    completion.add(*index, 0);
+  completion.write_after_testing();
+  return error;
+}
+
+template <class Real>
+int test_some(Rank& rank, Real real, int count, MPI_Request* handles, int* found, int* indices,
+              MPI_Status* statuses) {
+  Completion completion(rank, count, handles, statuses, count);
+  int error = real(count, handles, found, indices, completion.statuses());
+  for (int nth = 0; error == MPI_SUCCESS && nth < *found; nth++)
+    completion.add(indices[nth], nth);
+  completion.write_after_testing();
+  return error;
+}
+
+// SimGrid waits for one and tests the others, and we cannot see where the waiting ends.
+template <class Real, class... Arguments>
+int wait_some(Rank& rank, Real real, Arguments... arguments) {
+  rank.approximate(loss::FIXED_WAIT);
+  return test_some(rank, real, arguments...);
+}
+
+inline void give_up(Rank& rank, const Request& request) {
+  for (Line line : request.posted) {
+    if (request.transfer && request.transfer->is_wildcard())
+      rank.approximate(loss::NEVER_COMPLETED);
+    bool is_send = request.transfer && request.transfer->mode != Mode::Receive;
+    if (is_send && request.transfer->is_small())
+      rank.trace.wait(line); // which takes no time
+    else
+      rank.trace.abandon(line);
+  }
+}
+
+template <class Real>
+int free_request(Rank& rank, Real real, MPI_Request* handle) {
+  if (auto freed = rank.requests.extract(handle ? *handle : MPI_REQUEST_NULL))
+    give_up(rank, freed.mapped());
+  return real(handle);
+}
+
+} // namespace completions
+
+#define HANDLES int count, MPI_Request *handles
+
+INTERCEPT_MPI(Wait, completions::wait, (MPI_Request * handle, MPI_Status* status), (handle, status))
+INTERCEPT_MPI(Waitall, completions::wait_all, (HANDLES, MPI_Status* statuses),
+              (count, handles, statuses))
+INTERCEPT_MPI(Waitany, completions::wait_any, (HANDLES, int* index, MPI_Status* status),
+              (count, handles, index, status))
+INTERCEPT_MPI(Waitsome, completions::wait_some,
+              (HANDLES, int* found, int* indices, MPI_Status* statuses),
+              (count, handles, found, indices, statuses))
+INTERCEPT_MPI(Test, completions::test, (MPI_Request * handle, int* flag, MPI_Status* status),
+              (handle, flag, status))
+INTERCEPT_MPI(Testall, completions::test_all, (HANDLES, int* flag, MPI_Status* statuses),
+              (count, handles, flag, statuses))
+INTERCEPT_MPI(Testany, completions::test_any, (HANDLES, int* index, int* flag, MPI_Status* status),
+              (count, handles, index, flag, status))
+INTERCEPT_MPI(Testsome, completions::test_some,
+              (HANDLES, int* found, int* indices, MPI_Status* statuses),
+              (count, handles, found, indices, statuses))
+INTERCEPT_MPI(Request_free, completions::free_request, (MPI_Request * handle), (handle))

@@ -1,0 +1,49 @@
+// Define a function of SimGrid's, so that the program's calls to it come to a handler of ours.
+//
+// A handler takes the rank, SimGrid's own function and the arguments. It makes the real call, and
+// writes what stands for it. Calls that SimGrid makes meanwhile go straight through.
+#pragma once
+
+#include "rank.hpp"
+
+class WithinCall {
+public:
+  WithinCall(Rank& rank, const char* name) : rank_(rank) { rank_.enter(name); }
+  ~WithinCall() { rank_.leave(); }
+
+private:
+  Rank& rank_;
+};
+
+#define AFTER_COMMA(...) __VA_OPT__(, ) __VA_ARGS__
+
+#define FORWARD(name, handler, arguments)                                                          \
+  Rank* rank = Rank::to_record();                                                                  \
+  if (not rank)                                                                                    \
+    return real arguments;                                                                         \
+  WithinCall within(*rank, name);                                                                  \
+  return handler(*rank, real AFTER_COMMA arguments);
+
+#define INTERCEPT_AS(name, Result, function, handler, parameters, arguments)                       \
+  extern "C" Result function parameters {                                                          \
+    using Function = Result parameters;                                                            \
+    static const auto real = NEXT_AS(Function*, #function);                                        \
+    FORWARD(name, handler, arguments)                                                              \
+  }
+
+#define INTERCEPT(Result, function, handler, parameters, arguments)                                \
+  INTERCEPT_AS(#function, Result, function, handler, parameters, arguments)
+
+// Under both names, since a program may have a profiling layer of its own.
+#define INTERCEPT_MPI(Call, handler, parameters, arguments)                                        \
+  INTERCEPT_AS("MPI_" #Call, int, MPI_##Call, handler, parameters, arguments)                      \
+  INTERCEPT_AS("MPI_" #Call, int, PMPI_##Call, handler, parameters, arguments)
+
+// The handler of most calls: if the real one succeeds, `record` gets the rank and the arguments.
+template <auto record, class Real, class... Arguments>
+int then(Rank& rank, Real real, Arguments... arguments) {
+  int error = real(arguments...);
+  if (error == MPI_SUCCESS)
+    record(rank, arguments...);
+  return error;
+}

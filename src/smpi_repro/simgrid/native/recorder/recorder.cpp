@@ -1,0 +1,27 @@
+// A library that stands between a program and SimGrid, and writes what the program does as traces
+// for the stock replayer. pmpi.py loads it and gives the settings. All ranks share one copy.
+#include "collectives.hpp"
+#include "completions.hpp"
+#include "lifetime.hpp"
+#include "messages.hpp"
+#include "probes.hpp"
+#include "time.hpp"
+#include "unrecorded.hpp"
+
+#include <unistd.h>
+
+#undef getpid // SMPI makes it the number of an actor
+
+static pid_t simulator;
+
+// The commands and copies that the program starts are not to be recorded.
+__attribute__((constructor)) static void on_load() {
+  simulator = getpid();
+  std::string others = setting("OTHER_PRELOADS");
+  others.empty() ? unsetenv("LD_PRELOAD") : setenv("LD_PRELOAD", others.c_str(), 1);
+}
+
+__attribute__((destructor)) static void on_unload() {
+  if (getpid() == simulator)
+    Rank::finish_the_rest();
+}

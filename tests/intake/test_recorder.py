@@ -1,0 +1,199 @@
+"""Programs replay as they ran, and `record` says where they do not."""
+
+import re
+from itertools import cycle
+
+import pytest
+from programs import (
+    CLUSTER,
+    DEFAULT_MODEL,
+    FAT_TREE,
+    PROGRAMS,
+    UNTIMED,
+    build,
+    plain_time,
+    record_on,
+)
+from support import cli, fake_smpirun, platform, statuses, violated
+
+from smpi_repro import run_case
+from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.intake import fidelity
+from smpi_repro.intake.recording import record
+from smpi_repro.simgrid.recorder import pmpi
+
+AS_MESSAGES = "approximated by the messages"
+
+# Lines that the traces must have, from the program's text, and a part of each warning.
+SCENARIOS = {
+    "overlap": (["0 compute 1e+09", "0 wait 1 0 1"], []),
+    "waitall_subset": (["0 wait 0 1 0", "0 wait 3 0 9"], []),
+    "wildcards": (["0 recv 3 13 50000 1", "0 irecv 2 12 50000 1", "0 wait 1 0 11"], []),
+    "null_peers": (["0 send 1 1 50000 1", "3 recv 2 1 50000 1"], []),
+    "overtaking": (["0 wait 1 0 0", "0 wait 1 0 2147483647", "1 send 0 2147483647 50000 1"], []),
+    "waitany": (["0 wait 3 0 3"], []),
+    "waitsome": (["0 wait 3 0 3"], ["MPI_Waitsome (3): approximated"]),
+    "tests": (["0 wait 3 0 3"], []),
+    "persistent": (["0 isend 1 4 50000 1", "0 irecv 3 4 50000 1"], []),
+    "send_modes": (["0 send 1 0 10 1"], ["MPI_Issend (1), MPI_Ssend (1): approximated"]),
+    "exchanges": (["2 recv 1 1 50000 1", "2 isend 1 7 50000 1"], []),
+    "derived": (["0 send 1 3 120000 6", "2 allgather 12000 12000 6 6"], []),
+    "rooted": (["0 gather 50000 50000 1 1 1", "1 scatterv 50000 10 0 20 10 1 1 1"], []),
+    "in_place": (["3 allgather 50000 50000 1 1", "3 alltoall 50000 50000 1 1"], []),
+    "collectives": (["0 reducescatter 50000 50000 50000 50000 0 1"], []),
+    "split": ([], [f"MPI_Scan (4), MPI_Scatter (4): {AS_MESSAGES}"]),
+    "duplicate": (["0 send 1 0 10 1"], [f"MPI_Comm_dup (4): {AS_MESSAGES}"]),
+    "nonblocking": ([], [f"MPI_Ibarrier (4), MPI_Ibcast (4): {AS_MESSAGES}"]),
+    "loose_ends": (["1 isend 2 0 10 1"], ["receives (1), sends (1): not recorded"]),
+    "one_sided": (
+        [],
+        ["MPI_Put (8), MPI_Win_create (4), MPI_Win_fence (8), MPI_Win_free (4): not"],
+    ),
+    "sleeps": (["3 sleep 0.006"], []),
+    "probes": (["0 recv 1 0 50000 1"], []),
+}
+# Each scenario runs on one machine. SimGrid's own probes need the default model.
+MACHINES = dict(zip(SCENARIOS, cycle([FAT_TREE, CLUSTER, DEFAULT_MODEL]), strict=False))
+MACHINES["probes"] = DEFAULT_MODEL
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory, simgrid):
+    return build(simgrid, PROGRAMS / "scenarios.c", tmp_path_factory.mktemp("program") / "app")
+
+
+def lines_of(case):
+    return [line for path in case.glob("traces/*") for line in path.read_text().splitlines()]
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_program_replays_in_the_time_that_it_runs_in(tmp_path, program, name):
+    (lines, warnings), machine = SCENARIOS[name], MACHINES[name]
+    recording = record_on(machine, tmp_path, program, name)
+    assert set(lines) <= set(lines_of(tmp_path / "case"))
+    for part, warning in zip(warnings, recording.warnings, strict=True):
+        assert part in warning
+    online = pytest.approx(plain_time(machine, tmp_path, program, name), rel=1e-5)
+    assert (recording.manifest.simulated_time, recording.fidelity.replayed) == (online, online)
+    result = run_case(tmp_path / "case", tracer="solver")
+    assert (result.verdict, statuses(result)["simulated-time"]) == ("pass", "holds")
+    if name == "split":
+        sent = [line.split() for line in lines_of(tmp_path / "case") if line.endswith(" 123 1")]
+        assert sorted(" ".join(words[:3]) for words in sent) == [
+            *("0 recv 2", "1 recv 3", "2 send 0", "3 send 1")
+        ]
+
+
+def test_both_times_are_printed_and_input_and_variables_reach_the_program(tmp_path, program):
+    command = ["mpirun", "-n", "4", "-x", "GREETING=good day", UNTIMED, program, "surroundings"]
+    done = cli("record", "case", "--", *command, cwd=tmp_path, input="from a pipe\n")
+    assert done.stdout.splitlines() == [
+        "good day, from a pipe",
+        "The program ran in 1 ms, and replays in 1 ms: a difference of 0 s (+0.00%).",
+        "Wrote case, with 4 ranks. Next: smpi-repro run case",
+    ]
+
+
+def test_sruns_input_file_reaches_the_program(tmp_path, program, simgrid):
+    command = f"GREETING=hello srun -n4 -i {tmp_path}/input {program} surroundings"
+    arguments = (tmp_path / "case", [command], simgrid)
+    with pytest.raises(SmpiReproError, match=r"cannot read .*input"):
+        record(*arguments, platform_path=None, timeout=60)
+    (tmp_path / "input").write_text("from a file\n")
+    assert record(*arguments, platform_path=None, timeout=60).output == "hello, from a file\n"
+
+
+def test_computation_between_calls_is_timed_at_the_host_speed(tmp_path, program):
+    options = ["--cfg=smpi/simulate-computation:yes", "--cfg=smpi/host-speed:1Ef"]
+    recording = record_on(CLUSTER, tmp_path, *options, program, "spin")
+    computed = {line.split()[0]: line for line in lines_of(tmp_path / "case") if "compute" in line}
+    assert sorted(computed) == ["0", "1", "2", "3"]
+    # No processor does 3 million turns in 0.1 ms, which is 1e14 flops, or 1e5 s on these hosts.
+    assert recording.fidelity.online > 1e5
+    assert recording.fidelity.replayed == pytest.approx(recording.fidelity.online, rel=1e-9)
+
+
+def test_a_gap_after_an_approximation_is_located_and_allowed_for(tmp_path, program):
+    recording = record_on(
+        CLUSTER, tmp_path, "--cfg=smpi/bcast:flattree", program, "other_algorithm"
+    )
+    # Three copies of 1.6 MB in a row, against two rounds of a tree, at 100 MB/s.
+    assert recording.fidelity.gap == pytest.approx(-0.016, rel=0.01)
+    said = "\n".join(fidelity.described(recording.fidelity, recording.manifest))
+    line = int(re.search(r"part at rank (\d), in MPI_Bcast \(traces/rank-\1.txt:(\d+)\)", said)[2])
+    assert line > 1
+    assert run_case(tmp_path / "case", tracer="solver").verdict == "pass"
+
+
+def test_a_bypassed_recorder_is_noticed(tmp_path, program, simgrid, monkeypatch):
+    # As if the loader had passed over our library.
+    monkeypatch.setattr(pmpi, "_libraries", lambda job: [])
+    (tmp_path / "input").write_text("read twice\n")
+    command = f"GREETING=hello srun -n4 -i {tmp_path}/input {program} surroundings"
+    recording = record(tmp_path / "case", [command], simgrid, platform_path=None, timeout=60)
+    assert any("bypassed ours, so it was run a second time" in said for said in recording.warnings)
+    assert "hello, read twice" in recording.output
+    assert "0 compute 1e+06" in lines_of(tmp_path / "case")
+    assert recording.manifest.simulated_time is None  # it is of another model than the case's
+
+
+def test_simgrids_recorder_stands_in_and_its_loss_is_measured(tmp_path, program):
+    smpirun = fake_smpirun(tmp_path, 'exec "$real" "$@"')  # with no smpicxx beside it
+    command = ["smpirun", "-np", "4", "--cfg=host/model:default", program, "overlap"]
+    done = cli("record", "case", "--simgrid", smpirun, "--", *command, cwd=tmp_path)
+    assert "SimGrid's recorder was used, which loses more than ours" in done.stderr
+    assert re.search(r"ran in 1\.0\d* s, and replays in 2\.0\d* s", done.stdout)
+    assert "simulated-time" in violated(run_case(tmp_path / "case", tracer="solver"))
+
+
+def test_a_case_that_lint_refuses_is_not_recommended(tmp_path, program):
+    command = ["srun", "-n4", program, "wildcards"]
+    done = cli("record", "case", "--recorder", "simgrid", "--", *command, cwd=tmp_path)
+    assert ("Next" in done.stdout, "smpi-repro lint case" in done.stdout) == (False, True)
+    assert cli("lint", "case", cwd=tmp_path).returncode == 2
+
+
+def test_file_calls_are_counted(tmp_path, program, simgrid):
+    disk = """<disk id="d" read_bw="100MBps" write_bw="100MBps">
+<prop id="size" value="1GiB"/><prop id="mount" value="/scratch"/>
+<prop id="content" value="content.txt"/></disk>"""
+    (tmp_path / "content.txt").write_text("/old 10\n")
+    (tmp_path / "disk.xml").write_text(platform(f'<host id="a" speed="1Gf">{disk}</host>'))
+    command = ["smpirun", "-np", "4", UNTIMED, str(program), "files"]
+    recording = record(
+        tmp_path / "case", command, simgrid, platform_path=tmp_path / "disk.xml", timeout=60
+    )
+    [warning] = recording.warnings
+    assert warning.startswith("MPI_File_close (4), MPI_File_open (4), MPI_File_write_at (4): not")
+    assert recording.fidelity.replayed == pytest.approx(4 * 200_000 / 100e6, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "warning"),
+    [("exits_3", "exited with status 3"), ("unfinalized", "4 ranks ended without MPI_Finalize")],
+)
+def test_an_untidy_end_keeps_its_recording(tmp_path, program, name, warning):
+    recording = record_on(CLUSTER, tmp_path, program, name)
+    assert [warning in said for said in recording.warnings] == [True]
+    assert recording.fidelity.replayed == pytest.approx(0.001)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("aborts", "MPI_Abort with code 7"),
+        ("deadlocks", "deadlocked"),
+        ("exits_early", "(?s)status 4.*no input"),
+    ],
+)
+def test_a_broken_run_leaves_no_case(tmp_path, program, name, cause):
+    with pytest.raises(SmpiReproError, match=cause):
+        record_on(CLUSTER, tmp_path, program, name)
+    assert not (tmp_path / "case").exists()
+
+
+def test_a_binary_for_another_release_is_to_be_rebuilt(tmp_path, simgrid):
+    (tmp_path / "old").write_bytes(b"\x7fELF\0libsimgrid.so.3.14\0")
+    with pytest.raises(SmpiReproError, match=r"built for SimGrid 3\.14") as refusal:
+        record_on(CLUSTER, tmp_path, tmp_path / "old")
+    assert f"rebuild it with {simgrid.tool('smpicc')}" in str(refusal.value)

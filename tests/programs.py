@@ -1,0 +1,59 @@
+"""Build and record MPI programs, and time them with no recorder at all."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+
+from support import DATA
+
+from smpi_repro.intake.recording import record
+from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.smpirun import WRAPPER
+
+PROGRAMS = DATA / "programs"
+UNTIMED = "--cfg=smpi/simulate-computation:no"
+
+
+@dataclass(frozen=True)
+class Machine:
+    platform: str
+    hosts: str
+    model: str
+
+    def __str__(self):
+        return f"{self.platform}-{self.model}"
+
+    def command(self, folder, ranks):
+        (folder / "hosts").write_text(self.hosts.replace(" ", "\n") + "\n")
+        places = ["-platform", PROGRAMS / f"{self.platform}.xml", "-hostfile", folder / "hosts"]
+        model = [f"--cfg=host/model:{self.model}"]
+        return ["smpirun", "-np", str(ranks), *map(str, places), *model, UNTIMED]
+
+
+FAT_TREE = Machine("fat-tree", "n0 n0 n1 n5 n5 n9", "ptask_L07")
+CLUSTER = Machine("cluster", "n0 n1 n2 n3 n4 n5", "ptask_L07")
+DEFAULT_MODEL = Machine("cluster", CLUSTER.hosts, "default")
+
+
+def build(simgrid, source, program):
+    subprocess.run([simgrid.tool("smpicc"), source, "-o", program], check=True)
+    return program
+
+
+def record_on(machine, folder, *words, ranks=4, **options):
+    """The case is folder/case."""
+    command = [*machine.command(folder, ranks), *map(str, words)]
+    return record(folder / "case", command, find_build(), platform_path=None, timeout=60, **options)
+
+
+def plain_time(machine, folder, *words, ranks=4):
+    """As SimGrid itself prints it, to six digits."""
+    _, *arguments = machine.command(folder, ranks)
+    if machine.model == "default":
+        arguments.remove("--cfg=host/model:default")
+    else:
+        (folder / "wrapper").write_text(WRAPPER)
+        arguments += ["-wrapper", "sh wrapper"]
+    command = [find_build().smpirun, *arguments, "--cfg=smpi/display-timing:yes", *words]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    return float(re.search(r"Simulated time: (\S+) seconds", done.stderr)[1])
