@@ -16,6 +16,8 @@ BENCHMARKS = {
     "cluster": "truth:large_platform",
     "ranks": "wide:more_ranks",
     "hosts": "wide:more_hosts",
+    "record": "recording:cost",
+    "programs": "recording:fidelity",
     "tracer": "truth:long_run",
     "paje": "paje:main",
     "longer": "paje:ten_times_longer",

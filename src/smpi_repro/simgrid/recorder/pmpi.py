@@ -32,7 +32,7 @@ CODE = NativeCode(
     ("-std=gnu++17", "-Og", "-DSMPI_NO_OVERRIDE_MALLOC"),
 )
 # The recorder times computations and charges probes itself. All ranks share its one copy.
-_OPTIONS = {
+OPTIONS = {
     "smpi/simulate-computation": "no",
     "smpi/iprobe": "0",
     "contexts/nthreads": "1",
@@ -66,9 +66,8 @@ def record(job: Job) -> Recorded:
         raise Unavailable(lacking)
     folder = job.folder / "ranks"
     folder.mkdir()
-    variables = _settings(job, folder)
-    preloads = ":".join(filter(None, [*_libraries(job), _other_preloads(job)]))
-    watched = run(job, _OPTIONS, wrapper=["env", f"LD_PRELOAD={preloads}"], variables=variables)
+    variables = settings(job, folder)
+    watched = run(job, OPTIONS, wrapper=wrapper(job), variables=variables)
     summaries = _summaries(job, folder, watched)
 
     traces = [folder / f"{rank}.trace" for rank in range(job.ranks)]
@@ -90,6 +89,12 @@ def record(job: Job) -> Recorded:
         call_logs=[trace.with_suffix(".calls") for trace in traces],
         dropped_lines=settled.dropped_lines,
     )
+
+
+def wrapper(job: Job) -> list[str]:
+    """The words that load the recorder into the simulator, and not into smpirun's own shell."""
+    preloads = filter(None, [*_libraries(job), _other_preloads(job)])
+    return ["env", f"LD_PRELOAD={':'.join(preloads)}"]
 
 
 def library_for(build: Build) -> Path:
@@ -119,7 +124,7 @@ def _other_preloads(job: Job) -> str:
     return ":".join(preloads.split())
 
 
-def _settings(job: Job, folder: Path) -> dict[str, str]:
+def settings(job: Job, folder: Path) -> dict[str, str]:
     """The environment variables that settings.hpp reads."""
     measures = is_on(job.option("smpi/simulate-computation", "yes"))
     return {

@@ -54,7 +54,7 @@ class _Queue:
             posted = next(iter(self.passed_over or self.others))
         if posted in self.passed_over:
             return self.passed_over.pop(posted), []
-        older = []
+        older: list[_Message] = []
         while True:
             line, message = self.others.popitem(last=False)
             if line == posted:
