@@ -208,7 +208,8 @@ def test_the_allocation_comes_before_the_hostfile(tmp_path, variable):
         ("srun -w a,b -n 3 -m arbitrary ./a", "a host for each"),
         ("srun -w , ./a", "names no host"),
         ("mpirun --nodes 2 ./a", "is srun's"),
-        ("srun -w n[1-2000][1-2000][9-1] ./a", "limit of 1,000,000 hosts"),
+        ("srun -w n[1-2000][1-2000][9-1] ./a", "limit of 65,536 hosts"),
+        ("srun -w a[0,3-17]b[0,3-217]c[0,3-17]d[0,3-17] ./a", "limit of 65,536 hosts"),
         pytest.param(f"srun -w {'n' * 255}[1-9] ./a", "limit of 255", id="long name"),
     ],
 )

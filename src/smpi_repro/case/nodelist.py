@@ -14,7 +14,8 @@ from smpi_repro.base.errors import SmpiReproError, excerpt
 from smpi_repro.case import limits
 
 _NAME_LENGTH = 255  # as in DNS
-_TOO_MANY = f"--nodelist is over the limit of {limits.HOSTS:,} hosts"
+# No case can use more nodes than it has ranks.
+_TOO_MANY = f"--nodelist is over the limit of {limits.RANKS:,} hosts"
 _RANGE = r"\d{1,9}(?:-\d{1,9})?"
 _BRACKETS = rf"\[{_RANGE}(?:,{_RANGE})*\]"
 _WHOLE_LIST = re.compile(rf"(?:[^\[\]]|{_BRACKETS})+")
@@ -26,8 +27,8 @@ def expand_nodelist(nodelist: str) -> list[str]:
         raise SmpiReproError(
             f"cannot read the node list {excerpt(nodelist)}; write it like n[1-4,7]"
         )
-    hosts = list(islice(_hosts(nodelist), limits.HOSTS + 1))
-    if len(hosts) > limits.HOSTS:
+    hosts = list(islice(_hosts(nodelist), limits.RANKS + 1))
+    if len(hosts) > limits.RANKS:
         raise SmpiReproError(_TOO_MANY)
     return hosts
 
@@ -51,7 +52,7 @@ def _choices(pattern: str) -> list[list[str]]:
     for piece in re.split(f"({_BRACKETS})", pattern):
         choices.append(_numbers(piece[1:-1]) if piece.startswith("[") else [piece])
         hosts *= len(choices[-1])
-        if hosts > limits.HOSTS:
+        if hosts > limits.RANKS:
             raise SmpiReproError(_TOO_MANY)
     return choices
 
@@ -72,9 +73,9 @@ def _numbers(ranges: str) -> list[str]:
     for text in ranges.split(","):
         first, _, last = text.partition("-")
         span = range(int(first), int(last or first) + 1)
-        if not span or len(numbers) + len(span) > limits.HOSTS:
+        if not span or len(numbers) + len(span) > limits.RANKS:
             raise SmpiReproError(
-                f"the node range [{ranges}] goes backwards, or is over {limits.HOSTS:,} hosts"
+                f"the node range [{ranges}] goes backwards, or is over {limits.RANKS:,} hosts"
             )
         numbers += [str(number).zfill(len(first)) for number in span]
     return numbers
