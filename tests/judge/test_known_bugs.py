@@ -48,6 +48,7 @@ AT_FAULT = {
     "recv-unknown-size": [{"CpuL07::execution_start"}, {"SendRecvParser::parse"}],
     "router": [{ROUTER}],
     "second-pstate": [{CAPACITY}],
+    "selective-update": [{"System::update_modified_cnst_set_from_variable"}],
     "shared-cluster": [{ROUTER}, {"Link::seal"}],
     "smpirun-network-model": [{"smpirun"}],
     "speed-profile": [{BOOKING, CAPACITY}],

@@ -74,10 +74,17 @@ def _with_some_latency(case: Case) -> Case | None:
     return tree.case() if instant else None
 
 
+def with_full_updates(case: Case, selective: str = "no") -> Case:
+    return case.with_options(
+        {"network/optim": "Full", "network/maxmin-selective-update": selective}
+    )
+
+
 NO_TOPOLOGY = turning_off("tracing/platform/topology", default="yes")
 NO_PLATFORM_TRACING = Cure("tracing no host or link", _without_platform_tracing)
 LINEAR_ALLTOALL = _replacing("smpi/alltoall", "", "basic_linear")
 LAZY_NETWORK = _replacing("network/optim", "Full", "Lazy")
+FULL_UPDATES = Cure("`network/optim:Full` with no selective update", with_full_updates)
 NO_CROSS_TRAFFIC = turning_off("network/crosstraffic", default="yes")
 NO_WEIGHT_S = Cure(
     "`network/weight-S:0`", lambda case: case.with_options({"network/weight-S": "0"})

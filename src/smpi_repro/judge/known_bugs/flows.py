@@ -1,13 +1,15 @@
-"""Bugs in how SMPI's usual network model treats a message when a bandwidth changes."""
+"""Bugs in how SMPI's usual network model gives each message its rate."""
 
 import numpy as np
 
 from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import LINK, variables
+from smpi_repro.evidence.ends import action_ends
 from smpi_repro.evidence.missing import need
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.relations import relations_hold
+from smpi_repro.invariants.relations.table import RELATIONS
 from smpi_repro.judge import cures
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.judge.known_bugs.models import CROSS_TRAFFIC
@@ -31,6 +33,23 @@ CONSTANT_PENALTY = RootCause(
 EARLY_PENALTY = RootCause(
     CROSS_TRAFFIC.function, _MODEL, "It enables the messages that are still paying their latency."
 )
+SKIPPED_CONSTRAINTS = RootCause(
+    "System::update_modified_cnst_set_from_variable",
+    "src/kernel/lmm/System.cpp",
+    "It marks a message's links by way of the first, and so none if that one is already marked.",
+)
+
+
+def _selective_update_changes_the_times(symptom: Symptom) -> bool:
+    """That option alone, which should only save work."""
+    evidence = symptom.evidence
+    if is_l07(evidence.options):
+        return False
+    cases = [cures.with_full_updates(need(evidence.case), choice) for choice in ("yes", "no")]
+    selective, whole = (
+        np.concatenate(action_ends(evidence.of_case(case, "solver"))) for case in cases
+    )
+    return not np.allclose(selective, whole, rtol=cases[0].manifest.tolerance)
 
 
 def _stays_at_the_old_bandwidth(symptom: Symptom) -> bool:
@@ -90,6 +109,15 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=complains_of(Complaint.NEGATIVE_PENALTY),
         cure=cures.NO_CROSS_TRAFFIC,
+    ),
+    KnownBug(
+        cases=("selective-update",),
+        root=SKIPPED_CONSTRAINTS,
+        explanation="Of messages that start to flow together and share their first link, "
+        "some go at a rate that ignores their other links.",
+        violates={relations_hold: [relation.name for relation in RELATIONS]},
+        predicts=_selective_update_changes_the_times,
+        cure=cures.FULL_UPDATES,
     ),
     KnownBug(
         cases=("weight-without-latency",),
