@@ -1,5 +1,5 @@
 import pytest
-from support import CASES, PAIR, fake_smpirun, make_case, older_than
+from support import CASES, PAIR, cli, fake_smpirun, make_case, older_than
 
 from smpi_repro import run_case
 from smpi_repro.case.model import read_case
@@ -91,6 +91,13 @@ def test_a_message_that_beats_its_fatpipe_is_seen_with_no_flag_and_no_stated_tim
 def test_a_stored_case_stays_reproduced_though_its_bug_is_seen_again():
     result = run_case(CASES / "fatpipe-too-fast", invariants=["time-possible"])
     assert (result.verdict, result.invariants["time-possible"].status) == ("reproduced", "violated")
+
+
+def test_a_reduced_case_still_ends_too_early(tmp_path):
+    arguments = ["--invariant", "time-possible", "--out", tmp_path / "small"]
+    assert cli("reduce", CASES / "fatpipe-too-fast", *arguments).returncode == 0
+    result = run_case(tmp_path / "small")
+    assert (result.verdict, list(result.expected)) == ("reproduced", ["time-possible"])
 
 
 def test_a_simulator_with_faster_resources_breaks_each_kind_of_bound(tmp_path):

@@ -1,7 +1,7 @@
 import tarfile
 
 import pytest
-from support import PAIR, cli, cli_json, make_case, older_than, platform
+from support import CASES, PAIR, cli, cli_json, make_case, older_than, platform
 
 from smpi_repro import run_case
 from smpi_repro.case.editing import with_actions
@@ -96,6 +96,25 @@ def test_a_bundle_keeps_the_variant_and_checks_it_again(tmp_path):
         assert "smpi-repro-bundle/variants/brief-peak/platform.xml" in archive.getnames()
     again = run_case(bundle)
     assert again.recurs and again.invariants["relations-hold"].status == "violated"
+
+
+def test_cross_traffic_does_not_hide_the_bound_that_a_message_starts_with(tmp_path):
+    zone = FASTER_LINK["zone"].replace('id="l" b', 'id="l" sharing_policy="SPLITDUPLEX" b')
+    zone = zone.replace('<link_ctn id="l"', '<link_ctn id="l" direction="UP"')
+    manifest = 'tracer = "solver"\n[config]\n"host/model" = "default"\n'
+    case = make_case(tmp_path, **FASTER_LINK | {"zone": zone, "manifest": manifest})
+    causes = run_case(case, invariants=["relations-hold"]).causes
+    assert {cause.id: [kind for _, kind in cause.signs] for cause in causes} == {
+        "bandwidth-doubles": ["brief-peak"],
+        "full-optim-deadlock": ["lazy-or-full: deadlock"],
+    }
+
+
+def test_a_reduced_case_keeps_its_variant(tmp_path):
+    small = tmp_path / "small"
+    arguments = ["--invariant", "relations-hold", "--out", small, "--budget", "0.01"]
+    assert cli("reduce", CASES / "latency-cut-short", *arguments).returncode == 0
+    assert run_case(small / "variants/steady-profiles").outcome == "deadlock"
 
 
 def wrong_relation(monkeypatch, simgrid, folder, seconds, **keys):
