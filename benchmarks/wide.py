@@ -19,7 +19,7 @@ COMMANDS: dict[str, Callable[[str], Command]] = {
 
 def more_ranks(folder: Path) -> None:
     print("Four hosts, each over its capacity.")
-    _compare_sizes(folder, lambda ranks: 4, ["pj_dump", "check"])
+    _compare_sizes(folder, lambda ranks: 4, ["pj_dump", "check", "report"])
 
 
 def more_hosts(folder: Path) -> None:

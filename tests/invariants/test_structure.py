@@ -24,6 +24,16 @@ def faults(finding):
         ("well-formed", "set 0 speed a 1", []),
         ("well-formed", "push 0 S r0 x", [("open-state", "rank-0", 0)]),
         ("well-formed", "pop 0 S r0", [("stray-pop", "rank-0", 0)]),
+        (
+            "well-formed",
+            "pop 0 S r0; push 1 S r0 x",
+            [("stray-pop", "rank-0", 0), ("open-state", "rank-0", 1)],
+        ),
+        (
+            "well-formed",
+            "push 0 S r0 x; push 0 S r0 x; state 1 S r0 y; pop 2 S r0; pop 2 S r0",
+            [("stray-pop", "rank-0", 4)],
+        ),
         ("well-formed", "set 0 speed a 1 surplus", [("field-count", None, 0)]),
         ("well-formed", "set 0 speed a", [("malformed", None, 0)]),
         ("well-formed", "set 0 speed l 1", [("misplaced-type", None, 0)]),

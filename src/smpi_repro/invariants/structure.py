@@ -41,7 +41,7 @@ def well_formed(evidence: Evidence) -> Finding:
             if family == "variables" and is_whole and series.type.name in _USAGE:
                 _add(tally, _unreturned(series, evidence.tick), series.container.name)
             if family == "states" and is_whole:
-                _add(tally, timelines.states(series).findings, series.container.name)
+                _add(tally, timelines.stack_defects(series), series.container.name)
     if links := evidence.links:
         _add(tally, conformance.of_links(trace, links))
         # The other lone halves are those of messages, and so for `messages-paired`.

@@ -16,6 +16,9 @@ from smpi_repro.paje.scan import Defect, DefectKind
 from smpi_repro.paje.sums import running_sum_layers
 from smpi_repro.paje.tokens import Column, Floats, Ints, Mask, distinct
 
+# By `Op`. What clears a stack has no one figure, and NaN makes the sum say so.
+_DEPTH_CHANGE = np.array([{Op.PUSH: 1, Op.POP: -1}.get(op, np.nan) for op in Op])
+
 
 @dataclass(frozen=True)
 class Levels:
@@ -75,6 +78,8 @@ def defect_of(kind: DefectKind, series: Series, rows: Ints, fault: str) -> Defec
 
 
 def levels(series: Series) -> Levels:
+    if len(series.op) == 1 and int(series.op[0]) == Op.SET:  # a capacity, for each of many hosts
+        return Levels(series.time, np.maximum(series.time, series.end), series.value, series.line)
     series = _in_order_of_time(series)
     value = _value_after_each_event(series)
     # Only what holds once all the events of an instant have happened is a level.
@@ -158,6 +163,13 @@ def states(series: Series) -> States:
         pop_line=np.where(is_popped, series.line[pop], 0),
         findings=defects,
     )
+
+
+def stack_defects(series: Series) -> list[Defect]:
+    """Those of `states`, much sooner for the usual stack: pushes and pops that balance."""
+    depth = _DEPTH_CHANGE.take(series.op).cumsum()
+    is_balanced = depth[-1] == 0 and depth.min() >= 0
+    return [] if is_balanced else states(series).findings
 
 
 def _depth_after_each_event(opens: Mask, pops: Mask, clears: Mask) -> Ints:
