@@ -185,8 +185,8 @@ def test_the_allocation_comes_before_the_hostfile(tmp_path, variable):
         ("mpirun -n 1 ./a : -n 2 ./b", "several programs"),
         ("srun -n 1 ./a : -n 2 ./b", "several programs"),
         ("mpirun -n 1 './a", "check its quotes"),
-        ("srun --dist=cyclic -n 2 ./a", "unknown here"),
-        ("mpirun --frobnicate -n 2 ./a", "unknown here"),
+        ("srun --dist=cyclic -n 2 ./a", "short for distribution"),
+        ("mpirun -n 2 --frobnicate ./a", "its value or the program"),
         ("mpirun --rankfile ranks ./a", "'--rankfile ranks' places ranks"),
         ("mpirun --map-by ppr:2:socket ./a", "cannot follow"),
         ("mpirun --map-by socket:span ./a", "cannot follow"),
@@ -216,3 +216,10 @@ def test_the_allocation_comes_before_the_hostfile(tmp_path, variable):
 def test_what_is_unclear_is_refused(command, cause):
     with pytest.raises(SmpiReproError, match=cause):
         placed(command)
+
+
+@pytest.mark.parametrize("option", ["--frobnicate=3", "--frobnicate"])
+def test_an_unknown_option_that_stands_alone_is_left_out_with_a_warning(option):
+    line = parse_command(["mpirun", option, "-n", "2", "./a"])
+    assert line.program == ["./a"]
+    assert line.notes == [f"'{option}' is left out, so the run may differ"]

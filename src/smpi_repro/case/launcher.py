@@ -168,12 +168,10 @@ def _read_option(word: str, rest: deque[str], line: CommandLine) -> None:
     """Take the option's values from `rest`, where they are not in the word itself."""
     options = OF_SRUN if line.launcher == "srun" else OF_MPIRUN
     name, value = _name_and_value(word, options)
-    option = options.get(name)
-    if option is None:
-        raise SmpiReproError(
-            f"{line.launcher}'s option {excerpt(word)} is unknown here: it may move ranks, and the "
-            "word after it may be its value or the program; write its name in full, or remove it"
-        )
+    next_is_option = bool(rest) and rest[0].startswith("-")
+    option = options.get(name) or _unknown_option(
+        word, name, options, line, stands_alone=value is not None or next_is_option
+    )
     spelling = [word]
 
     def next_value() -> str:
@@ -190,6 +188,22 @@ def _read_option(word: str, rest: deque[str], line: CommandLine) -> None:
     if takes_pair and "=" not in value:
         value = f"{value}={next_value()}"
     line.arguments.append(Argument(" ".join(spelling), option, value))
+
+
+def _unknown_option(
+    word: str, name: str, options: Mapping[str, Option], line: CommandLine, *, stands_alone: bool
+) -> Option:
+    """It is left out with a warning, unless it may be short for one that a case needs."""
+    unknown = f"{line.launcher}'s option {excerpt(word)} is unknown here"
+    for full_name, option in options.items():
+        if full_name.startswith(name) and option.meaning is not Meaning.IGNORED:
+            raise SmpiReproError(f"{unknown}, and may be short for {full_name}; write it in full")
+    if not stands_alone:
+        raise SmpiReproError(
+            f"{unknown}, so the word after it may be its value or the program; "
+            "remove the option, or write it as OPTION=VALUE"
+        )
+    return Option(Meaning.UNHEEDED, implied="")
 
 
 def _name_and_value(word: str, options: Mapping[str, Option]) -> tuple[str, str | None]:

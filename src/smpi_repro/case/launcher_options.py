@@ -1,7 +1,6 @@
 """What each launcher's options mean to a case.
 
 From smpirun's script and the manuals of Open MPI 4.1, Hydra (MPICH 4.0, Intel MPI) and Slurm 22.05.
-An option that is not here is refused, since it might move ranks.
 """
 
 from __future__ import annotations
