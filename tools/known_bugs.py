@@ -1,71 +1,126 @@
-"""Run the catalogue on several releases, and write docs/known-bugs.md."""
+"""Run the catalogue on several releases, and write docs/known-bugs.md.
 
+Building every release takes hours, so results are kept in RECORD for as long as their case stays
+the same.
+"""
+
+import hashlib
 import json
 import subprocess
 import sys
+import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypedDict
 
 from smpi_repro.base.files import atomic_output
-from smpi_repro.judge.known_bugs import KNOWN_BUGS, KnownBug, RootCause
+from smpi_repro.judge.known_bugs import KNOWN_BUGS, KnownBug
 from smpi_repro.simgrid.builds import installed_releases
 from smpi_repro.simgrid.releases import Release, find_release, releases
 
+CASES = Path("cases")
+RECORD = Path("tools/known_bugs.json")
 PAGE = Path("docs/known-bugs.md")
 MARKS = {"reproduced": "●", "pass": "·", "skipped": "n/a"}
 INTRODUCTION = """\
 # Known bugs
 
-SimGrid's bugs, grouped by the function at fault. `nox -s matrix -- {arguments}` writes this page
-from [`known_bugs/`](../src/smpi_repro/judge/known_bugs), and from a replay of every case on
-each of these releases. Each case's `case.toml` works out its figures.
+SimGrid's bugs, grouped by the function at fault. `nox -s matrix -- RELEASE…`, or `-- all`, replays
+every case on those releases, and writes this page from the results and from
+[`known_bugs/`](../src/smpi_repro/judge/known_bugs). It keeps a case's results on other releases
+until that case changes. Each case's `case.toml` works out its figures.
 
 | mark | the case |
 |---|---|
 | ● | shows this bug |
 | ○ | has the symptom, but another cause, or none, is [confirmed](invariants.md#known-bugs) there |
-| · | passes, though the bug may only be masked: 4.1 draws no topology, which hides two |
+| · | passes, though the bug may only be masked: 4.1 draws no topology, which hides three |
 | n/a | is skipped |
+| | was not run |
 """
 
-# By the name of a case: its results, in the order of the releases.
-Results = dict[str, list[dict]]
+
+class Entry(TypedDict):
+    digest: str
+    # By release: the verdict, and then the functions that were confirmed to be at fault.
+    results: dict[str, list[str]]
+
+
+Record = dict[str, Entry]  # by the name of a case
 
 
 def main(arguments: list[str]) -> int:
     chosen = releases() if arguments == ["all"] else [find_release(name) for name in arguments]
+    record = still_valid(json.loads(RECORD.read_text("utf-8")))
     for release in chosen:
-        if release.version not in installed_releases():
-            subprocess.run(["smpi-repro", "simgrid", "install", release.name], check=True)
-    flags = [word for release in chosen for word in ("--simgrid", release.name)]
-    done = subprocess.run(["smpi-repro", "run", "cases", "--json", *flags], stdout=subprocess.PIPE)
-    results: Results = defaultdict(list)
-    for result in json.loads(done.stdout)["results"]:
-        results[Path(result["case"]).name].append(result)
-        if result["verdict"] not in MARKS:
-            print(f"{result['case']} on {result['simgrid']}: {'; '.join(result['reasons'])}")
-    if done.returncode:
-        return done.returncode
-    paragraphs = [INTRODUCTION.format(arguments=" ".join(arguments)), *sections(results, chosen)]
-    with atomic_output(PAGE, replace=True) as draft:
-        draft.write_text("\n".join(paragraphs), encoding="utf-8")
-    print(f"Wrote {PAGE}: {len(results) * len(chosen)} results, all as the cases state.")
+        if not replay(release, record):
+            return 1
+    lines = [f"{json.dumps(case)}: {json.dumps(entry)}" for case, entry in record.items()]
+    write(RECORD, "{\n" + ",\n".join(lines) + "\n}\n")
+    write(PAGE, "\n".join([INTRODUCTION, *sections(record)]))
+    print(f"Wrote {PAGE}: {len(record) * len(chosen)} new results, all as the cases state.")
     return 0
 
 
-def sections(results: Results, chosen: list[Release]) -> Iterator[str]:
-    by_root: dict[RootCause, list[KnownBug]] = defaultdict(list)
+def still_valid(old: Record) -> Record:
+    record = {}
+    for folder in sorted(CASES.iterdir()):
+        entry = Entry(digest=digest(folder), results={})
+        is_unchanged = folder.name in old and old[folder.name]["digest"] == entry["digest"]
+        record[folder.name] = old[folder.name] if is_unchanged else entry
+    return record
+
+
+def digest(folder: Path) -> str:
+    """Of all but the manifest's comments."""
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    files = {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in paths}
+    return hashlib.sha256(repr(files | {"case.toml": manifest(folder)}).encode()).hexdigest()[:16]
+
+
+def manifest(folder: Path) -> dict:
+    return tomllib.loads((folder / "case.toml").read_text("utf-8"))
+
+
+def replay(release: Release, record: Record) -> bool:
+    """Add the results to the record. False if some are not as their cases state."""
+    if release.version not in installed_releases():
+        subprocess.run(["smpi-repro", "simgrid", "install", release.name], check=True)
+    command = ["smpi-repro", "run", str(CASES), "--json", "--simgrid", release.name]
+    done = subprocess.run(command, stdout=subprocess.PIPE)
+    for result in json.loads(done.stdout)["results"]:
+        functions = {cause["root"]["function"] for cause in result["causes"] if cause["root"]}
+        entry = record[Path(result["case"]).name]
+        entry["results"][release.name] = [result["verdict"], *sorted(functions)]
+        if result["verdict"] not in MARKS:
+            print(f"{result['case']} on {result['simgrid']}: {'; '.join(result['reasons'])}")
+    return done.returncode == 0
+
+
+def write(path: Path, text: str) -> None:
+    with atomic_output(path, replace=True) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def sections(record: Record) -> Iterator[str]:
+    by_function: dict[str, list[KnownBug]] = defaultdict(list)
     for bug in KNOWN_BUGS:
-        by_root[bug.root].append(bug)
-    for root, bugs in by_root.items():
-        yield f"## {root.function}\n\nIn `{root.file}`. {root.fault}\n"
-        yield "".join(f"- {escaped(bug.explanation)} {confirmation(bug)}\n" for bug in bugs)
-        cases = dict.fromkeys(case for bug in bugs for case in bug.cases)
-        yield table({case: results[case] for case in cases}, chosen, root)
+        by_function[bug.root.function].append(bug)
+    for function, bugs in by_function.items():
+        yield f"## {function}\n"
+        for root in dict.fromkeys(bug.root for bug in bugs):
+            yield f"In `{root.file}`. {root.fault}\n"
+            # A bug that shows in two ways is defined twice, and is told once.
+            told: dict[str, str] = {}
+            for bug in bugs:
+                if bug.root == root:
+                    told.setdefault(escaped(bug.explanation), confirmation(bug))
+            yield "".join(f"- {explanation} {how}\n" for explanation, how in told.items())
+        yield table({case: record[case] for bug in bugs for case in bug.cases}, function)
     with_a_bug = {case for bug in KNOWN_BUGS for case in bug.cases}
     yield "## Cases that pass\n\nThey show that the checks can.\n"
-    yield table({case: results[case] for case in results if case not in with_a_bug}, chosen, None)
+    yield table({case: record[case] for case in record if case not in with_a_bug}, None)
 
 
 def confirmation(bug: KnownBug) -> str:
@@ -74,19 +129,23 @@ def confirmation(bug: KnownBug) -> str:
     return "It is confirmed by the figures that it predicts."
 
 
-def table(results: Results, chosen: list[Release], root: RootCause | None) -> str:
-    rows = [["case", *(release.name for release in chosen)], ["---", *[":-:"] * len(chosen)]]
-    for case, row in results.items():
-        label = f"[{case}](../cases/{case}/case.toml): {escaped(row[0]['title'])}"
-        rows.append([label, *(mark(result, root) for result in row)])
+def table(record: Record, function: str | None) -> str:
+    names = [release.name for release in releases()]
+    rows = [["case", *names], ["---", *[":-:"] * len(names)]]
+    for case, entry in record.items():
+        title = escaped(manifest(CASES / case)["title"])
+        marks = [mark(entry["results"].get(name), function) for name in names]
+        rows.append([f"[{case}](../cases/{case}/case.toml): {title}", *marks])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def mark(result: dict, root: RootCause | None) -> str:
-    functions = {cause["root"]["function"] for cause in result["causes"] if cause["root"]}
-    if root and result["verdict"] == "reproduced" and root.function not in functions:
+def mark(result: list[str] | None, function: str | None) -> str:
+    if result is None:
+        return ""
+    verdict, *at_fault = result
+    if function and verdict == "reproduced" and function not in at_fault:
         return "○"
-    return MARKS[result["verdict"]]
+    return MARKS[verdict]
 
 
 def escaped(text: str) -> str:

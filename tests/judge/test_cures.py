@@ -14,7 +14,9 @@ CURES = {
     "optim": lambda: cures._replacing("network/optim", "Full", "Lazy"),
     "tracing": lambda: cures.NO_PLATFORM_TRACING,
 }
-UNTRACED = dict.fromkeys(("tracing/uncategorized", "tracing/categorized", "tracing/platform"), "no")
+UNTRACED = dict.fromkeys(
+    ("tracing/uncategorized", "tracing/categorized", "tracing/platform", "tracing/smpi/group"), "no"
+)
 
 
 @pytest.mark.parametrize(

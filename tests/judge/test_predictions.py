@@ -19,7 +19,7 @@ from written import (
 
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.invariants.completion import completes
-from smpi_repro.judge import predictions
+from smpi_repro.judge import crashes, predictions
 from smpi_repro.judge.causes import find_causes
 from smpi_repro.judge.predictions import Symptom
 from smpi_repro.simgrid.inventory import Resource
@@ -243,8 +243,8 @@ def test_crashes_before_the_ranks_start(output, signal, platform, is_topology, i
         execution=execution("crash", output=output, signal=signal),
         case=SimpleNamespace(platform=SimpleNamespace(text=platform)),
     )
-    assert predictions.fails_on_a_route_at_the_start(crash) is is_topology
-    assert predictions.crashes_while_loading_a_router(crash) is is_router
+    assert crashes.fails_on_a_route_at_the_start(crash) is is_topology
+    assert crashes.crashes_while_loading_a_router(crash) is is_router
 
 
 def test_a_complaint_is_told_from_the_others():

@@ -12,14 +12,14 @@ from smpi_repro.simgrid.model import rank_number
 
 def rank_ends(evidence: Evidence) -> list[float]:
     """By either tracer. A rank that the trace does not show is given the end of the run."""
-    states = _states_by_rank(evidence)
+    states = states_by_rank(evidence)
     ranks = range(need(evidence.case).ranks)
     return [states[rank].end if rank in states else evidence.simulated_time for rank in ranks]
 
 
 def action_ends(solver: Evidence) -> list[Floats]:
     """Rank by rank. Only our own trace has a state for each action."""
-    states, ends = _states_by_rank(solver), []
+    states, ends = states_by_rank(solver), []
     for rank, trace in enumerate(need(solver.case).traces):
         series = states.get(rank)
         if series is None or (series.op == Op.POP).sum() != len(trace.actions):
@@ -28,7 +28,7 @@ def action_ends(solver: Evidence) -> list[Floats]:
     return ends
 
 
-def _states_by_rank(evidence: Evidence) -> dict[int, Series]:
+def states_by_rank(evidence: Evidence) -> dict[int, Series]:
     return {
         rank: series
         for series in need(evidence.paje).series("states")

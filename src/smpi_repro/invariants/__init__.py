@@ -9,6 +9,7 @@ for _module in (
     "work",
     "stated",
     "structure",
+    "tracing",
     "timing",
     "solver",
     "possible",

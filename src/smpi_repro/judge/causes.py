@@ -14,6 +14,8 @@ from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.invariants.registry import Need, named
+from smpi_repro.invariants.timing import simulated_time
+from smpi_repro.judge.crashes import damages_memory
 from smpi_repro.judge.known_bugs import KNOWN_BUGS, KnownBug, RootCause
 from smpi_repro.judge.predictions import Symptom
 
@@ -135,7 +137,10 @@ class _Confirmation:
         if relation and relation.status != "holds":
             return False  # with the cure, it no longer applies or fails in another way
         if symptom.invariant is completes:
-            return True  # the replay may go on to another bug, but this one is gone
+            # The replay may go on to another bug. But damaged memory shows in many ways.
+            return not (damages_memory(self._evidence) and damages_memory(variant))
+        if symptom.invariant is simulated_time:
+            return finding.status == "holds"  # and is not merely wrong in the other direction
         # With no trace, or a broken one, the violation is only out of sight.
         if Need.SOLVER in symptom.invariant.needs:
             variant = variant.from_solver()

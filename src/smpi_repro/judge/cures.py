@@ -35,6 +35,10 @@ def turning_off(name: str, default: str = "no") -> Cure:
     return Cure(f"`{name}:no`", apply)
 
 
+def setting(name: str, value: str) -> Cure:
+    return Cure(f"`{name}:{value}`", lambda case: case.with_options({name: value}))
+
+
 def _replacing(name: str, old: str, new: str) -> Cure:
     """An empty `old` stands for an option that is not set."""
 
@@ -45,13 +49,23 @@ def _replacing(name: str, old: str, new: str) -> Cure:
 
 
 def _without_platform_tracing(case: Case) -> Case:
-    names = ("tracing/uncategorized", "tracing/categorized", "tracing/platform")
+    names = (
+        "tracing/uncategorized",
+        "tracing/categorized",
+        "tracing/platform",
+        "tracing/smpi/group",
+    )
     return case.with_options(dict.fromkeys(names, "no"))
 
 
 def _without_eager_sends(case: Case) -> Case | None:
     name = "smpi/async-small-thresh"
     return None if _option(case, name, "0") == "0" else case.with_options({name: "0"})
+
+
+def _without_detached_sends(case: Case) -> Case:
+    names = ("smpi/send-is-detached-thresh", "smpi/async-small-thresh")
+    return case.with_options(dict.fromkeys(names, "0"))
 
 
 def _with_workarounds(case: Case) -> Case | None:
@@ -86,11 +100,10 @@ LINEAR_ALLTOALL = _replacing("smpi/alltoall", "", "basic_linear")
 LAZY_NETWORK = _replacing("network/optim", "Full", "Lazy")
 FULL_UPDATES = Cure("`network/optim:Full` with no selective update", with_full_updates)
 NO_CROSS_TRAFFIC = turning_off("network/crosstraffic", default="yes")
-NO_WEIGHT_S = Cure(
-    "`network/weight-S:0`", lambda case: case.with_options({"network/weight-S": "0"})
-)
+NO_WEIGHT_S = setting("network/weight-S", "0")
 SOME_LATENCY = Cure("a latency of 1 ns in place of none", _with_some_latency)
 NO_EAGER_SENDS = Cure("`smpi/async-small-thresh:0`", _without_eager_sends)
+NO_DETACHED_SENDS = Cure("`smpi/send-is-detached-thresh:0`", _without_detached_sends)
 WORKAROUNDS = Cure("the `drop-network-model` workaround", _with_workarounds)
 SHARED_LINKS = Cure("SHARED in place of FATPIPE", _with_shared_links)
 EXPLICIT_WAITS = Cure(

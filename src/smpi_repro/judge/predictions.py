@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +16,7 @@ from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Violation
 from smpi_repro.invariants.registry import Invariant
 from smpi_repro.invariants.solver import trace_matches_solver
+from smpi_repro.invariants.tracing import state_names
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.judge.bookings import Bookings
 from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps
@@ -159,27 +159,19 @@ def complains_of(complaint: Complaint) -> Callable[[Symptom], bool]:
     return lambda symptom: log.complaint(symptom.evidence.log) is complaint
 
 
-def fails_on_a_route_at_the_start(symptom: Symptom) -> bool:
-    """In a zone that computes its routes, or that has none yet to look up."""
-    if log.ranks_started(symptom.evidence.log):
-        return False
-    if log.complaint(symptom.evidence.log) is Complaint.ROUTE_NOT_COMPUTED:
-        return _platform_has(symptom, rb"routing=.(Dijkstra|Floyd)")
-    return _is_segfault(symptom) and not _platform_has(symptom, rb"<route|<cluster")
+def calls_are_named_kernel(symptom: Symptom) -> bool:
+    """The rank has a state of that name for each call that has none of its own."""
+    trace = need(symptom.evidence.paje)
+    states = [
+        series for series in trace.series("states") if series.container.name == symptom.resource
+    ]
+    named_kernel = sum(state_names(trace, series).count("kernel") for series in states)
+    return named_kernel >= (symptom.violations[0].value or math.inf)
 
 
-def crashes_while_loading_a_router(symptom: Symptom) -> bool:
-    while_loading = _is_segfault(symptom) and not log.ranks_started(symptom.evidence.log)
-    return while_loading and _platform_has(symptom, rb"<router|<cluster")
-
-
-def _is_segfault(symptom: Symptom) -> bool:
-    return need(symptom.evidence.execution).signal == "SIGSEGV"
-
-
-def _platform_has(symptom: Symptom, pattern: bytes) -> bool:
-    platform = need(symptom.evidence.case).platform
-    return platform is not None and re.search(pattern, platform.text) is not None
+def nothing_is_written_before_a_rank_ends(symptom: Symptom) -> bool:
+    violation = symptom.violations[0]
+    return violation.value == violation.limit
 
 
 def _resource_kind(symptom: Symptom) -> ResourceKind:

@@ -37,6 +37,11 @@ class Complaint(Enum):
     CLUSTER_LINK_CREATED_TWICE = r"container \S*_link_\d+ already present"
     ROUTE_NOT_COMPUTED = "dynar is not that long|No route from"
     NOT_A_POWER_OF_TWO = "alltoall pair algorithm can't be used"
+    ALLTOALLV_NOT_A_POWER_OF_TWO = "alltoallv pair algorithm can't be used"
+    NOT_IN_A_MAP = "std::out_of_range: map::at"
+    NO_COMMON_PARENT = "common parent unknown"
+    LINK_SEALED = "profile once the Link is sealed"
+    NO_PATH_TO_ITSELF = r"from (\S+) to \1 but there is no connecting path"
     BOUND_NOT_SUPPORTED = "User bound not supported"
     NO_CONTAINER_FOR_RANK = r"with name rank-\d+ not found"
     NO_BMF_ALLOCATION = "Unable to find a BMF allocation"
@@ -64,6 +69,11 @@ def complaint(output: str) -> Complaint | None:
     return next((known for known in Complaint if re.search(known.value, message)), None)
 
 
+def container_made_twice(output: str) -> str | None:
+    found = re.search(r"container (.*) already present", fatal_message(output) or "")
+    return found[1] if found else None
+
+
 def without_particulars(message: str) -> str:
     """The same crash names another rank or link from one case to the next.
 
@@ -71,6 +81,7 @@ def without_particulars(message: str) -> str:
     """
     message = re.sub(r"with name \S*_(UP|DOWN) ", "with name X_UP ", message)
     message = re.sub(r"with name (?!X_UP )\S* ", "with name X ", message)
+    message = re.sub(r"from (\S+) to \1 but", "from X to X but", message)
     return re.sub(r"\b\d+\b", "N", message)
 
 

@@ -7,6 +7,7 @@ from smpi_repro.judge.known_bugs import (
     flows,
     matching,
     models,
+    platforms,
     topology,
     usage,
 )
@@ -23,5 +24,6 @@ KNOWN_BUGS = (
     *bmf.BUGS,
     *matching.BUGS,
     *flows.BUGS,
+    *platforms.BUGS,
     *topology.BUGS,
 )

@@ -2,8 +2,9 @@
 
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.structure import messages_paired, well_formed
-from smpi_repro.judge import cures
-from smpi_repro.judge.known_bugs.bug import ANY_KIND, REPLAYER, KnownBug, RootCause
+from smpi_repro.invariants.tracing import calls_named
+from smpi_repro.judge import cures, predictions
+from smpi_repro.judge.known_bugs.bug import ANY_KIND, REPLAYER, TRACER, KnownBug, RootCause
 from smpi_repro.judge.predictions import complains_of
 from smpi_repro.simgrid.log import Complaint
 
@@ -21,8 +22,32 @@ WAIT_BY_RANK = RootCause(
 UNSIGNED_SIZE = RootCause(
     "SendRecvParser::parse", REPLAYER, "It reads a receive's size as an unsigned number."
 )
+FUNCTION_AS_NAME = RootCause(
+    "SendAction::kernel", REPLAYER, "Like seven other actions, it names its state with __func__."
+)
+UNGROUPED_LINK_TYPE = RootCause(
+    "on_netzone_creation",
+    TRACER,
+    "It declares messages between ranks of the outermost zone, even where ranks belong to hosts.",
+)
 
 BUGS = (
+    KnownBug(
+        cases=("grouped-ranks",),
+        root=UNGROUPED_LINK_TYPE,
+        explanation="With tracing/smpi/group, messages join containers of another type "
+        "than the one declared.",
+        violates={well_formed: ["link-end-type"]},
+        cure=cures.turning_off("tracing/smpi/group"),
+    ),
+    KnownBug(
+        cases=("calls-named-kernel",),
+        root=FUNCTION_AS_NAME,
+        explanation="A replay's trace names every point-to-point call, barrier and alltoallv "
+        "`kernel`.",
+        violates={calls_named: ANY_KIND},
+        predicts=predictions.calls_are_named_kernel,
+    ),
     KnownBug(
         cases=("display-sizes",),
         root=SIZE_FIELD,

@@ -1,7 +1,7 @@
 """Platforms on which the tracer crashes."""
 
 from smpi_repro.invariants.completion import completes
-from smpi_repro.judge import cures, predictions
+from smpi_repro.judge import crashes, cures
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, TRACER, KnownBug, RootCause
 from smpi_repro.judge.predictions import complains_of
 from smpi_repro.simgrid.log import Complaint
@@ -21,6 +21,17 @@ ROUTER = RootCause(
     "NetPoint::NetPoint",
     "src/kernel/routing/NetPoint.cpp",
     "It signals a router's creation before its zone is set, and the tracer follows the null.",
+)
+ZONE_STACK = RootCause(
+    "on_netzone_creation", TRACER, "It puts a zone's container inside that of the zone before it."
+)
+NO_ANCESTOR = RootCause(
+    "lowestCommonAncestor", TRACER, "It finds none where one of the two is the outermost zone."
+)
+ONE_TABLE_OF_NAMES = RootCause(
+    "Container::Container",
+    "src/instr/instr_paje_containers.cpp",
+    "It keeps hosts and links in one table, by name.",
 )
 
 BUGS = (
@@ -47,15 +58,40 @@ BUGS = (
         explanation="The tracer draws the topology before the routes of the outermost zone "
         "are computed.",
         violates={completes: ANY_KIND},
-        predicts=predictions.fails_on_a_route_at_the_start,
+        predicts=crashes.fails_on_a_route_at_the_start,
         cure=cures.NO_TOPOLOGY,
     ),
     KnownBug(
-        cases=("router", "default-cluster", "shared-cluster"),
+        cases=("sibling-zones",),
+        root=ZONE_STACK,
+        explanation="The tracer nests zones that stand side by side, "
+        "and then misses one as it draws the topology.",
+        violates={completes: ANY_KIND},
+        predicts=crashes.misses_a_zone_after_another,
+        cure=cures.NO_TOPOLOGY,
+    ),
+    KnownBug(
+        cases=("bare-cluster",),
+        root=NO_ANCESTOR,
+        explanation="The tracer cannot draw the topology of a <cluster> with no zone around it.",
+        violates={completes: ANY_KIND},
+        predicts=crashes.links_to_the_outermost_cluster,
+        cure=cures.NO_TOPOLOGY,
+    ),
+    KnownBug(
+        cases=("host-and-link-namesakes",),
+        root=ONE_TABLE_OF_NAMES,
+        explanation="The tracer aborts on a link that has the name of a host.",
+        violates={completes: ANY_KIND},
+        predicts=crashes.refuses_a_link_named_as_a_host,
+        cure=cures.NO_PLATFORM_TRACING,
+    ),
+    KnownBug(
+        cases=("router", "default-cluster", "shared-cluster", "bare-cluster"),
         root=ROUTER,
         explanation="Tracing a router, and so any <cluster>, crashes.",
         violates={completes: ANY_KIND},
-        predicts=predictions.crashes_while_loading_a_router,
+        predicts=crashes.crashes_while_loading_a_router,
         cure=cures.NO_PLATFORM_TRACING,
     ),
 )

@@ -1,12 +1,13 @@
-"""Bugs in the usage and the capacities that the tracer writes."""
+"""Bugs in the usage and the capacities that the tracer writes, and in when it writes them."""
 
 from smpi_repro.invariants.capacity import OVERLAP, host_capacity, link_capacity
 from smpi_repro.invariants.solver import trace_matches_solver
 from smpi_repro.invariants.stated import capacity_present, capacity_traced
 from smpi_repro.invariants.structure import time_ordered
+from smpi_repro.invariants.tracing import trace_flushed
 from smpi_repro.invariants.work import STEADY_RATE, VARYING_RATE, work_conserved
 from smpi_repro.judge import predictions
-from smpi_repro.judge.known_bugs.bug import TRACER, KnownBug, RootCause
+from smpi_repro.judge.known_bugs.bug import ANY_KIND, TRACER, KnownBug, RootCause
 
 BOOKING = RootCause(
     "on_action_state_change",
@@ -20,6 +21,11 @@ NO_START_SIGNAL = RootCause(
     "smpi_main",
     "src/smpi/internals/smpi_global.cpp",
     "It bypasses Engine::run, so on_simulation_start never fires.",
+)
+NEVER_DUE = RootCause(
+    "dump_buffer",
+    "src/instr/instr_paje_trace.cpp",
+    "It writes events up to a time that moves only when a container is destroyed.",
 )
 
 BUGS = (
@@ -79,5 +85,12 @@ BUGS = (
         explanation="Links' bandwidth never reaches the trace.",
         violates={capacity_present: ["link"]},
         predicts=predictions.no_link_has_a_bandwidth,
+    ),
+    KnownBug(
+        cases=("trace-never-flushed",),
+        root=NEVER_DUE,
+        explanation="The tracer keeps every event in memory until a rank ends.",
+        violates={trace_flushed: ANY_KIND},
+        predicts=predictions.nothing_is_written_before_a_rank_ends,
     ),
 )

@@ -1,0 +1,9 @@
+<?xml version='1.0'?>
+<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
+<platform version="4.1">
+  <zone id="world" routing="Full">
+    <host id="a" speed="1Gf"/>
+    <trace id="t" file="speed.txt" periodicity="2"/>
+    <trace_connect kind="SPEED" trace="t" element="a"/>
+  </zone>
+</platform>
