@@ -180,8 +180,9 @@ def _write_hunt_json(state: Hunt) -> None:
         {
             "cause": discovery.cause.id,
             "case": str(discovery.folder),
-            "seen": state.sightings[discovery.cause.id],
+            "seen": discovery.seen,
             "minimal": discovery.minimal,
+            "needs": discovery.needs,
         }
         for discovery in state.discoveries
     ]
@@ -194,7 +195,9 @@ def _write_hunt_json(state: Hunt) -> None:
 def _show_hunt(state: Hunt, count: int) -> None:
     for discovery in state.discoveries:
         cause = discovery.cause
-        seen = f"in {counted(state.sightings[cause.id], 'case')}"
+        seen = f"in {counted(discovery.seen, 'case')}"
+        if discovery.needs:
+            seen += f" with {', '.join(discovery.needs)}"
         if not discovery.minimal:
             seen += ", not fully reduced"
         show(f"{discovery.folder} ({seen}): {cause.explanation or cause.id}")

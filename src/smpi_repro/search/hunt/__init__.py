@@ -3,42 +3,33 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import takewhile
+from itertools import tee
 from pathlib import Path
-from random import Random
 from typing import NamedTuple
 
 from smpi_repro.base.files import safe_name, write_numbered_folder
 from smpi_repro.case.draft import Draft
-from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.model import Case, case_from_files
-from smpi_repro.case.staging import case_files, trace_text
-from smpi_repro.invariants.registry import named, registered
-from smpi_repro.judge.causes import Cause
+from smpi_repro.case.model import Case
+from smpi_repro.invariants.completion import completes
+from smpi_repro.judge.causes import Cause, cured
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
 from smpi_repro.search.executor import Pool, Task
-from smpi_repro.search.hunt.platforms import random_platform
-from smpi_repro.search.hunt.workloads import random_traces
+from smpi_repro.search.hunt.finds import Example, Finds, Group
+from smpi_repro.search.hunt.generation import random_case
 from smpi_repro.search.reduce import Failure, Reduction
-from smpi_repro.search.suite import run_suite
+from smpi_repro.search.suite import open_case, run_suite
 
 # Told a note, and the share of the work that is done.
 OnProgress = Callable[[str, float], None]
 
-_MODELS: list[dict[str, str]] = [
-    *[{}] * 7,
-    *[{"host/model": "default"}] * 2,
-    {"host/model": "default", "cpu/optim": "Full", "network/optim": "Full"},
-]
-_TRACING = ("computing", "sleeping", "group", "internals", "display-sizes")
 _REQUEST = Request(probe=True, diagnose=Diagnose.WITH_PROBE)
+_CASES_PER_CHECK_OF_RELATIONS = 10  # since they take ten more replays
 _SHARE_FOR_SEARCH = 0.6  # of the time; the rest is for reducing
-_TIMEOUT = 10  # seconds, for cases that take a twentieth of one
 
 
 @dataclass(frozen=True)
@@ -46,36 +37,18 @@ class Discovery:
     cause: Cause
     folder: Path
     minimal: bool
+    seen: int  # in so many cases
+    needs: tuple[str, ...]  # what tells it from other failures of its kind
 
 
-def random_case(seed: int, index: int) -> Case:
-    random = Random(f"{seed}/{index}")
-    hosts, platform = random_platform(random)
-    ranks = random.randint(2, 6)
-    model = random.choice(_MODELS)
-    tracing = {f"tracing/smpi/{name}": "yes" for name in _TRACING if random.random() < 0.04}
-    workload = random_traces(random, ranks)
-    traces = [trace_text(rank, actions) for rank, actions in enumerate(workload)]
-    manifest = Manifest(timeout=_TIMEOUT, config=model | tracing)
-    files = case_files(manifest, platform, random.choices(hosts, k=ranks), traces)
-    return case_from_files(f"seed {seed}, case {index}", files)
+class _Attempt(NamedTuple):
+    number: int  # of the case
+    case: Case
+    is_retry: bool = False  # round a bug that stopped an earlier attempt
 
-
-class _Merit(NamedTuple):
-    """Lower is better: the example that violates the earliest invariant, then the shortest."""
-
-    position_of_invariant: int
-    actions: int
-
-
-@dataclass(frozen=True)
-class _Example:
-    """A case that shows a cause."""
-
-    merit: _Merit
-    index: int
-    cause: Cause
-    result: Result
+    @property
+    def request(self) -> Request:
+        return replace(_REQUEST, relations=self.number % _CASES_PER_CHECK_OF_RELATIONS == 0)
 
 
 @dataclass
@@ -85,16 +58,17 @@ class Hunt:
     simgrid: str | None
     pool: Pool
     verdicts: Counter[str] = field(default_factory=Counter)
-    sightings: Counter[str] = field(default_factory=Counter)  # by cause
-    catalogued: set[str] = field(default_factory=set)
     discoveries: list[Discovery] = field(default_factory=list)
     no_replayer: str | None = None  # why the solver went unchecked, if it did
-    _examples: dict[str, _Example] = field(default_factory=dict)
+    _catalogue: set[Group] = field(default_factory=set)
+    _catalogued: dict[str, set[int]] = field(default_factory=dict)  # the cases, by cause
+    _finds: Finds = field(default_factory=Finds)
+    _retries: deque[_Attempt] = field(default_factory=deque)
 
     @property
     def set_aside(self) -> dict[str, int]:
-        """The sightings of the causes that the catalogue has."""
-        return {cause: seen for cause, seen in self.sightings.items() if cause in self.catalogued}
+        """In how many cases each cause that the catalogue has was seen."""
+        return {cause: len(cases) for cause, cases in sorted(self._catalogued.items())}
 
     def run(
         self, catalogue: Sequence[Path], count: int, budget: float, on_progress: OnProgress
@@ -102,61 +76,85 @@ class Hunt:
         """However it ends, each new kind is written, reduced as far as there was time."""
         started = time.monotonic()
         self._learn(catalogue)
-        reductions: list[Reduction] = []
         try:
             self._search(count, started + budget * _SHARE_FOR_SEARCH, on_progress)
-            reductions = self._reductions(deadline=started + budget)
-            for done, reduction in enumerate(reductions):
-                note = f"reducing {reduction.failure.cause}"
-                reduction.run(partial(on_progress, note, done / len(reductions)))
+            self._write_finds(started + budget, on_progress)
         finally:
-            for reduction in reductions or self._reductions(deadline=started):
-                self._write(reduction)
+            self._write_finds(started, on_progress)
 
     def _learn(self, catalogue: Sequence[Path]) -> None:
-        for answer in run_suite(catalogue, [self.simgrid], _REQUEST, self.pool):
+        answers = run_suite(catalogue, [self.simgrid], _REQUEST, self.pool)
+        for path, answer in zip(catalogue, answers, strict=True):
             require_valid(answer.result)
-            self.catalogued |= {cause.id for cause in answer.result.causes}
+            for cause in answer.result.causes:
+                self._catalogue.add(Group.of(cause, Draft.of(open_case(path).case)))
 
     def _search(self, count: int, deadline: float, on_progress: OnProgress) -> None:
-        indices = takewhile(lambda _: time.monotonic() < deadline, range(count))
-        tasks = (Task(random_case(self.seed, index), self.simgrid, _REQUEST) for index in indices)
-        for index, answer in enumerate(self.pool.perform(tasks)):
-            result = answer.result
-            on_progress(f"case {index + 1}/{count}", index / count)
+        first = (_Attempt(index, random_case(self.seed, index)) for index in range(count))
+        while time.monotonic() < deadline:
+            attempts, to_perform = tee(self._attempts(first, deadline))
+            tasks = (Task(attempt.case, self.simgrid, attempt.request) for attempt in to_perform)
+            for answer, attempt in zip(self.pool.perform(tasks), attempts, strict=True):
+                self._note(attempt, answer.result)
+                tried = self.verdicts.total()
+                on_progress(f"case {tried}/{count}", tried / count)
+            if not self._retries:  # the last answers may have called for some
+                return
+
+    def _attempts(self, first: Iterator[_Attempt], deadline: float) -> Iterator[_Attempt]:
+        while time.monotonic() < deadline:
+            if self._retries:
+                yield self._retries.popleft()
+            elif attempt := next(first, None):
+                yield attempt
+            else:
+                return
+
+    def _note(self, attempt: _Attempt, result: Result) -> None:
+        index, case, is_retry = attempt
+        if not is_retry:
             self.verdicts[result.verdict] += 1
-            self.no_replayer = self.no_replayer or result.no_replayer
-            for cause in result.causes:
-                self.sightings[cause.id] += 1
-                if cause.id not in self.catalogued:
-                    self._consider(index, cause, result)
+        self.no_replayer = self.no_replayer or result.no_replayer
+        if avoiding := self._avoiding_the_failure(case, result):
+            self._retries.append(_Attempt(index, avoiding, is_retry=True))
+        for cause in result.causes:
+            group = Group.of(cause, Draft.of(case))
+            if any(known.covers(group) for known in self._catalogue):
+                self._catalogued.setdefault(cause.id, set()).add(index)
+            else:
+                self._finds.add(Example(index, case, cause, result))
 
-    def _consider(self, index: int, cause: Cause, result: Result) -> None:
-        merit = _Merit(
-            registered().index(named(cause.invariants[0])),
-            Draft.of(random_case(self.seed, index)).actions,
-        )
-        best = self._examples.get(cause.id)
-        if best is None or merit < best.merit:
-            self._examples[cause.id] = _Example(merit, index, cause, result)
+    def _avoiding_the_failure(self, case: Case, result: Result) -> Case | None:
+        """A bug that stops the replay would hide whatever else the case has to show."""
+        if result.outcome not in ("crash", "deadlock"):
+            return None
+        if result.outcome == "crash" and result.tracer == "simgrid" and not self.no_replayer:
+            return replace(case, manifest=case.manifest.changed(tracer="solver"))
+        stopping = [cause for cause in result.causes if completes.id in cause.invariants]
+        avoiding = cured(case, stopping)
+        return None if avoiding is case else avoiding
 
-    def _reductions(self, deadline: float) -> list[Reduction]:
-        reductions = []
-        for example in sorted(self._examples.values(), key=lambda example: example.merit):
+    def _write_finds(self, deadline: float, on_progress: OnProgress) -> None:
+        while example := self._finds.best():
             invariant, kind = example.cause.signs[0]
             failure = Failure(invariant, kind, example.cause.id)
-            case = random_case(self.seed, example.index)
-            reductions.append(
-                Reduction(case, example.result, failure, self.simgrid, self.pool, deadline)
+            reduction = Reduction(
+                example.case, example.result, failure, self.simgrid, self.pool, deadline
             )
-        return reductions
+            try:
+                reduction.run(partial(on_progress, f"reducing {failure.cause}", 1))
+            finally:
+                self._write(example, reduction)
 
-    def _write(self, reduction: Reduction) -> None:
-        example = self._examples[reduction.failure.cause]
+    def _write(self, example: Example, reduction: Reduction) -> None:
+        cause = example.cause
+        # What an unreduced example needs is not known, so it stands for all that is left.
+        group = Group.of(cause, reduction.best) if reduction.minimal else Group(cause.id)
+        seen = len(self._finds.take(group))
         title = (
             f"Found on SimGrid {example.result.simgrid} by `hunt --seed {self.seed}`, "
             f"in case {example.index}"
         )
-        folder = self.out / safe_name(example.cause.id)
-        written = write_numbered_folder(folder, reduction.files(title))
-        self.discoveries.append(Discovery(example.cause, written, reduction.minimal))
+        folder = write_numbered_folder(self.out / safe_name(cause.id), reduction.files(title))
+        needs = tuple(sorted(group.ingredients))
+        self.discoveries.append(Discovery(cause, folder, reduction.minimal, seen, needs))

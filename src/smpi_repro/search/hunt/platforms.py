@@ -1,106 +1,119 @@
-"""Random small platforms.
-
-A seed must go on giving the same case, so keep the order in which numbers are drawn.
-"""
+"""Random small platforms, of the shapes that users have."""
 
 from __future__ import annotations
 
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from itertools import combinations, pairwise
 from random import Random
+from xml.etree.ElementTree import Element, SubElement
 
-from smpi_repro.case.platform import PROLOGUE
+from smpi_repro.case.platform_tree import platform_text
+from smpi_repro.search.hunt.resources import TOPOLOGIES, Resources, weighted
 
-_PLATFORM = """\
-<platform version="4.1">
-  <zone id="world" routing="Full">
-{elements}  </zone>
-</platform>
-"""
-_BACKBONE = "backbone"
+# Adds a zone or a cluster to an element, and returns it.
+Shape = Callable[[Resources, Element], Element]
 
 
-def random_platform(random: Random) -> tuple[list[str], dict[str, bytes]]:
+def random_platform(random: Random, shape: Shape) -> tuple[list[str], dict[str, bytes]]:
     """The hosts' names, and platform.xml with its profiles."""
-    hosts = [f"n{index}" for index in range(random.randint(2, 4))]
-    zone = _RandomZone(random)
-    if random.random() < 0.12:
-        zone.add_cluster(len(hosts))
-    else:
-        zone.add_routed_hosts(hosts)
-    elements = "".join(f"    {element}\n" for element in zone.elements)
-    text = PROLOGUE + _PLATFORM.format(elements=elements)
-    return hosts, {"platform.xml": text.encode(), **zone.profiles}
+    resources, root = Resources(random), Element("platform", version="4.1")
+    shape(resources, root)
+    resources.add_traces()
+    return resources.hosts, {"platform.xml": platform_text(root), **resources.profiles}
 
 
-class _RandomZone:
-    def __init__(self, random: Random) -> None:
-        self.random = random
-        self.elements: list[str] = []
-        self.profiles: dict[str, bytes] = {}  # by file name
+def random_shape(random: Random) -> Shape:
+    return weighted(random, _WEIGHTS)
 
-    def add_cluster(self, size: int) -> None:
-        policy = self.random.choice([None, "SHARED", "SHARED", "FATPIPE"])
-        attributes = [
-            f'id="c" prefix="n" suffix="" radical="0-{size - 1}"',
-            'speed="1Gf" bw="100MBps" lat="10us"',
-            f'sharing_policy="{policy}"' if policy else "",
-            self.random.choice(["", 'core="2"']),
-            self.random.choice(["", 'bb_bw="200MBps" bb_lat="1us"']),
-            self.random.choice(["", 'loopback_bw="1GBps" loopback_lat="0s"']),
-        ]
-        self.elements.append(f"<cluster {' '.join(filter(None, attributes))}/>")
 
-    def add_routed_hosts(self, hosts: list[str]) -> None:
-        """Every route crosses one backbone, and some cross their hosts' own links too."""
-        for host in hosts:
-            self._add_host(host)
-        backbone = self._add_link(_BACKBONE)
-        own_links = {host: self._add_link(f"{host}-link") for host in hosts}
-        for source, destination in combinations(hosts, 2):
-            steps = backbone
-            for host in (source, destination):
-                if self.random.random() < 0.4:
-                    steps += own_links[host]
-            self.elements.append(f'<route src="{source}" dst="{destination}">{steps}</route>')
+def bottlenecks(resources: Resources, parent: Element) -> Element:
+    """Every route crosses one backbone, and the own link of the later of its two hosts."""
+    zone = _zone(resources, parent, "Full")
+    hosts = [resources.add_host(zone) for _ in range(resources.random.randint(4, 6))]
+    backbone = resources.add_link(zone, fatpipes=4, megabytes=(100, 150, 200))
+    own_links = {
+        host: resources.add_link(zone, megabytes=(10, 30, 40, 70, 100)) for host in hosts[1:]
+    }
+    for source, destination in combinations(hosts, 2):
+        _add_route(zone, "route", [backbone, own_links[destination]], source, destination)
+    return zone
 
-    def _add_host(self, name: str) -> None:
-        speed = self._weighted_choice(
-            {
-                'speed="1Gf"': 8,
-                'speed="2Gf"': 4,
-                'speed="466.1665Gf"': 1,
-                'speed="1Gf,500Mf" pstate="1"': 1,
-            }
-        )
-        cores = self.random.choice([1, 1, 1, 2, 4])
-        profile = self._maybe_profile("speed_file", ["0.25", "0.5", "1"])
-        self.elements.append(f'<host id="{name}" {speed} core="{cores}"{profile}/>')
 
-    def _add_link(self, name: str) -> str:
-        """Returns the element by which a route crosses it."""
-        policy = self._weighted_choice(
-            {"SHARED": 12, "FATPIPE": 12 if name == _BACKBONE else 2, "SPLITDUPLEX": 0.4}
-        )
-        bandwidth = self.random.choice([50, 100, 100, 200])
-        latency = self.random.choice(["0s", "0s", "10us", "1ms"])
-        profile = self._maybe_profile("bandwidth_file", ["5e7", "1e8", "2e8"])
-        self.elements.append(
-            f'<link id="{name}" bandwidth="{bandwidth}MBps" latency="{latency}" '
-            f'sharing_policy="{policy}"{profile}/>'
-        )
-        direction = ' direction="UP"' if policy == "SPLITDUPLEX" else ""
-        return f'<link_ctn id="{name}"{direction}/>'
+def _backbone(resources: Resources, parent: Element) -> Element:
+    """Every route crosses one backbone, and some cross their hosts' own links too."""
+    random, zone = resources.random, _zone(resources, parent, "Full")
+    hosts = [resources.add_host(zone) for _ in range(random.randint(2, 4))]
+    backbone = resources.add_link(zone, fatpipes=8)
+    own_links = {host: resources.add_link(zone) for host in hosts}
+    for pair in combinations(hosts, 2):
+        crossed = [own_links[host] for host in pair if random.random() < 0.4]
+        _add_route(zone, "route", [backbone, *crossed], *pair)
+    return zone
 
-    def _maybe_profile(self, attribute: str, values: list[str]) -> str:
-        """Now and then, add a profile of two steps, and return the attribute that names it."""
-        if self.random.random() >= 0.08:
-            return ""
-        name = f"profile-{len(self.profiles)}.txt"
-        times = sorted(self.random.sample([0.25, 0.5, 1, 1.5, 2], 2))
-        loop = self.random.choice(["", "", "LOOPAFTER 1\n"])
-        steps = "".join(f"{time} {self.random.choice(values)}\n" for time in times)
-        self.profiles[name] = (steps + loop).encode()
-        return f' {attribute}="{name}"'
 
-    def _weighted_choice(self, weights: dict[str, float]) -> str:
-        return self.random.choices(list(weights), list(weights.values()))[0]
+def _routed(resources: Resources, parent: Element) -> Element:
+    """A tree of hosts and routers, in which SimGrid finds the routes."""
+    random = resources.random
+    zone = _zone(resources, parent, random.choice(["Floyd", "Dijkstra", "DijkstraCache"]))
+    nodes = [resources.add_host(zone) for _ in range(random.randint(2, 4))]
+    if random.random() < 0.5:
+        router = SubElement(zone, "router", id=f"{zone.get('id')}-router")
+        nodes.insert(1, router.attrib["id"])
+    links = [resources.add_link(zone) for _ in nodes[1:]]
+    for index, link in enumerate(links, 1):
+        _add_route(zone, "route", [link], random.choice(nodes[:index]), nodes[index])
+    return zone
+
+
+def _cluster(resources: Resources, parent: Element) -> Element:
+    world = SubElement(parent, "zone", id="world", routing="Full")
+    resources.add_cluster(world, resources.random.choice(TOPOLOGIES))
+    return world
+
+
+def _flat_cluster(resources: Resources, parent: Element) -> Element:
+    """The only kind that SimGrid 4.1 loads with no zone around it."""
+    return resources.add_cluster(parent, "FLAT")
+
+
+def _nested(resources: Resources, parent: Element) -> Element:
+    """Sites, joined through their gateways: each to each, or in a chain that SimGrid follows."""
+    random = resources.random
+    routing = random.choice(["Full", "Full", "Floyd", "Dijkstra"])
+    world = SubElement(parent, "zone", id="world", routing=routing)
+    gateways = {}  # by site
+    for _ in range(random.randint(2, 3)):
+        site = weighted(random, {_backbone: 3, _routed: 1, _flat_cluster: 2})(resources, world)
+        name = site.attrib["id"]
+        gateways[name] = f"n{name}_router" if site.tag == "cluster" else resources.hosts[-1]
+    pairs = list(combinations(gateways, 2) if routing == "Full" else pairwise(gateways))
+    links = [resources.add_link(world) for _ in pairs]
+    for (source, destination), link in zip(pairs, links, strict=True):
+        route = _add_route(world, "zoneRoute", [link], source, destination)
+        route.attrib |= {"gw_src": gateways[source], "gw_dst": gateways[destination]}
+    return world
+
+
+def _zone(resources: Resources, parent: Element, routing: str) -> Element:
+    return SubElement(parent, "zone", id=f"z{len(resources.hosts)}", routing=routing)
+
+
+def _add_route(
+    zone: Element, tag: str, links: Sequence[Element], source: str, destination: str
+) -> Element:
+    route = SubElement(zone, tag, src=source, dst=destination)
+    for link in links:
+        step = SubElement(route, "link_ctn", id=link.attrib["id"])
+        if link.get("sharing_policy") == "SPLITDUPLEX":
+            step.set("direction", "UP")
+    return route
+
+
+_WEIGHTS: dict[Shape, float] = {
+    _backbone: 5,
+    bottlenecks: 2,
+    _routed: 2,
+    _cluster: 5,
+    _flat_cluster: 0.5,
+    _nested: 3,
+}

@@ -1,30 +1,37 @@
-"""Random MPI workloads. Every phase ends with nothing pending, so none can deadlock.
-
-A seed must go on giving the same case, so keep the order in which numbers are drawn.
-"""
+"""Random MPI workloads. Every phase ends with nothing pending, so none can deadlock."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from random import Random
 
 from smpi_repro.mpi.actions import ANY_SOURCE, ANY_TAG, COLLECTIVES, PER_RANK, parameters
+from smpi_repro.search.hunt.resources import weighted
 
 Phase = Iterator[tuple[int, str]]  # a rank and its next action
 
+_DOUBLE, _INT, _BYTE = 0, 1, 6
 
-def random_traces(random: Random, ranks: int) -> list[list[str]]:
-    """Each rank's actions: one to four phases, between `init` and `finalize`."""
+
+def traces_of(ranks: int, phases: Iterable[Phase]) -> list[list[str]]:
+    """Each rank's actions."""
     traces = [["init"] for _ in range(ranks)]
-    count = random.randint(1, 4)
-    for phase in random.choices(list(_WEIGHTS), list(_WEIGHTS.values()), k=count):
-        for rank, action in phase(random, ranks):
-            traces[rank].append(action)
+    for rank, action in chain(*phases):
+        traces[rank].append(action)
     return [[*actions, "finalize"] for actions in traces]
 
 
+def random_phases(random: Random, ranks: int, count: int) -> list[Phase]:
+    return [weighted(random, _WEIGHTS)(random, ranks) for _ in range(count)]
+
+
 def _bytes(random: Random) -> str:
-    return random.choice(["8", "6000", "1e5", "1e7", "5e7", "1e8", "1e8", "2e8"])
+    """On both sides of SMPI's thresholds."""
+    return weighted(
+        random,
+        {"0": 1, "8": 3, "6000": 3, "65536": 1, "1e5": 3, "1e7": 4, "5e7": 4, "1e8": 8, "2e8": 4},
+    )
 
 
 def _on_every_rank(ranks: int, action: str) -> Phase:
@@ -32,7 +39,7 @@ def _on_every_rank(ranks: int, action: str) -> Phase:
         yield rank, action
 
 
-def _computations(random: Random, ranks: int) -> Phase:
+def computations(random: Random, ranks: int) -> Phase:
     for rank in range(ranks):
         flops = random.choice(["1e6", "5e8", "1e9", "2e9", "3e9"])
         yield rank, f"compute {flops}"
@@ -79,7 +86,7 @@ def _overlapping_messages(random: Random, ranks: int) -> Phase:
         yield source, f"isend {destination} {tag} {size}"
         yield destination, f"irecv {source} {tag} {size}"
     if random.random() < 0.3:
-        yield from _computations(random, ranks)
+        yield from computations(random, ranks)
     if ending == "waitall":
         yield from _on_every_rank(ranks, "waitall")
         return
@@ -98,28 +105,47 @@ def _ring(random: Random, ranks: int) -> Phase:
         yield rank, f"sendRecv {size} {following} {size} {previous} 6 6"
 
 
-def _collective(random: Random, ranks: int) -> Phase:
-    name = random.choice(sorted(COLLECTIVES))
-    count = random.choice([1, 1000, 100_000])
-    flops = random.choice(["0", "1e8"])
-    root = random.randrange(ranks)
-    datatype = random.choice([0, 1, 6])
-    values = {
-        "flops": flops,
-        "root": root,
-        "buffer": count * ranks,
-        "recv_buffer": count * ranks,
-        "type": datatype,
-        "recv_type": datatype,
+def flows_from_one_rank(random: Random, ranks: int) -> Phase:
+    """All at once and for long, so that they share what their routes have in common."""
+    for destination in range(1, ranks):
+        size = random.choice(["5e7", "1e8", "2e8", "4e8"])
+        yield 0, f"isend {destination} 0 {size}"
+        yield destination, f"recv 0 0 {size}"
+    yield 0, "waitall"
+
+
+def collective(random: Random, ranks: int, name: str, *, is_regular: bool = False) -> Phase:
+    """Its sizes lie on both sides of the selectors' thresholds. A regular one has equal counts."""
+    count = weighted(random, {0: 0.3, 1: 2, 7: 2, 100: 2, 1000: 2, 10_000: 2, 100_000: 2})
+    may_be_uneven = not (is_regular or PER_RANK.isdisjoint(parameters(name).names))
+    is_uneven = may_be_uneven and random.random() < 0.6
+    shares = [count * random.randint(1, 3) if is_uneven else count for _ in range(ranks)]
+    datatype = random.choice([_DOUBLE, _INT] if is_regular else [_DOUBLE, _INT, _BYTE])
+    common: dict[str, Sequence[object]] = {
+        "flops": [random.choice(["0", "1e8"])],
+        "root": [random.randrange(ranks)],
+        "type": [datatype],
+        "recv_type": [datatype],
+        "displacements": [],
     }
-    words = [name]
-    for parameter in parameters(name).names:
-        if parameter == "displacements":
-            continue
-        value = values.get(parameter, count)  # every other parameter is a count
-        repeats = ranks if parameter in PER_RANK else 1
-        words += [str(value)] * repeats
-    yield from _on_every_rank(ranks, " ".join(words))
+    for rank, own in enumerate(shares):
+        # In an alltoallv, each rank is sent its own share by every other.
+        received = [own] * ranks if name == "alltoallv" else shares
+        values: dict[str, Sequence[object]] = {
+            **common,
+            "count": [own],
+            "recv_count": [own],
+            "counts": shares,
+            "recv_counts": received,
+            "buffer": [sum(shares)],
+            "recv_buffer": [sum(received)],
+        }
+        words = (value for parameter in parameters(name).names for value in values[parameter])
+        yield rank, " ".join([name, *map(str, words)])
+
+
+def _any_collective(random: Random, ranks: int) -> Phase:
+    return collective(random, ranks, random.choice(sorted(COLLECTIVES)))
 
 
 def _bookkeeping(random: Random, ranks: int) -> Phase:
@@ -129,10 +155,11 @@ def _bookkeeping(random: Random, ranks: int) -> Phase:
 
 
 _WEIGHTS: dict[Callable[[Random, int], Phase], float] = {
-    _computations: 5,
+    computations: 5,
     _blocking_pairs: 4,
     _overlapping_messages: 5,
-    _collective: 5,
+    flows_from_one_rank: 1,
+    _any_collective: 1,
     _ring: 1,
     _pauses: 1,
     _loose_receive: 0.7,

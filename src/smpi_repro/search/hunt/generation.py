@@ -1,0 +1,80 @@
+"""Random cases. Each has a theme, so that its platform, workload and options bear on each other."""
+
+from __future__ import annotations
+
+from random import Random
+from typing import NamedTuple
+
+from smpi_repro.case.manifest import Manifest
+from smpi_repro.case.model import Case, case_from_files
+from smpi_repro.case.staging import case_files, trace_text
+from smpi_repro.mpi.actions import COLLECTIVES
+from smpi_repro.search.hunt import options, platforms, workloads
+from smpi_repro.search.hunt.resources import weighted
+
+_TIMEOUT = 10  # seconds, for cases that take a twentieth of one
+_REGULAR_RANKS = 8  # a power of two that also makes a mesh of two or three dimensions
+_SHARE_FOR_SIMGRIDS_TRACER = 0.5
+
+
+class _Scenario(NamedTuple):
+    platform: dict[str, bytes]
+    hosts: list[str]  # by rank
+    phases: list[workloads.Phase]
+    algorithm: options.Options
+
+
+def random_case(seed: int, index: int) -> Case:
+    random = Random(f"{seed}/{index}")
+    scenario = weighted(random, {_mixture: 9, _one_collective: 7, _contention: 4})(random)
+    config = options.random_model(random) | scenario.algorithm
+    if random.random() < _SHARE_FOR_SIMGRIDS_TRACER:
+        manifest = Manifest(timeout=_TIMEOUT, config=config | options.random_tracing(random))
+    else:
+        manifest = Manifest(timeout=_TIMEOUT, config=config, tracer="solver")
+    workload = workloads.traces_of(len(scenario.hosts), scenario.phases)
+    traces = [trace_text(rank, actions) for rank, actions in enumerate(workload)]
+    files = case_files(manifest, scenario.platform, scenario.hosts, traces)
+    return case_from_files(f"seed {seed}, case {index}", files)
+
+
+def _mixture(random: Random) -> _Scenario:
+    """A few phases of any kind, on any platform."""
+    hosts, platform = platforms.random_platform(random, platforms.random_shape(random))
+    ranks = random.randint(2, 6)
+    phases = workloads.random_phases(random, ranks, random.randint(1, 4))
+    return _Scenario(platform, random.choices(hosts, k=ranks), phases, {})
+
+
+def _contention(random: Random) -> _Scenario:
+    """Flows that share one link, each with a bottleneck of its own."""
+    hosts, platform = platforms.random_platform(random, platforms.bottlenecks)
+    return _Scenario(platform, hosts, [workloads.flows_from_one_rank(random, len(hosts))], {})
+
+
+def _one_collective(random: Random) -> _Scenario:
+    """By any algorithm or selector, on ranks that may arrive at different times."""
+    hosts, platform = platforms.random_platform(random, platforms.random_shape(random))
+    # Each stands as often as it has algorithms, and those with none a few times.
+    weights = {name: len(options.ALGORITHMS.get(name, ())) + 4.0 for name in sorted(COLLECTIVES)}
+    name = weighted(random, weights)
+    algorithm = options.random_algorithm(random, name)
+    if options.needs_regularity(algorithm):
+        used = random.choice([count for count in (2, 4, 8) if count <= len(hosts)])
+        placement = [host for host in hosts[:used] for _ in range(_REGULAR_RANKS // used)]
+        phases = [
+            workloads.computations(random, _REGULAR_RANKS),
+            workloads.collective(random, _REGULAR_RANKS, name, is_regular=True),
+        ]
+    else:
+        ranks = 2 if options.needs_two_ranks(algorithm) else random.randint(2, 8)
+        placement = _placement(random, hosts, ranks)
+        phases = workloads.random_phases(random, ranks, random.choice([0, 0, 1]))
+        phases.append(workloads.collective(random, ranks, name))
+    return _Scenario(platform, placement, phases, algorithm)
+
+
+def _placement(random: Random, hosts: list[str], ranks: int) -> list[str]:
+    """As a batch scheduler would: in blocks of one size, or dealt round the hosts."""
+    block = random.choice([1, 1, 2, 4])
+    return [hosts[rank // block % len(hosts)] for rank in range(ranks)]
