@@ -1,12 +1,17 @@
 """Containers that share a name stay apart."""
 
+import io
 import json
 
 import polars as pl
 import pytest
-from support import DATA, cli, cli_json, write_paje
+from support import DATA, cli, write_paje
 
 from smpi_repro import check_trace, read_paje, usage
+from smpi_repro.paje.export import write_chrome
+from smpi_repro.paje.reader import read_events
+from smpi_repro.paje.tables import Tables
+from smpi_repro.report.profile.statistics import profile_of
 
 # One works from 0 to 2 s, and the other does input and output from 1 to 3 s.
 WORKERS = DATA / "namesakes.paje"
@@ -45,15 +50,17 @@ def test_in_parquet(tmp_path):
 
 
 def test_in_chrome_json():
-    events = json.loads(cli("dump", WORKERS, "--format", "chrome").stdout)["traceEvents"]
+    stream = io.BytesIO()
+    write_chrome(Tables(read_events(WORKERS)), stream)
+    events = json.loads(stream.getvalue())["traceEvents"]
     names = {one["pid"]: one["args"]["name"] for one in events if one["name"] == "process_name"}
     slices = {one["name"]: names[one["pid"]] for one in events if one["ph"] == "X"}
     assert slices == {"work": "left/worker", "io": "right/worker"}
 
 
 def test_in_the_profile():
-    _, profile = cli_json("profile", WORKERS)
-    assert [(rank["name"], rank["host"], rank["time"]["io"]) for rank in profile["by_rank"]] == [
+    profile = profile_of(read_events(WORKERS))
+    assert [(rank.name, rank.host, rank.time["io"]) for rank in profile.ranks] == [
         ("left/worker", "left", 0),
         ("right/worker", "right", 2),
     ]
