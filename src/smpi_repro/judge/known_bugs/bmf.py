@@ -1,5 +1,7 @@
 """Bugs in the solver that `host/solver:bmf` chooses."""
 
+import math
+
 from smpi_repro.evidence.capacity import HOST, LINK
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
@@ -7,7 +9,7 @@ from smpi_repro.invariants.capacity import FATPIPE, link_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Violation
-from smpi_repro.invariants.model import matches_model, predicted_time
+from smpi_repro.invariants.model import comparison, matches_model, predicted_time
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import is_stated_time, simulated_time
@@ -29,7 +31,9 @@ def _lets_a_task_pass_its_ceiling(symptom: Symptom) -> bool:
     if is_stated and not is_stated_time(evidence, predicted_time(evidence)):
         return False  # no bug explains a stated time that is itself wrong
     return any(
-        _outruns_a_core(evidence, first) or _meets_an_excess(evidence, first)
+        _outruns_a_core(evidence, first)
+        or _outruns_the_window(evidence, first)
+        or _meets_an_excess(evidence, first)
         for first in evaluate(matches_model, evidence).violations
     )
 
@@ -42,6 +46,14 @@ def _outruns_a_core(evidence: Evidence, wrong: Violation) -> bool:
     ranks_there = need(evidence.case).hosts.count(wrong.resource or "")
     speed = wrong.limit if ranks_there <= host.cores and wrong.limit else host.peak
     return wrong.value > speed * (1 + _ROUNDING)
+
+
+def _outruns_the_window(evidence: Evidence, wrong: Violation) -> bool:
+    compared = comparison(evidence)
+    assert compared.difference
+    awaited = compared.programs[compared.difference.rank][compared.difference.index].awaits
+    windows = [task.window_rate for task in awaited if {*task.ranks} == {*(wrong.ranks or ())}]
+    return (wrong.value or 0) > max(windows, default=math.inf) * (1 + _ROUNDING)
 
 
 def _meets_an_excess(evidence: Evidence, wrong: Violation) -> bool:

@@ -2,7 +2,15 @@
 
 from smpi_repro.invariants.completion import completes
 from smpi_repro.judge import cures
-from smpi_repro.judge.known_bugs.bug import KnownBug, RootCause
+from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
+from smpi_repro.judge.predictions import Symptom, complains_of
+from smpi_repro.simgrid.log import Complaint
+
+
+def _is_mismatched(symptom: Symptom) -> bool:
+    """The message whose receive was taken finds none, or one that is too small."""
+    return symptom.kind == "deadlock" or complains_of(Complaint.TRUNCATED)(symptom)
+
 
 BUGS = (
     KnownBug(
@@ -14,7 +22,8 @@ BUGS = (
         ),
         explanation="With smpi/async-small-thresh, a small message can take a later receive "
         "than its own, and the replay deadlocks.",
-        violates={completes: ["deadlock"]},
+        violates={completes: ANY_KIND},
+        predicts=_is_mismatched,
         cure=cures.NO_EAGER_SENDS,
     ),
 )
