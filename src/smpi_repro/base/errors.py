@@ -24,8 +24,24 @@ class Problem:
         return f"{place}: {self.severity}: {self.message}"
 
 
-class DeadlockProblem(Problem):
+class ForeseenFailure(Problem):
+    """A fault that is sure to stop a replay. It is only a warning in a case that expects that."""
+
+
+class DeadlockProblem(ForeseenFailure):
     """A message or a collective that has no counterpart, so that a rank would wait for ever."""
+
+
+class CycleProblem(ForeseenFailure):
+    """Ranks that would wait for each other."""
+
+
+class CrashProblem(ForeseenFailure):
+    """An action on which SimGrid would abort."""
+
+
+class TimingProblem(Problem):
+    """A warning of a fault that stops a replay or not, by which of two events comes first."""
 
 
 class SmpiReproError(Exception):

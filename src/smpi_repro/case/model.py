@@ -51,6 +51,12 @@ class Case:
         defaults = {name: in_platform.get(name, value) for name, value in options.DEFAULTS.items()}
         return defaults | self.manifest.config
 
+    @property
+    def options_in_force(self) -> dict[str, str]:
+        """With the platform's <config>. smpirun's own choice of network model beats that."""
+        in_platform = self.platform.config if self.platform else {}
+        return {**in_platform, "network/model": "SMPI", **self.options}
+
     def shown(self, name: str) -> str:
         return posixpath.normpath(posixpath.join(self.name, name))
 

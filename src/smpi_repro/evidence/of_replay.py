@@ -98,9 +98,7 @@ class Workspace:
 
     @lazy
     def options(self) -> Mapping[str, str]:
-        assert self.case.platform
-        # smpirun's own choice of network model beats the platform's.
-        return {**self.case.platform.config, "network/model": "SMPI", **self.case.options}
+        return self.case.options_in_force
 
     @property
     def has_state_profiles(self) -> bool:

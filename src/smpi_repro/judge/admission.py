@@ -10,6 +10,7 @@ from smpi_repro.base.errors import InputError, Problem, has_errors, refusal, sug
 from smpi_repro.evidence.of_replay import ReplayEvidence, Workspace
 from smpi_repro.invariants.registry import fault_in_name
 from smpi_repro.lint import Linted, lint
+from smpi_repro.lint.verbatim import dropped_lines
 from smpi_repro.simgrid import log
 from smpi_repro.simgrid.builds import Build
 
@@ -31,9 +32,11 @@ def problems(case: Case, linted: Linted) -> tuple[Problem, ...]:
 def problems_in_files(case: Case, linted: Linted) -> tuple[Problem, ...]:
     if not case.manifest.verbatim:
         return linted.problems
-    # Only what stops the files from being staged at all.
+    # The only errors are those that stop the files from being staged at all.
     has_hostfile = posixpath.normpath(case.manifest.hostfile) in case.originals
-    return () if case.platform and case.trace_files and has_hostfile else case.problems
+    if case.platform and case.trace_files and has_hostfile:
+        return tuple(dropped_lines(case))
+    return case.problems
 
 
 def reason_to_skip(workspace: Workspace, *, check_names: bool = True) -> str | None:

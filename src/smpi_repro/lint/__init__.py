@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import InputError, Problem, Severity, has_errors
+from smpi_repro.base.errors import InputError, Problem, has_errors
 from smpi_repro.case.reading import Problems
 from smpi_repro.lint.arguments import check_arguments
-from smpi_repro.lint.collectives import check_collectives
-from smpi_repro.lint.messages import check_messages
-from smpi_repro.lint.placement import check_hosts, check_routes
+from smpi_repro.lint.course import check_course
+from smpi_repro.lint.placement import check_hosts, check_routes, needs_routes
 from smpi_repro.lint.platform import check_platform
 from smpi_repro.mpi.demand import Demand, measure_demand
 from smpi_repro.simgrid import dialect
@@ -35,11 +34,9 @@ def lint(case: Case, build: Build) -> Linted:
     demand = None
     # One bad line would also show as an unmatched message at its peer, which helps nobody.
     if calls is not None:
-        expected = {entry.outcome for entry in case.manifest.expectations(build.version)}
-        deadlock: Severity = "warning" if "deadlock" in expected else "error"
-        check_messages(case, calls, problems, deadlock)
-        check_collectives(case, calls, problems, deadlock)
-        demand = measure_demand(case.traces, case.hosts, calls)
+        check_course(case, build, calls, problems)
+        polls = dialect.empty_receive_polls(build)
+        demand = measure_demand(case.traces, case.hosts, calls, empty_receive_polls=polls)
     inventory = None
     in_platform = check_platform(case.platform, build) if case.platform else []
     try:
@@ -49,7 +46,7 @@ def lint(case: Case, build: Build) -> Linted:
     except InputError as error:
         refusals += error.problems
     check_hosts(case, inventory, problems)
-    if inventory and demand:
+    if inventory and demand and needs_routes(case):
         check_routes(case, inventory, demand, problems)
     found = [*case.problems, *in_platform, *refusals, *problems]
     found.sort(key=lambda problem: (problem.file, problem.line or 0))

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import excerpt, suggestion
+from smpi_repro.base.errors import TimingProblem, counted, excerpt, suggestion
 from smpi_repro.case.reading import Problems
 from smpi_repro.mpi.actions import (
     ANY_SOURCE,
@@ -23,6 +23,7 @@ from smpi_repro.mpi.actions import (
     usage,
 )
 from smpi_repro.mpi.calls import Calls, read_calls
+from smpi_repro.mpi.datatypes import DOUBLE, DefaultDatatypes, datatype_set_by, first_step
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
@@ -36,7 +37,7 @@ def check_arguments(case: Case, datatype_sizes: Sequence[int], problems: Problem
     """The call of every distinct action; or None if any is at fault."""
     if not case.traces:
         return None
-    check = _ArgumentCheck(len(case.traces), len(datatype_sizes), problems)
+    check = _ArgumentCheck(case.traces, len(datatype_sizes), problems)
     for rank, trace in enumerate(case.traces):
         # An empty trace may only be one that could not be read, which has been reported.
         if trace.actions or not case.problems:
@@ -51,8 +52,16 @@ def check_arguments(case: Case, datatype_sizes: Sequence[int], problems: Problem
 
 
 class _ArgumentCheck:
-    def __init__(self, ranks: int, datatypes: int, problems: Problems) -> None:
-        self.ranks = ranks
+    def __init__(self, traces: Sequence[RankTrace], datatypes: int, problems: Problems) -> None:
+        self.ranks = len(traces)
+        self.defaults = DefaultDatatypes(traces)
+        self.inits = {
+            rank: [action for action in trace.distinct if action.name == "init"]
+            for rank, trace in enumerate(traces)
+        }
+        self.with_init = [rank for rank, inits in self.inits.items() if inits]
+        set_by_any = {datatype_set_by(init) for inits in self.inits.values() for init in inits}
+        self.inits_differ = len(set_by_any) > 1
         self.datatypes = datatypes
         self.problems = problems
         self.found_fault = False
@@ -77,19 +86,39 @@ class _ArgumentCheck:
                 self.problems.add("extra arguments", trace.file, line, message, "warning")
             if _omits_a_datatype(action, fields):
                 untyped.append(first_indices[action])
-        init = trace.init
-        if untyped and (init is None or untyped[0] < first_indices[init]):
-            self._report_late_init(rank, trace)
-        elif init is None:
+        own_init = min((first_indices[init] for init in self.inits[rank]), default=math.inf)
+        if untyped and untyped[0] < own_init and not self.defaults.is_set_at(rank, untyped[0]):
+            self._report_late_init(rank, trace, untyped[0])
+        elif not self.inits[rank]:
             self._report_no_init(rank, trace)
+        elif untyped and self.inits_differ:
+            self._check_default_datatype(rank, trace, untyped)
 
-    def _report_late_init(self, rank: int, trace: RankTrace) -> None:
+    def _report_late_init(self, rank: int, trace: RankTrace, index: int) -> None:
         """`init` sets the default datatype, and an action that needs it sooner crashes SimGrid."""
         message = (
             f"rank {rank} has no `init` before its first message; "
             f"start its trace with `{rank} init`"
         )
-        self.problems.add("no init", trace.file, trace.lines[0], message)
+        place = trace.file, trace.lines[0]
+        # Another rank's `init` would do, if it came in time.
+        if index > first_step(rank, trace) and self.with_init not in ([], [rank]):
+            message = f"depending on timing, SimGrid crashes, as {message}"
+            self.problems.add("no init", *place, message, "warning", TimingProblem)
+        else:
+            self.problems.add("no init", *place, message)
+
+    def _check_default_datatype(self, rank: int, trace: RankTrace, untyped: Sequence[int]) -> None:
+        own = datatype_set_by(self.inits[rank][-1])
+        for index in untyped:
+            if self.defaults.at(rank, index) != own:
+                used, meant = ("bytes", "doubles") if own == DOUBLE else ("doubles", "bytes")
+                message = (
+                    f"SimGrid counts {used} here, not {meant}, since the last `init` of any rank "
+                    "sets the default datatype for all; give every `init` the same argument"
+                )
+                self.problems.add("other init", trace.file, trace.lines[index], message, "warning")
+                return
 
     def _report_no_init(self, rank: int, trace: RankTrace) -> None:
         lacks = "no `init`" if trace.actions else "no `init`, nor any action"
@@ -110,12 +139,26 @@ class _ArgumentCheck:
                 message += f", with one count for each of the {self.ranks} ranks"
             yield "missing arguments", message
             return
+        if action.name == "allgatherv" and (fault := self._allgatherv_fault(action)):
+            yield "missing arguments", fault
+            return
         for name, words in fields.items():
             for word in words:
                 if fault := self._fault(action.name, name, word):
                     message = f"{action.name}: {name.upper()} is {excerpt(word)}, {fault}"
                     yield f"bad {name}", message
                     break
+
+    def _allgatherv_fault(self, action: Action) -> str | None:
+        """SimGrid tells from the length of the line whether it has datatypes and displacements."""
+        after_counts = len(action.args) - 1 - self.ranks
+        if after_counts != self.ranks + 1 and not 2 < after_counts < self.ranks:
+            return None
+        return (
+            f"allgatherv has {after_counts} arguments after its counts, so SimGrid looks for a "
+            f"displacement for each rank and aborts; write `{usage(action.name)}`, "
+            f"with {counted(self.ranks, 'displacement')}"
+        )
 
     def _fault(self, action_name: str, parameter: str, word: str) -> str | None:
         """What is wrong with one argument, as the end of a sentence."""

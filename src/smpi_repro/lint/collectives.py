@@ -2,42 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product, zip_longest
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from smpi_repro.base.errors import DeadlockProblem, Severity
-from smpi_repro.case.reading import Problems
-from smpi_repro.mpi.actions import Action, RankTrace
+from smpi_repro.base.errors import CrashProblem, DeadlockProblem
+from smpi_repro.lint.findings import Findings
+from smpi_repro.lint.rehearsal.outcome import Outcome, Place
+from smpi_repro.mpi.actions import Action
 from smpi_repro.mpi.calls import Call, Calls
 from smpi_repro.mpi.matching import collective_indices
-
-if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
 
 # One count stands for both what a rank sends and what it accepts.
 _WITH_ONE_COUNT = ("bcast", "reduce", "allreduce", "scan", "exscan")
 
 
-def check_collectives(case: Case, calls: Calls, problems: Problems, deadlock: Severity) -> None:
-    """`deadlock` is the severity of what would leave a rank waiting for ever."""
-    traces = [_only_collectives(trace) for trace in case.traces]
+class _Disagreement(NamedTuple):
+    kind: str
+    place: Place
+    message: str
+    is_out_of_step: bool = False
+
+
+def check_collectives(calls: Calls, outcome: Outcome, findings: Findings) -> None:
+    """SimGrid gets through some that disagree, as small messages do not block."""
+    rules = findings.rules
+    for kind, place, message, is_out_of_step in _disagreements(calls, findings):
+        findings.collectives_disagree = True
+        if rules.follows_every_message:
+            _report_as_rehearsed(kind, place, message, outcome, findings)
+        elif is_out_of_step:
+            findings.refuse("deadlock", kind, place, message, DeadlockProblem)
+        elif rules.misfits_are_fatal:
+            findings.refuse("crash", kind, place, message, CrashProblem)
+        else:
+            findings.warning(kind, place, message)
+
+
+def _report_as_rehearsed(
+    kind: str, place: Place, message: str, outcome: Outcome, findings: Findings
+) -> None:
+    if outcome.blocked and not outcome.fatal_misfits:
+        findings.deadlock(kind, place, message, DeadlockProblem)
+    elif outcome.fails:
+        findings.crash(kind, place, message)
+    else:
+        findings.warning(kind, place, message)
+
+
+def _disagreements(calls: Calls, findings: Findings) -> Iterator[_Disagreement]:
+    traces = findings.traces
     checked = set()
-    for turn, actions in enumerate(zip_longest(*(trace.actions for trace in traces))):
+    by_turn = zip_longest(*(collective_indices(trace.actions) for trace in traces))
+    for turn, indices in enumerate(by_turn):
+        actions = tuple(
+            None if index is None else trace.actions[index]
+            for trace, index in zip(traces, indices, strict=True)
+        )
         if actions in checked:
             continue
         checked.add(actions)
+        places = {rank: Place(rank, index) for rank, index in enumerate(indices) if actions[rank]}
         descriptions = [_described(action, calls) for action in actions]
         if len(set(descriptions)) > 1:
-            _report_mismatch(traces, turn, descriptions, problems, deadlock)
-            return  # all the later ones are out of step
-        _check_sizes(traces, turn, calls, problems)
-
-
-def _only_collectives(trace: RankTrace) -> RankTrace:
-    indices = collective_indices(trace.actions)
-    actions = [trace.actions[index] for index in indices]
-    return RankTrace(trace.file, actions, [trace.lines[index] for index in indices])
+            yield _out_of_step(turn, places, descriptions, findings)
+            return  # so are all the later ones
+        by_rank = [calls[action] for action in actions if action]
+        if misfit := _first_misfit(places, by_rank, findings):
+            yield misfit
 
 
 def _described(action: Action | None, calls: Calls) -> str:
@@ -47,20 +79,15 @@ def _described(action: Action | None, calls: Calls) -> str:
     return f"`{action.name}` with root {root}" if root else f"`{action.name}`"
 
 
-def _report_mismatch(
-    traces: Sequence[RankTrace],
-    turn: int,
-    descriptions: Sequence[str],
-    problems: Problems,
-    severity: Severity,
-) -> None:
-    present = [rank for rank, trace in enumerate(traces) if turn < len(trace.actions)]
-    first = present[0]
+def _out_of_step(
+    turn: int, places: dict[int, Place], descriptions: Sequence[str], findings: Findings
+) -> _Disagreement:
+    first = min(places)
     odd = next(rank for rank, text in enumerate(descriptions) if text != descriptions[first])
     # The problem is shown at a line, so at a rank that has one.
-    if odd in present:
+    if odd in places:
         blamed, other = odd, first
-        other_place = f" ({traces[other].file}:{traces[other].lines[turn]})"
+        other_place = f" ({findings.where(places[other])})"
     else:
         blamed, other = first, odd
         other_place = ""
@@ -69,28 +96,43 @@ def _report_mismatch(
         f"but {descriptions[other]} for rank {other}{other_place}; "
         "every rank must make the same collectives in the same order"
     )
-    place = traces[blamed].file, traces[blamed].lines[turn]
-    problems.add("mismatched collective", *place, message, severity, DeadlockProblem)
+    return _Disagreement("mismatched collective", places[blamed], message, is_out_of_step=True)
 
 
-def _check_sizes(traces: Sequence[RankTrace], turn: int, calls: Calls, problems: Problems) -> None:
-    """Report the first transfer of a collective that is larger than its receiver accepts."""
-    name = traces[0].actions[turn].name
-    by_rank = [calls[trace.actions[turn]] for trace in traces]
+def _first_misfit(
+    places: dict[int, Place], by_rank: Sequence[Call], findings: Findings
+) -> _Disagreement | None:
+    """A transfer that is larger than its receiver accepts."""
+    name = findings.action(places[0]).name
+    if name == "reducescatter":
+        return _other_shares(places, by_rank, findings)
     for source, destination in _tightest_transfers(name, by_rank):
         size = by_rank[source].sent_to(destination)
         if name in _WITH_ONE_COUNT:
             room = by_rank[destination].sent
         else:
             room = by_rank[destination].accepted_from(source)
-        if source != destination and size > room:
-            sender, receiver = traces[source], traces[destination]
+        # These two return at once at a rank whose share for itself does not fit.
+        if size > room and (source != destination or name.startswith("alltoall")):
             message = (
                 f"this {name} takes {room:,} bytes from rank {source}, which sends {size:,} "
-                f"({sender.file}:{sender.lines[turn]}); make the counts and datatypes agree"
+                f"({findings.where(places[source])}); make the counts and datatypes agree"
             )
-            problems.add("truncated collective", receiver.file, receiver.lines[turn], message)
-            return
+            return _Disagreement("truncated collective", places[destination], message)
+    return None
+
+
+def _other_shares(
+    places: dict[int, Place], by_rank: Sequence[Call], findings: Findings
+) -> _Disagreement | None:
+    for rank, call in enumerate(by_rank):
+        if call.accepted_by_rank != by_rank[0].accepted_by_rank:
+            message = (
+                f"this reducescatter has other sizes than rank 0's ({findings.where(places[0])}); "
+                "give every rank the same counts and datatype"
+            )
+            return _Disagreement("truncated collective", places[rank], message)
+    return None
 
 
 def _tightest_transfers(name: str, by_rank: Sequence[Call]) -> Iterable[tuple[int, int]]:

@@ -1,114 +1,87 @@
-"""Every send has a receive that is large enough, and every wait has a request."""
+"""What the rehearsals of a case found about its messages, as problems at their lines."""
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import TYPE_CHECKING
-
-from smpi_repro.base.errors import DeadlockProblem, Severity
-from smpi_repro.case.reading import Problems
-from smpi_repro.mpi.actions import ANY_SOURCE, RankTrace, number
-from smpi_repro.mpi.calls import Calls
-from smpi_repro.mpi.channels import Channel
-from smpi_repro.mpi.matching import Traffic
-from smpi_repro.mpi.requests import PendingRequests
-
-if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+from smpi_repro.lint.findings import Findings
+from smpi_repro.lint.rehearsal.outcome import Misfit, Outcome, Receiver, Request
+from smpi_repro.mpi.actions import parameters
+from smpi_repro.mpi.datatypes import DefaultDatatypes, datatype_set_by
 
 
-def check_messages(case: Case, calls: Calls, problems: Problems, deadlock: Severity) -> None:
-    """`deadlock` is the severity of what would leave a rank waiting for ever."""
-    for rank, trace in enumerate(case.traces):
-        if any(action.name == "wait" for action in trace.distinct):
-            _check_waits(rank, trace, problems)
-    _MessageCheck(case, calls, problems, deadlock).run()
+def report_messages(outcome: Outcome, findings: Findings) -> None:
+    defaults = (
+        DefaultDatatypes(findings.traces) if outcome.fatal_misfits or outcome.misfits else None
+    )
+    for misfits, is_fatal in ((outcome.fatal_misfits, True), (outcome.misfits, False)):
+        for misfit in misfits:
+            assert defaults
+            if not findings.is_explained(misfit.receive):
+                _report_misfit(misfit, is_fatal, defaults, findings)
+    for send, receiver in outcome.unreceived.items():
+        if not findings.is_explained(send):
+            _report_unreceived(send, receiver, findings)
 
 
-def _check_waits(rank: int, trace: RankTrace, problems: Problems) -> None:
-    pending = PendingRequests(rank)
-    for index, action in enumerate(trace.actions):
-        completed = pending.follow(index, action)
-        if completed or action.name != "wait":
-            continue
-        effect = "SimGrid skips it" if pending.channels else "SimGrid aborts on it"
-        severity: Severity = "warning" if pending.channels else "error"
-        message = (
-            f"no isend or irecv is pending for this wait, and {effect}; "
-            "its arguments are SRC DST TAG"
+def _report_misfit(
+    misfit: Misfit, is_fatal: bool, defaults: DefaultDatatypes, findings: Findings
+) -> None:
+    send, receive, is_truncated = misfit
+    sender = findings.where(send.place)
+    subject = "receive"
+    if receive.end.is_collective:
+        subject = findings.action(receive.place).name
+    if is_truncated:
+        kind = "truncated message"
+        cause = (
+            f"this {subject} takes {receive.end.size:,} bytes, but {sender} "
+            f"sends {send.end.size:,}, so the message would be truncated"
         )
-        problems.add("stray wait", trace.file, trace.lines[index], message, severity)
-
-
-class _MessageCheck:
-    def __init__(self, case: Case, calls: Calls, problems: Problems, deadlock: Severity) -> None:
-        self.traces = case.traces
-        self.traffic = Traffic([trace.actions for trace in case.traces])
-        self.calls = calls
-        self.problems = problems
-        self.deadlock = deadlock
-        # A smaller send returns at once, whether or not it is ever received.
-        self.blocking_size = number(case.options.get("smpi/send-is-detached-thresh", "65536"))
-
-    def run(self) -> None:
-        sends, receives = self.traffic.sends, self.traffic.receives
-        wildcards = {channel for channel in receives if channel.is_wildcard}
-        # Timing decides what a wildcard takes, so for its rank only the totals can be checked.
-        left_for_wildcards: Counter[int] = Counter()
-        for channel in sorted((sends.keys() | receives.keys()) - wildcards):
-            sent = len(sends.get(channel, ()))
-            received = len(receives.get(channel, ()))
-            if received > sent:
-                self._report_unmatched_receive(channel, turn=sent)
-            if channel.destination in {wildcard.destination for wildcard in wildcards}:
-                left_for_wildcards[channel.destination] += max(sent - received, 0)
-            elif sent:
-                self._check_sizes(channel)
-                self._report_unmatched_sends(channel, first_turn=received)
-        for channel in sorted(wildcards):
-            left = left_for_wildcards[channel.destination]
-            # Below zero, the shortage has been reported already.
-            if 0 <= left < len(receives[channel]):
-                self._report_unmatched_receive(channel, turn=left)
-            left_for_wildcards[channel.destination] -= len(receives[channel])
-
-    def _check_sizes(self, channel: Channel) -> None:
-        sender, receiver = self.traces[channel.source], self.traces[channel.destination]
-        sends = self.traffic.sends[channel]
-        receives = self.traffic.receives.get(channel, ())
-        for send, receive in zip(sends, receives, strict=False):
-            size = self.calls[sender.actions[send]].sent
-            room = self.calls[receiver.actions[receive]].accepted
-            if 0 <= room < size:
-                message = (
-                    f"this receive takes {room:,} bytes, but {sender.file}:{sender.lines[send]} "
-                    f"sends {size:,}, so the message would be truncated; "
-                    "make the receive at least as large"
-                )
-                line = receiver.lines[receive]
-                self.problems.add("truncated message", receiver.file, line, message)
-
-    def _report_unmatched_sends(self, channel: Channel, first_turn: int) -> None:
-        sender = self.traces[channel.source]
-        cause = f"rank {channel.destination} never receives this message (tag {channel.tag})"
-        for send in self.traffic.sends[channel][first_turn:]:
-            place = sender.file, sender.lines[send]
-            if self.calls[sender.actions[send]].sent >= self.blocking_size:
-                message = f"{cause}, so the replay would deadlock; add the receive"
-                self.problems.add("unmatched send", *place, message, self.deadlock, DeadlockProblem)
-            else:
-                message = f"{cause}, though it is small enough not to block; add the receive"
-                self.problems.add("unmatched send", *place, message, "warning")
-
-    def _report_unmatched_receive(self, channel: Channel, turn: int) -> None:
-        receiver = self.traces[channel.destination]
-        place = receiver.file, receiver.lines[self.traffic.receives[channel][turn]]
-        if channel.source == ANY_SOURCE:
-            nobody_sends = "no rank sends"
-        else:
-            nobody_sends = f"rank {channel.source} never sends"
-        message = (
-            f"{nobody_sends} the message (tag {channel.tag}) that rank {channel.destination} "
-            "receives here, so the replay would deadlock; add the send or remove this receive"
+        remedy = "make the receive at least as large"
+    else:
+        kind = "mismatched datatypes"
+        cause = (
+            f"this {subject} takes datatype {receive.end.datatype}, but {sender} "
+            f"sends datatype {send.end.datatype}, which is an error to SimGrid"
         )
-        self.problems.add("unmatched receive", *place, message, self.deadlock, DeadlockProblem)
+        remedy = "give both the same datatype, or one of them 6 (byte)"
+    if any(_takes_anothers_default(request, defaults, findings) for request in (send, receive)):
+        cause += ", since the last `init` of any rank sets the default datatype for all"
+        remedy = "give every `init` the same argument, or name the datatype"
+    if is_fatal:
+        findings.crash(kind, receive.place, f"{cause}; {remedy}")
+    else:
+        findings.warning(kind, receive.place, f"{cause}; {remedy}")
+
+
+def _takes_anothers_default(
+    request: Request, defaults: DefaultDatatypes, findings: Findings
+) -> bool:
+    action, init = findings.action(request.place), findings.traces[request.rank].init
+    given = action.fields(len(findings.traces))
+    if init is None or {"type", "recv_type"} & set(parameters(action.name).names) <= given.keys():
+        return False
+    return defaults.at(*request.place) != datatype_set_by(init)
+
+
+def _report_unreceived(send: Request, receiver: Receiver, findings: Findings) -> None:
+    _, destination, tag = send.end.channel
+    if send.end.is_collective:
+        message = (
+            f"rank {destination} never receives its part of this collective, on which SimGrid "
+            "corrupts its memory; make the counts and datatypes agree"
+        )
+        findings.crash("unmatched send", send.place, message)
+        return
+    cause = f"rank {destination} never receives this message (tag {tag})"
+    remedy = "add the receive"
+    if receiver is Receiver.ENDED:
+        effect = 'and has ended when it is sent, so SimGrid would abort with "Actor is gone"'
+        findings.crash("unmatched send", send.place, f"{cause}, {effect}; {remedy}")
+        return
+    effect = "though it is small enough not to block"
+    report = findings.risk if receiver is Receiver.EITHER else findings.warning
+    if receiver is Receiver.EITHER:
+        effect += (
+            f', and SimGrid aborts with "Actor is gone" if rank {destination} has ended by then'
+        )
+    report("unmatched send", send.place, f"{cause}, {effect}; {remedy}")

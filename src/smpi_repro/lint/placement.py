@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import Severity, counted, excerpt, suggestion
 from smpi_repro.case import limits
+from smpi_repro.case.options import is_l07
 from smpi_repro.case.reading import Problems
 from smpi_repro.mpi.demand import Demand, HostPair
 from smpi_repro.mpi.matching import collective_indices
@@ -41,6 +42,12 @@ def check_hosts(case: Case, inventory: Inventory | None, problems: Problems) -> 
         problems.add("unknown host", file, slot.line, message, severity)
 
 
+def needs_routes(case: Case) -> bool:
+    """The Constant network model has no links. ptask_L07 brings a network model of its own."""
+    options = case.options_in_force
+    return is_l07(options) or options["network/model"] != "Constant"
+
+
 def check_routes(case: Case, inventory: Inventory, demand: Demand, problems: Problems) -> None:
     only_for_collectives = []
     for (source, destination), links in inventory.routes.items():
@@ -66,9 +73,15 @@ def check_routes(case: Case, inventory: Inventory, demand: Demand, problems: Pro
 
 def _no_route(case: Case, pair: HostPair, need: str) -> str:
     source, destination = pair
+    remedy = f"add a <route> to {case.manifest.platform}"
+    if case.platform and case.platform.config.get("network/model") == "Constant":
+        remedy = (
+            "smpirun overrides the platform's Constant network model, "
+            "so pass --cfg network/model:Constant --cfg host/model:default"
+        )
     return (
         f"no route from host {excerpt(source)} to host {excerpt(destination)}, which {need}; "
-        f"add a <route> to {case.manifest.platform}"
+        f"{remedy}"
     )
 
 

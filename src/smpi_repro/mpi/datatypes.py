@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from smpi_repro.mpi.actions import Action, RankTrace, number
-from smpi_repro.mpi.channels import receive_channel, send_channel
+from smpi_repro.mpi.channels import Channel, receive_channel, send_channel
 
 # As a trace numbers them.
 DOUBLE = 0
@@ -28,17 +28,18 @@ def datatype_set_by(init: Action) -> int:
     return DOUBLE if init.args else BYTE
 
 
-def first_step(trace: RankTrace) -> int:
+def first_step(rank: int, trace: RankTrace) -> int:
     """The index of the first action in which the other ranks get to run; or the trace's length."""
-    steps = (index for index, action in enumerate(trace.actions) if not _is_immediate(action))
+    steps = (index for index, action in enumerate(trace.actions) if not _is_immediate(rank, action))
     return next(steps, len(trace.actions))
 
 
-def _is_immediate(action: Action) -> bool:
+def _is_immediate(rank: int, action: Action) -> bool:
     if action.name == "sleep" and action.args:
         return number(action.args[0]) <= 0
-    if ends := list(filter(None, (send_channel(0, action), receive_channel(0, action)))):
-        return all(channel.is_null for channel in ends)
+    if ends := list(filter(None, (send_channel(rank, action), receive_channel(rank, action)))):
+        is_a_copy = ends == [Channel(rank, rank, 0)] * 2
+        return is_a_copy or all(channel.is_null for channel in ends)
     return action.name in _IMMEDIATE
 
 
@@ -46,7 +47,7 @@ class DefaultDatatypes:
     """Timing decides who sees an `init` after a first step, so it counts only failing any other."""
 
     def __init__(self, traces: Sequence[RankTrace]) -> None:
-        self._first_steps = [first_step(trace) for trace in traces]
+        self._first_steps = [first_step(rank, trace) for rank, trace in enumerate(traces)]
         self._at_first_step: list[int | None] = []
         # Once every rank has started. None if no rank starts with an `init`.
         self.settled: int | None = None
@@ -75,7 +76,7 @@ def with_first_steps_apart(traces: Sequence[RankTrace]) -> list[RankTrace]:
     defaults = DefaultDatatypes(traces)
     found = list(traces)
     for rank, trace in enumerate(traces):
-        index = first_step(trace)
+        index = first_step(rank, trace)
         if index < len(trace.actions) and defaults.at(rank, index) != defaults.at(rank, index + 1):
             actions = list(trace.actions)
             actions[index] = replace(actions[index])

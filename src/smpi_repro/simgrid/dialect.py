@@ -33,7 +33,7 @@ _CXX_DATATYPES = _Addition(b"MPI_CXX_BOOL", "3.27")
 _TRUE_PERIODICITY = _Addition(b"Profile loop conditions are not realizable", "3.31")
 # The envelope leaves no mark of its own. This option came in the same release.
 _ENVELOPE = _Addition(b"network/loopback-lat", "3.26")
-_FATAL_ERRORS = _Addition(b"smpi/errors-are-fatal", "3.28")
+_FATAL_ERRORS = _Addition(b"recv - returned", "3.27")
 _DATATYPE_CHECK = _Addition(b"Mismatched datatypes", "3.28")
 _RECEIVER_CHECK = _Addition(b"is gone??", "3.28")
 

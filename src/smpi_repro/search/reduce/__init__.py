@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from smpi_repro.base.errors import DeadlockProblem, SmpiReproError
+from smpi_repro.base.errors import ForeseenFailure, Problem, SmpiReproError
 from smpi_repro.case.draft import Draft
 from smpi_repro.case.manifest import Expectation, Manifest
 from smpi_repro.case.model import Case, case_from_files
@@ -89,13 +89,15 @@ def _nothing_to_reduce(case: Case, invariant: str, result: Result) -> SmpiReproE
     return SmpiReproError(message)
 
 
+def _foreseen(result: Result) -> set[type[Problem]]:
+    return {type(problem) for problem in result.problems if isinstance(problem, ForeseenFailure)}
+
+
 def _candidates_manifest(given: Manifest, failure: Failure, result: Result) -> Manifest:
-    # Expecting a deadlock lets unmatched messages through lint. Unless the case had some to begin
-    # with, that would trade its own deadlock for a trivial one.
-    had_unmatched = any(isinstance(problem, DeadlockProblem) for problem in result.problems)
+    # Lint lets through a failure that it foresees only in a case that expects it.
     expect = []
-    if result.outcome == "deadlock" and had_unmatched:
-        expect.append(Expectation(invariant=completes.id, outcome="deadlock"))
+    if result.outcome in ("deadlock", "crash") and _foreseen(result):
+        expect.append(Expectation(invariant=completes.id, outcome=result.outcome))
     manifest = Manifest(
         timeout=given.timeout,
         memory=given.memory,
@@ -134,6 +136,7 @@ class Reduction:
         self._pool = pool
         self._deadline = deadline
         self._manifest = _candidates_manifest(case.manifest, failure, result)
+        self._foreseen = _foreseen(result)
         # One value, so that Ctrl-C cannot part a draft from its result.
         self._best = _FailingDraft(self.original, result)
         # By the digest of a draft's files; None where the failure is lost.
@@ -215,4 +218,6 @@ class Reduction:
             result = done.result
             if result.outcome is not None:  # what lint turns down is never replayed
                 self.replays += 1
-            self._tried[digest] = result if self.failure.shown_by(result) else None
+            # A new kind of fault would trade the case's own deadlock for a trivial one.
+            is_kept = self.failure.shown_by(result) and _foreseen(result) <= self._foreseen
+            self._tried[digest] = result if is_kept else None

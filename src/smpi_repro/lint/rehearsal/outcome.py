@@ -1,0 +1,95 @@
+"""What one rehearsal found."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from smpi_repro.lint.rehearsal.steps import End
+
+
+class Place(NamedTuple):
+    rank: int
+    action: int  # its index; past the last, for what SimGrid does after the trace
+
+
+@dataclass(eq=False, slots=True)
+class Request:
+    """An end of a message that a rank has started."""
+
+    end: End
+    rank: int
+    index: int  # of its action
+    serial: int  # how many the rank had started before it
+    started_late: bool  # after time 0
+    follows: int  # a bit for each watched request that is sure to have started no later
+    other_end: Request | None = None
+
+    @property
+    def place(self) -> Place:
+        return Place(self.rank, self.index)
+
+
+class Misfit(NamedTuple):
+    """A message that is too large for its receive, or of another datatype."""
+
+    send: Request
+    receive: Request
+    is_truncated: bool
+
+
+class Blocked(NamedTuple):
+    place: Place
+    requests: Sequence[Request]
+
+
+class SwallowedWait(NamedTuple):
+    """A `wait` that finds what a successful `test` left, in place of its request."""
+
+    wait: Place
+    test: Place
+
+
+class AbortedWait(NamedTuple):
+    """A `wait` with no request pending on any channel."""
+
+    wait: Place
+    test: Place | None  # the successful one on its channel, which a later one cleared away
+
+
+class Receiver(Enum):
+    """Where the receiver of a message that it never takes is, when that is sent."""
+
+    RUNNING = auto()
+    ENDED = auto()
+    EITHER = auto()
+
+
+@dataclass
+class Outcome:
+    # These end a replay.
+    blocked: list[Blocked] = field(default_factory=list)
+    fatal_misfits: list[Misfit] = field(default_factory=list)
+    aborted_waits: list[AbortedWait] = field(default_factory=list)
+    # These may.
+    unreceived: dict[Request, Receiver] = field(default_factory=dict)
+    abandoned: list[Request] = field(default_factory=list)  # SimGrid never waits for them
+    # These do not.
+    misfits: list[Misfit] = field(default_factory=list)
+    skipped_waits: list[Place] = field(default_factory=list)
+    swallowed_waits: list[SwallowedWait] = field(default_factory=list)
+
+    @property
+    def fails(self) -> bool:
+        if self.blocked or self.fatal_misfits or self.aborted_waits:
+            return True
+        if Receiver.ENDED in self.unreceived.values():
+            return True
+        # SimGrid frees a collective's message twice if nobody has received it.
+        return any(send.end.is_collective for send in self.unreceived)
+
+    @property
+    def may_fail(self) -> bool:
+        return self.fails or bool(self.abandoned) or Receiver.EITHER in self.unreceived.values()
