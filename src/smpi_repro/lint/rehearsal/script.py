@@ -90,10 +90,11 @@ class Script:
 
     def lenient(self) -> Script:
         """Without all that timing decides. Where this blocks, so does every order of the whole."""
-        contested = {channel.destination for channel in self.racing}
+        receivers = {channel.destination for channel in self.racing}
+        contested = {pattern for rank in receivers for pattern in self.wildcards[rank]}
 
         def is_settled(end: End) -> bool:
-            return end.is_collective or end.channel.destination not in contested
+            return contested.isdisjoint(end.channel.patterns())
 
         def relaxed(step: Step, tested: set[Channel | None]) -> Step:
             if step.key in tested and step.kind is not Kind.START:
