@@ -28,6 +28,8 @@ class RandomTraces:
     def __init__(self, seed, lacking=()):
         self.random, self.lacking = Random(seed), set(lacking)
         self.ranks = self.random.choice([1, 2, 2, 2, 3, 3, 4, 4, 5, 6])
+        if self.chance(0.06):  # algorithms change with the ranks, and so does lint's detail
+            self.ranks = self.random.choice([7, 8, 12, 15, 16, 17, 32])
         self.is_l07 = self.chance(0.5)
         init = self.random.choice(["init", "init", "init 1"])
         self.traces = [[init] for _ in range(self.ranks)]

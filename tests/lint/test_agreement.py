@@ -1,7 +1,7 @@
 """On random traces, lint finds an error if and only if the real SimGrid does not complete.
 
 Lint has no clock. Where the order of two events decides, it must say so, and either end is right.
-`SMPI_REPRO_LINT_CASES=5000 pytest -s` runs more cases, and prints the counts.
+`SMPI_REPRO_LINT_SEEDS=0:5000 pytest -s` runs other cases, and prints the counts.
 """
 
 import os
@@ -17,7 +17,7 @@ from smpi_repro.mpi.actions import SIGNATURES
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.smpirun import execute
 
-CASES = int(os.getenv("SMPI_REPRO_LINT_CASES", "120"))
+SEEDS = range(*map(int, os.getenv("SMPI_REPRO_LINT_SEEDS", "0:120").split(":")))
 # The breakpoint ends a probe that would poll for ever. The others only save time.
 FLAGS = "-no-privatize", "--log=no_loc", "--cfg=debug/breakpoint:20"
 CATALOGUED = ["non power of two"]  # cases/alltoall-three-ranks
@@ -57,7 +57,7 @@ def done_by_simgrid(execution):
 
 def test_lint_finds_an_error_if_and_only_if_simgrid_fails(tmp_path, simgrid):
     counts, exceptions = Counter(), []
-    for seed in range(CASES):
+    for seed in SEEDS:
         drawn = RandomTraces(seed, lacking(simgrid))
         (tmp_path / str(seed)).mkdir()
         workspace = Workspace(drawn.case, simgrid, tmp_path / str(seed))
@@ -69,10 +69,10 @@ def test_lint_finds_an_error_if_and_only_if_simgrid_fails(tmp_path, simgrid):
     print(counts)
     assert not exceptions, "\n\n".join(exceptions)
     # A lint that always blamed timing would agree with anything.
-    assert counts["timing", "completes"] + counts["timing", "fails"] < 0.1 * CASES
-    assert min(counts["clean", "completes"], counts["error", "fails"]) > 0.2 * CASES
+    assert counts["timing", "completes"] + counts["timing", "fails"] < 0.1 * len(SEEDS)
+    assert min(counts["clean", "completes"], counts["error", "fails"]) > 0.2 * len(SEEDS)
 
 
 def test_the_random_traces_use_every_action():
-    traces = [trace for seed in range(CASES) for trace in RandomTraces(seed).traces]
+    traces = [trace for seed in SEEDS for trace in RandomTraces(seed).traces]
     assert {line.split()[0] for trace in traces for line in trace} == SIGNATURES.keys()
