@@ -23,9 +23,6 @@ PAIR = """<host id="a" speed="1Gf"/>
 <link id="l" bandwidth="100MBps" latency="0s"/>
 <route src="a" dst="b"><link_ctn id="l"/></route>"""
 UNEQUAL = ["compute 1e9", "compute 2e9"]
-# Lint refuses ranks that wait for each other, unless the case expects that or goes without lint.
-EXPECT_DEADLOCK = '[[expect]]\ninvariant = "completes"\noutcome = "deadlock"\n'
-UNLINTED = "verbatim = true\n"
 # Some 10^8 events of a profile: hours of real work for SimGrid, from four lines.
 ENDLESS = {
     "traces": ["compute 1e15"],

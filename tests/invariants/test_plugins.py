@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import UNEQUAL, UNLINTED, cli, cli_json, make_case
+from support import UNEQUAL, cli, cli_json, make_case
 
 CONFTEST = """\
 import numpy
@@ -103,8 +103,7 @@ def test_one_that_raises_is_its_own_error_even_where_it_is_expected(project, nam
 
 
 def test_with_no_trace_none_holds(project):
-    traces = ["recv 1 0 8; send 1 0 1e6", "recv 0 0 1e6; send 0 0 8"]
-    case = make_case(project / "case", traces, manifest=UNLINTED)
+    case = make_case(project / "case", ["recv 1 0 8; send 1 0 1e6", "recv 0 0 1e6; send 0 0 8"])
     _, result = run(project, case, "--invariant", "has-ranks", "--invariant", "under-two-seconds")
     assert [finding["status"] for finding in result["invariants"].values()][1:] == ["unchecked"] * 2
 

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from support import CASES, UNEQUAL, UNLINTED, fake_smpirun, make_case, older_than, platform
+from support import CASES, UNEQUAL, fake_smpirun, make_case, older_than, platform
 from written import Written, execution
 
 from smpi_repro import InputError, SmpiReproError, run_case, trace_case, usage
@@ -122,8 +122,7 @@ def test_a_request_takes_only_the_two_tracers():
 
 
 def test_a_replay_that_does_not_complete_is_not_observed(tmp_path):
-    traces = ["recv 1 0 8; send 1 0 1e6", "recv 0 0 1e6; send 0 0 8"]
-    case = make_case(tmp_path, traces, manifest=UNLINTED)
+    case = make_case(tmp_path, ["recv 1 0 8; send 1 0 1e6", "recv 0 0 1e6; send 0 0 8"])
     with pytest.raises(ReplayFailed, match=r"did not complete: .*rank 0"):
         trace_case(case)
     with pytest.raises(InputError, match="refuses the option"):

@@ -8,7 +8,6 @@ from support import (
     PAIR,
     ROOT,
     UNEQUAL,
-    UNLINTED,
     cli,
     cli_json,
     fake_smpirun,
@@ -204,7 +203,7 @@ def test_a_bug_on_one_host_does_not_excuse_the_same_symptom_on_another(tmp_path)
         (["send 1 0 1e8", "recv 0 0 1e8"], "simulated_time = 99", "fail"),
         (
             ["send 1 0 1e8; recv 1 1 8; send 1 2 8", "recv 0 0 1e8; recv 0 2 8; send 0 1 8"],
-            UNLINTED,
+            "",
             "fail",
         ),
         (["send 1 0 1e8", "recv 0 0 -1"], "", "reproduced"),

@@ -2,7 +2,7 @@
 
 import tarfile
 
-from support import UNLINTED, cli, fake_smpirun, make_case
+from support import cli, fake_smpirun, make_case
 
 from smpi_repro import run_case
 
@@ -14,7 +14,7 @@ def failing_when(folder, pattern):
 
 
 def test_blocked_ranks_are_those_of_the_kept_log(tmp_path):
-    case = make_case(tmp_path / "case", DEADLOCK, manifest=UNLINTED)
+    case = make_case(tmp_path / "case", DEADLOCK)
     result = run_case(case, simgrid=failing_when(tmp_path, "*verbose*"))
     assert result.outcome == "deadlock"
     assert result.waiting == ("rank 0 is blocked", "rank 1 is blocked")
@@ -23,7 +23,7 @@ def test_blocked_ranks_are_those_of_the_kept_log(tmp_path):
 
 
 def test_a_crash_that_turns_into_a_deadlock_untraced_is_not_the_tracers(tmp_path):
-    case = make_case(tmp_path / "case", DEADLOCK, manifest=UNLINTED)
+    case = make_case(tmp_path / "case", DEADLOCK)
     result = run_case(case, simgrid=failing_when(tmp_path, "*-trace-file*"))
     assert (result.outcome, result.tracer_crashed, result.waiting) == ("crash", False, ())
     assert result.second_replay.startswith("with tracing off: deadlock")
@@ -31,7 +31,7 @@ def test_a_crash_that_turns_into_a_deadlock_untraced_is_not_the_tracers(tmp_path
 
 
 def test_a_bundle_says_if_its_script_ends_otherwise(tmp_path):
-    case = make_case(tmp_path / "case", DEADLOCK, manifest=UNLINTED)
+    case = make_case(tmp_path / "case", DEADLOCK)
     only_in_the_script = 'case $PWD in */bundle/case) exit 139 ;; esac\nexec "$real" "$@"'
     simgrid = fake_smpirun(tmp_path, only_in_the_script)
     said = cli("bundle", case, "--simgrid", simgrid, "--out", tmp_path / "odd.tar.gz").stdout

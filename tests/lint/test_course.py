@@ -3,7 +3,7 @@
 import doctest
 
 import pytest
-from support import INPUTS, UNLINTED, make_case, older_than, platform, statuses
+from support import INPUTS, cli, make_case, older_than, platform, statuses
 
 from smpi_repro import run_case
 from smpi_repro.base.errors import TimingProblem
@@ -89,7 +89,7 @@ def test_a_last_line_that_simgrid_drops_is_named_and_no_known_bug_is():
 def test_a_foreseen_failure_takes_place(tmp_path, problems_in, traces, cause, outcome):
     [problem] = problems_in(traces)
     assert (problem.severity, cause in problem.message) == ("error", True)
-    case = make_case(tmp_path, traces, manifest=UNLINTED)
+    case = make_case(tmp_path, traces, manifest="verbatim = true")
     assert run_case(case, config=UNTRACED).outcome == outcome
 
 
@@ -103,6 +103,15 @@ def test_a_foreseen_failure_takes_place(tmp_path, problems_in, traces, cause, ou
 )
 def test_sound_traces_get_no_word(problems_in, traces):
     assert problems_in(traces) == ()
+
+
+def test_ranks_that_wait_for_each_other_are_an_error_to_lint_and_a_finding_to_run(tmp_path):
+    case = make_case(tmp_path / "case", ["recv 1 0 8; send 1 0 8", "recv 0 0 8; send 0 0 8"])
+    assert cli("lint", case).returncode == 2
+    result = run_case(case)
+    assert (result.verdict, result.outcome) == ("fail", "deadlock")
+    assert [problem.severity for problem in result.problems] == ["warning"]
+    assert cli("bundle", case, "--no-probe", "--out", tmp_path / "bug.zip").returncode == 0
 
 
 def test_a_race_is_only_a_warning(problems_in):

@@ -13,7 +13,6 @@ from support import (
     CASES,
     DATA,
     INPUTS,
-    UNLINTED,
     cli,
     fake_smpirun,
     make_case,
@@ -169,8 +168,7 @@ def test_no_absolute_path_is_in_the_page(tmp_path, report, simgrid):
     private = tmp_path / "my secret"
 
     case = shutil.copytree(CASES / "two-ranks", private / "case")
-    traces = ["recv 1 0 8; send 1 0 8", "recv 0 0 8; send 0 0 8"]
-    deadlock = make_case(private / "deadlock", traces, manifest=UNLINTED)
+    deadlock = make_case(private / "deadlock", ["recv 1 0 8; send 1 0 8", "recv 0 0 8; send 0 0 8"])
     cli("run", case, "--out", private / "kept")
     [trace] = private.glob("kept/*/trace.paje")
     texts = [

@@ -6,17 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from support import (
-    CASES,
-    COMMAND,
-    EXPECT_DEADLOCK,
-    INPUTS,
-    PAIR,
-    cli,
-    cli_json,
-    make_case,
-    violated,
-)
+from support import CASES, COMMAND, INPUTS, PAIR, cli, cli_json, make_case, violated
 
 from benchmarks.workload import halo_case
 from smpi_repro import run_case
@@ -33,6 +23,7 @@ from smpi_repro.search.reduce import confirm, passes
 from smpi_repro.search.reduce.units import units
 
 OVERSHOOT = CASES / "usage-exceeds-capacity"
+EXPECT_DEADLOCK = '[[expect]]\ninvariant = "completes"\noutcome = "deadlock"\n'
 
 
 def reduce_command(case, invariant, out):
@@ -90,8 +81,7 @@ def test_a_crash_keeps_its_signal_and_message_and_nothing_is_tried_twice(tmp_pat
 def test_a_deadlock_is_not_traded_for_an_unmatched_receive(tmp_path):
     traces = [f"compute 1e9; recv {peer} 0 8; send {peer} 0 8" for peer in (1, 0)]
     small = tmp_path / "small"
-    case = make_case(tmp_path / "case", traces, manifest=EXPECT_DEADLOCK)
-    cli(*reduce_command(case, "completes", small))
+    cli(*reduce_command(make_case(tmp_path / "case", traces), "completes", small))
     assert ranks_and_actions(small) == (2, 8)
     assert run_case(small).verdict == "reproduced"
 
@@ -103,7 +93,7 @@ def test_a_warning_about_the_routes_of_collectives_lets_no_unmatched_receive_in(
         "recv 0 0 8; send 0 0 8; send 2 0 8; bcast 8 0",
         "recv 1 0 8; bcast 8 0",
     ]
-    case = make_case(tmp_path / "case", traces, "a b c", chain, EXPECT_DEADLOCK)
+    case = make_case(tmp_path / "case", traces, "a b c", chain)
     assert "the collectives may need" in str(run_case(case).problems)
     cli(*reduce_command(case, "completes", tmp_path / "small"))
     result = run_case(tmp_path / "small")

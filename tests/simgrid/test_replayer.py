@@ -14,7 +14,6 @@ from support import (
     ENDLESS,
     PAIR,
     UNEQUAL,
-    UNLINTED,
     cli,
     fake_smpirun,
     make_case,
@@ -239,8 +238,7 @@ def test_only_our_own_trace_is_replaced_and_a_failure_leaves_nothing(tmp_path):
     for _ in range(2):
         assert cli("trace", CASES / "two-ranks", "--out", out).returncode == 0
     before = snapshot(out.parent)
-    traces = ["recv 1 0 8; send 1 0 1e6", "recv 0 0 1e6; send 0 0 8"]
-    stuck = make_case(tmp_path / "stuck", traces, manifest=UNLINTED)
+    stuck = make_case(tmp_path / "stuck", ["recv 1 0 8; send 1 0 1e6", "recv 0 0 1e6; send 0 0 8"])
     failed = cli("trace", stuck, "--out", out)
     assert (failed.returncode, "rank 0 waits for" in failed.stderr) == (1, True)
     assert snapshot(out.parent) == before

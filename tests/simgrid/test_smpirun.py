@@ -12,7 +12,6 @@ from support import (
     ENDLESS,
     INPUTS,
     UNEQUAL,
-    UNLINTED,
     cli,
     cli_json,
     fake_smpirun,
@@ -96,7 +95,7 @@ def test_a_deadlock_says_who_waits_for_what(tmp_path):
         "irecv 0 0 1e6; waitall; send 0 7 1e6",
         "compute 1",
     ]
-    result = run_case(make_case(tmp_path, traces, "a b a", manifest=UNLINTED))
+    result = run_case(make_case(tmp_path, traces, "a b a"))
     assert (result.verdict, result.outcome) == ("fail", "deadlock")
     assert result.waiting == (
         f"rank 0 waits for a message from rank 1 with tag 7 ({tmp_path}/t/0.txt:3: recv 1 7 1e6)",

@@ -33,7 +33,7 @@ class DeadlockProblem(ForeseenFailure):
 
 
 class CycleProblem(ForeseenFailure):
-    """Ranks that would wait for each other."""
+    """Ranks that would wait for each other. Such a case is replayed all the same."""
 
 
 class CrashProblem(ForeseenFailure):

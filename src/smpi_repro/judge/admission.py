@@ -6,7 +6,14 @@ import posixpath
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import InputError, Problem, has_errors, refusal, suggestion
+from smpi_repro.base.errors import (
+    CycleProblem,
+    InputError,
+    Problem,
+    has_errors,
+    refusal,
+    suggestion,
+)
 from smpi_repro.evidence.of_replay import ReplayEvidence, Workspace
 from smpi_repro.invariants.registry import fault_in_name
 from smpi_repro.lint import Linted, lint
@@ -19,17 +26,25 @@ if TYPE_CHECKING:
 
 
 def lint_case(case: Case, build: Build) -> Linted:
-    """As `run` would, for a case that is not to be replayed."""
+    """For the `lint` command, where all that is sure to stop a replay is an error."""
     linted = lint(case, build)
-    return replace(linted, problems=problems(case, linted))
+    return replace(linted, problems=_unknown_invariants(case) + _found_in_files(case, linted))
 
 
 def problems(case: Case, linted: Linted) -> tuple[Problem, ...]:
-    """Lint's, and the names in the manifest that are no invariant's."""
+    """Lint's, and the names in the manifest that are no invariant's. An error bars a replay."""
     return _unknown_invariants(case) + problems_in_files(case, linted)
 
 
 def problems_in_files(case: Case, linted: Linted) -> tuple[Problem, ...]:
+    """Ranks that wait for each other are a finding to show, reduce and file, so they replay."""
+    return tuple(
+        replace(problem, severity="warning") if isinstance(problem, CycleProblem) else problem
+        for problem in _found_in_files(case, linted)
+    )
+
+
+def _found_in_files(case: Case, linted: Linted) -> tuple[Problem, ...]:
     if not case.manifest.verbatim:
         return linted.problems
     # The only errors are those that stop the files from being staged at all.

@@ -17,10 +17,11 @@ from smpi_repro.evidence.missing import NO_REPLAY, Missing
 from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.invariants.registry import Need, named
-from smpi_repro.judge.admission import lint_case
+from smpi_repro.judge import admission
 from smpi_repro.judge.pipeline import judge_file, judging
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
+from smpi_repro.lint import lint
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.report.environment import describe_environment
 from smpi_repro.report.json_report import json_document, to_json
@@ -96,7 +97,7 @@ def bundle(
     case: Case, build: Build, request: Request, out: Path, on_progress: OnProgress | None = None
 ) -> tuple[Result, bytes]:
     case = request.applied_to(case)
-    if has_errors(problems := lint_case(case, build).problems):
+    if has_errors(problems := admission.problems(case, lint(case, build))):
         raise InputError(*problems)
     # The bundle's own copy is replayed, so the result names its files and none of the user's.
     own_copy = replace(case_from_files(CASE_FOLDER, stage(case)), mends=case.mends)

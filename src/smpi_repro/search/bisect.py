@@ -11,9 +11,10 @@ from packaging.version import Version
 from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
 from smpi_repro.case.manifest import covers
 from smpi_repro.case.model import Case
-from smpi_repro.judge.admission import lint_case
+from smpi_repro.judge import admission
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Diagnose, Request
+from smpi_repro.lint import lint
 from smpi_repro.simgrid.builds import Build, installed_releases
 from smpi_repro.simgrid.compiling import BuildFailed
 from smpi_repro.simgrid.releases import Release, releases
@@ -124,6 +125,7 @@ def bisect(
 
 def _require_accepted(case: Case, builds: Iterable[Build]) -> None:
     """A case that no installed release accepts is the user's mistake, and worth no build."""
-    problems_by_build = [lint_case(case, build).problems for build in builds] or [case.problems]
+    found = [admission.problems(case, lint(case, build)) for build in builds]
+    problems_by_build = found or [case.problems]
     if all(map(has_errors, problems_by_build)):
         raise InputError(*problems_by_build[0])
