@@ -119,6 +119,13 @@ def test_a_race_is_only_a_warning(problems_in):
     assert (type(problem), problem.severity, problem.line) == (TimingProblem, "warning", 3)
 
 
+def test_an_empty_collective_too_many_is_no_error(tmp_path, problems_in):
+    traces = ["compute 1e7", "scatterv 0 0 0 1"]
+    [problem] = problems_in(traces)
+    assert (problem.severity, "missing for rank 0" in problem.message) == ("warning", True)
+    assert run_case(make_case(tmp_path, traces), config=UNTRACED).outcome == "completed"
+
+
 def test_the_platforms_own_config_counts(problems_in):
     traces = ["send 1 0 8; recv 1 0 8", "send 0 0 8; recv 0 0 8"]
     assert problems_in(traces) == ()
@@ -150,6 +157,37 @@ def test_a_collective_costs_no_message_between_every_two_ranks(problems_in, monk
     monkeypatch.setattr(Stage, "post", lambda *given: posted.append(post(*given)))
     assert problems_in([action] * ranks) == ()
     assert ranks < len(posted) <= 4 * ranks < BUDGET
+
+
+def test_a_phase_that_repeats_is_rehearsed_once(problems_in, monkeypatch):
+    posted, post = [], Stage.post
+    monkeypatch.setattr(Stage, "post", lambda *given: posted.append(post(*given)))
+    exchange = "compute {0}; irecv {1} 0 1e6; isend {1} 0 1e6; waitall;"
+    traces = ["".join(exchange.format(flops, peer) for flops in range(100)) for peer in (1, 0)]
+    assert problems_in(traces) == ()
+    assert len(posted) == 2 * 4  # the first phase differs, by its `init`
+
+
+@pytest.mark.parametrize(
+    ("traces", "line"),
+    [
+        (
+            ["barrier;" * 9 + "recv 1 0 8; send 1 0 8", "barrier;" * 9 + "recv 0 0 8; send 0 0 8"],
+            11,
+        ),
+        # Taken once each, these phases would be sound.
+        (["send 1 0 8; barrier;" * 9 + "barrier", "barrier;" * 9 + "recv 0 0 8; barrier"], 4),
+        (
+            [
+                "isend 1 0 8; barrier;" + "wait 0 1 0; barrier;" * 9,
+                "recv 0 0 8; barrier;" + "barrier;" * 9,
+            ],
+            6,
+        ),
+    ],
+)
+def test_repeats_hide_no_fault(problems_in, traces, line):
+    assert [problem.line for problem in problems_in(traces)] == [line]
 
 
 def test_the_example_of_the_inbox_runs():

@@ -42,12 +42,14 @@ def check_collectives(calls: Calls, outcome: Outcome, findings: Findings) -> Non
 def _report_as_rehearsed(
     kind: str, place: Place, message: str, outcome: Outcome, findings: Findings
 ) -> None:
-    if outcome.blocked and not outcome.fatal_misfits:
-        findings.deadlock(kind, place, message, DeadlockProblem)
-    elif outcome.fails:
-        findings.crash(kind, place, message)
-    else:
+    if not outcome.may_fail:
         findings.warning(kind, place, message)
+    elif not findings.always_fails:
+        findings.risk(kind, place, f"{message}, or the replay may fail")
+    elif outcome.blocked and not outcome.has_fatal_misfit:
+        findings.deadlock(kind, place, message, DeadlockProblem)
+    else:
+        findings.crash(kind, place, message)
 
 
 def _disagreements(calls: Calls, findings: Findings) -> Iterator[_Disagreement]:

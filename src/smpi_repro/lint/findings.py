@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from smpi_repro.base.errors import CrashProblem, Problem, Severity, TimingProblem
 from smpi_repro.case.reading import Problems
 from smpi_repro.lint.rehearsal.outcome import Place, Request
 from smpi_repro.lint.rehearsal.rules import Rules
 from smpi_repro.mpi.actions import Action, RankTrace
+from smpi_repro.mpi.datatypes import DefaultDatatypes
 
 
 @dataclass
@@ -21,6 +23,10 @@ class Findings:
     always_fails: bool
     collectives_disagree: bool = False
     _reported: set[tuple[str, Action]] = field(default_factory=set)
+
+    @cached_property
+    def default_datatypes(self) -> DefaultDatatypes:
+        return DefaultDatatypes(self.traces)
 
     def action(self, place: Place) -> Action:
         actions = self.traces[place.rank].actions

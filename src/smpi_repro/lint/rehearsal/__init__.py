@@ -8,5 +8,6 @@ outcome     what one rehearsal found
 rank        one rank's course, and its requests
 stage       one rehearsal
 receivers   whether a rank has ended when it is sent a message
+repeats     a short cut for traces that repeat themselves
 orders      as many rehearsals as it takes
 """

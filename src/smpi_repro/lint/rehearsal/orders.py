@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from smpi_repro.lint.rehearsal.outcome import Outcome
 from smpi_repro.lint.rehearsal.receivers import receivers_of_unreceived
+from smpi_repro.lint.rehearsal.repeats import only_repeats_sound_phases
 from smpi_repro.lint.rehearsal.script import Script
 from smpi_repro.lint.rehearsal.stage import Choices, Stage
 from smpi_repro.mpi.actions import ANY_SOURCE, ANY_TAG
@@ -23,6 +24,8 @@ class Outlook:
 
 
 def rehearse(script: Script) -> Outlook:
+    if only_repeats_sound_phases(script):
+        return Outlook([Outcome()], always_fails=False)
     outcomes = []
     work = 0
     choices: Choices | None = Choices()
@@ -48,7 +51,7 @@ def _lenient_outcome(script: Script) -> Outcome:
     found = Stage(script.lenient(), Choices()).play()
     testing = {rank for rank in range(len(script.traces)) if script.tested(rank)}
     aborted_waits = [each for each in found.aborted_waits if each.wait.rank not in testing]
-    return Outcome(found.blocked, found.fatal_misfits, aborted_waits)
+    return Outcome(blocked=found.blocked, aborted_waits=aborted_waits, misfits=found.misfits)
 
 
 def _lacks_counterparts(script: Script, outcome: Outcome) -> bool:

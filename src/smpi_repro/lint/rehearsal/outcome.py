@@ -38,6 +38,7 @@ class Misfit(NamedTuple):
     send: Request
     receive: Request
     is_truncated: bool
+    is_fatal: bool
 
 
 class Blocked(NamedTuple):
@@ -71,25 +72,31 @@ class Receiver(Enum):
 class Outcome:
     # These end a replay.
     blocked: list[Blocked] = field(default_factory=list)
-    fatal_misfits: list[Misfit] = field(default_factory=list)
     aborted_waits: list[AbortedWait] = field(default_factory=list)
     # These may.
+    misfits: list[Misfit] = field(default_factory=list)
     unreceived: dict[Request, Receiver] = field(default_factory=dict)
     abandoned: list[Request] = field(default_factory=list)  # SimGrid never waits for them
     # These do not.
-    misfits: list[Misfit] = field(default_factory=list)
     skipped_waits: list[Place] = field(default_factory=list)
     swallowed_waits: list[SwallowedWait] = field(default_factory=list)
 
     @property
+    def has_fatal_misfit(self) -> bool:
+        return any(misfit.is_fatal for misfit in self.misfits)
+
+    @property
     def fails(self) -> bool:
-        if self.blocked or self.fatal_misfits or self.aborted_waits:
+        if self.blocked or self.has_fatal_misfit or self.aborted_waits:
             return True
         if Receiver.ENDED in self.unreceived.values():
             return True
-        # SimGrid frees a collective's message twice if nobody has received it.
-        return any(send.end.is_collective for send in self.unreceived)
+        # SimGrid frees the buffer of a collective's message twice if nobody has received it.
+        return any(send.end.is_collective and send.end.size for send in self.unreceived)
 
     @property
     def may_fail(self) -> bool:
-        return self.fails or bool(self.abandoned) or Receiver.EITHER in self.unreceived.values()
+        if self.fails or self.abandoned or Receiver.EITHER in self.unreceived.values():
+            return True
+        # An empty one has a buffer only once some rank has needed one.
+        return any(send.end.is_collective for send in self.unreceived)

@@ -121,8 +121,7 @@ class Rank:
         is_truncated = receive.end.size < send.end.size and not receive.end.probes
         if is_truncated or self._is_mistyped(send.end, receive.end):
             is_fatal = self.rules.misfits_are_fatal
-            found = self.outcome.fatal_misfits if is_fatal else self.outcome.misfits
-            found.append(Misfit(send, receive, is_truncated))
+            self.outcome.misfits.append(Misfit(send, receive, is_truncated, is_fatal))
 
     def _is_mistyped(self, send: End, receive: End) -> bool:
         replayer = self.rules.replayer
