@@ -66,7 +66,9 @@ def record(
             "the command names no program; for a replay's command line, use `smpi-repro import`"
         )
     program, arguments = _program(line.program[0]), line.program[1:]
-    deployment = deployment_of(line)
+    path = platform_path or line.last(Meaning.PLATFORM)
+    given_platform = read_platform_file(Path(path)) if path else None
+    deployment = deployment_of(line, platform=given_platform)
     config, notes = options_of(line)
     variables, variable_notes = variables_of(line)
     input_file, input_notes = input_of(line)
@@ -76,10 +78,9 @@ def record(
             "add -n N before the program"
         )
 
-    if given_platform := platform_path or line.last(Meaning.PLATFORM):
-        platform, placement = _on_given_platform(
-            Path(given_platform), deployment, deployment.ranks, build
-        )
+    if given_platform:
+        platform = given_platform
+        placement = _placed_on(platform, deployment, deployment.ranks, build)
     else:
         platform, placement = _on_star(deployment, deployment.ranks)
         config = star.OPTIONS | config
@@ -202,18 +203,15 @@ def _on_star(deployment: Deployment, ranks: int) -> tuple[Platform, Placement]:
     return read_platform("platform.xml", reader), placement
 
 
-def _on_given_platform(
-    path: Path, deployment: Deployment, ranks: int, build: Build
-) -> tuple[Platform, Placement]:
-    """The platform, and the ranks on the command's hosts, or else on the platform's."""
-    platform = read_platform_file(path)
+def _placed_on(platform: Platform, deployment: Deployment, ranks: int, build: Build) -> Placement:
+    """On the command's hosts, or else on the platform's."""
     inventory = take_inventory(build, platform)
     known = sorted(inventory.hosts) if inventory else [slot.host for slot in deployment.slots]
     if not known:
-        raise SmpiReproError(f"found no host in {path}; name the hosts with -hostfile")
+        raise SmpiReproError(f"found no host in {platform.file}; name the hosts with -hostfile")
     placement = place(deployment, ranks, known)
     if unknown := set(placement.hosts) - set(known):
         host = min(unknown)
         remedy = suggestion(host, known, "name its own")
-        raise SmpiReproError(f"{path} has no host {excerpt(host)}; {remedy}")
-    return platform, placement
+        raise SmpiReproError(f"{platform.file} has no host {excerpt(host)}; {remedy}")
+    return placement
