@@ -51,6 +51,7 @@ SCENARIOS = {
     ),
     "sleeps": (["3 sleep 0.006"], []),
     "probes": (["0 recv 1 0 50000 1"], []),
+    "truncated": ([], ["sends (1): not recorded", "MPI_Recv (1): not recorded, as they returned"]),
 }
 # Each scenario runs on one machine. SimGrid's own probes need the default model.
 MACHINES = dict(zip(SCENARIOS, cycle([FAT_TREE, CLUSTER, DEFAULT_MODEL]), strict=False))
@@ -190,6 +191,18 @@ def test_a_broken_run_leaves_no_case(tmp_path, program, name, cause):
     with pytest.raises(SmpiReproError, match=cause):
         record_on(CLUSTER, tmp_path, program, name)
     assert not (tmp_path / "case").exists()
+
+
+def test_a_program_that_never_starts_mpi_has_its_say(tmp_path, program):
+    with pytest.raises(SmpiReproError, match=r"(?s)MPI_Init on 0 of its 4 ranks.*name a scenario"):
+        record_on(CLUSTER, tmp_path, program)
+
+
+def test_an_option_among_the_programs_arguments_is_the_cases_too(tmp_path, program, simgrid):
+    command = ["srun", "-n4", UNTIMED, str(program), "sleeps", "--cfg=smpi/init:2"]
+    recording = record(tmp_path / "case", command, simgrid, platform_path=None, timeout=60)
+    assert recording.manifest.config["smpi/init"] == "2"
+    assert recording.fidelity.replayed == pytest.approx(2.007)
 
 
 def test_a_binary_for_another_release_is_to_be_rebuilt(tmp_path, simgrid):

@@ -77,8 +77,8 @@ def parse_command(words: Sequence[str]) -> CommandLine:
             break
         _read_option(word, rest, line)
     for word in rest:
-        # smpirun also takes these from among the program's arguments.
-        if line.launcher == "smpirun" and word.startswith(("--cfg=", "--log=")):
+        # SimGrid takes these from among the program's arguments too, whatever the launcher.
+        if word.startswith(("--cfg=", "--log=")):
             _read_option(word, deque(), line)
         else:
             line.program.append(word)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from smpi_repro.base.errors import Problem, SmpiReproError, excerpt, has_errors, suggestion
+from smpi_repro.base.errors import Problem, SmpiReproError, counted, excerpt, has_errors, suggestion
 from smpi_repro.base.files import (
     require_unused_folder,
     scratch_folder,
@@ -86,7 +86,8 @@ def record(
         config = star.OPTIONS | config
     hosts = placement.hosts
     platform_files = {"platform.xml": platform.text, **platform.attachments}
-    title = f"Recorded from {' '.join([program.name, *arguments])} on {len(hosts)} ranks"
+    command = " ".join([program.name, *arguments])
+    title = f"Recorded from {command} on {counted(len(hosts), 'rank')}"
     manifest = Manifest(title=title, config=_for_the_case(config, platform))
 
     with scratch_folder() as scratch, _opened(input_file) as stdin:

@@ -382,6 +382,17 @@ static void other_algorithm(void) {
   MPI_Bcast(out, ROOM, MPI_INT, 0, reversed);
 }
 
+// The receive is too small, and the program goes on.
+static void truncated(void) {
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  if (rank == 0)
+    send(LARGE, 1, 0);
+  if (rank == 1) {
+    receive(SMALL, 0, 0);
+    work(1);
+  }
+}
+
 static void spin(void) {
   for (volatile int turn = 0; turn < 3000000; turn++)
     continue;
@@ -434,7 +445,7 @@ static void deadlocks(void) {
   X(tests) X(probes) X(persistent) X(send_modes) X(exchanges) X(derived) X(rooted) X(in_place) \
   X(collectives) X(split) X(duplicate) X(nonblocking) X(loose_ends) X(one_sided) X(sleeps) \
   X(other_algorithm) X(spin) X(surroundings) X(files) X(exits_3) X(unfinalized) X(aborts) \
-  X(deadlocks) X(exits_early)
+  X(deadlocks) X(exits_early) X(truncated)
 // clang-format on
 
 #define RUN_IF_NAMED(scenario)                                                                     \
@@ -442,6 +453,10 @@ static void deadlocks(void) {
     scenario();
 
 int main(int argc, char** argv) {
+  if (argc < 2) {
+    puts("name a scenario");
+    return 0;
+  }
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   next = (rank + 1) % 4;

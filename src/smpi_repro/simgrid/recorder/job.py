@@ -123,10 +123,9 @@ def _without_echo(output: str, folder: Path) -> str:
 def failure(watched: Watched, how: str = "") -> SmpiReproError:
     said = log.fatal_message(watched.output) or "\n".join(watched.output.splitlines()[-10:])
     how = how or f"failed with status {watched.status}"
-    return SmpiReproError(f"the program {how}, and nothing was recorded:\n{said}")
+    message = f"the program {how}, and nothing was recorded"
+    return SmpiReproError(f"{message}:\n{said}" if said else message)
 
 
-def too_few_traces(found: int, job: Job) -> SmpiReproError:
-    return SmpiReproError(
-        f"{found} of {job.ranks} ranks left a trace; every rank must call MPI_Init"
-    )
+def too_few_traces(watched: Watched, found: int, job: Job) -> SmpiReproError:
+    return failure(watched, f"called MPI_Init on {found} of its {job.ranks} ranks")

@@ -19,6 +19,7 @@ class Loss(Enum):
     ONE_SIDED = "one-sided"
     FILES = "files"
     NEVER_COMPLETED = "never-completed"
+    FAILED = "failed"
     UNKNOWN = "unknown"
 
 
@@ -31,6 +32,7 @@ _EFFECTS = {
     Loss.ONE_SIDED: "not recorded, as a replay has no one-sided calls; each became a pause",
     Loss.FILES: "not recorded, as a replay has no MPI-IO; each became a pause",
     Loss.NEVER_COMPLETED: "not recorded, as they never completed or had no counterpart",
+    Loss.FAILED: "not recorded, as they returned an error; each became a pause",
     Loss.UNKNOWN: "preceded by time in a call that is not recorded, which became a pause",
 }
 

@@ -160,7 +160,7 @@ def _summaries(job: Job, folder: Path, watched: Watched) -> list[_Summary]:
     if not summaries:
         raise Bypassed
     if len(summaries) < job.ranks:
-        raise too_few_traces(len(summaries), job)
+        raise too_few_traces(watched, len(summaries), job)
     return summaries
 
 

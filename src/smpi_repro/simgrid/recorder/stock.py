@@ -56,7 +56,7 @@ def record(job: Job) -> Recorded:
     if watched.status and finalized < job.ranks:
         raise failure(watched)
     if sorted(by_rank) != list(range(job.ranks)):
-        raise too_few_traces(len(by_rank), job)
+        raise too_few_traces(watched, len(by_rank), job)
     timing = re.search(r"INFO\] Simulated time: ([-+.e\d]+) seconds", watched.output)
     return Recorded(
         traces=[by_rank[rank] for rank in range(job.ranks)],

@@ -34,10 +34,18 @@ private:
 #define INTERCEPT(Result, function, handler, parameters, arguments)                                \
   INTERCEPT_AS(#function, Result, function, handler, parameters, arguments)
 
+#define NOTING_FAILURE(handler)                                                                    \
+  [](Rank& caller, auto... rest) {                                                                 \
+    int error = handler(caller, rest...);                                                          \
+    if (error != MPI_SUCCESS)                                                                      \
+      caller.note_failure();                                                                       \
+    return error;                                                                                  \
+  }
+
 // Under both names, since a program may have a profiling layer of its own.
 #define INTERCEPT_MPI(Call, handler, parameters, arguments)                                        \
-  INTERCEPT_AS("MPI_" #Call, int, MPI_##Call, handler, parameters, arguments)                      \
-  INTERCEPT_AS("MPI_" #Call, int, PMPI_##Call, handler, parameters, arguments)
+  INTERCEPT_AS("MPI_" #Call, int, MPI_##Call, (NOTING_FAILURE(handler)), parameters, arguments)    \
+  INTERCEPT_AS("MPI_" #Call, int, PMPI_##Call, (NOTING_FAILURE(handler)), parameters, arguments)
 
 // The handler of most calls: if the real one succeeds, `record` gets the rank and the arguments.
 template <auto record, class Real, class... Arguments>

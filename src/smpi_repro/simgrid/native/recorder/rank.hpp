@@ -23,6 +23,7 @@ constexpr const char* FIXED_WAIT = "fixed-wait";
 constexpr const char* ONE_SIDED = "one-sided";
 constexpr const char* FILES = "files";
 constexpr const char* NEVER_COMPLETED = "never-completed";
+constexpr const char* FAILED = "failed";
 constexpr const char* UNKNOWN = "unknown";
 } // namespace loss
 
@@ -112,6 +113,13 @@ public:
 
   void approximate(const char* loss) {
     losses_.try_emplace({call_, loss}, Occurrences{0, left_at_}).first->second.count++;
+  }
+
+  // The replayer would abort where the program went on, as after a truncated message.
+  void note_failure() {
+    approximate(loss::FAILED);
+    if (trace.lines() == marked_lines_)
+      pause();
   }
 
   // Only a rank that came this far has a summary.
