@@ -65,12 +65,12 @@ def cost(folder: Path) -> None:
             "smpirun with our recorder": f"{ours} {rest}",
         }
         show(compare(_afresh(simulations), folder))
-    command = f"case --simgrid 3.32 -- smpirun --cfg=host/model:default {rest}"
-    whole = {
-        "record --recorder simgrid": f"smpi-repro record --recorder simgrid {command}",
-        "record": f"smpi-repro record {command}",
-    }
-    show(compare(_afresh(whole), folder))
+        command = f"case --simgrid 3.32 -- smpirun --cfg=host/model:default {rest}"
+        whole = {
+            "record --recorder simgrid": f"smpi-repro record --recorder simgrid {command}",
+            "record": f"smpi-repro record {command}",
+        }
+        show(compare(_afresh(whole), folder))
 
 
 def _afresh(commands: dict[str, str]) -> dict[str, list[str]]:
@@ -89,32 +89,31 @@ def _with_our_recorder(build: Build, folder: Path) -> str:
 
 
 def fidelity(folder: Path) -> None:
+    """Rows for docs/recording.md."""
     source = os.getenv("SMPI_REPRO_EXAMPLES")
     if not source:
         print("set SMPI_REPRO_EXAMPLES to examples/smpi in SimGrid 4.1's source", file=sys.stderr)
         return
-    for build, (name, (files, arguments)) in product(
-        map(find_build, ("3.32", "4.1")), REAL_PROGRAMS.items()
-    ):
+    builds = [find_build("3.32"), find_build("4.1")]
+    for (name, (files, arguments)), build in product(REAL_PROGRAMS.items(), builds):
         program = folder / f"{name}-{build.name}"
         compiler = [build.tool("smpicc"), "-O2", "-w", *files.split(), "-o", program]
         subprocess.run(compiler, cwd=source, check=True)
-        for platform, timed in product(HOSTS, ("no", "yes")):
-            row = _replayed(build, [str(program), *arguments.split()], platform, timed)
-            print(f"| {name} | {build.name} | {platform} | timed: {timed} | {row} |", flush=True)
+        for platform in HOSTS:
+            row = _replayed(build, program, arguments.split(), platform)
+            print(f"| {name} `{arguments}` | {build.name} | {platform} | {row} |", flush=True)
 
 
-def _replayed(build: Build, words: list[str], platform: str, timed: str) -> str:
-    case = Path(f"{words[0]}-{platform}-{timed}")
-    hostfile = case.with_name("hosts")
+def _replayed(build: Build, program: Path, arguments: list[str], platform: str) -> str:
+    case, hostfile = Path(f"{program}-{platform}"), program.with_name("hosts")
     hostfile.write_text(HOSTS[platform].replace(" ", "\n") + "\n", encoding="utf-8")
-    command = ["smpirun", "-hostfile", str(hostfile), f"--cfg=smpi/simulate-computation:{timed}"]
+    command = ["smpirun", "-hostfile", str(hostfile), str(program), *arguments]
     recording = record(
-        case, [*command, *words], build, platform_path=PLATFORMS / f"{platform}.xml", timeout=600
+        case, command, build, platform_path=PLATFORMS / f"{platform}.xml", timeout=600
     )
     measured = recording.fidelity
     if measured is None or measured.replayed is None:
         return f"not replayed: {measured.failure if measured else recording.warnings}"
     times = [rounded(time, "s", digits=7) for time in (measured.online, measured.replayed)]
     verdict = run_case(case, tracer="solver", simgrid=str(build.smpirun)).verdict
-    return " | ".join([*times, f"{measured.gap / measured.online:+.4%}", verdict])
+    return " | ".join([*times, f"{abs(measured.gap) / measured.online:.4%}", f"`{verdict}`"])
