@@ -126,6 +126,12 @@ def test_an_empty_collective_too_many_is_no_error(tmp_path, problems_in):
     assert run_case(make_case(tmp_path, traces), config=UNTRACED).outcome == "completed"
 
 
+def test_a_scatterv_holds_ranks_back_under_any_selector(problems_in):
+    traces = ["recv 1 0 8; scatterv 8 8 8", "scatterv 8 8 8; send 0 0 8"]
+    [problem] = problems_in(traces, manifest='[config]\n"smpi/coll-selector" = "ompi"')
+    assert "rank 1 waits for rank 0 to join a collective" in problem.message
+
+
 def test_the_platforms_own_config_counts(problems_in):
     traces = ["send 1 0 8; recv 1 0 8", "send 0 0 8; recv 0 0 8"]
     assert problems_in(traces) == ()

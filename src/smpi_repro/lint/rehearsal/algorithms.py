@@ -15,10 +15,8 @@ from smpi_repro.mpi.datatypes import BYTE
 # By ranks, the bytes at which `alltoall` changes between its pairwise and its linear algorithm.
 _PAIRWISE_CHANGES = {2: (0, 2, 4, 16, 64, 256, 4096, 32768, 2**20), 4: (2**19, 2**20)}
 _PAIRWISE_REDUCTION_ABOVE = 2**19  # elements
-_WITH_A_TREE_OR_A_STAR = (
-    *("barrier", "bcast", "reduce", "allreduce"),
-    *("gather", "gatherv", "scatter", "scatterv"),
-)
+_WITH_A_TREE_OR_A_STAR = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter")
+_WITH_ONE_ALGORITHM = ("gatherv", "scatterv")  # a star, whatever the options
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Algorithms:
     rules: Rules
 
     def rounds(self, rank: int, name: str, call: Call) -> Iterable[Round]:
-        if self.rules.follows_every_message:
+        if self.rules.follows_every_message or name in _WITH_ONE_ALGORITHM:
             return self._default(rank, name, call)
         if self.rules.default_algorithms and name in _WITH_A_TREE_OR_A_STAR:
             return self._default(rank, name, call)
