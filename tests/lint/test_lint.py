@@ -112,9 +112,12 @@ def test_a_problem_tells_by_its_type_whether_it_deadlocks(tmp_path, simgrid, tra
     assert asdict(problem).keys() == {"file", "line", "message", "severity"}
 
 
-def test_a_missing_init_before_a_message_is_an_error(tmp_path):
-    case = make_case(tmp_path, ["", "recv 0 0 8"], files={"t/0.txt": "0 send 1 0 8\n"})
-    assert "start its trace with `0 init`" in run_case(case).problems[0].message
+@pytest.mark.parametrize("start", ["", "0 send -666 0 8\n0 init\n"])
+def test_a_missing_init_before_a_message_is_an_error(tmp_path, start):
+    case = make_case(tmp_path, ["", "recv 0 0 8"], files={"t/0.txt": f"{start}0 send 1 0 8\n"})
+    result = run_case(case)
+    assert result.verdict == "invalid"
+    assert "start its trace with `0 init`" in result.problems[0].message
 
 
 def test_ranks_must_agree_with_the_traces(tmp_path):

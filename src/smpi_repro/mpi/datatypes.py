@@ -49,11 +49,13 @@ class DefaultDatatypes:
     def __init__(self, traces: Sequence[RankTrace]) -> None:
         self._first_steps = [first_step(rank, trace) for rank, trace in enumerate(traces)]
         self._at_first_step: list[int | None] = []
+        self._first_init: tuple[int, int] | None = None  # its rank and its index
         # Once every rank has started. None if no rank starts with an `init`.
         self.settled: int | None = None
-        for trace, step in zip(traces, self._first_steps, strict=True):
-            for action in trace.actions[:step]:
+        for rank, trace in enumerate(traces):
+            for index, action in enumerate(trace.actions[: self._first_steps[rank]]):
                 if action.name == "init":
+                    self._first_init = self._first_init or (rank, index)
                     self.settled = datatype_set_by(action)
             self._at_first_step.append(self.settled)
         inits = (trace.init for trace in traces if trace.init)
@@ -68,7 +70,12 @@ class DefaultDatatypes:
         return self._set_at_start(rank, index) is not None
 
     def _set_at_start(self, rank: int, index: int) -> int | None:
-        return self._at_first_step[rank] if index <= self._first_steps[rank] else self.settled
+        if index > self._first_steps[rank]:
+            return self.settled
+        # A message to MPI_PROC_NULL is no step, and yet it needs its datatype.
+        if self._first_init and (rank, index) < self._first_init:
+            return None
+        return self._at_first_step[rank]
 
 
 def with_first_steps_apart(traces: Sequence[RankTrace]) -> list[RankTrace]:
