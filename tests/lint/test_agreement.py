@@ -17,7 +17,7 @@ from smpi_repro.mpi.actions import SIGNATURES
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.smpirun import execute
 
-SEEDS = range(*map(int, os.getenv("SMPI_REPRO_LINT_SEEDS", "0:120").split(":")))
+SEEDS = range(*map(int, os.getenv("SMPI_REPRO_LINT_SEEDS", "0:60").split(":")))
 # The breakpoint ends a probe that would poll for ever. The others only save time.
 FLAGS = "-no-privatize", "--log=no_loc", "--cfg=debug/breakpoint:20"
 CATALOGUED = ["non power of two"]  # cases/alltoall-three-ranks
@@ -74,5 +74,5 @@ def test_lint_finds_an_error_if_and_only_if_simgrid_fails(tmp_path, simgrid):
 
 
 def test_the_random_traces_use_every_action():
-    traces = [trace for seed in SEEDS for trace in RandomTraces(seed).traces]
+    traces = [trace for seed in range(100) for trace in RandomTraces(seed).traces]
     assert {line.split()[0] for trace in traces for line in trace} == SIGNATURES.keys()

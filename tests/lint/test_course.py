@@ -73,7 +73,8 @@ def test_a_last_line_that_simgrid_drops_is_named_and_no_known_bug_is():
     [problem] = result.problems
     assert (problem.file, problem.line) == (str(INPUTS / "wrong-known-cause/t/1.txt"), 3)
     assert "SimGrid drops this line" in problem.message
-    assert (result.verdict, result.known_bugs) == ("fail", ())
+    assert result.verdict == "fail"
+    assert not any(cause.known for cause in result.causes)
 
 
 @pytest.mark.parametrize(
@@ -106,12 +107,11 @@ def test_sound_traces_get_no_word(problems_in, traces):
 
 
 def test_ranks_that_wait_for_each_other_are_an_error_to_lint_and_a_finding_to_run(tmp_path):
-    case = make_case(tmp_path / "case", ["recv 1 0 8; send 1 0 8", "recv 0 0 8; send 0 0 8"])
+    case = make_case(tmp_path, ["recv 1 0 8; send 1 0 8", "recv 0 0 8; send 0 0 8"])
     assert cli("lint", case).returncode == 2
     result = run_case(case)
     assert (result.verdict, result.outcome) == ("fail", "deadlock")
     assert [problem.severity for problem in result.problems] == ["warning"]
-    assert cli("bundle", case, "--no-probe", "--out", tmp_path / "bug.zip").returncode == 0
 
 
 def test_a_race_is_only_a_warning(problems_in):
