@@ -64,6 +64,8 @@ def test_a_load_on_no_capacity_has_no_ratio():
 )
 def test_a_crash_is_the_tracers_if_it_goes_with_tracing(traced, untraced, pieces, is_the_tracers):
     evidence = Written(execution=traced, workspace=SimpleNamespace(untraced=untraced), **pieces)
+    if not evidence.is_from_solver:
+        evidence.from_solver().execution = untraced
     assert tracer_crashed(evidence) is is_the_tracers
 
 

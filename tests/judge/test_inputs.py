@@ -63,10 +63,11 @@ def test_waitall_leaves_two_starts_and_two_ends():
     assert run_case(INPUTS / "waitall-tags").invariants["messages-paired"].count == 4
 
 
-def test_nothing_holds_after_a_crash():
+def test_nothing_that_needs_simgrids_trace_holds_after_a_crash():
     result = run_case(INPUTS / "default-cluster")
     assert (result.verdict, result.outcome) == ("fail", "crash")
-    assert set(statuses(result).values()) == {"violated", "unchecked"}
+    holding = [name for name, status in statuses(result).items() if status == "holds"]
+    assert holding == ["time-possible"]  # by our own trace
 
 
 def test_link_capacity_never_holds_on_an_untraced_link(bare):

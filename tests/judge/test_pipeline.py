@@ -22,7 +22,9 @@ TOO_FAST = STATED_HOST + booked("a", (0, 3, 150))
 
 
 def paje(folder, events, header=BY_SIMGRID):
-    path = write_paje(folder, events)
+    """A whole trace: it ends its containers, at 3 s."""
+    ends = "destroy 3 R r0; destroy 3 R r1; destroy 3 L l; destroy 3 H a"
+    path = write_paje(folder, f"{events};{ends}")
     path.write_bytes(header + path.read_bytes())
     return path
 
@@ -162,9 +164,9 @@ def test_only_a_crash_that_would_pass_by_allowance_is_looked_behind(
 
 def test_an_ending_tells_how_far_a_replay_got_only_if_it_did_not_complete():
     details = {"signal": "SIGABRT", "reached": 2, "waiting": ("rank 0",), "backtrace": "#0"}
-    ending = Ending.of(execution("crash", **details))
+    ending = Ending.of(execution("crash", **details), ())
     assert ending == Ending(command="smpirun", outcome="crash", **details)
-    completed = Ending.of(replace(execution(reached=2), workarounds=("drop-network-model",)))
+    completed = Ending.of(replace(execution(reached=2), workarounds=("drop-network-model",)), ())
     assert (completed.reached, completed.workarounds) == (None, ("drop-network-model",))
 
 

@@ -27,6 +27,8 @@ public:
         declare(host);
       if (is_usable && hosts_have_a_load)
         hosts_.push_back({host, aliases_[host]});
+      else if (is_usable || whole_platform)
+        unwatched_.push_back({paje::HOST, aliases_[host]});
     }
     std::vector<s4u::Link*> all_links = engine->get_all_links();
     routes::Links usable = routes::usable_by({with_ranks.begin(), with_ranks.end()}, all_links);
@@ -36,6 +38,8 @@ public:
         declare(link);
       if (is_usable)
         links_.push_back({link, aliases_[link], load_unit(link)});
+      else if (whole_platform)
+        unwatched_.push_back({paje::LINK, aliases_[link]});
     }
   }
 
@@ -62,6 +66,9 @@ public:
       end(host, paje::HOST, paje::SPEED_USED);
     for (auto& link : links_)
       end(link, paje::LINK, paje::BANDWIDTH_USED);
+    // A container that never ends is how a reader tells that a trace is cut off.
+    for (const auto& [type, alias] : unwatched_)
+      out_.write(paje::Event::DestroyContainer, stretch_start_, type, alias);
   }
 
 private:
@@ -71,6 +78,11 @@ private:
     std::string alias;
     double unit = 1;  // of the solver's load
     double load = -1; // none is written yet
+  };
+
+  struct Unwatched {
+    std::string_view type;
+    std::string alias;
   };
 
   struct CapacityChange {
@@ -166,6 +178,7 @@ private:
   std::unordered_map<const void*, std::string> aliases_;
   std::vector<Watched<s4u::Host>> hosts_;
   std::vector<Watched<s4u::Link>> links_;
+  std::vector<Unwatched> unwatched_;
   std::vector<CapacityChange> changes_;
   double stretch_start_ = 0;
   bool loads_are_written_ = false;
