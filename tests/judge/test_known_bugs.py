@@ -1,5 +1,6 @@
 """A known bug is named where it is confirmed, and nowhere else."""
 
+import shutil
 import tomllib
 
 import pytest
@@ -29,8 +30,10 @@ AT_FAULT = {
     "alltoallv-three-ranks": [{"alltoallv__ompi"}],
     "any-source": [{MESSAGES}],
     "any-tag": [{MESSAGES}],
+    "arrival-order": [{"bcast__arrival_pattern_aware"}],
     "arrival-patterns": [{"CpuL07::execution_start"}],
     "automatic-barrier": [{"barrier__ompi_two_procs"}],
+    "automatic-reduce-scatter": [{"reduce_scatter__mpich_noncomm"}],
     "bandwidth-doubles": [{"NetworkCm02Model::comm_action_set_bounds"}],
     "bandwidth-profile": [{CAPACITY}],
     "bandwidth-triples": [{"NetworkCm02Link::set_bandwidth"}],
@@ -44,16 +47,23 @@ AT_FAULT = {
     "dijkstra-topology": [{"on_simulation_start"}],
     "display-sizes": [{"LinkEvent::print"}],
     "eager-overtakes": [{"Request::start"}],
+    "empty-allreduce": [{"allreduce__ompi_ring_segmented"}],
+    "empty-gather": [{"gather__ompi_binomial"}],
+    "empty-reduce": [{"smpi_coll_tuned_ompi_reduce_generic"}],
     "fatpipe-too-fast": [{"FairBottleneck::do_solve"}],
     "full-optim": [{BOOKING}],
     "full-optim-deadlock": [{"NetworkCm02Link::set_bandwidth"}],
     "grouped-ranks": [{"on_netzone_creation"}],
     "host-and-link-namesakes": [{"Container::Container"}],
+    "late-layout": [{"Comm::init_smp"}],
     "late-set-zero": [{BOOKING}],
     "latency-cut-short": [{"NetworkCm02Link::set_bandwidth"}],
+    "linear-bcast": [{"bcast__SMP_linear"}],
     "link-capacities-missing": [{"smpi_main"}],
     "link-trace": [{"sg_platf_new_link"}],
+    "null-operation": [{"allreduce__mpich"}],
     "proc-null": [{MESSAGES}],
+    "rab-recursion": [{"MPI_I_anyReduce"}],
     "recv-unknown-size": [{"CpuL07::execution_start"}, {"SendRecvParser::parse"}],
     "replay-buffers": [{"smpi_get_tmp_sendbuffer"}],
     "router": [{ROUTER}],
@@ -74,6 +84,7 @@ AT_FAULT = {
     "trace-never-flushed": [{"dump_buffer"}],
     "trace-two-hosts": [{"sg_platf_trace_connect"}],
     "traced-internals": [{MESSAGES}, {"WaitAction::kernel"}],
+    "two-level-gather": [{"gather__mvapich2_two_level"}],
     "two-ranks": [{BOOKING}],
     "unequal-shares": [{"FairBottleneck::do_solve"}],
     "usage-exceeds-capacity": [{BOOKING}],
@@ -216,3 +227,12 @@ def test_an_allowed_crash_hides_nothing(tmp_path, traces, manifest, verdict):
     )
     result = run_case(make_case(tmp_path, traces, "n0 n1", cluster, manifest), allow_known=True)
     assert result.verdict == verdict
+
+
+def test_the_selective_update_is_named_where_it_overloads_a_link(tmp_path):
+    # The flow that is left out takes all of its link, and its cross-traffic 5% more.
+    case = shutil.copytree(CASES / "selective-update", tmp_path / "case")
+    (case / "case.toml").write_text('[config]\n"host/model" = "default"\n', encoding="utf-8")
+    result = run_case(case, config={"network/model": "CM02"}, tracer="solver", probe=True)
+    assert [cause.id for cause in result.causes] == ["selective-update"]
+    assert result.invariants["solver-capacity"].violations[0].ratio == pytest.approx(1.05)

@@ -15,7 +15,7 @@ from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.invariants.registry import Need, named
 from smpi_repro.invariants.timing import simulated_time
-from smpi_repro.judge.crashes import damages_memory
+from smpi_repro.judge.crashes import damages_memory, gets_past_loading
 from smpi_repro.judge.known_bugs import KNOWN_BUGS, KnownBug, RootCause
 from smpi_repro.judge.predictions import Symptom
 
@@ -50,7 +50,7 @@ def find_causes(
     findings: Mapping[str, Finding], evidence: Evidence, pool: Executor | None = None
 ) -> tuple[Cause, ...]:
     """A kind of violation has two causes if a known bug explains it on some resources only."""
-    confirmation = _Confirmation(evidence)
+    confirmation = _Confirmation(evidence, KNOWN_BUGS)
 
     def bugs_behind(symptom: Symptom) -> list[KnownBug]:
         is_certain = findings[symptom.invariant.id].status == "violated"
@@ -104,13 +104,13 @@ def _symptoms(name: str, finding: Finding, evidence: Evidence) -> Iterator[Sympt
 class _Confirmation:
     """Each cured case is replayed once, however many symptoms it is asked about."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence = evidence
+    def __init__(self, evidence: Evidence, suspects: Sequence[KnownBug]) -> None:
+        self._evidence, self._suspects = evidence, suspects
         self._variants: dict[tuple[str, ...], Evidence | None] = {}
 
     def bugs_behind(self, symptom: Symptom) -> list[KnownBug]:
         uncured = []
-        for bug in KNOWN_BUGS:
+        for bug in self._suspects:
             if not (bug.could_cause(symptom) and _is_predicted(bug, symptom)):
                 continue
             if bug.cure is None or self._vanishes(symptom, [bug]):
@@ -130,6 +130,8 @@ class _Confirmation:
         variant = self._cured(bugs)
         if variant is None:
             return False
+        if symptom.invariant is completes and gets_past_loading(self._evidence, variant):
+            return True  # whatever stops it now is another bug, though it may look the same
         finding = evaluate(symptom.invariant, variant)
         if any(map(symptom.covers, finding.violations_on(symptom.resource))):
             return False
@@ -138,13 +140,19 @@ class _Confirmation:
             return False  # with the cure, it no longer applies or fails in another way
         if symptom.invariant is completes:
             # The replay may go on to another bug. But damaged memory shows in many ways.
-            return not (damages_memory(self._evidence) and damages_memory(variant))
+            may_be_the_same = damages_memory(self._evidence) and damages_memory(variant)
+            return not may_be_the_same or self._is_stopped_by_another(variant, bugs)
         if symptom.invariant is simulated_time:
             return finding.status == "holds"  # and is not merely wrong in the other direction
         # With no trace, or a broken one, the violation is only out of sight.
         if Need.SOLVER in symptom.invariant.needs:
             variant = variant.from_solver()
         return not isinstance(variant.paje, Missing)
+
+    def _is_stopped_by_another(self, variant: Evidence, cured: Sequence[KnownBug]) -> bool:
+        others = _Confirmation(variant, [bug for bug in self._suspects if bug not in cured])
+        symptoms = _symptoms(completes.id, evaluate(completes, variant), variant)
+        return any(map(others.bugs_behind, symptoms))
 
     def _cured(self, bugs: Sequence[KnownBug]) -> Evidence | None:
         """None if the cures change nothing, or if we could not read all of the case."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from smpi_repro.case import editing
 from smpi_repro.case.options import is_on
 from smpi_repro.case.platform_tree import PlatformTree
+from smpi_repro.mpi.actions import Action
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
@@ -39,6 +40,12 @@ def setting(name: str, value: str) -> Cure:
     return Cure(f"`{name}:{value}`", lambda case: case.with_options({name: value}))
 
 
+def algorithms(**by_collective: str) -> Cure:
+    options = {f"smpi/{collective}": name for collective, name in by_collective.items()}
+    change = " and ".join(f"`{option}:{name}`" for option, name in options.items())
+    return Cure(change, lambda case: case.with_options(options))
+
+
 def _replacing(name: str, old: str, new: str) -> Cure:
     """An empty `old` stands for an option that is not set."""
 
@@ -63,9 +70,17 @@ def _without_eager_sends(case: Case) -> Case | None:
     return None if _option(case, name, "0") == "0" else case.with_options({name: "0"})
 
 
-def _without_detached_sends(case: Case) -> Case:
+def without_detached_sends(case: Case) -> Case:
     names = ("smpi/send-is-detached-thresh", "smpi/async-small-thresh")
     return case.with_options(dict.fromkeys(names, "0"))
+
+
+def _with_hosts_grouped_first(case: Case) -> Case | None:
+    """That barrier calls Comm::init_smp, and lets no rank go until all have left it."""
+    case = without_detached_sends(case).with_options({"smpi/barrier": "mpich_smp"})
+    return editing.with_actions(
+        case, lambda action: [action, Action("barrier")] if action.name == "init" else None
+    )
 
 
 def _with_workarounds(case: Case) -> Case | None:
@@ -103,7 +118,10 @@ NO_CROSS_TRAFFIC = turning_off("network/crosstraffic", default="yes")
 NO_WEIGHT_S = setting("network/weight-S", "0")
 SOME_LATENCY = Cure("a latency of 1 ns in place of none", _with_some_latency)
 NO_EAGER_SENDS = Cure("`smpi/async-small-thresh:0`", _without_eager_sends)
-NO_DETACHED_SENDS = Cure("`smpi/send-is-detached-thresh:0`", _without_detached_sends)
+NO_DETACHED_SENDS = Cure("`smpi/send-is-detached-thresh:0`", without_detached_sends)
+HOSTS_GROUPED_FIRST = Cure(
+    "a first barrier by `mpich_smp`, and no detached sends", _with_hosts_grouped_first
+)
 WORKAROUNDS = Cure("the `drop-network-model` workaround", _with_workarounds)
 SHARED_LINKS = Cure("SHARED in place of FATPIPE", _with_shared_links)
 EXPLICIT_WAITS = Cure(

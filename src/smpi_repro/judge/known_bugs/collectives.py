@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from smpi_repro.invariants.completion import completes
-from smpi_repro.judge import crashes, cures
+from smpi_repro.judge import collective_faults as faults
+from smpi_repro.judge import cures
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.judge.known_bugs.models import BOUNDED_EXECUTION
 from smpi_repro.judge.predictions import complains_of
@@ -40,6 +41,57 @@ BARRIER_FOR_TWO = RootCause(
     "src/smpi/colls/barrier/barrier-ompi.cpp",
     "It does not refuse more than two ranks.",
 )
+LATE_LAYOUT = replace(
+    REAL_COPIES,
+    fault="Rank 0 alone stores whether hosts are filled in blocks, and others may read that first.",
+)
+NULL_OPERATION = RootCause(
+    "allreduce__mpich",
+    "src/smpi/colls/smpi_mpich_selector.cpp",
+    "Like reduce__mpich and allreduce__mvapich2, it follows the null operation of a replay.",
+)
+SIZE_FOR_RANK = RootCause(
+    "gather__mvapich2_two_level",
+    "src/smpi/colls/gather/gather-mvapich.cpp",
+    "It takes the number of leaders for its rank among them, so no leader sets up the counts.",
+)
+EMPTY_SEGMENT = RootCause(
+    "allreduce__ompi_ring_segmented",
+    "src/smpi/colls/allreduce/allreduce-ompi-ring-segmented.cpp",
+    "Like allreduce__smp_binomial_pipeline, it divides by a segment's size, which may be 0.",
+)
+EMPTY_REDUCE_SEGMENT = RootCause(
+    "smpi_coll_tuned_ompi_reduce_generic",
+    "src/smpi/colls/reduce/reduce-ompi.cpp",
+    "It divides by a segment's size, which may be 0.",
+)
+NULL_BUFFER = RootCause(
+    "gather__ompi_binomial",
+    "src/smpi/colls/gather/gather-ompi.cpp",
+    "It takes the null that a replay gives for a buffer of 0 bytes for a lack of memory.",
+)
+NO_NEIGHBOUR = RootCause(
+    "bcast__SMP_linear",
+    "src/smpi/colls/bcast/bcast-SMP-linear.cpp",
+    "Each host's first rank sends to the next rank on that host, even where there is none.",
+)
+OWN_FALLBACK = RootCause(
+    "MPI_I_anyReduce",
+    "src/smpi/colls/reduce/reduce-rab.cpp",
+    "It leaves what it cannot do to the chosen algorithm, which is itself.",
+)
+REFUSAL_BY_ASSERTION = RootCause(
+    "reduce_scatter__mpich_noncomm",
+    "src/smpi/colls/reduce_scatter/reduce_scatter-mpich.cpp",
+    "It refuses with an assertion, and `automatic` skips only those that throw.",
+)
+ORDER_AS_DATA = RootCause(
+    "bcast__arrival_pattern_aware",
+    "src/smpi/colls/bcast/bcast-arrival-pattern-aware.cpp",
+    "Like three others, it sends the ranks' order as data, which a replay does not copy.",
+)
+
+_SIMPLE_REDUCTIONS = cures.algorithms(allreduce="rdb", reduce="binomial")
 
 BUGS = (
     KnownBug(
@@ -56,8 +108,8 @@ BUGS = (
         root=ALLTOALLV_SELECTOR,
         explanation="Open MPI's alltoallv picks an algorithm that needs a power of two of ranks.",
         violates={completes: ANY_KIND},
-        predicts=crashes.selects_pairs_for_an_alltoallv,
-        cure=cures.setting("smpi/alltoallv", "ompi_basic_linear"),
+        predicts=faults.selects_pairs_for_an_alltoallv,
+        cure=cures.algorithms(alltoallv="ompi_basic_linear"),
     ),
     KnownBug(
         cases=("smp-collectives",),
@@ -65,7 +117,7 @@ BUGS = (
         explanation="In a replay, a collective that groups its ranks by host "
         "frees memory that it never allocated.",
         violates={completes: ANY_KIND},
-        predicts=crashes.damages_memory_while_grouping_by_host,
+        predicts=faults.damages_memory_while_grouping_by_host,
         cure=cures.NO_DETACHED_SENDS,
     ),
     KnownBug(
@@ -73,32 +125,32 @@ BUGS = (
         root=WINDOW_ADDRESSES,
         explanation="In a replay, the one-sided alltoall follows a null pointer.",
         violates={completes: ANY_KIND},
-        predicts=crashes.puts_through_a_null_window,
-        cure=cures.setting("smpi/alltoall", "basic_linear"),
+        predicts=faults.puts_through_a_null_window,
+        cure=cures.algorithms(alltoall="basic_linear"),
     ),
     KnownBug(
         cases=("replay-buffers",),
         root=MOVING_BUFFER,
         explanation="In a replay, Bruck's alltoall uses a buffer that a later collective frees.",
         violates={completes: ANY_KIND},
-        predicts=crashes.damages_memory_after_bruck,
-        cure=cures.setting("smpi/alltoall", "basic_linear"),
+        predicts=faults.damages_memory_after_bruck,
+        cure=cures.algorithms(alltoall="basic_linear"),
     ),
     KnownBug(
         cases=("scatter-root",),
         root=ERROR_FROM_THE_START,
         explanation="Open MPI's non-blocking linear scatter gives up unless its root is rank 0.",
         violates={completes: ["deadlock"]},
-        predicts=crashes.scatters_from_a_later_rank,
-        cure=cures.setting("smpi/scatter", "ompi_basic_linear"),
+        predicts=faults.scatters_from_a_later_rank,
+        cure=cures.algorithms(scatter="ompi_basic_linear"),
     ),
     KnownBug(
         cases=("automatic-barrier",),
         root=BARRIER_FOR_TWO,
         explanation="The barrier for two ranks, which `automatic` tries too, deadlocks on more.",
         violates={completes: ["deadlock"]},
-        predicts=crashes.runs_the_barrier_for_two_on_more,
-        cure=cures.setting("smpi/barrier", "ompi_basic_linear"),
+        predicts=faults.runs_the_barrier_for_two_on_more,
+        cure=cures.algorithms(barrier="ompi_basic_linear"),
     ),
     KnownBug(
         cases=("arrival-patterns",),
@@ -106,6 +158,103 @@ BUGS = (
         explanation="The algorithms that serve ranks as they arrive poll with a bounded "
         "computation, which ptask_L07 does not support.",
         violates={completes: ANY_KIND},
-        predicts=crashes.probes_for_the_first_to_arrive,
+        predicts=faults.probes_for_the_first_to_arrive,
+    ),
+    KnownBug(
+        cases=("arrival-order",),
+        root=ORDER_AS_DATA,
+        explanation="In a replay, the algorithms that serve ranks as they arrive "
+        "take their peers from memory that nothing wrote.",
+        violates={completes: ANY_KIND},
+        predicts=faults.reads_an_order_that_was_never_copied,
+        cure=cures.algorithms(bcast="binomial_tree", reduce="binomial"),
+    ),
+    KnownBug(
+        cases=("null-operation",),
+        root=NULL_OPERATION,
+        explanation="In a replay, MPICH's reduce and allreduce, and MVAPICH2's allreduce, "
+        "follow a null pointer.",
+        violates={completes: ANY_KIND},
+        predicts=faults.follows_the_null_operation,
+        cure=_SIMPLE_REDUCTIONS,
+    ),
+    KnownBug(
+        cases=("rab-recursion",),
+        root=OWN_FALLBACK,
+        explanation="On bytes, or a count of 0, the reduction `rab` calls itself "
+        "until the stack is full.",
+        violates={completes: ANY_KIND},
+        predicts=faults.falls_back_on_itself,
+        cure=_SIMPLE_REDUCTIONS,
+    ),
+    KnownBug(
+        cases=("replay-buffers",),
+        root=MOVING_BUFFER,
+        explanation="In a replay, the allreduces `rab1` and `rab2` ask for a larger buffer, "
+        "and go on to read the one that this frees.",
+        violates={completes: ANY_KIND},
+        predicts=faults.damages_memory_while_padding,
+        cure=cures.algorithms(allreduce="rdb"),
+    ),
+    KnownBug(
+        cases=("empty-allreduce",),
+        root=EMPTY_SEGMENT,
+        explanation="An allreduce of nothing divides by zero, in two algorithms.",
+        violates={completes: ANY_KIND},
+        predicts=faults.divides_an_empty_allreduce,
+        cure=cures.algorithms(allreduce="rdb"),
+    ),
+    KnownBug(
+        cases=("empty-reduce",),
+        root=EMPTY_REDUCE_SEGMENT,
+        explanation="A reduce of nothing divides by zero, in Open MPI's trees.",
+        violates={completes: ANY_KIND},
+        predicts=faults.divides_an_empty_reduce,
+        cure=cures.algorithms(reduce="binomial"),
+    ),
+    KnownBug(
+        cases=("empty-gather",),
+        root=NULL_BUFFER,
+        explanation="In a replay, some ranks give up a binomial gather of nothing, "
+        "and the others wait for them.",
+        violates={completes: ["deadlock"]},
+        predicts=faults.gathers_nothing_through_a_tree,
+        cure=cures.algorithms(gather="ompi_basic_linear"),
+    ),
+    KnownBug(
+        cases=("two-level-gather",),
+        root=SIZE_FOR_RANK,
+        explanation="MVAPICH2's two-level gather crashes where hosts have unequal numbers "
+        "of ranks.",
+        violates={completes: ANY_KIND},
+        predicts=faults.gathers_from_unequal_hosts,
+        cure=cures.algorithms(gather="ompi_basic_linear"),
+    ),
+    KnownBug(
+        cases=("linear-bcast",),
+        root=NO_NEIGHBOUR,
+        explanation="With one rank a host, the bcast `SMP_linear` sends messages "
+        "that no rank receives.",
+        violates={completes: ["deadlock"]},
+        predicts=faults.broadcasts_to_a_neighbour_that_is_not_there,
+        cure=cures.algorithms(bcast="binomial_tree"),
+    ),
+    KnownBug(
+        cases=("late-layout",),
+        root=LATE_LAYOUT,
+        explanation="In the first collective that groups its ranks by host, "
+        "the ranks disagree on whether the hosts are filled in blocks.",
+        violates={completes: ANY_KIND},
+        predicts=faults.acts_on_a_layout_not_yet_stored,
+        cure=cures.HOSTS_GROUPED_FIRST,
+    ),
+    KnownBug(
+        cases=("automatic-reduce-scatter",),
+        root=REFUSAL_BY_ASSERTION,
+        explanation="The automatic reduce_scatter aborts, unless a power of two of ranks "
+        "have equal counts.",
+        violates={completes: ANY_KIND},
+        predicts=faults.tries_an_algorithm_that_asserts,
+        cure=cures.algorithms(reduce_scatter="default"),
     ),
 )

@@ -1,15 +1,20 @@
 """Bugs in how SMPI's usual network model gives each message its rate."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import LINK, variables
 from smpi_repro.evidence.ends import action_ends
+from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
+from smpi_repro.invariants.capacity import link_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.invariants.relations.table import RELATIONS
+from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.judge import cures
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.judge.known_bugs.models import CROSS_TRAFFIC
@@ -45,11 +50,29 @@ def _selective_update_changes_the_times(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     if is_l07(evidence.options):
         return False
-    cases = [cures.with_full_updates(need(evidence.case), choice) for choice in ("yes", "no")]
     selective, whole = (
-        np.concatenate(action_ends(evidence.of_case(case, "solver"))) for case in cases
+        np.concatenate(action_ends(replay)) for replay in _with_and_without_selection(evidence)
     )
-    return not np.allclose(selective, whole, rtol=cases[0].manifest.tolerance)
+    return not np.allclose(selective, whole, rtol=need(evidence.case).manifest.tolerance)
+
+
+def _selective_update_overloads_the_link(symptom: Symptom) -> bool:
+    """The solver has the excess too, and that option alone brings it about."""
+    evidence = symptom.evidence
+
+    def is_overloaded(replay: Evidence) -> bool:
+        return bool(evaluate(solver_capacity, replay).violations_on(symptom.resource))
+
+    if is_l07(evidence.options) or not is_overloaded(evidence):
+        return False
+    selective, whole = _with_and_without_selection(evidence)
+    need(whole.paje)
+    return is_overloaded(selective) and not is_overloaded(whole)
+
+
+def _with_and_without_selection(evidence: Evidence) -> list[Evidence]:
+    cases = [cures.with_full_updates(need(evidence.case), choice) for choice in ("yes", "no")]
+    return [evidence.of_case(case, "solver") for case in cases]
 
 
 def _stays_at_the_old_bandwidth(symptom: Symptom) -> bool:
@@ -82,6 +105,16 @@ def _some_route_has_latency(symptom: Symptom) -> bool:
     return _weighs_flows(symptom) and any(need(symptom.evidence.inventory).latencies.values())
 
 
+_SELECTIVE_UPDATE = KnownBug(
+    cases=("selective-update",),
+    root=SKIPPED_CONSTRAINTS,
+    explanation="Of messages that start to flow together and share their first link, "
+    "some go at a rate that ignores their other links.",
+    violates={relations_hold: [relation.name for relation in RELATIONS]},
+    predicts=_selective_update_changes_the_times,
+    cure=cures.FULL_UPDATES,
+)
+
 # The last one's cure would also cure those of the penalty before it.
 BUGS = (
     KnownBug(
@@ -110,14 +143,12 @@ BUGS = (
         predicts=complains_of(Complaint.NEGATIVE_PENALTY),
         cure=cures.NO_CROSS_TRAFFIC,
     ),
-    KnownBug(
-        cases=("selective-update",),
-        root=SKIPPED_CONSTRAINTS,
-        explanation="Of messages that start to flow together and share their first link, "
-        "some go at a rate that ignores their other links.",
-        violates={relations_hold: [relation.name for relation in RELATIONS]},
-        predicts=_selective_update_changes_the_times,
-        cure=cures.FULL_UPDATES,
+    _SELECTIVE_UPDATE,
+    replace(
+        _SELECTIVE_UPDATE,
+        violates={solver_capacity: ANY_KIND, link_capacity: ANY_KIND},
+        predicts=_selective_update_overloads_the_link,
+        cure=None,
     ),
     KnownBug(
         cases=("weight-without-latency",),
@@ -135,7 +166,8 @@ BUGS = (
         "the message leaves too early, or never arrives.",
         violates={
             relations_hold: [
-                *("steady-profiles", "steady-profiles: deadlock", "brief-peak: deadlock"),
+                *("steady-profiles", "steady-profiles: deadlock"),
+                *("brief-peak", "brief-peak: deadlock"),
                 *("lazy-or-full", "lazy-or-full: deadlock"),
             ]
         },

@@ -1,0 +1,214 @@
+"""What the known bugs of collectives predict. Each function tells whether the case fits."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from smpi_repro.case.options import is_l07
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import need
+from smpi_repro.judge.crashes import complains, damages_memory, is_segfault
+from smpi_repro.judge.cures import without_detached_sends
+from smpi_repro.judge.predictions import Symptom
+from smpi_repro.mpi.actions import COLLECTIVES, integer
+from smpi_repro.simgrid import log
+from smpi_repro.simgrid.log import Complaint
+
+# The selectors and algorithms that call Comm::init_smp. `automatic` tries every algorithm.
+_KNOWS_ABOUT_HOSTS = re.compile(
+    r"mpich|impi|automatic|mvapich2.*|.*smp.*|loosely_lr|ompi_split_bintree", re.IGNORECASE
+)
+# These hand over to other algorithms.
+_CHOOSERS = ("ompi", "mpich", "mvapich2", "impi", "automatic", "ompi_split_bintree")
+_SEGMENTED_ALLREDUCES = ("ompi_ring_segmented", "smp_binomial_pipeline")
+_SEGMENTED_REDUCES = (
+    "ompi_binary",
+    "ompi_binomial",
+    "ompi_chain",
+    "ompi_in_order_binary",
+    "ompi_pipeline",
+)
+
+
+def damages_memory_while_grouping_by_host(symptom: Symptom) -> bool:
+    return damages_memory(symptom.evidence) and _groups_by_host(symptom.evidence)
+
+
+def acts_on_a_layout_not_yet_stored(symptom: Symptom) -> bool:
+    """A rank refuses hosts that are filled in blocks, or ranks part into two algorithms."""
+    evidence = symptom.evidence
+    ranks_part = symptom.kind == "deadlock" or complains(evidence, Complaint.TRUNCATED)
+    if not (ranks_part or complains(evidence, Complaint.IRREGULAR_DEPLOYMENT)):
+        return False
+    if not (_groups_by_host(evidence) and _fills_hosts_in_blocks(evidence)):
+        return False
+    # The cure has to do without detached sends, so that alone must change nothing.
+    return _fails_alike(evidence, evidence.of_case(without_detached_sends(need(evidence.case))))
+
+
+def damages_memory_after_bruck(symptom: Symptom) -> bool:
+    """Any selector may pick that algorithm. Only a later collective can move its buffers."""
+    evidence = symptom.evidence
+    called = [action.name for action in need(evidence.case).traces[0].actions]
+    collectives = [name for name in called if name in COLLECTIVES]
+    may_be_bruck = evidence.options.get("smpi/alltoall", "bruck") == "bruck"
+    return may_be_bruck and "alltoall" in collectives[:-1] and damages_memory(evidence)
+
+
+def damages_memory_while_padding(symptom: Symptom) -> bool:
+    """They ask for a larger buffer where the ranks do not divide the count."""
+    evidence = symptom.evidence
+    ranks = need(evidence.case).ranks
+    is_padded = any(count % ranks for count in _values(evidence, "allreduce", "count"))
+    is_chosen = _algorithm(evidence, "allreduce") in ("rab1", "rab2", "automatic")
+    return is_padded and is_chosen and damages_memory(evidence)
+
+
+def selects_pairs_for_an_alltoallv(symptom: Symptom) -> bool:
+    """Asked for by name, that algorithm is right to refuse."""
+    evidence = symptom.evidence
+    is_selected = _algorithm(evidence, "alltoallv") == "ompi"
+    return is_selected and complains(evidence, Complaint.ALLTOALLV_NOT_A_POWER_OF_TWO)
+
+
+def puts_through_a_null_window(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    is_one_sided = _algorithm(evidence, "alltoall") in ("pair_rma", "automatic")
+    return is_one_sided and _a_rank_segfaults(evidence)
+
+
+def follows_the_null_operation(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    return _a_rank_segfaults(evidence) and (
+        _fails_in(evidence, "allreduce", "mpich", "mvapich2")
+        or _fails_in(evidence, "reduce", "mpich")
+    )
+
+
+def gathers_from_unequal_hosts(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    is_unequal = len(set(Counter(evidence.hosts).values())) > 1
+    if not (is_unequal and _a_rank_segfaults(evidence)):
+        return False
+    return _fails_in(evidence, "gather", "mvapich2_two_level")
+
+
+def divides_an_empty_allreduce(symptom: Symptom) -> bool:
+    return _divides_by_no_elements(symptom.evidence, "allreduce", *_SEGMENTED_ALLREDUCES)
+
+
+def divides_an_empty_reduce(symptom: Symptom) -> bool:
+    return _divides_by_no_elements(symptom.evidence, "reduce", *_SEGMENTED_REDUCES)
+
+
+def gathers_nothing_through_a_tree(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    is_empty = 0 in _values(evidence, "gather", "count")
+    return is_empty and _fails_in(evidence, "gather", "ompi_binomial")
+
+
+def broadcasts_to_a_neighbour_that_is_not_there(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    has_a_host_each = len(set(evidence.hosts)) == len(evidence.hosts)
+    return has_a_host_each and _fails_in(evidence, "bcast", "SMP_linear")
+
+
+def falls_back_on_itself(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    overflows = complains(evidence, Complaint.STACK_OVERFLOW)
+    return overflows and any(_fails_in(evidence, name, "rab") for name in ("allreduce", "reduce"))
+
+
+def tries_an_algorithm_that_asserts(symptom: Symptom) -> bool:
+    """Asked for by name, that algorithm is right to refuse."""
+    evidence = symptom.evidence
+    is_tried = _algorithm(evidence, "reduce_scatter") == "automatic"
+    return is_tried and complains(evidence, Complaint.IRREGULAR_REDUCE_SCATTER)
+
+
+def runs_the_barrier_for_two_on_more(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    is_chosen = _algorithm(evidence, "barrier") in ("ompi_two_procs", "automatic")
+    return is_chosen and need(evidence.case).ranks > 2
+
+
+def scatters_from_a_later_rank(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    is_chosen = _algorithm(evidence, "scatter") in ("ompi", "ompi_linear_nb", "automatic")
+    return is_chosen and any(_values(evidence, "scatter", "root"))
+
+
+def probes_for_the_first_to_arrive(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    probes = any(name.startswith(("arrival_", "automatic")) for name in _algorithms(evidence))
+    return probes and complains(evidence, Complaint.BOUND_NOT_SUPPORTED)
+
+
+def reads_an_order_that_was_never_copied(symptom: Symptom) -> bool:
+    """What a rank does with memory that nothing wrote is chance. ptask_L07 aborts before that."""
+    evidence = symptom.evidence
+    if is_l07(evidence.options) or not log.ranks_started(evidence.log):
+        return False
+    # `automatic` tries such an algorithm before any other.
+    chosen = (_algorithm(evidence, name) for name in _called(evidence) & {"bcast", "reduce"})
+    return any(name.startswith(("arrival_", "automatic")) for name in chosen)
+
+
+def _fails_in(evidence: Evidence, collective: str, *algorithms: str) -> bool:
+    """One of them is named. Or the choice is SimGrid's, and naming one fails in the same way."""
+    if collective not in _called(evidence):
+        return False
+    chosen = _algorithm(evidence, collective)
+    if chosen in algorithms:
+        return True
+    named = (evidence.variant(config={f"smpi/{collective}": name}) for name in algorithms)
+    return chosen in _CHOOSERS and any(_fails_alike(evidence, variant) for variant in named)
+
+
+def _fails_alike(evidence: Evidence, variant: Evidence) -> bool:
+    first, second = need(evidence.execution), need(variant.execution)
+    if first.outcome == "deadlock":  # whenever, and of whichever ranks
+        return second.outcome == "deadlock"
+    return first.ends_like(second)
+
+
+def _divides_by_no_elements(evidence: Evidence, collective: str, *algorithms: str) -> bool:
+    is_division = need(evidence.execution).signal == "SIGFPE"
+    is_empty = 0 in _values(evidence, collective, "count")
+    return is_division and is_empty and _fails_in(evidence, collective, *algorithms)
+
+
+def _a_rank_segfaults(evidence: Evidence) -> bool:
+    is_overflow = complains(evidence, Complaint.STACK_OVERFLOW)
+    return is_segfault(evidence) and not is_overflow and log.ranks_started(evidence.log)
+
+
+def _groups_by_host(evidence: Evidence) -> bool:
+    return any(map(_KNOWS_ABOUT_HOSTS.fullmatch, _algorithms(evidence)))
+
+
+def _fills_hosts_in_blocks(evidence: Evidence) -> bool:
+    hosts = list(evidence.hosts)
+    return hosts == sorted(hosts, key=hosts.index)
+
+
+def _values(evidence: Evidence, collective: str, argument: str) -> set[int]:
+    """Those that rank 0 gives it."""
+    actions = need(evidence.case).traces[0].distinct
+    return {integer(action.fields(), argument) for action in actions if action.name == collective}
+
+
+def _called(evidence: Evidence) -> set[str]:
+    """The case's collectives, by the names of their options."""
+    called = {action.name for action in need(evidence.case).traces[0].distinct} & COLLECTIVES
+    return {name.replace("reducescatter", "reduce_scatter") for name in called}
+
+
+def _algorithms(evidence: Evidence) -> list[str]:
+    return [_algorithm(evidence, name) for name in _called(evidence)]
+
+
+def _algorithm(evidence: Evidence, collective: str) -> str:
+    selector = evidence.options.get("smpi/coll-selector", "default")
+    return evidence.options.get(f"smpi/{collective}", selector)
