@@ -51,6 +51,7 @@ SCENARIOS = {
     ),
     "sleeps": (["3 sleep 0.006"], []),
     "probes": (["0 recv 1 0 50000 1"], []),
+    "ordered": ([], [f"MPI_Reduce (4), MPI_Reduce_scatter_block (4): {AS_MESSAGES}"]),
     "truncated": ([], ["sends (1): not recorded", "MPI_Recv (1): not recorded, as they returned"]),
 }
 # Each scenario runs on one machine. SimGrid's own probes need the default model.

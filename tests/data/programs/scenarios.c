@@ -298,6 +298,21 @@ static void collectives(void) {
   collectives_on(WORLD);
 }
 
+static void keep_the_last(void* first, void* last, int* count, MPI_Datatype* type) {
+  (void)first, (void)last, (void)count, (void)type;
+}
+
+// The operation does not commute, so the root takes one rank's data at a time.
+static void ordered(void) {
+  MPI_Op op;
+  MPI_Op_create(keep_the_last, 0, &op);
+  work(rank + 1);
+  MPI_Reduce(out, in, LARGE, MPI_INT, op, 1, WORLD);
+  MPI_Allreduce(out, in, SMALL, MPI_INT, op, WORLD);
+  MPI_Reduce_scatter_block(out, in, LARGE, MPI_INT, op, WORLD);
+  MPI_Op_free(&op);
+}
+
 // The halves are ranks 2 and 0, and ranks 3 and 1, in that order.
 static void split(void) {
   MPI_Comm half;
@@ -445,7 +460,7 @@ static void deadlocks(void) {
   X(tests) X(probes) X(persistent) X(send_modes) X(exchanges) X(derived) X(rooted) X(in_place) \
   X(collectives) X(split) X(duplicate) X(nonblocking) X(loose_ends) X(one_sided) X(sleeps) \
   X(other_algorithm) X(spin) X(surroundings) X(files) X(exits_3) X(unfinalized) X(aborts) \
-  X(deadlocks) X(exits_early) X(truncated)
+  X(deadlocks) X(exits_early) X(truncated) X(ordered)
 // clang-format on
 
 #define RUN_IF_NAMED(scenario)                                                                     \

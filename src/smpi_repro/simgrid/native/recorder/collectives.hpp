@@ -15,26 +15,30 @@ struct Collective : Pattern {
   Rank& rank;
   const Communicator& comm;
   bool blocks;
+  bool has_action = true; // the replayer has one that does the same
 
   Collective(Rank& rank, const Communicator& comm, bool blocks)
       : Pattern(rank.trace, comm), rank(rank), comm(comm), blocks(blocks) {}
 
-  bool is_an_action() const { return blocks && comm.is_like_the_world; }
+  bool is_an_action() const { return has_action && blocks && comm.is_like_the_world; }
 
   template <class... Words>
   void write(const Words&... words) {
     rank.trace.write(words...);
   }
 
-  // The replayer reduces plain types in any order, for which SimGrid may choose another algorithm.
-  Data reduced(int count, MPI_Datatype type, MPI_Op op) {
-    int commutes = 1;
-    PMPI_Op_commutative(op, &commutes);
-    if (is_an_action() && (is_derived(type) || not commutes))
-      rank.approximate(loss::OTHER_ALGORITHM);
-    return data(count, type);
+  void reduce_in_turn(int root, Data data) {
+    has_action = false;
+    to_root_in_turn(root, data);
   }
 };
+
+// The replayer's reductions all are. SimGrid has other algorithms for the rest.
+inline bool is_plain(MPI_Datatype type, MPI_Op op) {
+  int commutes = 1;
+  PMPI_Op_commutative(op, &commutes);
+  return commutes && not is_derived(type);
+}
 
 inline void barrier(Collective& call) {
   if (call.is_an_action())
@@ -57,7 +61,9 @@ inline void bcast(Collective& call, void*, int count, MPI_Datatype type, int roo
 
 inline void reduce(Collective& call, const void*, void*, int count, MPI_Datatype type, MPI_Op op,
                    int root) {
-  Data sent = call.reduced(count, type, op);
+  Data sent = data(count, type);
+  if (call.blocks && not is_plain(type, op))
+    return call.reduce_in_turn(root, sent);
   if (call.is_an_action())
     return call.write("reduce", sent.count, NO_FLOPS, root, sent.type);
   call.to_root(root, sent);
@@ -65,9 +71,16 @@ inline void reduce(Collective& call, const void*, void*, int count, MPI_Datatype
 
 inline void allreduce(Collective& call, const void*, void*, int count, MPI_Datatype type,
                       MPI_Op op) {
-  Data sent = call.reduced(count, type, op);
-  if (call.is_an_action())
+  Data sent = data(count, type);
+  if (call.blocks && not is_plain(type, op) && not is_derived(type)) {
+    call.reduce_in_turn(0, sent);
+    return call.down_binomial_tree(0, sent);
+  }
+  if (call.is_an_action()) {
+    if (is_derived(type)) // SimGrid then chooses as Open MPI would
+      call.rank.approximate(loss::OTHER_ALGORITHM);
     return call.write("allreduce", sent.count, NO_FLOPS, sent.type);
+  }
   if (not call.blocks)
     return call.all_to_all(call.alike(sent), call.alike(sent));
   call.to_root(0, sent);
@@ -85,12 +98,18 @@ void scan(Collective& call, const void*, void*, int count, MPI_Datatype type, MP
 
 inline void reduce_scatter(Collective& call, const void*, void*, const int* each_count,
                            MPI_Datatype type, MPI_Op op) {
-  Data element = call.reduced(1, type, op);
   Shares each = shares(call.comm.size(), each_count, type);
   Data own = each[call.comm.me];
-  if (call.is_an_action())
-    return call.write("reducescatter", counts(each), NO_FLOPS, element.type);
   bool is_even = counts(each) == counts(call.alike(own));
+  if (call.blocks && is_even && not is_plain(type, op)) {
+    call.reduce_in_turn(0, total(each));
+    return call.from_root(0, own);
+  }
+  if (call.is_an_action()) {
+    if (not is_plain(type, op))
+      call.rank.approximate(loss::OTHER_ALGORITHM);
+    return call.write("reducescatter", counts(each), NO_FLOPS, one(type).type);
+  }
   if (not call.blocks || not is_even)
     return call.all_to_all(each, call.alike(own));
   call.to_root(0, total(each));
@@ -202,9 +221,9 @@ inline void alltoallw(Collective& call, const void* out, const int* out_counts, 
 template <auto record, class... Arguments>
 void write(Rank& rank, MPI_Comm comm, MPI_Request* handle, Arguments... arguments) {
   Collective call(rank, *rank.communicators[comm], handle == nullptr);
+  record(call, arguments...);
   if (not call.is_an_action() && call.comm.size() > 1)
     rank.approximate(loss::AS_MESSAGES);
-  record(call, arguments...);
   if (handle)
     rank.requests[*handle] = {std::nullopt, false, call.take_pending()};
   else

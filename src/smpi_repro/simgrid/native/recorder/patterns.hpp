@@ -43,6 +43,15 @@ public:
   void to_root(int root, Data data) { to_root(root, data, alike(data)); }
   void from_root(int root, Data data) { from_root(root, data, alike(data)); }
 
+  // One message at a time, from the last rank down.
+  void to_root_in_turn(int root, Data data) {
+    if (comm_.me != root)
+      return trace_.send(comm_.world_rank(root), tag(), data);
+    for (int peer = comm_.size() - 1; peer >= 0; peer--)
+      if (peer != root)
+        trace_.recv(comm_.world_rank(peer), tag(), data);
+  }
+
   void all_to_all(const Shares& sent, const Shares& received) {
     for (int peer : others())
       irecv(peer, received[peer]);
