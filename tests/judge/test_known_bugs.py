@@ -41,6 +41,7 @@ AT_FAULT = {
     "bmf-gives-up": [{"BmfSolver::solve"}],
     "bmf-too-fast": [{"BmfSolver::is_bmf"}],
     "calls-named-kernel": [{"SendAction::kernel"}],
+    "constant-network": [{BOOKING}],
     "cores-ignored": [{"CpuL07::CpuL07"}],
     "default-cluster": [{HALF_LINKS}, {ROUTER}],
     "default-model-loses-work": [{BOOKING}],

@@ -67,6 +67,14 @@ def has_no_route_within_a_torus_node(symptom: Symptom) -> bool:
     return complains(evidence, Complaint.NO_PATH_TO_ITSELF) and _platform_has(evidence, b"TORUS")
 
 
+def crashes_on_a_message_of_constant_delay(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    if evidence.is_from_solver or evidence.options.get("network/model") != "Constant":
+        return False
+    while_running = is_segfault(evidence) and log.ranks_started(evidence.log)
+    return while_running and need(evidence.from_solver().execution).completed
+
+
 def complains(evidence: Evidence, complaint: Complaint) -> bool:
     return log.complaint(evidence.log) is complaint
 

@@ -1,4 +1,4 @@
-"""Platforms on which the tracer crashes."""
+"""Platforms and models on which the tracer crashes."""
 
 from smpi_repro.invariants.completion import completes
 from smpi_repro.judge import crashes, cures
@@ -33,8 +33,18 @@ ONE_TABLE_OF_NAMES = RootCause(
     "src/instr/instr_paje_containers.cpp",
     "It keeps hosts and links in one table, by name.",
 )
+NO_VARIABLE = RootCause(
+    "on_action_state_change", TRACER, "It takes every activity to have a variable in the solver."
+)
 
 BUGS = (
+    KnownBug(
+        cases=("constant-network",),
+        root=NO_VARIABLE,
+        explanation="Under the Constant network model, the tracer crashes on the first message.",
+        violates={completes: ANY_KIND},
+        predicts=crashes.crashes_on_a_message_of_constant_delay,
+    ),
     KnownBug(
         cases=("split-duplex", "default-cluster"),
         root=HALF_LINKS,
