@@ -39,6 +39,7 @@ AT_FAULT = {
     "bandwidth-triples": [{"NetworkCm02Link::set_bandwidth"}],
     "bare-cluster": [{"lowestCommonAncestor"}, {ROUTER}],
     "bmf-gives-up": [{"BmfSolver::solve"}],
+    "bmf-starves": [{"BmfSolver::is_bmf"}],
     "bmf-too-fast": [{"BmfSolver::is_bmf"}],
     "calls-named-kernel": [{"SendAction::kernel"}],
     "constant-network": [{BOOKING}],

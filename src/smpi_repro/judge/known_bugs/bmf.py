@@ -3,6 +3,7 @@
 import math
 
 from smpi_repro.evidence.capacity import HOST, LINK
+from smpi_repro.evidence.ends import action_ends
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
 from smpi_repro.invariants.capacity import FATPIPE, link_capacity
@@ -13,12 +14,14 @@ from smpi_repro.invariants.model import comparison, matches_model, predicted_tim
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import is_stated_time, simulated_time
+from smpi_repro.judge.crashes import complains
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.judge.predictions import Symptom, complains_of
 from smpi_repro.simgrid.log import Complaint
 
 _FILE = "src/kernel/lmm/bmf.cpp"
 _ROUNDING = 1e-9
+_ITERATIONS, _DEFAULT_ITERATIONS = "bmf/max-iterations", 1000
 
 
 def _lets_a_task_pass_its_ceiling(symptom: Symptom) -> bool:
@@ -68,6 +71,22 @@ def _meets_an_excess(evidence: Evidence, wrong: Violation) -> bool:
     )
 
 
+def _never_settles(symptom: Symptom) -> bool:
+    """A search that settles gives the same rates with one iteration less to spare."""
+    evidence = symptom.evidence
+    if evidence.options.get("host/solver") != "bmf" or _ITERATIONS in evidence.options:
+        return False
+    wrong = comparison(evidence).difference
+    if wrong is None:
+        return False
+    case = need(evidence.case).with_options({_ITERATIONS: str(_DEFAULT_ITERATIONS - 1)})
+    hurried = evidence.of_case(case, "solver")
+    execution = need(hurried.execution)
+    if complains(hurried, Complaint.NO_BMF_ALLOCATION):
+        return (execution.reached or 0) <= wrong.onset
+    return bool(action_ends(hurried)[wrong.rank][wrong.index] != wrong.observed)
+
+
 BUGS = (
     KnownBug(
         cases=("bmf-too-fast",),
@@ -84,6 +103,17 @@ BUGS = (
             time_possible: ["chain"],
         },
         predicts=_lets_a_task_pass_its_ceiling,
+    ),
+    KnownBug(
+        cases=("bmf-starves",),
+        root=RootCause(
+            "BmfSolver::is_bmf",
+            _FILE,
+            "It takes any FATPIPE for saturated, and so an unused one for every task's bottleneck.",
+        ),
+        explanation="Where its search does not settle, the BMF solver can give some tasks nothing.",
+        violates={matches_model: ANY_KIND},
+        predicts=_never_settles,
     ),
     KnownBug(
         cases=("bmf-gives-up",),
