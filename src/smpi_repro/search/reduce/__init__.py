@@ -210,8 +210,9 @@ class Reduction:
         if self.failure.kind != "timeout":
             time_left = max(self._seconds_left(), _SHORTEST_TIMEOUT)
             request = replace(request, timeout=min(self._manifest.timeout, time_left))
+        # Named ".", so that a message which the output keeps gives paths from its own folder.
         tasks = (
-            Task(case_from_files("candidate", files), self._simgrid, request)
+            Task(case_from_files(".", files), self._simgrid, request)
             for files in files_by_digest.values()
         )
         for digest, done in zip(files_by_digest, self._pool.perform(tasks), strict=True):
