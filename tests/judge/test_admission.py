@@ -121,6 +121,13 @@ def test_a_request_takes_only_the_two_tracers():
         Request(tracer="ours")
 
 
+@pytest.mark.skipif(older_than("3.34"), reason="ptask_L07 ignores the option")
+def test_a_network_model_beside_ptask_l07_is_bad_input(tmp_path):
+    result = run_case(make_case(tmp_path, UNEQUAL), config={"network/model": "CM02"})
+    assert result.verdict == "invalid"
+    assert "--cfg host/model:default" in result.problems[0].message
+
+
 def test_a_replay_that_does_not_complete_is_not_observed(tmp_path):
     case = make_case(tmp_path, ["recv 1 0 8; send 1 0 1e6", "recv 0 0 1e6; send 0 0 8"])
     with pytest.raises(ReplayFailed, match=r"did not complete: .*rank 0"):

@@ -107,9 +107,9 @@ def test_usage_that_never_returns_to_zero_is_a_finding(tmp_path, lines):
     assert violation.message.endswith("of 'b' never returns to zero, but stays at 1000000000")
 
 
-def with_state_file(folder, element, profile, traces):
+def with_state_file(folder, element, profile, traces, manifest=""):
     zone = PAIR.replace(f'id="{element}" ', f'id="{element}" state_file="state.txt" ', 1)
-    return make_case(folder, traces, zone=zone, files={"state.txt": profile})
+    return make_case(folder, traces, zone=zone, manifest=manifest, files={"state.txt": profile})
 
 
 @pytest.mark.parametrize("tracer", ["simgrid", "solver"])
@@ -128,6 +128,21 @@ def test_what_turns_off_is_named_and_nothing_is_blamed(tmp_path, tracer, element
     assert set(statuses(result).values()) == {"unchecked"}
     assert f"'{element}' turned off at 5 s" in result.reasons[0]
     assert (result.causes, result.diagnosis, result.simulated_time) == ((), None, None)
+
+
+@pytest.mark.parametrize("tracer", ["simgrid", "solver"])
+@pytest.mark.parametrize(
+    ("profile", "time"),
+    [
+        pytest.param("0 0\n", 0, id="before its rank starts"),
+        pytest.param("5 0\n6 1\nLOOPAFTER 4\n", 5, id="in a loop that keeps the clock going"),
+    ],
+)
+def test_a_host_is_named_however_the_replay_ends(tmp_path, tracer, profile, time):
+    traces = ["compute 1e10; send 1 0 1e6", "recv 0 0 1e6"]
+    result = run_case(with_state_file(tmp_path, "a", profile, traces, "timeout = 1"), tracer=tracer)
+    assert [(it.resource, it.time, it.ranks) for it in result.outages] == [("a", time, (0,))]
+    assert (result.verdict, result.causes) == ("inconclusive", ())
 
 
 def test_a_host_that_turns_off_after_its_ranks_have_ended_loses_none(tmp_path):

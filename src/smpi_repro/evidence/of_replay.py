@@ -162,7 +162,7 @@ class ReplayEvidence(Evidence):
     def outages(self) -> Sequence[Outage] | Missing:
         """Our replayer notes them. They count if this replay got as far."""
         first = self.execution
-        if not self.workspace.has_state_profiles or first.outcome == "timeout":
+        if not self.workspace.has_state_profiles:
             return ()
         own = self.from_solver()
         try:
@@ -271,13 +271,12 @@ class SolverEvidence(ReplayEvidence):
     @lazy
     def outages(self) -> Sequence[Outage] | Missing:
         workspace, inventory = self.workspace, self.inventory
-        if not workspace.has_state_profiles or self.execution.outcome == "timeout":
+        if not workspace.has_state_profiles:
             return ()
         routes = () if isinstance(inventory, Missing) else inventory.routes.values()
         needed_links = {link for route in routes for link in route or ()}
-        completed = self.execution.completed
         return read_outages(
-            workspace.folder, workspace.build, self.hosts, needed_links, completed=completed
+            workspace.folder, workspace.build, self.hosts, needed_links, self.execution
         )
 
     def _read(self, *, extras: bool) -> PajeFile | Missing:

@@ -86,6 +86,8 @@ def refuse_mistyped_option(evidence: ReplayEvidence) -> None:
         return
     otherwise = "correct it, or state which releases have it"
     remedy = suggestion(name, log.known_options(execution.output), otherwise)
+    if log.complaint(execution.output) is log.Complaint.NETWORK_MODEL_CHANGED:
+        remedy = "remove it, or leave ptask_L07 with --cfg host/model:default"
     said = log.fatal_message(execution.output)
     message = f"SimGrid {build.name} refuses the option {name} ({said}); {remedy}"
     if name in case.manifest.config:

@@ -73,6 +73,11 @@ def complaint(output: str) -> Complaint | None:
     return next((known for known in Complaint if re.search(known.value, message)), None)
 
 
+def host_off_at_the_start(output: str) -> str | None:
+    found = re.search(r"Cannot launch (?:actor|process) '.*?' on failed host '(.*)'", output)
+    return found[1] if found else None
+
+
 def container_made_twice(output: str) -> str | None:
     found = re.search(r"container (.*) already present", fatal_message(output) or "")
     return found[1] if found else None
@@ -136,6 +141,8 @@ def answered_ctrl_c(output: str) -> bool:
 
 def refused_option(output: str, stated: Mapping[str, str]) -> str | None:
     """Which of the stated options SimGrid aborted on, if it did."""
+    if complaint(output) is Complaint.NETWORK_MODEL_CHANGED:
+        return next((name for name in ("network/model", "cpu/model") if name in stated), None)
     message = fatal_message(output) or ""
     if not _REFUSED_OPTION.search(message):
         return None

@@ -12,7 +12,9 @@ from packaging.version import Version
 
 from smpi_repro.base.errors import excerpt, listed
 from smpi_repro.base.units import quantity
+from smpi_repro.simgrid import log
 from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.smpirun import Execution
 
 SWITCHES_FILE = "switches.txt"
 
@@ -52,17 +54,20 @@ class _Switch(NamedTuple):
 
 
 def read_outages(
-    folder: Path, build: Build, hosts: Sequence[str], needed_links: Set[str], *, completed: bool
+    folder: Path, build: Build, hosts: Sequence[str], needed_links: Set[str], execution: Execution
 ) -> list[Outage]:
     """Those that broke into our replayer's replay in `folder`. `hosts` has each rank's."""
-    switches = list(_switches(folder / SWITCHES_FILE))
-    outages = list(_of_hosts(switches, hosts))
-    of_links = [found for found in switches if found.kind == "link" and found.name in needed_links]
+    if dead_host := log.host_off_at_the_start(execution.output):
+        return list(_of_hosts([_Switch(0, "host", False, dead_host)], hosts))
+    # The file is read as a stream: a profile that repeats fills it until the time-out.
+    path = folder / SWITCHES_FILE
+    outages = list(_of_hosts(_switches(path), hosts))
+    of_links = (it for it in _switches(path) if it.kind == "link" and it.name in needed_links)
     if build.version < _FIRST_TO_ABORT_ON_A_LOST_MESSAGE:
         # Nothing tells whether a message was lost, so the first that may have been counts.
-        outages += _links_off(reversed([found for found in of_links if not found.is_on]))
-    elif not completed:
-        outages += _links_off(of_links)
+        outages += _links_ever_off(of_links)
+    elif execution.outcome in ("crash", "deadlock"):
+        outages += _links_left_off(of_links)
     return sorted(outages, key=lambda outage: outage.time)
 
 
@@ -71,11 +76,12 @@ def _switches(path: Path) -> Iterator[_Switch]:
         return  # SimGrid stopped before it loaded our replayer
     with path.open(encoding="utf-8", errors="replace") as lines:
         for line in lines:
-            time, kind, state, name = line.rstrip("\n").split(" ", 3)
-            yield _Switch(float(time), kind, state == "1", name)
+            if line.endswith("\n"):  # a time-out may cut the last one short
+                time, kind, state, name = line[:-1].split(" ", 3)
+                yield _Switch(float(time), kind, state == "1", name)
 
 
-def _of_hosts(switches: Sequence[_Switch], hosts: Sequence[str]) -> Iterator[Outage]:
+def _of_hosts(switches: Iterable[_Switch], hosts: Sequence[str]) -> Iterator[Outage]:
     running: dict[str, set[int]] = defaultdict(set)
     for rank, host in enumerate(hosts):
         running[host].add(rank)
@@ -86,7 +92,14 @@ def _of_hosts(switches: Sequence[_Switch], hosts: Sequence[str]) -> Iterator[Out
             yield Outage("host", name, time, tuple(sorted(lost)))
 
 
-def _links_off(switches: Iterable[_Switch]) -> list[Outage]:
-    """Those that are off after the last of these switches."""
+def _links_ever_off(switches: Iterable[_Switch]) -> list[Outage]:
+    first: dict[str, Outage] = {}
+    for time, _, is_on, name in switches:
+        if not is_on:
+            first.setdefault(name, Outage("link", name, time))
+    return list(first.values())
+
+
+def _links_left_off(switches: Iterable[_Switch]) -> list[Outage]:
     last = {switch.name: switch for switch in switches}
     return [Outage("link", name, switch.time) for name, switch in last.items() if not switch.is_on]
