@@ -19,6 +19,7 @@ from smpi_repro.invariants.solver import trace_matches_solver
 from smpi_repro.invariants.tracing import state_names
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.judge.bookings import Bookings
+from smpi_repro.mpi.actions import integer
 from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps
 from smpi_repro.paje.timelines import disorder, levels
 from smpi_repro.simgrid import log
@@ -153,6 +154,13 @@ def solved_by_fair_bottleneck(symptom: Symptom) -> bool:
 def a_bandwidth_changes(symptom: Symptom) -> bool:
     links = need(symptom.evidence.inventory).links.values()
     return any(link.profile or link.unknowable for link in links)
+
+
+def some_message_has_a_tag(symptom: Symptom) -> bool:
+    """One other than 0."""
+    actions = (action for trace in need(symptom.evidence.case).traces for action in trace.distinct)
+    sends = (action for action in actions if action.name in ("send", "isend"))
+    return any(integer(send.fields(), "tag") for send in sends)
 
 
 def complains_of(complaint: Complaint) -> Callable[[Symptom], bool]:

@@ -78,6 +78,7 @@ BUGS = (
         explanation="`waitall` ends messages with tag 0, "
         "so those with another tag pair wrongly or never.",
         violates={messages_paired: ANY_KIND},
+        predicts=predictions.some_message_has_a_tag,
         cure=cures.EXPLICIT_WAITS,
     ),
     KnownBug(
