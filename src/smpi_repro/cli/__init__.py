@@ -9,7 +9,17 @@ import sys
 import click
 
 from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.cli import dump, filing, intake, judging, profile, searching, simgrid, truth
+from smpi_repro.cli import (
+    compare,
+    dump,
+    filing,
+    intake,
+    judging,
+    profile,
+    searching,
+    simgrid,
+    truth,
+)
 from smpi_repro.cli.common import INTERRUPTED
 from smpi_repro.cli.output import prepare_streams, report_failure
 from smpi_repro.version import __version__
@@ -22,6 +32,7 @@ from smpi_repro.version import __version__
         judging.lint,
         truth.trace,
         truth.usage,
+        compare.compare,
         profile.profile,
         dump.dump,
         intake.import_,

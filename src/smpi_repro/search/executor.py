@@ -13,6 +13,7 @@ from functools import cache, partial
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.processes import available_cores, everything_stopped
 from smpi_repro.case.model import Case
+from smpi_repro.evidence.figures import Figures, figures_of
 from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.judge.pipeline import judging
 from smpi_repro.judge.request import Request
@@ -34,6 +35,7 @@ class Task:
     simgrid: str | None  # as the user gave it; the worker looks for it on its own machine
     request: Request = field(default_factory=Request)
     keep_files: bool = False
+    with_figures: bool = False
     build: Build | None = None  # where the pool has already found it
 
 
@@ -41,14 +43,16 @@ class Task:
 class Answer:
     result: Result
     files: Mapping[str, bytes] = field(default_factory=dict)  # if the task was to keep them
+    figures: Figures = field(default_factory=Figures)  # likewise
 
 
 def perform(task: Task, on_progress: OnProgress | None = None) -> Answer:
     build = task.build or find_build(task.simgrid)
     with judging(task.case, build, task.request, on_progress) as (result, evidence):
-        if not task.keep_files or result.outcome is None:
+        if result.outcome is None:
             return Answer(result)
-        return Answer(result, _files_of(evidence))
+        files = _files_of(evidence) if task.keep_files else {}
+        return Answer(result, files, figures_of(evidence) if task.with_figures else Figures())
 
 
 def _perform_on_a_worker(task: Task) -> Answer:

@@ -1,0 +1,154 @@
+"""Results side by side, as text, JSON or CSV."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from smpi_repro.base.errors import counted, listed
+from smpi_repro.base.text import as_csv
+from smpi_repro.base.units import quantity
+from smpi_repro.invariants.completion import completes
+from smpi_repro.report.json_report import json_document
+from smpi_repro.report.terminal import table
+from smpi_repro.report.usage import percent
+from smpi_repro.search.compare import Change, Row, balance, by_case, changes
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_NONE = "-"
+_MOST_NAMED = 20
+_MERELY_UNSEEN = {"holds", "unchecked"}
+
+
+def to_text(rows: Sequence[Row]) -> Iterator[Text | str]:
+    settings = [_setting_cells(row) for row in rows]
+    varying = [name for name in settings[0] if len({cells[name] for cells in settings}) > 1]
+    headings = ["case", *varying, "outcome", "time", "peak", "traced peak", "bottleneck", "changed"]
+    lines = []
+    for case, own in by_case(rows).items():
+        for row in own:
+            setting = _setting_cells(row)
+            lines.append(
+                [
+                    case if row is own[0] else "",
+                    *(setting[name] for name in varying),
+                    *_figure_cells(row),
+                    _described(changes(own[0], row)),
+                ]
+            )
+    yield from table(headings, lines, left=len(headings))
+    yield from dict.fromkeys(note for row in rows for note in _why_not_replayed(row))
+    yield from _balance_lines(rows)
+
+
+def _setting_cells(row: Row) -> dict[str, str]:
+    setting = row.setting
+    return {
+        "simgrid": setting.simgrid or "",
+        "platform": str(setting.platform or ""),
+        **dict(setting.options),
+    }
+
+
+def _figure_cells(row: Row) -> list[str]:
+    time, figures = row.simulated_time, row.figures
+    peaks = figures.peak, figures.traced_peak
+    return [
+        _outcome(row),
+        _NONE if time is None else quantity(time, "s"),
+        *(_NONE if peak is None else percent(peak) for peak in peaks),
+        figures.bottleneck or _NONE,
+    ]
+
+
+def _outcome(row: Row) -> str:
+    if row.result.outages:
+        return "outage"
+    return "tracer crash" if row.result.tracer_crashed else row.result.outcome or row.result.verdict
+
+
+def _described(found: Sequence[Change]) -> str:
+    """Such as "violated → holds: host-capacity, time-ordered"."""
+    if any(change.invariant == completes.id for change in found):
+        # It goes without saying that a replay that fails leaves the rest unchecked.
+        found = [change for change in found if {change.before, change.after} != _MERELY_UNSEEN]
+    by_turn: dict[str, list[str]] = defaultdict(list)
+    for change in found:
+        by_turn[f"{change.before} → {change.after}"].append(change.invariant)
+    return "; ".join(f"{turn}: {listed(names, 3)}" for turn, names in by_turn.items())
+
+
+def _why_not_replayed(row: Row) -> Iterator[str]:
+    result = row.result
+    if result.outcome is None:
+        yield from (str(problem) for problem in result.problems if problem.severity == "error")
+        yield from (f"{result.case} on {result.simgrid}: {reason}" for reason in result.reasons)
+
+
+def _balance_lines(rows: Sequence[Row]) -> Iterator[str]:
+    found = balance(rows)
+    if found is None:
+        return
+    if found.broke:
+        yield f"Broken: {listed(found.broke, _MOST_NAMED)}."
+    first, second = (row.setting.simgrid for row in rows[:2])
+    left_out = f", and {len(found.not_compared)} not compared" if found.not_compared else ""
+    yield (
+        f"Against {first}, {second} fixed {len(found.fixed)}, broke {len(found.broke)}, "
+        f"changed the time of {len(found.changed_time)} "
+        f"({counted(len(by_case(rows)), 'case')}{left_out})."
+    )
+
+
+def _record(row: Row) -> dict[str, object]:
+    """The fields that JSON and CSV share."""
+    result, figures = row.result, row.figures
+    return {
+        "case": result.case,
+        "simgrid": result.simgrid,
+        "build": result.build,
+        "platform": str(row.setting.platform) if row.setting.platform else None,
+        "verdict": result.verdict,
+        "outcome": result.outcome,
+        "tracer_crashed": result.tracer_crashed,
+        "simulated_time": row.simulated_time,
+        "peak": figures.peak,
+        "traced_peak": figures.traced_peak,
+        "bottleneck": figures.bottleneck,
+    }
+
+
+def to_json(rows: Sequence[Row]) -> str:
+    results = [
+        {
+            **_record(row),
+            "options": dict(row.setting.options),
+            "invariants": {name: it.status for name, it in row.result.invariants.items()},
+            "changed": [asdict(change) for change in changes(own[0], row)],
+            "notes": list(_why_not_replayed(row)),
+        }
+        for own in by_case(rows).values()
+        for row in own
+    ]
+    found = balance(rows)
+    return json_document(results=results, balance=asdict(found) if found else None)
+
+
+def to_csv(rows: Sequence[Row]) -> str:
+    records = [
+        {
+            **_record(row),
+            **dict(row.setting.options),
+            "changed": "; ".join(
+                f"{change.invariant}: {change.before} to {change.after}"
+                for change in changes(own[0], row)
+            ),
+        }
+        for own in by_case(rows).values()
+        for row in own
+    ]
+    return as_csv([records[0].keys(), *(record.values() for record in records)])
