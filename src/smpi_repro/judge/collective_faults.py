@@ -21,6 +21,14 @@ _KNOWS_ABOUT_HOSTS = re.compile(
 )
 # These hand over to other algorithms.
 _CHOOSERS = ("ompi", "mpich", "mvapich2", "impi", "automatic", "ompi_split_bintree")
+_ALLREDUCES_BY_HOST = (
+    "smp_binomial",
+    "smp_binomial_pipeline",
+    "smp_rdb",
+    "smp_rsag",
+    "smp_rsag_lr",
+    "smp_rsag_rab",
+)
 _SEGMENTED_ALLREDUCES = ("ompi_ring_segmented", "smp_binomial_pipeline")
 _SEGMENTED_REDUCES = (
     "ompi_binary",
@@ -111,7 +119,27 @@ def gathers_nothing_through_a_tree(symptom: Symptom) -> bool:
 def broadcasts_to_a_neighbour_that_is_not_there(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     has_a_host_each = len(set(evidence.hosts)) == len(evidence.hosts)
-    return has_a_host_each and _fails_in(evidence, "bcast", "SMP_linear")
+    return has_a_host_each and _may_fail_in(evidence, "bcast", "SMP_linear")
+
+
+def pads_only_what_it_sends(symptom: Symptom) -> bool:
+    """Ranks beyond a power of two hand their part to a neighbour first."""
+    evidence = symptom.evidence
+    ranks = need(evidence.case).ranks
+    is_padded = any(0 < count < ranks for count in _values(evidence, "reduce", "count"))
+    if not (is_padded and ranks.bit_count() > 1 and complains(evidence, Complaint.TRUNCATED)):
+        return False
+    return _fails_in(evidence, "reduce", "scatter_gather")
+
+
+def reduces_past_the_end_of_a_host(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    share, *other_shares = Counter(evidence.hosts).values()
+    if set(other_shares) != {share} or share.bit_count() == 1:
+        return False
+    if symptom.kind != "deadlock" and not complains(evidence, Complaint.TRUNCATED):
+        return False
+    return _fails_in(evidence, "allreduce", *_ALLREDUCES_BY_HOST)
 
 
 def falls_back_on_itself(symptom: Symptom) -> bool:
@@ -156,9 +184,14 @@ def reads_an_order_that_was_never_copied(symptom: Symptom) -> bool:
 
 
 def _fails_in(evidence: Evidence, collective: str, *algorithms: str) -> bool:
-    """One of them is named. Or the choice is SimGrid's, and naming one fails in the same way."""
-    if collective not in _called(evidence):
-        return False
+    return collective in _called(evidence) and _may_fail_in(evidence, collective, *algorithms)
+
+
+def _may_fail_in(evidence: Evidence, collective: str, *algorithms: str) -> bool:
+    """One of them is named. Or the choice is SimGrid's, and naming one fails in the same way.
+
+    Collectives call each other, so only a cure can tell that this one runs at all.
+    """
     chosen = _algorithm(evidence, collective)
     if chosen in algorithms:
         return True
@@ -185,6 +218,8 @@ def _a_rank_segfaults(evidence: Evidence) -> bool:
 
 
 def _groups_by_host(evidence: Evidence) -> bool:
+    if "bcast" in _called(evidence) and _algorithm(evidence, "bcast") == "ompi":
+        return True  # it may pick ompi_split_bintree, which hands small messages to SMP_linear
     return any(map(_KNOWS_ABOUT_HOSTS.fullmatch, _algorithms(evidence)))
 
 

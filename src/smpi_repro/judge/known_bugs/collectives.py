@@ -65,6 +65,16 @@ EMPTY_REDUCE_SEGMENT = RootCause(
     "src/smpi/colls/reduce/reduce-ompi.cpp",
     "It divides by a segment's size, which may be 0.",
 )
+UNPADDED_RECEIVE = RootCause(
+    "reduce__scatter_gather",
+    "src/smpi/colls/reduce/reduce-scatter-gather.cpp",
+    "It pads a small count to the number of ranks, but not in its first receive.",
+)
+TREE_PAST_ITS_HOST = RootCause(
+    "allreduce__smp_binomial",
+    "src/smpi/colls/allreduce/allreduce-smp-binomial.cpp",
+    "Like the other smp_ allreduces, it bounds a host's tree by all the ranks, not by the host's.",
+)
 NULL_BUFFER = RootCause(
     "gather__ompi_binomial",
     "src/smpi/colls/gather/gather-ompi.cpp",
@@ -211,6 +221,24 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=faults.divides_an_empty_reduce,
         cure=cures.algorithms(reduce="binomial"),
+    ),
+    KnownBug(
+        cases=("padded-reduce",),
+        root=UNPADDED_RECEIVE,
+        explanation="The reduce `scatter_gather` aborts on fewer elements than ranks, "
+        "unless those are a power of two.",
+        violates={completes: ANY_KIND},
+        predicts=faults.pads_only_what_it_sends,
+        cure=cures.algorithms(reduce="binomial"),
+    ),
+    KnownBug(
+        cases=("three-ranks-a-host",),
+        root=TREE_PAST_ITS_HOST,
+        explanation="The smp_ allreduces wait for a rank of the next host, "
+        "unless each host has a power of two of ranks.",
+        violates={completes: ANY_KIND},
+        predicts=faults.reduces_past_the_end_of_a_host,
+        cure=cures.algorithms(allreduce="rdb"),
     ),
     KnownBug(
         cases=("empty-gather",),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class _Scenario(NamedTuple):
 
 def random_case(seed: int, index: int) -> Case:
     random = Random(f"{seed}/{index}")
-    scenario = weighted(random, {_mixture: 9, _one_collective: 7, _contention: 4})(random)
+    scenario = weighted(random, _THEMES)(random)
     config = options.random_model(random) | scenario.algorithm
     if random.random() < _SHARE_FOR_SIMGRIDS_TRACER:
         manifest = Manifest(timeout=_TIMEOUT, config=config | options.random_tracing(random))
@@ -50,6 +51,12 @@ def _contention(random: Random) -> _Scenario:
     """Flows that share one link, each with a bottleneck of its own."""
     hosts, platform = platforms.random_platform(random, platforms.bottlenecks)
     return _Scenario(platform, hosts, [workloads.flows_from_one_rank(random, len(hosts))], {})
+
+
+def _crossing(random: Random) -> _Scenario:
+    """Flows between any hosts, whose routes overlap in part."""
+    hosts, platform = platforms.random_platform(random, platforms.random_shape(random))
+    return _Scenario(platform, hosts, [workloads.flows_between_any_ranks(random, len(hosts))], {})
 
 
 def _one_collective(random: Random) -> _Scenario:
@@ -78,3 +85,11 @@ def _placement(random: Random, hosts: list[str], ranks: int) -> list[str]:
     """As a batch scheduler would: in blocks of one size, or dealt round the hosts."""
     block = random.choice([1, 1, 2, 4])
     return [hosts[rank // block % len(hosts)] for rank in range(ranks)]
+
+
+_THEMES: dict[Callable[[Random], _Scenario], float] = {
+    _mixture: 7,
+    _one_collective: 6,
+    _contention: 5,
+    _crossing: 2,
+}

@@ -29,10 +29,11 @@ def random_shape(random: Random) -> Shape:
 def bottlenecks(resources: Resources, parent: Element) -> Element:
     """Every route crosses one backbone, and the own link of the later of its two hosts."""
     zone = _zone(resources, parent, "Full")
-    hosts = [resources.add_host(zone) for _ in range(resources.random.randint(4, 6))]
-    backbone = resources.add_link(zone, fatpipes=4, megabytes=(100, 150, 200))
+    hosts = [resources.add_host(zone) for _ in range(resources.random.randint(5, 8))]
+    backbone = resources.add_link(zone, fatpipes=5, megabytes=(150, 200))
     own_links = {
-        host: resources.add_link(zone, megabytes=(10, 30, 40, 70, 100)) for host in hosts[1:]
+        host: resources.add_link(zone, megabytes=(10, 20, 30, 40, 50, 60, 300, 400))
+        for host in hosts[1:]
     }
     for source, destination in combinations(hosts, 2):
         _add_route(zone, "route", [backbone, own_links[destination]], source, destination)

@@ -12,6 +12,7 @@ from smpi_repro.search.hunt.resources import weighted
 Phase = Iterator[tuple[int, str]]  # a rank and its next action
 
 _DOUBLE, _INT, _BYTE = 0, 1, 6
+_LONG_FLOWS = ("5e7", "1e8", "2e8", "4e8")  # bytes
 
 
 def traces_of(ranks: int, phases: Iterable[Phase]) -> list[list[str]]:
@@ -108,10 +109,20 @@ def _ring(random: Random, ranks: int) -> Phase:
 def flows_from_one_rank(random: Random, ranks: int) -> Phase:
     """All at once and for long, so that they share what their routes have in common."""
     for destination in range(1, ranks):
-        size = random.choice(["5e7", "1e8", "2e8", "4e8"])
+        size = random.choice(_LONG_FLOWS)
         yield 0, f"isend {destination} 0 {size}"
         yield destination, f"recv 0 0 {size}"
     yield 0, "waitall"
+
+
+def flows_between_any_ranks(random: Random, ranks: int) -> Phase:
+    """Likewise, each with a tag of its own."""
+    for tag in range(random.randint(3, 8)):
+        source, destination = random.sample(range(ranks), 2)
+        size = random.choice(_LONG_FLOWS)
+        yield source, f"isend {destination} {tag} {size}"
+        yield destination, f"irecv {source} {tag} {size}"
+    yield from _on_every_rank(ranks, "waitall")
 
 
 def collective(random: Random, ranks: int, name: str, *, is_regular: bool = False) -> Phase:
