@@ -52,6 +52,7 @@ AT_FAULT = {
     "empty-allreduce": [{"allreduce__ompi_ring_segmented"}],
     "empty-gather": [{"gather__ompi_binomial"}],
     "empty-reduce": [{"smpi_coll_tuned_ompi_reduce_generic"}],
+    "fatpipe-holds-back": [{"saturated_variable_set_update"}],
     "fatpipe-too-fast": [{"FairBottleneck::do_solve"}],
     "full-optim": [{BOOKING}],
     "full-optim-deadlock": [{"NetworkCm02Link::set_bandwidth"}],
@@ -63,6 +64,7 @@ AT_FAULT = {
     "linear-bcast": [{"bcast__SMP_linear"}],
     "link-capacities-missing": [{"smpi_main"}],
     "link-trace": [{"sg_platf_new_link"}],
+    "lv08-bandwidth": [{CAPACITY}],
     "null-operation": [{"allreduce__mpich"}],
     "padded-reduce": [{"reduce__scatter_gather"}],
     "proc-null": [{MESSAGES}],
@@ -79,6 +81,7 @@ AT_FAULT = {
     "smpirun-network-model": [{"smpirun"}],
     "speed-profile": [{BOOKING, CAPACITY}],
     "split-duplex": [{HALF_LINKS}],
+    "starved-flow": [{"MaxMin::maxmin_solve"}],
     "test-ends-message": [{MESSAGES}],
     "three-bottlenecks": [{"FairBottleneck::do_solve"}],
     "three-ranks-a-host": [{"allreduce__smp_binomial"}],
@@ -240,3 +243,16 @@ def test_the_selective_update_is_named_where_it_overloads_a_link(tmp_path):
     result = run_case(case, config={"network/model": "CM02"}, tracer="solver", probe=True)
     assert [cause.id for cause in result.causes] == ["selective-update"]
     assert result.invariants["solver-capacity"].violations[0].ratio == pytest.approx(1.05)
+
+
+def test_a_flow_that_is_too_fast_is_explained_though_the_tracer_crashes(tmp_path):
+    # A link that has a host's name stops the tracer.
+    case = shutil.copytree(CASES / "fatpipe-too-fast", tmp_path / "case")
+    (case / "case.toml").unlink()
+    host = (case / "hostfile").read_text("utf-8").split()[0]
+    text = (case / "platform.xml").read_text("utf-8")
+    namesake = f'<link id="{host}" bandwidth="1GBps" latency="0s"/><link '
+    (case / "platform.xml").write_text(text.replace("<link ", namesake, 1), encoding="utf-8")
+    result = run_case(case)
+    assert result.invariants["time-possible"].status == "violated"
+    assert {cause.id for cause in result.causes} == {"host-and-link-namesakes", "fatpipe-too-fast"}

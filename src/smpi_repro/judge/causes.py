@@ -13,6 +13,7 @@ from smpi_repro.evidence.missing import Missing, Unchecked, need
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding, Violation
+from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.registry import Need, named
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge.crashes import damages_memory, gets_past_loading
@@ -142,8 +143,9 @@ class _Confirmation:
             # The replay may go on to another bug. But damaged memory shows in many ways.
             may_be_the_same = damages_memory(self._evidence) and damages_memory(variant)
             return not may_be_the_same or self._is_stopped_by_another(variant, bugs)
-        if symptom.invariant is simulated_time:
-            return finding.status == "holds"  # and is not merely wrong in the other direction
+        if symptom.invariant in (simulated_time, time_possible):
+            # These need no trace of SimGrid's, and a time may be wrong in the other direction.
+            return finding.status == "holds"
         # With no trace, or a broken one, the violation is only out of sight.
         if Need.SOLVER in symptom.invariant.needs:
             variant = variant.from_solver()

@@ -65,12 +65,14 @@ def damages_memory_after_bruck(symptom: Symptom) -> bool:
 
 
 def damages_memory_while_padding(symptom: Symptom) -> bool:
-    """They ask for a larger buffer where the ranks do not divide the count."""
+    """They ask for a larger buffer where they cannot deal the count out to the ranks."""
     evidence = symptom.evidence
     ranks = need(evidence.case).ranks
-    is_padded = any(count % ranks for count in _values(evidence, "allreduce", "count"))
-    is_chosen = _algorithm(evidence, "allreduce") in ("rab1", "rab2", "automatic")
-    return is_padded and is_chosen and damages_memory(evidence)
+    is_uneven = any(count % ranks for count in _values(evidence, "allreduce", "count"))
+    pads = (is_uneven and _algorithm(evidence, "allreduce") in ("rab1", "rab2", "automatic")) or (
+        _reduces_fewer_than_ranks(evidence) and _algorithm(evidence, "reduce") == "scatter_gather"
+    )
+    return pads and damages_memory(evidence)
 
 
 def selects_pairs_for_an_alltoallv(symptom: Symptom) -> bool:
@@ -125,11 +127,10 @@ def broadcasts_to_a_neighbour_that_is_not_there(symptom: Symptom) -> bool:
 def pads_only_what_it_sends(symptom: Symptom) -> bool:
     """Ranks beyond a power of two hand their part to a neighbour first."""
     evidence = symptom.evidence
-    ranks = need(evidence.case).ranks
-    is_padded = any(0 < count < ranks for count in _values(evidence, "reduce", "count"))
-    if not (is_padded and ranks.bit_count() > 1 and complains(evidence, Complaint.TRUNCATED)):
+    if need(evidence.case).ranks.bit_count() == 1 or not _reduces_fewer_than_ranks(evidence):
         return False
-    return _fails_in(evidence, "reduce", "scatter_gather")
+    is_truncated = complains(evidence, Complaint.TRUNCATED)
+    return is_truncated and _fails_in(evidence, "reduce", "scatter_gather")
 
 
 def reduces_past_the_end_of_a_host(symptom: Symptom) -> bool:
@@ -162,15 +163,19 @@ def runs_the_barrier_for_two_on_more(symptom: Symptom) -> bool:
 
 
 def scatters_from_a_later_rank(symptom: Symptom) -> bool:
+    """The root leaves, and if it then ends, it takes a large first message with it."""
     evidence = symptom.evidence
+    if symptom.kind != "deadlock" and not complains(evidence, Complaint.MESSAGE_CUT_OFF):
+        return False
     is_chosen = _algorithm(evidence, "scatter") in ("ompi", "ompi_linear_nb", "automatic")
     return is_chosen and any(_values(evidence, "scatter", "root"))
 
 
 def probes_for_the_first_to_arrive(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    probes = any(name.startswith(("arrival_", "automatic")) for name in _algorithms(evidence))
-    return probes and complains(evidence, Complaint.BOUND_NOT_SUPPORTED)
+    return _serves_ranks_as_they_arrive(evidence) and complains(
+        evidence, Complaint.BOUND_NOT_SUPPORTED
+    )
 
 
 def reads_an_order_that_was_never_copied(symptom: Symptom) -> bool:
@@ -178,7 +183,11 @@ def reads_an_order_that_was_never_copied(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     if is_l07(evidence.options) or not log.ranks_started(evidence.log):
         return False
-    # `automatic` tries such an algorithm before any other.
+    return _serves_ranks_as_they_arrive(evidence)
+
+
+def _serves_ranks_as_they_arrive(evidence: Evidence) -> bool:
+    """`automatic` tries such an algorithm before any other."""
     chosen = (_algorithm(evidence, name) for name in _called(evidence) & {"bcast", "reduce"})
     return any(name.startswith(("arrival_", "automatic")) for name in chosen)
 
@@ -210,6 +219,11 @@ def _divides_by_no_elements(evidence: Evidence, collective: str, *algorithms: st
     is_division = need(evidence.execution).signal == "SIGFPE"
     is_empty = 0 in _values(evidence, collective, "count")
     return is_division and is_empty and _fails_in(evidence, collective, *algorithms)
+
+
+def _reduces_fewer_than_ranks(evidence: Evidence) -> bool:
+    ranks = need(evidence.case).ranks
+    return any(0 < count < ranks for count in _values(evidence, "reduce", "count"))
 
 
 def _a_rank_segfaults(evidence: Evidence) -> bool:

@@ -103,6 +103,11 @@ def _with_some_latency(case: Case) -> Case | None:
     return tree.case() if instant else None
 
 
+def _with_some_latency_and_full_updates(case: Case) -> Case | None:
+    delayed = _with_some_latency(case)
+    return delayed and with_full_updates(delayed)
+
+
 def with_full_updates(case: Case, selective: str = "no") -> Case:
     return case.with_options(
         {"network/optim": "Full", "network/maxmin-selective-update": selective}
@@ -117,6 +122,9 @@ FULL_UPDATES = Cure("`network/optim:Full` with no selective update", with_full_u
 NO_CROSS_TRAFFIC = turning_off("network/crosstraffic", default="yes")
 NO_WEIGHT_S = setting("network/weight-S", "0")
 SOME_LATENCY = Cure("a latency of 1 ns in place of none", _with_some_latency)
+SOME_LATENCY_AND_FULL_UPDATES = Cure(
+    f"{SOME_LATENCY.change}, and {FULL_UPDATES.change}", _with_some_latency_and_full_updates
+)
 NO_EAGER_SENDS = Cure("`smpi/async-small-thresh:0`", _without_eager_sends)
 NO_DETACHED_SENDS = Cure("`smpi/send-is-detached-thresh:0`", without_detached_sends)
 HOSTS_GROUPED_FIRST = Cure(

@@ -50,6 +50,27 @@ def _inline_traces(tree: PlatformTree) -> bool:
     return bool(with_a_file)
 
 
+def _copy_fatpipes(tree: PlatformTree) -> bool:
+    """Not those with a profile, which a copy would lack or could not read again."""
+    connected = {connection.get("element") for connection in tree.elements("trace_connect")}
+    fatpipes = {
+        link.get("id"): link
+        for link in tree.elements("link")
+        if link.get("sharing_policy") == "FATPIPE"
+        and link.get("id") not in connected
+        and not any(name.endswith("_file") for name in link.attrib)
+    }
+    parents = {child: parent for parent in tree.root.iter() for child in parent}
+    steps = [step for step in tree.elements("link_ctn") if step.get("id") in fatpipes]
+    for number, step in enumerate(steps):
+        link = fatpipes[step.get("id")]
+        own, zone = copy(link), parents[link]
+        own.attrib = own.attrib | {"id": f"{link.get('id')}-copy-{number}"}
+        zone.insert(list(zone).index(link), own)
+        step.set("id", own.attrib["id"])
+    return bool(steps)
+
+
 def _add_torus_loopbacks(tree: PlatformTree) -> bool:
     tori = [cluster for cluster in tree.elements("cluster") if cluster.get("topology") == "TORUS"]
     lacking = [torus for torus in tori if "loopback_bw" not in torus.attrib]
@@ -60,4 +81,5 @@ def _add_torus_loopbacks(tree: PlatformTree) -> bool:
 
 A_TRACE_EACH = Cure("a copy of the trace for each", _editing(_copy_shared_traces))
 INLINE_TRACES = Cure("the file's text inside the element", _editing(_inline_traces))
+A_FATPIPE_EACH = Cure("a copy of the FATPIPE for each route", _editing(_copy_fatpipes))
 TORUS_LOOPBACKS = Cure("`loopback_bw` on the cluster", _editing(_add_torus_loopbacks))

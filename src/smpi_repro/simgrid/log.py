@@ -40,6 +40,8 @@ class Complaint(Enum):
     ALLTOALLV_NOT_A_POWER_OF_TWO = "alltoallv pair algorithm can't be used"
     IRREGULAR_DEPLOYMENT = "MVAPICH2 smp algorithm can't be used with irregular deployment"
     IRREGULAR_REDUCE_SCATTER = r"Assertion (pof2 == comm_size|recvcounts\[i\] == recvcounts)"
+    MESSAGE_CUT_OFF = "Uncaught exception .*NetworkFailureException"
+    FLOW_WITHOUT_A_RATE = "The Impossible Did Happen|lmm::Element::active_element_set_hook"
     STACK_OVERFLOW = "Access violation"
     NOT_IN_A_MAP = "std::out_of_range: map::at"
     NO_COMMON_PARENT = "common parent unknown"

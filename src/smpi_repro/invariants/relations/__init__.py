@@ -18,6 +18,7 @@ from smpi_repro.invariants.relations.timeline import Difference, first_differenc
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.simgrid import log
 from smpi_repro.simgrid.model import timing_precision
+from smpi_repro.simgrid.native_code import CannotCompile
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
@@ -66,7 +67,10 @@ def _untraced(evidence: Evidence) -> Evidence:
     manifest = case.manifest.changed(tracer="solver", verbatim=False)
     original = evidence.of_case(replace(case, manifest=manifest), "solver")
     need(original.inventory)
-    action_ends(original)
+    try:
+        action_ends(original)
+    except CannotCompile as error:
+        raise Unchecked(str(error)) from None
     return original
 
 

@@ -101,6 +101,7 @@ ORDER_AS_DATA = RootCause(
     "Like three others, it sends the ranks' order as data, which a replay does not copy.",
 )
 
+_SIMPLE_TREES = cures.algorithms(bcast="binomial_tree", reduce="binomial")
 _SIMPLE_REDUCTIONS = cures.algorithms(allreduce="rdb", reduce="binomial")
 
 BUGS = (
@@ -150,7 +151,7 @@ BUGS = (
         cases=("scatter-root",),
         root=ERROR_FROM_THE_START,
         explanation="Open MPI's non-blocking linear scatter gives up unless its root is rank 0.",
-        violates={completes: ["deadlock"]},
+        violates={completes: ANY_KIND},
         predicts=faults.scatters_from_a_later_rank,
         cure=cures.algorithms(scatter="ompi_basic_linear"),
     ),
@@ -169,6 +170,7 @@ BUGS = (
         "computation, which ptask_L07 does not support.",
         violates={completes: ANY_KIND},
         predicts=faults.probes_for_the_first_to_arrive,
+        cure=_SIMPLE_TREES,
     ),
     KnownBug(
         cases=("arrival-order",),
@@ -177,7 +179,7 @@ BUGS = (
         "take their peers from memory that nothing wrote.",
         violates={completes: ANY_KIND},
         predicts=faults.reads_an_order_that_was_never_copied,
-        cure=cures.algorithms(bcast="binomial_tree", reduce="binomial"),
+        cure=_SIMPLE_TREES,
     ),
     KnownBug(
         cases=("null-operation",),
@@ -200,11 +202,11 @@ BUGS = (
     KnownBug(
         cases=("replay-buffers",),
         root=MOVING_BUFFER,
-        explanation="In a replay, the allreduces `rab1` and `rab2` ask for a larger buffer, "
-        "and go on to read the one that this frees.",
+        explanation="In a replay, the reductions `rab1`, `rab2` and `scatter_gather` ask for "
+        "a larger buffer, and go on to read the one that this frees.",
         violates={completes: ANY_KIND},
         predicts=faults.damages_memory_while_padding,
-        cure=cures.algorithms(allreduce="rdb"),
+        cure=_SIMPLE_REDUCTIONS,
     ),
     KnownBug(
         cases=("empty-allreduce",),

@@ -15,7 +15,8 @@ from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.invariants.relations.table import RELATIONS
 from smpi_repro.invariants.solver import solver_capacity
-from smpi_repro.judge import cures
+from smpi_repro.invariants.timing import simulated_time
+from smpi_repro.judge import cures, platform_cures
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.judge.known_bugs.models import CROSS_TRAFFIC
 from smpi_repro.judge.predictions import Symptom, a_bandwidth_changes, complains_of
@@ -37,6 +38,16 @@ CONSTANT_PENALTY = RootCause(
 )
 EARLY_PENALTY = RootCause(
     CROSS_TRAFFIC.function, _MODEL, "It enables the messages that are still paying their latency."
+)
+FATPIPE_FILLED_BY_ONE = RootCause(
+    "saturated_variable_set_update",
+    "src/kernel/lmm/maxmin.cpp",
+    "It stops all the flows of a full link, where on a FATPIPE only the fastest must stop.",
+)
+ALMOST_FULL = RootCause(
+    "MaxMin::maxmin_solve",
+    FATPIPE_FILLED_BY_ONE.file,
+    "It drops a link that has less than 1e-5 left, with the flows that have no rate yet.",
 )
 SKIPPED_CONSTRAINTS = RootCause(
     "System::update_modified_cnst_set_from_variable",
@@ -101,6 +112,14 @@ def _weighs_flows(symptom: Symptom) -> bool:
     return not is_l07(symptom.evidence.options)
 
 
+def _remains_with_full_updates(symptom: Symptom) -> bool:
+    """For a cure that might also do away with the selective update's bug."""
+    if not _weighs_flows(symptom):
+        return False
+    whole = symptom.evidence.of_case(cures.with_full_updates(need(symptom.evidence.case)))
+    return any(map(symptom.covers, evaluate(symptom.invariant, whole).violations))
+
+
 def _some_route_has_latency(symptom: Symptom) -> bool:
     return _weighs_flows(symptom) and any(need(symptom.evidence.inventory).latencies.values())
 
@@ -113,6 +132,15 @@ _SELECTIVE_UPDATE = KnownBug(
     violates={relations_hold: [relation.name for relation in RELATIONS]},
     predicts=_selective_update_changes_the_times,
     cure=cures.FULL_UPDATES,
+)
+_WEIGHT_WITHOUT_LATENCY = KnownBug(
+    cases=("weight-without-latency",),
+    root=CONSTANT_PENALTY,
+    explanation="Messages on routes with no latency share a link by other weights "
+    "once a profile sets its bandwidth, even to the same value.",
+    violates={relations_hold: ["steady-profiles"]},
+    predicts=_weighs_flows,
+    cure=cures.SOME_LATENCY,
 )
 
 # The last one's cure would also cure those of the penalty before it.
@@ -143,6 +171,15 @@ BUGS = (
         predicts=complains_of(Complaint.NEGATIVE_PENALTY),
         cure=cures.NO_CROSS_TRAFFIC,
     ),
+    KnownBug(
+        cases=("starved-flow",),
+        root=ALMOST_FULL,
+        explanation="A flow that is left less than 1e-5 of a link gets no rate, "
+        "and SimGrid aborts.",
+        violates={completes: ANY_KIND},
+        predicts=complains_of(Complaint.FLOW_WITHOUT_A_RATE),
+        cure=cures.setting("precision/work-amount", "1e-9"),
+    ),
     _SELECTIVE_UPDATE,
     replace(
         _SELECTIVE_UPDATE,
@@ -151,13 +188,20 @@ BUGS = (
         cure=None,
     ),
     KnownBug(
-        cases=("weight-without-latency",),
-        root=CONSTANT_PENALTY,
-        explanation="Messages on routes with no latency share a link by other weights "
-        "once a profile sets its bandwidth, even to the same value.",
-        violates={relations_hold: ["steady-profiles"]},
-        predicts=_weighs_flows,
-        cure=cures.SOME_LATENCY,
+        cases=("fatpipe-holds-back",),
+        root=FATPIPE_FILLED_BY_ONE,
+        explanation="Once one flow fills a FATPIPE, the flows with more latency "
+        "are held below its bandwidth.",
+        violates={simulated_time: ["late"]},
+        predicts=_remains_with_full_updates,
+        cure=platform_cures.A_FATPIPE_EACH,
+    ),
+    _WEIGHT_WITHOUT_LATENCY,
+    # Messages that pay a latency start together, and so may meet the selective update.
+    replace(
+        _WEIGHT_WITHOUT_LATENCY,
+        predicts=_remains_with_full_updates,
+        cure=cures.SOME_LATENCY_AND_FULL_UPDATES,
     ),
     KnownBug(
         cases=("latency-cut-short",),

@@ -72,10 +72,10 @@ BUGS = (
         predicts=predictions.speed_is_cores_times_scale,
     ),
     KnownBug(
-        cases=("bandwidth-profile",),
+        cases=("bandwidth-profile", "lv08-bandwidth"),
         root=CAPACITY_CALLBACKS,
         explanation="When a link's bandwidth changes, the tracer multiplies it by a factor "
-        "that ptask_L07 does not use.",
+        "that its first bandwidth lacks, and that ptask_L07 does not use.",
         violates={capacity_traced: ["bandwidth"]},
         predicts=predictions.bandwidth_is_scaled_by_lv08,
     ),

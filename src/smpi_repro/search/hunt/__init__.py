@@ -20,7 +20,7 @@ from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
 from smpi_repro.search.executor import Pool, Task
 from smpi_repro.search.hunt.finds import Example, Finds, Group
-from smpi_repro.search.hunt.generation import random_case
+from smpi_repro.search.hunt.generation import plainest_case, random_case
 from smpi_repro.search.reduce import Failure, Reduction
 from smpi_repro.search.suite import open_case, run_suite
 
@@ -75,6 +75,7 @@ class Hunt:
     ) -> None:
         """However it ends, each new kind is written, reduced as far as there was time."""
         started = time.monotonic()
+        self._try_our_replayer()
         self._learn(catalogue)
         try:
             self._search(count, started + budget * _SHARE_FOR_SEARCH, on_progress)
@@ -82,15 +83,21 @@ class Hunt:
         finally:
             self._write_finds(started, on_progress)
 
+    def _try_our_replayer(self) -> None:
+        """Without it, SimGrid's tracer has to take every case."""
+        [answer] = self.pool.perform([Task(plainest_case(), self.simgrid, _REQUEST)])
+        self.no_replayer = answer.result.no_replayer
+
     def _learn(self, catalogue: Sequence[Path]) -> None:
-        answers = run_suite(catalogue, [self.simgrid], _REQUEST, self.pool)
+        request = replace(_REQUEST, tracer="simgrid") if self.no_replayer else _REQUEST
+        answers = run_suite(catalogue, [self.simgrid], request, self.pool)
         for path, answer in zip(catalogue, answers, strict=True):
             require_valid(answer.result)
             for cause in answer.result.causes:
                 self._catalogue.add(Group.of(cause, Draft.of(open_case(path).case)))
 
     def _search(self, count: int, deadline: float, on_progress: OnProgress) -> None:
-        first = (_Attempt(index, random_case(self.seed, index)) for index in range(count))
+        first = (_Attempt(index, self._case(index)) for index in range(count))
         while time.monotonic() < deadline:
             attempts, to_perform = tee(self._attempts(first, deadline))
             tasks = (Task(attempt.case, self.simgrid, attempt.request) for attempt in to_perform)
@@ -100,6 +107,12 @@ class Hunt:
                 on_progress(f"case {tried}/{count}", tried / count)
             if not self._retries:  # the last answers may have called for some
                 return
+
+    def _case(self, index: int) -> Case:
+        case = random_case(self.seed, index)
+        if self.no_replayer:
+            return replace(case, manifest=case.manifest.changed(tracer="simgrid"))
+        return case
 
     def _attempts(self, first: Iterator[_Attempt], deadline: float) -> Iterator[_Attempt]:
         while time.monotonic() < deadline:
@@ -114,7 +127,6 @@ class Hunt:
         index, case, is_retry = attempt
         if not is_retry:
             self.verdicts[result.verdict] += 1
-        self.no_replayer = self.no_replayer or result.no_replayer
         if avoiding := self._avoiding_the_failure(case, result):
             self._retries.append(_Attempt(index, avoiding, is_retry=True))
         for cause in result.causes:

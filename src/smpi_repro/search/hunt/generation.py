@@ -39,6 +39,13 @@ def random_case(seed: int, index: int) -> Case:
     return case_from_files(f"seed {seed}, case {index}", files)
 
 
+def plainest_case() -> Case:
+    """One that any SimGrid replays, with either tracer."""
+    trace = trace_text(0, ["init", "compute 1e9", "finalize"])
+    files = case_files(Manifest(), {"platform.xml": platforms.one_host("a")}, ["a"], [trace])
+    return case_from_files("one computation", files)
+
+
 def _mixture(random: Random) -> _Scenario:
     """A few phases of any kind, on any platform."""
     hosts, platform = platforms.random_platform(random, platforms.random_shape(random))

@@ -22,6 +22,12 @@ def random_platform(random: Random, shape: Shape) -> tuple[list[str], dict[str, 
     return resources.hosts, {"platform.xml": platform_text(root), **resources.profiles}
 
 
+def one_host(name: str) -> bytes:
+    root = Element("platform", version="4.1")
+    SubElement(SubElement(root, "zone", id="world", routing="Full"), "host", id=name, speed="1Gf")
+    return platform_text(root)
+
+
 def random_shape(random: Random) -> Shape:
     return weighted(random, _WEIGHTS)
 
