@@ -88,12 +88,15 @@ def _with_and_without_selection(evidence: Evidence) -> list[Evidence]:
 
 def _stays_at_the_old_bandwidth(symptom: Symptom) -> bool:
     """Once a link is faster, its load is still that of whole flows at the stated bandwidth."""
-    evidence, [violation] = symptom.evidence, symptom.violations
-    if is_l07(evidence.options) or not (violation.ratio or 1) < 1:
+    [violation] = symptom.violations
+    if is_l07(symptom.evidence.options):
         return False
     # Cross-traffic adds to the loads, and its own bug can hide this one.
-    if plain := cures.NO_CROSS_TRAFFIC.apply(need(evidence.case)):
-        evidence = evidence.of_case(plain)
+    plain = {"network/crosstraffic": "no"}
+    if (violation.ratio or 1) > 1:
+        # A flow may lose to the one that the peak frees, but also by the bugs of the weights.
+        plain["network/weight-S"] = "0"
+    evidence = symptom.evidence.variant(config=plain)
     if not any(map(symptom.covers, evaluate(relations_hold, evidence).violations)):
         return False
     links = need(evidence.inventory).links
