@@ -32,6 +32,12 @@ def test_a_closed_pipe_costs_neither_a_file_nor_the_exit_status(tmp_path):
     assert (tmp_path / "kept/clean/result.json").exists()
 
 
+def test_streams_that_are_closed_from_the_start_cost_neither(tmp_path):
+    command = [*COMMAND, "run", CLEAN, "--junit", tmp_path / "junit.xml"]
+    assert subprocess.run(["sh", "-c", '"$@" <&- >&- 2>&-', "sh", *command]).returncode == 0
+    assert ElementTree.parse(tmp_path / "junit.xml").getroot().get("tests") == "1"
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

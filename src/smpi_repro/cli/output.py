@@ -47,10 +47,12 @@ def prepare_streams() -> None:
 
     Bytes that go to `sys.stdout.buffer` are a command's whole product, so there it ends the work.
     """
+    # Python gives None for a stream that was closed at the start, as by `<&-` or `>&-`.
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: PTH123, SIM115
     sys.stdout, sys.stderr = (
         _DispensableStream(
-            stream.buffer,
-            stream.encoding,
+            stream.buffer if stream else open(os.devnull, "wb"),  # noqa: PTH123, SIM115
+            stream.encoding if stream else None,
             errors="backslashreplace",  # a batch node's locale may be ASCII
             line_buffering=True,
         )
