@@ -79,7 +79,8 @@ def _whole(text: str, remedy: str = "write a whole number, in digits alone") -> 
 def _quantity(text: str) -> Misreading | None:
     value, unit = leading_number(text)
     if value is None or not _UNIT.fullmatch(unit):
-        return _stops_at(unit, text, f"{HOW_TO_WRITE}, and its unit right after it, as in 2.5us")
+        examples = "2.5Gf, 2.5MBps or 2.5us"
+        return _stops_at(unit, text, f"{HOW_TO_WRITE}, and its unit right after it: {examples}")
     return None
 
 
