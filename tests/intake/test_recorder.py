@@ -180,6 +180,12 @@ def test_an_untidy_end_keeps_its_recording(tmp_path, program, name, warning):
     assert recording.fidelity.replayed == pytest.approx(0.001)
 
 
+def test_the_first_rank_to_stop_does_not_cut_the_others_short(tmp_path, program):
+    recording = record_on(CLUSTER, tmp_path, program, "stops")
+    assert not recording.warnings
+    assert recording.fidelity.replayed == pytest.approx(0.004)
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [

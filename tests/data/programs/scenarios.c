@@ -441,6 +441,16 @@ static void unfinalized(void) {
   exit(0);
 }
 
+// As Fortran's STOP does, this calls the C library's exit, where SMPI's headers put their own.
+static void stops(void) {
+  work(rank + 1);
+  MPI_Finalize();
+#pragma push_macro("exit")
+#undef exit
+  exit(0);
+#pragma pop_macro("exit")
+}
+
 static void exits_early(void) {
   puts("no input");
   exit(4);
@@ -460,7 +470,7 @@ static void deadlocks(void) {
   X(tests) X(probes) X(persistent) X(send_modes) X(exchanges) X(derived) X(rooted) X(in_place) \
   X(collectives) X(split) X(duplicate) X(nonblocking) X(loose_ends) X(one_sided) X(sleeps) \
   X(other_algorithm) X(spin) X(surroundings) X(files) X(exits_3) X(unfinalized) X(aborts) \
-  X(deadlocks) X(exits_early) X(truncated) X(ordered)
+  X(deadlocks) X(exits_early) X(truncated) X(ordered) X(stops)
 // clang-format on
 
 #define RUN_IF_NAMED(scenario)                                                                     \

@@ -68,6 +68,15 @@ public:
     return rank && not rank->call_ && not rank->has_finished_ ? &*rank : nullptr;
   }
 
+  // The rank that is running its own code, if it has started MPI.
+  static const Rank* in_program() {
+    auto entry = by_actor().find(sg_actor_self_get_pid());
+    const Rank* rank = entry != by_actor().end() && entry->second ? &*entry->second : nullptr;
+    return rank && rank->has_started && not rank->call_ ? rank : nullptr;
+  }
+
+  bool has_finished() const { return has_finished_; }
+
   // Those that returned from main without MPI_Finalize.
   static void finish_the_rest() {
     for (auto& [actor, rank] : by_actor())

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #undef getpid // SMPI makes it the number of an actor
+#undef exit   // and this the end of one rank
 
 static pid_t simulator;
 
@@ -24,4 +25,16 @@ __attribute__((constructor)) static void on_load() {
 __attribute__((destructor)) static void on_unload() {
   if (getpid() == simulator)
     Rank::finish_the_rest();
+}
+
+// Fortran's STOP, and code built without SMPI's headers, call the C library's exit. That would end
+// all ranks, and cut the others' traces short. Only a failure before MPI_Finalize is meant to.
+// SimGrid ends a rank by an exception, so this cannot have the C library's `noexcept` declaration.
+void exit_one_rank(int status) asm("exit");
+void exit_one_rank(int status) {
+  const Rank* rank = getpid() == simulator ? Rank::in_program() : nullptr;
+  if (rank && (status == 0 || rank->has_finished()))
+    if (auto end_the_rank = NEXT_AS(void (*)(int), "smpi_exit"))
+      end_the_rank(status);
+  NEXT(exit)(status);
 }
