@@ -84,20 +84,6 @@ def test_no_cut_at_a_line_boundary_passes(tmp_path, lines):
     assert check_trace(trace).verdict == "pass"
 
 
-def test_no_cut_passes_though_the_trace_names_no_producer(tmp_path, lines):
-    trace = tmp_path / "extract.paje"
-    unsigned = [line for line in lines if not line.startswith("#")]
-    first_host = next(index for index, line in enumerate(unsigned) if line.endswith('"a"\n'))
-    for length in range(first_host + 1, len(unsigned)):
-        trace.write_text("".join(unsigned[:length]))
-        result = check_trace(trace)
-        assert result.verdict == "inconclusive"
-        assert "holds" not in statuses(result).values()
-    assert check_trace(trace, config={"tracing/disable-destroy": "yes"}).verdict == "pass"
-    trace.write_text("".join(unsigned))
-    assert check_trace(trace).verdict == "pass"
-
-
 def test_a_trace_that_keeps_its_containers_is_not_cut_off(tmp_path):
     keeping = {"tracing/disable-destroy": "yes"}
     case = make_case(

@@ -15,7 +15,7 @@ from smpi_repro.paje.header import FAMILIES, Family
 from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.builds import find_build
-from smpi_repro.simgrid.cutoff import has_smpi_types, missing_end
+from smpi_repro.simgrid.cutoff import missing_end
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
 from smpi_repro.simgrid.inventory_server import LOOPBACK
 from smpi_repro.simgrid.model import options_in_header, release_in_header
@@ -60,8 +60,7 @@ class FileEvidence(Evidence):
         if isinstance(inventory, Inventory):
             self._require_same_resources(file, inventory)
         self._file = file
-        should_end = self.is_from_simgrid or has_smpi_types(file)
-        if should_end and (defect := missing_end(file, self.options)):
+        if self.is_from_simgrid and (defect := missing_end(file, self.options)):
             file.report(defect)
 
     @property

@@ -22,10 +22,7 @@ from smpi_repro.simgrid.cutoff import KEEPS_CONTAINERS
 
 _IN_SERIES: tuple[Family, ...] = ("variables", "states", "events")
 _USAGE = {name for kind in KINDS for name in kind.usage}
-_DESTROYS = (
-    f"SimGrid wrote the trace, and not with {KEEPS_CONTAINERS}; "
-    f"if it is whole, pass --cfg {KEEPS_CONTAINERS}:yes"
-)
+_DESTROYS = f"the trace was not made with {KEEPS_CONTAINERS}; if it was, say so with --cfg"
 
 
 @built_in("well-formed", Need.TRACE | Need.FOREIGN_WRITER)

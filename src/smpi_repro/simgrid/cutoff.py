@@ -8,7 +8,7 @@ from smpi_repro.base.errors import excerpt
 from smpi_repro.case.options import is_on
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.scan import Defect
-from smpi_repro.simgrid.model import options_in_header, release_in_header
+from smpi_repro.simgrid.model import options_in_header
 
 KEEPS_CONTAINERS = "tracing/disable-destroy"
 
@@ -22,14 +22,8 @@ def missing_end(trace: PajeFile, options: Mapping[str, str]) -> Defect | None:
         return None
     message = f"the trace is cut off here: it never reaches the end of {excerpt(left[-1].name)}"
     options_are_known = KEEPS_CONTAINERS in options or options_in_header(trace.comments)
-    is_signed = release_in_header(trace.comments) is not None
-    is_certain = is_signed and (options_are_known or trace.hierarchy.destructions)
+    is_certain = options_are_known or trace.hierarchy.destructions
     return Defect("cut-off" if is_certain else "maybe-cut-off", trace.lines, message)
-
-
-def has_smpi_types(trace: PajeFile) -> bool:
-    """What tells an old release's trace, or an extract, whose first lines name no producer."""
-    return {type_.name for type_ in trace.hierarchy.types} >= {"MPI", "MPI_STATE", "MPI_LINK"}
 
 
 def _is_a_drawing(trace: PajeFile) -> bool:
