@@ -10,9 +10,12 @@ from pathlib import Path
 
 import psutil
 import pytest
+import warm_start
 from packaging.version import Version
 
+from smpi_repro.simgrid import replayer
 from smpi_repro.simgrid.builds import find_build, installed_release
+from smpi_repro.simgrid.native_code import compiled
 
 ROOT = Path(__file__).parent.parent
 CASES, INPUTS, DATA = ROOT / "cases", ROOT / "tests/inputs", ROOT / "tests/data"
@@ -57,16 +60,14 @@ def make_case(folder, traces, hosts="a b", zone=PAIR, manifest=None, files=None)
     return folder
 
 
-def cli(*arguments, env=None, **options):
-    command = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run(
-        command,
-        capture_output=True,
-        text=True,
-        env=os.environ | (env or {}),
-        timeout=300,
-        **options,
-    )
+def cli(*arguments, env=None, cwd=".", **options):
+    """With `env` or other options of `subprocess.run`, the process is a wholly new one."""
+    arguments, timeout = list(map(str, arguments)), 300
+    if env or options:
+        options |= {"cwd": cwd, "env": os.environ | (env or {}), "timeout": timeout}
+        done = subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, **options)
+    else:
+        done = warm_start.run(arguments, cwd, timeout)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
@@ -115,6 +116,14 @@ def fake_smpirun(folder, body):
     )
     script.chmod(0o755)
     return script
+
+
+def fake_smpicxx(folder):
+    """Gives the real build's replayer without compiling it again, and adds a line to `calls`."""
+    script = folder / "smpicxx"
+    binary = compiled(replayer.CODE, find_build())
+    script.write_text(f'#!/bin/sh\necho >> "{folder}/calls"\ncp "{binary}" replayer\n')
+    script.chmod(0o755)
 
 
 def wait_for(condition, seconds=60):

@@ -13,9 +13,8 @@ from smpi_repro import SmpiReproError
 
 def pytest_in(folder, *arguments, **variables):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
-    return subprocess.run(
-        command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
-    ).stdout
+    env = os.environ | {"PYTEST_ADDOPTS": ""} | variables
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True).stdout
 
 
 def test_case_folders_are_tests_with_readable_failures(tmp_path):

@@ -1,13 +1,13 @@
 """Evidence is fetched on first use, and once."""
 
 import pytest
-from support import CASES, ENDLESS, cli, fake_smpirun, make_case
+from support import CASES, ENDLESS, cli, fake_smpicxx, fake_smpirun, make_case
 
 from smpi_repro import run_case
 
 
-def counting_smpirun(folder, simgrid):
-    (folder / "smpicxx").symlink_to(simgrid.tool("smpicxx"))
+def counting_smpirun(folder):
+    fake_smpicxx(folder)
     body = f'"$real" "$@" || exit; echo "$@" >> "{folder}/replays"'
     return fake_smpirun(folder, body)
 
@@ -18,8 +18,8 @@ def tracers(folder):
     return ["simgrid" if "-trace " in line else "ours" for line in lines]
 
 
-def test_each_command_makes_only_the_replays_that_it_needs(tmp_path, simgrid):
-    smpirun, case = counting_smpirun(tmp_path, simgrid), CASES / "two-ranks"
+def test_each_command_makes_only_the_replays_that_it_needs(tmp_path):
+    smpirun, case = counting_smpirun(tmp_path), CASES / "two-ranks"
     for settings, expected in [
         ({}, ["simgrid"]),
         ({"probe": True}, ["simgrid", "ours"]),

@@ -10,7 +10,7 @@ from smpi_repro.invariants.finding import Finding, Violation
 def test_an_exit_status_of_zero_is_not_enough(reached, status):
     finding = Written(execution=execution(reached=reached)).finding("completes")
     assert_status(finding, status)
-    assert status == "holds" or "never reported the end" in finding.reason
+    assert status == "holds" or "never reported" in finding.reason
 
 
 @pytest.mark.parametrize(

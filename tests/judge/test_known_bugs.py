@@ -11,6 +11,7 @@ from support import (
     UNEQUAL,
     cli,
     cli_json,
+    fake_smpicxx,
     fake_smpirun,
     make_case,
     older_than,
@@ -176,11 +177,9 @@ def test_a_trace_alone_confirms_only_the_figures_that_the_bug_predicts(tmp_path,
         ("default-model-loses-work", r"s/ 500000000\.0*$/ 1100000000/", "two-ranks"),
     ],
 )
-def test_the_same_symptom_with_other_figures_is_not_that_bug(
-    tmp_path, simgrid, name, tampering, bug
-):
+def test_the_same_symptom_with_other_figures_is_not_that_bug(tmp_path, name, tampering, bug):
     body = f'"$real" "$@" || exit; [ ! -f trace.paje ] || sed -i \'{tampering}\' trace.paje'
-    (tmp_path / "smpicxx").symlink_to(simgrid.tool("smpicxx"))
+    fake_smpicxx(tmp_path)
     result = run_case(CASES / name, simgrid=fake_smpirun(tmp_path, body))
     assert (bool(result.causes), bug in known(result)) == (True, False)
 

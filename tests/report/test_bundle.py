@@ -40,9 +40,9 @@ def test_a_bundle_says_when_its_finding_does_not_recur(tmp_path):
 
 @pytest.mark.parametrize("name", ["two-ranks", "recv-unknown-size", "default-cluster"])
 def test_the_same_evidence_gives_the_same_bytes(tmp_path, name):
-    for folder in ("one", "other"):
+    for folder, env in [("one", None), ("other", {"PYTHONHASHSEED": "1"})]:
         case = shutil.copytree(CASES / name, tmp_path / folder)
-        cli("bundle", case, "--out", tmp_path / f"{folder}.tar.gz")
+        cli("bundle", case, "--out", tmp_path / f"{folder}.tar.gz", env=env)
     assert members(tmp_path / "one.tar.gz") == members(tmp_path / "other.tar.gz")
     assert (tmp_path / "one.tar.gz").read_bytes() == (tmp_path / "other.tar.gz").read_bytes()
 

@@ -14,6 +14,7 @@ from support import (
     DATA,
     INPUTS,
     cli,
+    fake_smpicxx,
     fake_smpirun,
     make_case,
     need_program,
@@ -102,7 +103,7 @@ def test_many_ranks_get_a_picture_of_their_bytes(report, ring):
 def test_no_probe_makes_one_replay_and_explains_simgrids_trace(tmp_path, report, exchange):
     log = tmp_path / "replays"
     smpirun = fake_smpirun(tmp_path, f'echo "$*" >> "{log}"; exec "$real" "$@"')
-    (tmp_path / "smpicxx").symlink_to(need_program("smpicxx"))
+    fake_smpicxx(tmp_path)
     text = report(exchange, "--no-probe", "--simgrid", smpirun, env={"SMPI_REPRO_CACHE": tmp_path})
     replays = [line for line in log.read_text(encoding="utf-8").splitlines() if "-replay" in line]
     assert replays

@@ -45,7 +45,8 @@ def test_frames_split_states_at_their_edges(trace):
 
 
 def test_the_same_seed_gives_the_same_clusters_in_every_format(trace):
-    first, second = (cli("profile", trace, "--csv", "--clusters", "4").stdout for _ in range(2))
+    arguments = ["profile", trace, "--csv", "--clusters", "4"]
+    first, second = (cli(*arguments, env=env).stdout for env in (None, {"PYTHONHASHSEED": "1"}))
     assert first == second
     members = {
         row["item"]: row["value"]

@@ -134,7 +134,7 @@ def test_failures_of_one_kind_are_told_apart_by_what_they_need(tmp_path, monkeyp
 def test_the_same_seed_finds_the_same_things_at_any_number_of_jobs(tmp_path):
     flags = [*UNEQUAL_WORK, "--count", "2", "--catalogue", CASES / "waitall-tags"]
     for jobs in ("1", "3"):
-        cli("hunt", "--out", tmp_path / jobs, *flags, "--jobs", jobs)
+        cli("hunt", "--out", tmp_path / jobs, *flags, "--jobs", jobs, env={"PYTHONHASHSEED": jobs})
     assert snapshot(tmp_path / "1") == snapshot(tmp_path / "3") != {}
     assert violated(run_case(tmp_path / "1/two-ranks")) == {"host-capacity"}
 

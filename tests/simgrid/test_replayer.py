@@ -15,6 +15,7 @@ from support import (
     PAIR,
     UNEQUAL,
     cli,
+    fake_smpicxx,
     fake_smpirun,
     make_case,
     need_program,
@@ -247,7 +248,7 @@ def test_only_our_own_trace_is_replaced_and_a_failure_leaves_nothing(tmp_path):
     assert out.read_text("utf-8") == "mine"
 
 
-def test_the_replayer_is_compiled_once_and_a_missing_compiler_is_named(tmp_path, simgrid):
+def test_the_replayer_is_compiled_once_and_a_missing_compiler_is_named(tmp_path):
     smpirun = fake_smpirun(tmp_path, 'exec "$real" "$@"')
     smpicxx = tmp_path / "smpicxx"
     arguments = ["trace", CASES / "two-ranks", "--out", tmp_path / "t.paje", "--simgrid", smpirun]
@@ -258,8 +259,7 @@ def test_the_replayer_is_compiled_once_and_a_missing_compiler_is_named(tmp_path,
     refused = cli(*arguments, env=cache)
     assert (refused.returncode, "apt-get install g++" in refused.stderr) == (2, True)
 
-    counting = f'#!/bin/sh\necho >> "{tmp_path}/calls"\nexec "{simgrid.tool("smpicxx")}" "$@"\n'
-    smpicxx.write_text(counting, encoding="utf-8")
+    fake_smpicxx(tmp_path)
     assert [cli(*arguments, env=cache).returncode for _ in range(2)] == [0, 0]
     assert (tmp_path / "calls").read_text("utf-8") == "\n"
 

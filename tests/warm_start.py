@@ -1,0 +1,79 @@
+"""Run the command in a fork of a process that has imported its libraries already.
+
+Those imports are most of a short command's time. Nothing of ours is imported beforehand, so each
+run loads our code, and exits, as a new process would.
+"""
+
+import atexit
+import importlib
+import json
+import os
+import runpy
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from functools import cache
+from pathlib import Path
+
+LIBRARIES = (
+    "click",
+    "jinja2",
+    "matplotlib.backends.backend_svg",
+    "matplotlib.figure",
+    "numpy",
+    "polars",
+    "psutil",
+    "pydantic.main",
+    "rich.progress",
+    "scipy.cluster.vq",
+)
+
+
+def run(arguments, cwd, timeout):
+    server = _server(threading.get_ident())
+    with tempfile.TemporaryDirectory() as folder:
+        outputs = [Path(folder, name) for name in ("stdout", "stderr")]
+        request = [arguments, Path(cwd).absolute(), dict(os.environ), outputs, timeout]
+        print(json.dumps(request, default=str), file=server.stdin, flush=True)
+        status = int(server.stdout.readline())
+        texts = [path.read_text("utf-8") for path in outputs]
+    return subprocess.CompletedProcess(arguments, status, *texts)
+
+
+@cache
+def _server(_thread):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    server = subprocess.Popen([sys.executable, "-P", __file__], **pipes)
+    atexit.register(server.communicate)
+    return server
+
+
+def _serve():
+    for library in LIBRARIES:
+        importlib.import_module(library)
+    for line in sys.stdin:
+        child = os.fork()
+        if child == 0:
+            _be_the_command(*json.loads(line))
+            return
+        _, status = os.waitpid(child, 0)
+        print(os.waitstatus_to_exitcode(status), flush=True)
+
+
+def _be_the_command(arguments, cwd, variables, outputs, timeout):
+    signal.alarm(timeout)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(variables)
+    for descriptor, path in enumerate([os.devnull, *outputs]):
+        opened = os.open(path, os.O_RDWR | os.O_CREAT)
+        os.dup2(opened, descriptor)
+        os.close(opened)
+    sys.argv[1:] = arguments
+    runpy.run_module("smpi_repro", run_name="__main__")
+
+
+if __name__ == "__main__":
+    _serve()
