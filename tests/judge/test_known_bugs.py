@@ -26,6 +26,7 @@ MESSAGES, ROUTER = "ReplayAction::kernel", "NetPoint::NetPoint"
 HALF_LINKS = "SplitDuplexLinkImpl::seal"
 # From SimGrid's source: the functions at fault in each case, on one release or another.
 AT_FAULT = {
+    "allgatherv-too-fast": [{"GatherVArgParser::parse"}],
     "alltoall-rma": [{"Win::Win"}],
     "alltoall-three-ranks": [{"alltoall__ompi"}],
     "alltoallv-three-ranks": [{"alltoallv__ompi"}],
@@ -68,6 +69,7 @@ AT_FAULT = {
     "lv08-bandwidth": [{CAPACITY}],
     "null-operation": [{"allreduce__mpich"}],
     "padded-reduce": [{"reduce__scatter_gather"}],
+    "penalty-almost-zero": [{"NetworkCm02Link::set_bandwidth"}],
     "proc-null": [{MESSAGES}],
     "rab-recursion": [{"MPI_I_anyReduce"}],
     "recv-unknown-size": [{"CpuL07::execution_start"}, {"SendRecvParser::parse"}],

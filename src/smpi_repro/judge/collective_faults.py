@@ -186,6 +186,11 @@ def reads_an_order_that_was_never_copied(symptom: Symptom) -> bool:
     return _serves_ranks_as_they_arrive(evidence)
 
 
+def broadcasts_up_to_the_last_block(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    return "allgatherv" in _called(evidence) and _algorithm(evidence, "allgatherv") == "GB"
+
+
 def _serves_ranks_as_they_arrive(evidence: Evidence) -> bool:
     """`automatic` tries such an algorithm before any other."""
     chosen = (_algorithm(evidence, name) for name in _called(evidence) & {"bcast", "reduce"})

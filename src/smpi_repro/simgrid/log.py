@@ -54,6 +54,7 @@ class Complaint(Enum):
     NO_BMF_SOLVER = "Cannot use the BMF solver"
     NEGATIVE_SIZE = r"out of range: -\d"
     NEGATIVE_PENALTY = "Variable (penalty|weight) should not be negative"
+    NO_FLOW_TO_SATURATE = "Cannot saturate more a constraint that has no active element"
 
 
 class Shortage(Enum):

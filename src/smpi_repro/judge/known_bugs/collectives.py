@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from smpi_repro.invariants.completion import completes
+from smpi_repro.invariants.possible import time_possible
 from smpi_repro.judge import collective_faults as faults
 from smpi_repro.judge import cures
-from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
+from smpi_repro.judge.known_bugs.bug import ANY_KIND, REPLAYER, KnownBug, RootCause
 from smpi_repro.judge.known_bugs.models import BOUNDED_EXECUTION
 from smpi_repro.judge.predictions import complains_of
 from smpi_repro.simgrid.log import Complaint
@@ -99,6 +100,11 @@ ORDER_AS_DATA = RootCause(
     "bcast__arrival_pattern_aware",
     "src/smpi/colls/bcast/bcast-arrival-pattern-aware.cpp",
     "Like three others, it sends the ranks' order as data, which a replay does not copy.",
+)
+NO_DISPLACEMENTS = RootCause(
+    "GatherVArgParser::parse",
+    REPLAYER,
+    "Where a trace gives no displacements, it puts every rank's block at 0.",
 )
 
 _SIMPLE_TREES = cures.algorithms(bcast="binomial_tree", reduce="binomial")
@@ -286,5 +292,14 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=faults.tries_an_algorithm_that_asserts,
         cure=cures.algorithms(reduce_scatter="default"),
+    ),
+    KnownBug(
+        cases=("allgatherv-too-fast",),
+        root=NO_DISPLACEMENTS,
+        explanation="In a replay, the allgatherv `GB` broadcasts only the largest block, "
+        "and so ends too early.",
+        violates={time_possible: ["bytes", "chain"]},
+        predicts=faults.broadcasts_up_to_the_last_block,
+        cure=cures.algorithms(allgatherv="ring"),
     ),
 )

@@ -17,6 +17,7 @@ from smpi_repro.invariants.relations.table import RELATIONS
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge import cures, platform_cures
+from smpi_repro.judge.crashes import complains
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.judge.known_bugs.models import CROSS_TRAFFIC
 from smpi_repro.judge.predictions import Symptom, a_bandwidth_changes, complains_of
@@ -111,6 +112,11 @@ def _stays_at_the_old_bandwidth(symptom: Symptom) -> bool:
     return False
 
 
+def _cannot_saturate_once_a_bandwidth_changes(symptom: Symptom) -> bool:
+    aborts = complains(symptom.evidence, Complaint.NO_FLOW_TO_SATURATE)
+    return aborts and a_bandwidth_changes(symptom)
+
+
 def _weighs_flows(symptom: Symptom) -> bool:
     return not is_l07(symptom.evidence.options)
 
@@ -172,6 +178,15 @@ BUGS = (
         "and SimGrid aborts.",
         violates={completes: ANY_KIND},
         predicts=complains_of(Complaint.NEGATIVE_PENALTY),
+        cure=cures.NO_CROSS_TRAFFIC,
+    ),
+    KnownBug(
+        cases=("penalty-almost-zero",),
+        root=CROSS_TRAFFIC,
+        explanation="A rise in bandwidth can leave only a rounding error of a message's penalty, "
+        "and the solver aborts.",
+        violates={completes: ANY_KIND},
+        predicts=_cannot_saturate_once_a_bandwidth_changes,
         cure=cures.NO_CROSS_TRAFFIC,
     ),
     KnownBug(
