@@ -17,7 +17,7 @@ nox.options.error_on_external_run = False
 
 # shell.nix provides everything, and nothing may be installed in it.
 IN_NIX_SHELL = "SMPI_REPRO_SOURCE" in os.environ
-nox.options.default_venv_backend = "none" if IN_NIX_SHELL else "virtualenv"
+nox.options.default_venv_backend = "none" if IN_NIX_SHELL else "uv|virtualenv"
 
 FALLBACK_RELEASE = "4.1"
 MATRIX = ["3.22.4", "3.28", "3.32", "3.35", "4.1"]
@@ -30,6 +30,8 @@ TOOLS = {
     "nix-shell": "nix-bin",
     "cmake": "cmake",
 }
+# Hatchet checks the TAU profiles. pip checks the packaging, and uv's environments lack it.
+TEST_PACKAGES = ["llnl-hatchet", "pip"]
 
 
 def install(session: nox.Session, *requirements: str) -> None:
@@ -86,13 +88,15 @@ def reproduce(session: nox.Session) -> None:
 def run_tests(session: nox.Session, *arguments: str) -> None:
     provide_simgrid(session)
     apt_install(session, {"git": "git"})
-    session.run("pytest", "-n", "auto", *(session.posargs or arguments))
+    # Many tests wait for a process or a timer, so a spare worker keeps the cores busy.
+    workers = str((os.cpu_count() or 1) + 1)
+    session.run("pytest", "-n", workers, "--dist", "worksteal", *(session.posargs or arguments))
 
 
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the test suite and the catalogue of cases. Arguments after `--` go to pytest."""
-    install(session, "-e", ".[test,cluster]", "llnl-hatchet")  # Hatchet checks the TAU profiles
+    install(session, "-e", ".[test,cluster]", *TEST_PACKAGES)
     run_tests(session)
 
 
@@ -111,7 +115,8 @@ def lowest(session: nox.Session) -> None:
     """Run the tests on the lowest versions that pyproject.toml allows."""
     project = nox.project.load_toml("pyproject.toml")["project"]
     declared = chain(project["dependencies"], *project["optional-dependencies"].values())
-    install(session, "-e", ".", *(requirement.replace(">=", "==") for requirement in declared))
+    oldest = [requirement.replace(">=", "==") for requirement in declared]
+    install(session, "-e", ".", "pip", *oldest)
     run_tests(session)
 
 
@@ -128,14 +133,14 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def types(session: nox.Session) -> None:
     """Run mypy, strictly, on the source."""
-    install(session, "--no-compile", "-e", ".[test]", "mypy", "types-psutil")
+    install(session, "-e", ".[test]", "mypy", "types-psutil")
     session.run("mypy")
 
 
 @nox.session
 def native(session: nox.Session) -> None:
     """Compile the C and C++ with warnings as errors, and check their format."""
-    install(session, "--no-compile", "-e", ".")
+    install(session, "-e", ".")
     provide_simgrid(session)
     apt_install(session, {"clang-format": "clang-format"})
     session.run("python", "tools/check_native.py", session.create_tmp())
