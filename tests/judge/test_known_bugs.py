@@ -69,6 +69,8 @@ AT_FAULT = {
     "lv08-bandwidth": [{CAPACITY}],
     "null-operation": [{"allreduce__mpich"}],
     "padded-reduce": [{"reduce__scatter_gather"}],
+    "pause-deadlock": [{"EngineImpl::solve"}],
+    "pause-ignored": [{"MaxMin::maxmin_solve"}],
     "penalty-almost-zero": [{"NetworkCm02Link::set_bandwidth"}],
     "proc-null": [{MESSAGES}],
     "rab-recursion": [{"MPI_I_anyReduce"}],
@@ -257,3 +259,11 @@ def test_a_flow_that_is_too_fast_is_explained_though_the_tracer_crashes(tmp_path
     result = run_case(case)
     assert result.invariants["time-possible"].status == "violated"
     assert {cause.id for cause in result.causes} == {"host-and-link-namesakes", "fatpipe-too-fast"}
+
+
+def test_a_host_that_stops_for_good_is_no_bug_of_simgrid(tmp_path):
+    case = shutil.copytree(CASES / "pause-deadlock", tmp_path / "case")
+    (case / "case.toml").unlink()
+    (case / "pause.txt").write_text("1 0\n", encoding="utf-8")
+    result = run_case(case)
+    assert (result.invariants["completes"].status, known(result)) == ("violated", set())

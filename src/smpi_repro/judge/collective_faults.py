@@ -21,6 +21,11 @@ _KNOWS_ABOUT_HOSTS = re.compile(
 )
 # These hand over to other algorithms.
 _CHOOSERS = ("ompi", "mpich", "mvapich2", "impi", "automatic", "ompi_split_bintree")
+_ENDS_IN_A_BCAST = {
+    "allgather": ("GB",),
+    "allgatherv": ("GB", "ompi"),
+    "allreduce": ("redbcast", "ompi"),
+}
 _ALLREDUCES_BY_HOST = (
     "smp_binomial",
     "smp_binomial_pipeline",
@@ -187,8 +192,7 @@ def reads_an_order_that_was_never_copied(symptom: Symptom) -> bool:
 
 
 def broadcasts_up_to_the_last_block(symptom: Symptom) -> bool:
-    evidence = symptom.evidence
-    return "allgatherv" in _called(evidence) and _algorithm(evidence, "allgatherv") == "GB"
+    return _fails_in(symptom.evidence, "allgatherv", "GB")
 
 
 def _serves_ranks_as_they_arrive(evidence: Evidence) -> bool:
@@ -237,9 +241,21 @@ def _a_rank_segfaults(evidence: Evidence) -> bool:
 
 
 def _groups_by_host(evidence: Evidence) -> bool:
-    if "bcast" in _called(evidence) and _algorithm(evidence, "bcast") == "ompi":
-        return True  # it may pick ompi_split_bintree, which hands small messages to SMP_linear
-    return any(map(_KNOWS_ABOUT_HOSTS.fullmatch, _algorithms(evidence)))
+    algorithms = _algorithms(evidence)
+    if _broadcasts(evidence):
+        bcast = _algorithm(evidence, "bcast")
+        if bcast == "ompi":
+            return True  # it may pick ompi_split_bintree, which hands small messages to SMP_linear
+        algorithms.append(bcast)
+    return any(map(_KNOWS_ABOUT_HOSTS.fullmatch, algorithms))
+
+
+def _broadcasts(evidence: Evidence) -> bool:
+    """By itself, or as a step of another collective."""
+    called = _called(evidence)
+    return "bcast" in called or any(
+        _algorithm(evidence, name) in _ENDS_IN_A_BCAST.get(name, ()) for name in called
+    )
 
 
 def _fills_hosts_in_blocks(evidence: Evidence) -> bool:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from smpi_repro.case.model import Case
 
 _ZERO = re.compile(r"[0.]+[a-z]*")  # with any unit
+_EVENT_OF_ZERO = re.compile(r"^([ \t]*[\d.]\S*[ \t]+)[0.]+(?=\s|$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,15 @@ def _with_some_latency_and_full_updates(case: Case) -> Case | None:
     return delayed and with_full_updates(delayed)
 
 
+def _with_some_speed(case: Case) -> Case | None:
+    tree = PlatformTree(case)
+    hosts = [host for host in tree.elements("host") if host.get("speed_file")]
+    for host in hosts:
+        profile = tree.files[host.attrib["speed_file"]].decode("utf-8", "replace")
+        tree.attach(host, "speed_file", _EVENT_OF_ZERO.sub(r"\g<1>1e-12", profile))
+    return tree.case() if hosts else None
+
+
 def with_full_updates(case: Case, selective: str = "no") -> Case:
     return case.with_options(
         {"network/optim": "Full", "network/maxmin-selective-update": selective}
@@ -125,6 +135,7 @@ SOME_LATENCY = Cure("a latency of 1 ns in place of none", _with_some_latency)
 SOME_LATENCY_AND_FULL_UPDATES = Cure(
     f"{SOME_LATENCY.change}, and {FULL_UPDATES.change}", _with_some_latency_and_full_updates
 )
+SOME_SPEED = Cure("1e-12 in place of each 0 in a `speed_file`", _with_some_speed)
 NO_EAGER_SENDS = Cure("`smpi/async-small-thresh:0`", _without_eager_sends)
 NO_DETACHED_SENDS = Cure("`smpi/send-is-detached-thresh:0`", without_detached_sends)
 HOSTS_GROUPED_FIRST = Cure(

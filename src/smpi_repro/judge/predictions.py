@@ -156,6 +156,20 @@ def a_bandwidth_changes(symptom: Symptom) -> bool:
     return any(link.profile or link.unknowable for link in links)
 
 
+def a_host_pauses(symptom: Symptom) -> bool:
+    """Its profile stops it, and lets it go on. A stop for good is a true deadlock."""
+    hosts = need(symptom.evidence.inventory).hosts
+    profiles = (hosts[name].profile for name in set(symptom.evidence.hosts))
+    return any(
+        profile and 0 in profile.values and (profile.period or profile.values[-1] > 0)
+        for profile in profiles
+    )
+
+
+def a_host_pauses_under_max_min(symptom: Symptom) -> bool:
+    return not is_l07(symptom.evidence.options) and a_host_pauses(symptom)
+
+
 def some_message_has_a_tag(symptom: Symptom) -> bool:
     """One other than 0."""
     actions = (action for trace in need(symptom.evidence.case).traces for action in trace.distinct)

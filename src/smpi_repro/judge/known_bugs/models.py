@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from smpi_repro.invariants.capacity import FATPIPE, link_capacity
+from smpi_repro.invariants.capacity import FATPIPE, host_capacity, link_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.model import matches_model
 from smpi_repro.invariants.possible import time_possible
@@ -37,6 +37,16 @@ BOUNDED_EXECUTION = RootCause(
     "CpuL07::execution_start",
     "src/kernel/resource/models/ptask_L07.cpp",
     "It refuses the bound that probing puts on its computation.",
+)
+NOTHING_DUE = RootCause(
+    "EngineImpl::solve",
+    "src/kernel/EngineImpl.cpp",
+    "When no activity has an end in sight, it does not look at the profiles' next event.",
+)
+NO_CAPACITY = RootCause(
+    "MaxMin::maxmin_solve",
+    "src/kernel/lmm/maxmin.cpp",
+    "It skips a resource with no capacity, whose activities keep the rate that they had.",
 )
 FORCED_NETWORK_MODEL = RootCause(
     "smpirun", "src/smpi/smpirun.in", "It always sets network/model:SMPI."
@@ -103,6 +113,24 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=complains_of(Complaint.BOUND_NOT_SUPPORTED),
         cure=cures.KNOWN_SIZES,
+    ),
+    KnownBug(
+        cases=("pause-deadlock",),
+        root=NOTHING_DUE,
+        explanation="When a profile stops all the work that is left, "
+        "SimGrid reports a deadlock, though the profile would let it go on.",
+        violates={completes: ["deadlock"]},
+        predicts=predictions.a_host_pauses,
+        cure=cures.SOME_SPEED,
+    ),
+    KnownBug(
+        cases=("pause-ignored",),
+        root=NO_CAPACITY,
+        explanation="Under the default model, a computation goes on at its old rate "
+        "while its host's speed is 0.",
+        violates={solver_capacity: ANY_KIND, host_capacity: ANY_KIND, simulated_time: ["early"]},
+        predicts=predictions.a_host_pauses_under_max_min,
+        cure=cures.SOME_SPEED,
     ),
     KnownBug(
         cases=("smpirun-network-model",),
