@@ -112,8 +112,10 @@ def test_cross_traffic_does_not_hide_the_bound_that_a_message_starts_with(tmp_pa
 
 def test_a_reduced_case_keeps_its_variant(tmp_path):
     small = tmp_path / "small"
-    arguments = ["--invariant", "relations-hold", "--out", small, "--budget", "0.01"]
+    arguments = ["--invariant", "relations-hold", "--out", small, "--budget", "3"]
     assert cli("reduce", CASES / "latency-cut-short", *arguments).returncode == 0
+    variant = read_case(small / "variants/steady-profiles")
+    assert variant.manifest.timeout == read_case(CASES / "latency-cut-short").manifest.timeout
     assert run_case(small / "variants/steady-profiles").outcome == "deadlock"
 
 

@@ -96,6 +96,7 @@ AT_FAULT = {
     "trace-never-flushed": [{"dump_buffer"}],
     "trace-two-hosts": [{"sg_platf_trace_connect"}],
     "traced-internals": [{MESSAGES}, {"WaitAction::kernel"}],
+    "gather-of-doubles": [{"Datatype::copy"}],
     "two-level-gather": [{"gather__mvapich2_two_level"}],
     "two-ranks": [{BOOKING}],
     "unequal-shares": [{"FairBottleneck::do_solve"}],

@@ -78,7 +78,12 @@ def reduce(
             update(size(reduction.best), (time.monotonic() - started) / (budget or 1))
 
         try:
-            followed = reduction.failure.invariant  # another one may stand in for a stated time
+            followed = reduction.failure.invariant
+            if followed != invariant:
+                warn(
+                    "The stated time is that of the whole case, and our model cannot tell that "
+                    f"of a smaller one. Following {followed}, which needs none."
+                )
             confirmed = f"{followed} is violated with {size(reduction.original)}."
             warn(f"{confirmed} Reducing; Ctrl-C keeps the best so far.")
             reduction.run(show_progress)

@@ -8,11 +8,13 @@ from collections import Counter
 from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.judge.crashes import complains, damages_memory, is_segfault
 from smpi_repro.judge.cures import without_detached_sends
 from smpi_repro.judge.predictions import Symptom
 from smpi_repro.mpi.actions import COLLECTIVES, integer
-from smpi_repro.simgrid import log
+from smpi_repro.mpi.calls import read_calls
+from smpi_repro.simgrid import dialect, log
 from smpi_repro.simgrid.log import Complaint
 
 # The selectors and algorithms that call Comm::init_smp. `automatic` tries every algorithm.
@@ -107,6 +109,19 @@ def gathers_from_unequal_hosts(symptom: Symptom) -> bool:
     if not (is_unequal and _a_rank_segfaults(evidence)):
         return False
     return _fails_in(evidence, "gather", "mvapich2_two_level")
+
+
+def copies_bytes_into_wider_elements(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    if not isinstance(evidence, ReplayEvidence) or evidence.case.manifest.verbatim:
+        return False
+    calls = read_calls(evidence.case.traces, dialect.datatype_sizes(evidence.workspace.build))
+    is_wide = any(
+        call.accepted > integer(action.fields(), "recv_count")
+        for action, call in calls.items()
+        if action.name == "gather"
+    )
+    return is_wide and _fails_in(evidence, "gather", "mvapich2_two_level")
 
 
 def divides_an_empty_allreduce(symptom: Symptom) -> bool:

@@ -56,6 +56,11 @@ SIZE_FOR_RANK = RootCause(
     "src/smpi/colls/gather/gather-mvapich.cpp",
     "It takes the number of leaders for its rank among them, so no leader sets up the counts.",
 )
+COUNTS_FOR_BYTES = RootCause(
+    "Datatype::copy",
+    "src/smpi/mpi/smpi_datatype.cpp",
+    "Where both buffers are the same, it compares the two counts, and not their bytes.",
+)
 EMPTY_SEGMENT = RootCause(
     "allreduce__ompi_ring_segmented",
     "src/smpi/colls/allreduce/allreduce-ompi-ring-segmented.cpp",
@@ -264,6 +269,15 @@ BUGS = (
         "of ranks.",
         violates={completes: ANY_KIND},
         predicts=faults.gathers_from_unequal_hosts,
+        cure=cures.algorithms(gather="ompi_basic_linear"),
+    ),
+    KnownBug(
+        cases=("gather-of-doubles",),
+        root=COUNTS_FOR_BYTES,
+        explanation="In a replay, the root gives up MVAPICH2's two-level gather "
+        "of elements wider than a byte, and the others wait for it.",
+        violates={completes: ["deadlock"]},
+        predicts=faults.copies_bytes_into_wider_elements,
         cure=cures.algorithms(gather="ompi_basic_linear"),
     ),
     KnownBug(

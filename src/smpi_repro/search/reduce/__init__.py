@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from smpi_repro.base.errors import ForeseenFailure, Problem, SmpiReproError
 from smpi_repro.case.draft import Draft
-from smpi_repro.case.manifest import Expectation, Manifest
+from smpi_repro.case.manifest import FILE_NAME, Expectation, Manifest, parse_manifest
 from smpi_repro.case.model import Case, case_from_files
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.model import matches_model
@@ -111,6 +111,16 @@ def _candidates_manifest(given: Manifest, failure: Failure, result: Result) -> M
     return manifest
 
 
+def _variants(result: Result, timeout: float) -> dict[str, bytes]:
+    """With the case's own timeout, since a candidate runs with what is left of the budget."""
+    files = result.variant_files
+    for name, content in files.items():
+        if name.endswith(f"/{FILE_NAME}"):
+            manifest = parse_manifest(content.decode(), name).changed(timeout=timeout)
+            files[name] = manifest.to_toml().encode()
+    return files
+
+
 class _FailingDraft(NamedTuple):
     draft: Draft
     result: Result
@@ -163,7 +173,7 @@ class Reduction:
         manifest = self._manifest.changed(title=title, expect=expect)
         if self.failure.invariant == simulated_time.id:
             manifest = manifest.changed(simulated_time=stated_time.due_time(result))
-        return draft.files(manifest) | result.variant_files
+        return draft.files(manifest) | _variants(result, manifest.timeout)
 
     def _apply(self, pass_: passes.Pass, on_progress: Callable[[], None]) -> bool:
         """Try every candidate of a pass, a batch at a time. False if time ran out."""
