@@ -31,8 +31,9 @@ def _compare_sizes(folder: Path, hosts_for: Callable[[int], int], names: list[st
     cases = {ranks: f"{ranks}-on-{hosts_for(ranks)}" for ranks in SIZES}
     for ranks, case in cases.items():
         write_files(folder / case, crowded_case(ranks, hosts_for(ranks)))
-        untraced_topology = "--cfg=tracing/platform/topology:no"  # which is quadratic in SimGrid
-        measure(["sh", "-c", f"{smpirun(ranks)} {untraced_topology} 2>log"], folder / case)
+        # SimGrid's topology is quadratic, and its private copies end at about 9,000 ranks.
+        at_scale = "--cfg=tracing/platform/topology:no -no-privatize"
+        measure(["sh", "-c", f"{smpirun(ranks)} {at_scale} 2>log"], folder / case)
     for name in names:
         commands = {f"{name}, {ranks:,} ranks": COMMANDS[name](cases[ranks]) for ranks in SIZES}
         show(compare(commands, folder))

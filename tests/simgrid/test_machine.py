@@ -17,7 +17,7 @@ from support import (
 )
 
 from smpi_repro import run_case
-from smpi_repro.simgrid import log
+from smpi_repro.simgrid import log, smpirun
 
 EXPECTS_A_CRASH = '[[expect]]\ninvariant = "completes"\noutcome = "crash"\n'
 # The inputs take 12 kB each, and the trace some hundreds.
@@ -66,6 +66,28 @@ def test_a_full_disk(tmp_path):
     command = [*mounted, "env", f"TMPDIR={small}", *COMMAND, "run", case, "--json"]
     done = subprocess.run(command, capture_output=True, check=False)
     assert_machine_is_blamed(done.returncode, json.loads(done.stdout), "make room")
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "failed to map segment from shared object",
+        "cannot apply additional memory protection after relocation: Cannot allocate memory",
+    ],
+)
+def test_no_memory_map_is_left_for_a_ranks_copy(tmp_path, cause):
+    """The real one says so only past 9,000 ranks, since a test may not lower the limit."""
+    said = f"[0.000000] [root/CRITICAL] dlopen failed: tmp/smpireplaymain_1_9072.so: {cause}"
+    fake = fake_smpirun(tmp_path, f"echo '{said}'; exit 134")
+    ran = cli_json("run", INPUTS / "clean", "--simgrid", fake)
+    assert_machine_is_blamed(*ran, "vm.max_map_count")
+
+
+def test_many_ranks_share_one_copy_of_the_replayer(tmp_path, monkeypatch):
+    monkeypatch.setattr(smpirun, "MOST_PRIVATE_COPIES", 1)
+    result = run_case(make_case(tmp_path, ["compute 1e9", "compute 2e9"], "a b"))
+    assert (result.verdict, result.simulated_time) == ("pass", pytest.approx(2))
+    assert "no-privatize" in result.workarounds
 
 
 def test_an_absurd_allocation_with_no_limit_is_simgrids_own(tmp_path):

@@ -63,6 +63,7 @@ class Shortage(Enum):
     DISK = "No space left on device|Disk quota exceeded"
     FILE_SIZE = "File too large|File size limit exceeded"
     STACKS = "Failed to (protect|allocate) stack"
+    COPIES = "dlopen failed: .*(failed to map segment|Cannot allocate memory)"
     MEMORY = "bad_alloc|Cannot allocate memory|Memory (re-|c)?allocation of|failed to map segment"
     FILES = "Too many open files|Cannot read replay file"
 

@@ -39,6 +39,11 @@ def refuse_failure_of_the_machine(
                 f"this machine has no room for the stacks of {ranks:,} ranks; "
                 "raise `ulimit -v` or vm.max_map_count, or lower contexts/stack-size"
             )
+        case Shortage.COPIES:
+            raise MachineFault(
+                f"this machine cannot load a copy of the replayer for each of the {ranks:,} ranks; "
+                "raise `ulimit -v` or vm.max_map_count, or set TMPDIR to where programs may run"
+            )
         # With no limit, an allocation that fails is an absurd one, and SimGrid's own doing.
         case Shortage.MEMORY if _limit(resource.RLIMIT_AS) or _limit(resource.RLIMIT_DATA):
             raise MachineFault("the replay met this machine's limit on memory; raise `ulimit -v`")

@@ -40,6 +40,8 @@ exec "$@"
 DROP_NETWORK_MODEL = "drop-network-model"
 # Before 3.26 the replayer is copied next to itself: outside our folder, maybe in a read-only one.
 NO_PRIVATIZE = "no-privatize"
+# Each rank's copy of it takes memory maps too, and Linux's usual limit ends at about 9,000 ranks.
+MOST_PRIVATE_COPIES = 4096
 WORKAROUNDS = {
     DROP_NETWORK_MODEL: ["-wrapper", f"sh {WRAPPER_FILE}"],
     NO_PRIVATIZE: ["-no-privatize"],
@@ -148,7 +150,8 @@ def execute(build: Build, folder: Path, launch: Launch) -> Execution:
     """Replay the case that is staged in `folder`, with the workarounds that this build needs."""
     (folder / "tmp").mkdir(exist_ok=True)
     workarounds = []
-    if launch.may_work_around and not build.has_tmpdir:
+    can_copy_the_replayer = build.has_tmpdir and launch.ranks <= MOST_PRIVATE_COPIES
+    if launch.may_work_around and not can_copy_the_replayer:
         workarounds.append(NO_PRIVATIZE)
     if not launch.may_work_around:
         return _attempt(build, folder, launch, workarounds)
