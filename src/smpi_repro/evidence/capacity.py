@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smpi_repro.base.lazy import lazy
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.paje.reader import PajeFile, Series
@@ -105,13 +104,14 @@ class Capacities:
         return steps if isinstance(steps, Inapplicable) else Capacity(steps.times(resource.cores))
 
     def in_trace(self, name: str) -> Capacity | Missing:
-        if name not in self._stated:
+        series = self._variable(name, *self._kind.capacity)
+        if series is None:
             inventory = self._evidence.inventory
             why = f", and {inventory.reason}" if isinstance(inventory, Missing) else ""
             return Missing(f"the trace states no {self._kind.capacity[0]} for it{why}")
-        stated = levels(self._stated[name])
+        stated = levels(series)
         steps = Steps(np.append(-np.inf, stated.start[1:]), stated.value * self.cores(name))
-        return Capacity(steps, self._assumptions(name))
+        return Capacity(steps, self._assumptions(name, series))
 
     def cores(self, name: str) -> float:
         inventory = self._evidence.inventory
@@ -119,7 +119,8 @@ class Capacities:
             return 1
         if isinstance(inventory, Inventory) and name in inventory.hosts:
             return inventory.hosts[name].cores
-        return float(self._core_counts[name].value.max()) if name in self._core_counts else 1
+        counts = self._variable(name, CORE_COUNT)
+        return 1 if counts is None else float(counts.value.max())
 
     def is_fatpipe(self, name: str) -> bool:
         inventory = self._evidence.inventory
@@ -127,7 +128,7 @@ class Capacities:
             return False
         if isinstance(inventory, Inventory) and name in inventory.links:
             return inventory.links[name].fatpipe
-        return name == LOOPBACK or name in self._marked_fatpipes
+        return name == LOOPBACK or self._variable(name, "is_fatpipe") is not None
 
     def _trace_knows_best(self, name: str) -> bool:
         inventory = self._evidence.inventory
@@ -138,14 +139,14 @@ class Capacities:
         varies = resource is not None and bool(resource.profile or resource.unknowable)
         return varies and self._evidence.is_from_solver
 
-    def _assumptions(self, name: str) -> tuple[str, ...]:
+    def _assumptions(self, name: str, stated: Series) -> tuple[str, ...]:
         """What SimGrid's own trace leaves open. Ours states it all."""
         if self._evidence.is_from_solver:
             return ()
         assumptions = []
-        if len(self._stated[name].value) > 1:
+        if len(stated.value) > 1:
             assumptions.append(_CHANGES_ARE_TRACED)
-        if self._kind is HOST and name not in self._core_counts:
+        if self._kind is HOST and self._variable(name, CORE_COUNT) is None:
             assumptions.append(_ONE_CORE)
         if self._kind is LINK:
             assumptions.append(_NO_FATPIPE)
@@ -153,14 +154,6 @@ class Capacities:
                 assumptions.append(_NO_FACTOR)
         return tuple(assumptions)
 
-    @lazy
-    def _stated(self) -> dict[str, Series]:
-        return variables(need(self._evidence.paje), self._kind.capacity)
-
-    @lazy
-    def _core_counts(self) -> dict[str, Series]:
-        return variables(need(self._evidence.paje), (CORE_COUNT,))
-
-    @lazy
-    def _marked_fatpipes(self) -> dict[str, Series]:
-        return variables(need(self._evidence.paje), ("is_fatpipe",))
+    def _variable(self, resource: str, *names: str) -> Series | None:
+        found = self._evidence.variables_of(resource, names)
+        return found[-1] if found else None

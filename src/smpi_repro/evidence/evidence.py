@@ -13,6 +13,7 @@ from smpi_repro.case.options import as_text
 from smpi_repro.evidence.missing import NO_REPLAY, Missing, Unchecked, need
 from smpi_repro.mpi.actions import number
 from smpi_repro.paje import timelines
+from smpi_repro.paje.header import Family
 from smpi_repro.paje.hierarchy import Container, Type
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.simgrid.model import DEFAULT_DECIMALS, timing_precision
@@ -164,8 +165,14 @@ class Evidence(ABC):
 
     def variables_of(self, resource: str | None, names: Collection[str] = ()) -> list[Series]:
         """The variables of the containers with this name: all of them, or those named."""
+        return self.series_of(resource, "variables", names)
+
+    def series_of(
+        self, container: str | None, family: Family, names: Collection[str] = ()
+    ) -> list[Series]:
+        """By an index, since it may be asked for each of thousands."""
         file = need(self.paje)
-        places = self._variables_by_resource.get(resource or "", [])
+        places = self._places_by_name.get((container or "", family), [])
         return [
             file.series_at(owner, type_)
             for owner, type_ in places
@@ -173,11 +180,15 @@ class Evidence(ABC):
         ]
 
     @lazy
-    def _variables_by_resource(self) -> dict[str, list[tuple[Container, Type]]]:
+    def type_names(self) -> frozenset[str]:
+        """Of the types that have an event."""
+        return frozenset(type_.name for _, type_ in need(self.paje).places)
+
+    @lazy
+    def _places_by_name(self) -> dict[tuple[str, str], list[tuple[Container, Type]]]:
         index = defaultdict(list)
         for container, type_ in need(self.paje).places:
-            if type_.family == "variables":
-                index[container.name].append((container, type_))
+            index[container.name, type_.family].append((container, type_))
         return index
 
     @lazy

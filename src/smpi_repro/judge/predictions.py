@@ -92,10 +92,9 @@ def _ended_at_the_solvers_rates(symptom: Symptom, kind: ResourceKind, bookings: 
     loads = solver.variables_of(symptom.resource, kind.usage)
     if not loads:
         return False
-    if symptom.invariant is not trace_matches_solver:
-        on_the_solver = evaluate(symptom.invariant, solver).violations
-        if any(violation.resource == symptom.resource for violation in on_the_solver):
-            return False
+    can_judge_the_solver = symptom.invariant is not trace_matches_solver
+    if can_judge_the_solver and evaluate(symptom.invariant, solver).violations_on(symptom.resource):
+        return False
     load, rounding = Steps.of(levels(loads[0])), _rounding(evidence)
     if kind is LINK and not is_l07(evidence.options):
         # These models trace a flow's rate after their factor, and solve it before.
@@ -126,7 +125,7 @@ def bandwidth_is_scaled_by_lv08(symptom: Symptom) -> bool:
 
 def no_link_has_a_bandwidth(symptom: Symptom) -> bool:
     """Though hosts have their speed, so the platform was meant to be traced."""
-    stated = {type_.name for _, type_ in need(symptom.evidence.paje).places}
+    stated = symptom.evidence.type_names
     return stated.isdisjoint(LINK.capacity) and not stated.isdisjoint(HOST.capacity)
 
 
@@ -184,9 +183,7 @@ def complains_of(complaint: Complaint) -> Callable[[Symptom], bool]:
 def calls_are_named_kernel(symptom: Symptom) -> bool:
     """The rank has a state of that name for each call that has none of its own."""
     trace = need(symptom.evidence.paje)
-    states = [
-        series for series in trace.series("states") if series.container.name == symptom.resource
-    ]
+    states = symptom.evidence.series_of(symptom.resource, "states")
     named_kernel = sum(state_names(trace, series).count("kernel") for series in states)
     return named_kernel >= (symptom.violations[0].value or math.inf)
 
