@@ -2,6 +2,7 @@
 
 import shutil
 import tomllib
+from unittest.mock import create_autospec
 
 import pytest
 from support import (
@@ -20,6 +21,7 @@ from support import (
 
 from smpi_repro import check_trace, run_case
 from smpi_repro.judge.known_bugs import KNOWN_BUGS
+from smpi_repro.paje.reader import PajeFile
 
 BOOKING, CAPACITY = "on_action_state_change", "define_callbacks"
 MESSAGES, ROUTER = "ReplayAction::kernel", "NetPoint::NetPoint"
@@ -96,6 +98,7 @@ AT_FAULT = {
     "trace-never-flushed": [{"dump_buffer"}],
     "trace-two-hosts": [{"sg_platf_trace_connect"}],
     "traced-internals": [{MESSAGES}, {"WaitAction::kernel"}],
+    "bcast-too-short": [{"bcast__flattree_pipeline"}],
     "gather-of-doubles": [{"Datatype::copy"}],
     "two-level-gather": [{"gather__mvapich2_two_level"}],
     "two-ranks": [{BOOKING}],
@@ -268,3 +271,24 @@ def test_a_host_that_stops_for_good_is_no_bug_of_simgrid(tmp_path):
     (case / "pause.txt").write_text("1 0\n", encoding="utf-8")
     result = run_case(case)
     assert (result.invariants["completes"].status, known(result)) == ("violated", set())
+
+
+def test_ten_times_the_hosts_at_fault_take_ten_times_the_reading(tmp_path, monkeypatch):
+    """With no platform, each host's capacity is looked up in the trace."""
+
+    def series_read(count):
+        names = [f"h{number}" for number in range(count)]
+        zone = "".join(f'<host id="{name}" speed="1Gf"/>' for name in names)
+        hosts = " ".join(f"{name} {name}" for name in names)
+        case = make_case(tmp_path / str(count), UNEQUAL * count, hosts, zone)
+        kept = tmp_path / f"kept-{count}"
+        cli("run", case, "--out", kept, "--cfg", "tracing/platform/topology:no")
+        with monkeypatch.context() as patch:
+            reading = create_autospec(PajeFile.series_at, side_effect=PajeFile.series_at)
+            patch.setattr(PajeFile, "series_at", reading)
+            result = check_trace(next(kept.rglob("trace.paje")))
+        [cause] = [cause for cause in result.causes if "host-capacity" in cause.invariants]
+        assert (cause.known, len({place for _, _, place in cause.places})) == (True, count)
+        return reading.call_count
+
+    assert series_read(30) <= 10 * series_read(3)

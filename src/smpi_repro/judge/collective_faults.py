@@ -210,6 +210,11 @@ def broadcasts_up_to_the_last_block(symptom: Symptom) -> bool:
     return _fails_in(symptom.evidence, "allgatherv", "GB")
 
 
+def broadcasts_whole_segments_only(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    return _broadcasts(evidence) and _algorithm(evidence, "bcast") == "flattree_pipeline"
+
+
 def _serves_ranks_as_they_arrive(evidence: Evidence) -> bool:
     """`automatic` tries such an algorithm before any other."""
     chosen = (_algorithm(evidence, name) for name in _called(evidence) & {"bcast", "reduce"})

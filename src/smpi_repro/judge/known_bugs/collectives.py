@@ -106,6 +106,11 @@ ORDER_AS_DATA = RootCause(
     "src/smpi/colls/bcast/bcast-arrival-pattern-aware.cpp",
     "Like three others, it sends the ranks' order as data, which a replay does not copy.",
 )
+LOST_REMAINDER = RootCause(
+    "bcast__flattree_pipeline",
+    "src/smpi/colls/bcast/bcast-flattree-pipeline.cpp",
+    "It sends whole segments of 8,192 bytes, and never the rest.",
+)
 NO_DISPLACEMENTS = RootCause(
     "GatherVArgParser::parse",
     REPLAYER,
@@ -315,5 +320,14 @@ BUGS = (
         violates={time_possible: ["bytes", "chain"]},
         predicts=faults.broadcasts_up_to_the_last_block,
         cure=cures.algorithms(allgatherv="ring"),
+    ),
+    KnownBug(
+        cases=("bcast-too-short",),
+        root=LOST_REMAINDER,
+        explanation="The bcast `flattree_pipeline` leaves out the end of its data, "
+        "and so ends too early.",
+        violates={time_possible: ["bytes", "chain"]},
+        predicts=faults.broadcasts_whole_segments_only,
+        cure=cures.algorithms(bcast="flattree"),
     ),
 )

@@ -133,6 +133,14 @@ def _some_route_has_latency(symptom: Symptom) -> bool:
     return _weighs_flows(symptom) and any(need(symptom.evidence.inventory).latencies.values())
 
 
+def _remains_with_no_latency_and_no_cross_traffic(symptom: Symptom) -> bool:
+    """Either would bring another bug of the weights."""
+    if not _weighs_flows(symptom) or _some_route_has_latency(symptom):
+        return False
+    plain = symptom.evidence.variant(config={"network/crosstraffic": "no"})
+    return any(map(symptom.covers, evaluate(relations_hold, plain).violations))
+
+
 _SELECTIVE_UPDATE = KnownBug(
     cases=("selective-update",),
     root=SKIPPED_CONSTRAINTS,
@@ -220,6 +228,13 @@ BUGS = (
         _WEIGHT_WITHOUT_LATENCY,
         predicts=_remains_with_full_updates,
         cure=cures.SOME_LATENCY_AND_FULL_UPDATES,
+    ),
+    # The peak would end within the latency that the usual cure adds.
+    replace(
+        _WEIGHT_WITHOUT_LATENCY,
+        violates={relations_hold: ["brief-peak"]},
+        predicts=_remains_with_no_latency_and_no_cross_traffic,
+        cure=cures.NO_WEIGHT_S,
     ),
     KnownBug(
         cases=("latency-cut-short",),
