@@ -159,3 +159,12 @@ def test_a_malformed_variable_does_not_stop_the_states_being_profiled(tmp_path):
     done = cli("profile", write_paje(tmp_path, "push 0 S r0 work; set 1 used a lots; pop 2 S r0"))
     assert (done.returncode, "only states are profiled" in done.stderr) == (0, True)
     assert "work" in done.stdout
+
+
+@pytest.mark.parametrize("command", ["profile", "report"])
+@pytest.mark.parametrize("start", ["0", "-1e308"])
+def test_times_that_would_overflow_are_refused(tmp_path, command, start):
+    events = f"push {start} S r0 work; pop 1e308 S r0"
+    trace = write_paje(tmp_path, events, f"create {start} r0 R 0 rank-0\n")
+    done = cli(command, trace, *(["--out", tmp_path / "page.html"] if command == "report" else []))
+    assert (done.returncode, "within 1e+100 s of 0" in done.stderr) == (2, True)

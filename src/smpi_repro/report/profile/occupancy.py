@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smpi_repro.base.errors import refusal
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.tokens import Floats, Ints
@@ -14,6 +15,7 @@ from smpi_repro.report.profile.ranks import Stack, stacks_by_rank
 
 # In SimGrid's trace of a replay, this is where the computations are, unless they are traced.
 NO_STATE = "(no state)"
+_FARTHEST_TIME = 1e100  # so that sums of squares do not overflow
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,14 @@ class Occupancy:
 
 def slice_edges(file: PajeFile, slices: int) -> Floats:
     start = min(container.start for container in file.hierarchy.containers)
-    return np.linspace(start, max(file.end, start), slices + 1)
+    end = max(file.end, start)
+    if max(abs(start), abs(end)) > _FARTHEST_TIME:
+        message = (
+            f"the trace runs from {start:g} s to {end:g} s, and a profile needs times "
+            f"within {_FARTHEST_TIME:g} s of 0; correct the line with that time"
+        )
+        raise refusal(file.name, None, message)
+    return np.linspace(start, end, slices + 1)
 
 
 def occupancies(file: PajeFile, edges: Floats, stride: int = 1) -> Iterator[Occupancy]:
