@@ -223,3 +223,9 @@ def test_an_unknown_option_that_stands_alone_is_left_out_with_a_warning(option):
     line = parse_command(["mpirun", option, "-n", "2", "./a"])
     assert line.program == ["./a"]
     assert line.notes == [f"'{option}' is left out, so the run may differ"]
+
+
+def test_ranks_beyond_the_count_for_each_node_go_round_with_a_warning():
+    placement = placed("smpirun -hostfile names --pernode -np 3 ./a")
+    assert list(placement.hosts) == ["a", "b", "a"]
+    assert "3 ranks do not fit on 2 nodes with 1 on each" in "".join(placement.notes)

@@ -70,7 +70,13 @@ def _round_the_slots(deployment: Deployment, ranks: int) -> Placement:
     if per_node is None:
         return Placement(_wrapped((slot.host for slot in deployment.slots), ranks))
     nodes = nodes_of(deployment)[: deployment.nodes]
-    return Placement([nodes[rank // per_node % len(nodes)] for rank in range(ranks)])
+    notes = []
+    if deployment.family is Family.SMPIRUN and ranks > len(nodes) * per_node:
+        notes.append(
+            f"{ranks} ranks do not fit on {counted(len(nodes), 'node')} with {per_node} on each, "
+            "so they go round again as under MPICH; Open MPI would refuse"
+        )
+    return Placement([nodes[rank // per_node % len(nodes)] for rank in range(ranks)], notes)
 
 
 def _as_either_mpirun(deployment: Deployment, ranks: int) -> Placement:
