@@ -114,10 +114,8 @@ def test_a_brief_peak_shows_the_weight_of_a_message_with_no_latency(tmp_path):
     """The first message gets its own weight when the peak ends, and the second keeps 1."""
     traces = ["send 2 0 1e8", "sleep 0.5; send 3 0 1e8", "recv 0 0 1e8", "recv 1 0 1e8"]
     manifest = 'tracer = "solver"\n[config]\n"host/model" = "default"\n'
-    keys = {"traces": traces, "hosts": "a a b b", "manifest": manifest}
-    case = make_case(tmp_path, **FASTER_LINK | keys)
-    for profile in FASTER_LINK["files"]:
-        (case / profile).write_text("100 2e8\n")  # long after the end
+    files = {"bw.txt": "100 2e8\n"}  # long after the end
+    case = make_case(tmp_path, traces, "a a b b", FASTER_LINK["zone"], manifest, files)
     [cause] = run_case(case, invariants=["relations-hold"]).causes
     assert cause.id == "weight-without-latency"
     assert "brief-peak" in [kind for _, kind in cause.signs]

@@ -133,9 +133,9 @@ class _Confirmation:
             return False
         if symptom.invariant is completes and gets_past_loading(self._evidence, variant):
             return True  # whatever stops it now is another bug, though it may look the same
-        finding = evaluate(symptom.invariant, variant)
-        if any(map(symptom.covers, finding.violations_on(symptom.resource))):
+        if symptom.shows_in(variant):
             return False
+        finding = evaluate(symptom.invariant, variant)
         relation = finding.relations.get(symptom.kind)
         if relation and relation.status != "holds":
             return False  # with the cure, it no longer applies or fails in another way

@@ -115,6 +115,8 @@ def copies_bytes_into_wider_elements(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     if not isinstance(evidence, ReplayEvidence) or evidence.case.manifest.verbatim:
         return False
+    if "gather" not in _called(evidence):  # most deadlocks, which need not read every call
+        return False
     calls = read_calls(evidence.case.traces, dialect.datatype_sizes(evidence.workspace.build))
     is_wide = any(
         call.accepted > integer(action.fields(), "recv_count")

@@ -46,6 +46,10 @@ class Symptom:
         is_alike = violation.kind == self.kind or violation.end is not None
         return is_alike and violation.resource == self.resource
 
+    def shows_in(self, other: Evidence) -> bool:
+        finding = evaluate(self.invariant, other)
+        return any(map(self.covers, finding.violations_on(self.resource)))
+
 
 def booked_at_last_rate(symptom: Symptom) -> bool:
     """Each activity is booked at the rate that it ended with, and the simulation is right."""

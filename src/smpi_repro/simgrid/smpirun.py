@@ -149,12 +149,10 @@ def run_smpirun(
 def execute(build: Build, folder: Path, launch: Launch) -> Execution:
     """Replay the case that is staged in `folder`, with the workarounds that this build needs."""
     (folder / "tmp").mkdir(exist_ok=True)
-    workarounds = []
-    can_copy_the_replayer = build.has_tmpdir and launch.ranks <= MOST_PRIVATE_COPIES
-    if launch.may_work_around and not can_copy_the_replayer:
-        workarounds.append(NO_PRIVATIZE)
     if not launch.may_work_around:
-        return _attempt(build, folder, launch, workarounds)
+        return _attempt(build, folder, launch, [])
+    can_copy_the_replayer = build.has_tmpdir and launch.ranks <= MOST_PRIVATE_COPIES
+    workarounds = [] if can_copy_the_replayer else [NO_PRIVATIZE]
 
     def attempt(drops_network_model: bool) -> Execution:
         if not drops_network_model:

@@ -98,7 +98,7 @@ def _stays_at_the_old_bandwidth(symptom: Symptom) -> bool:
         # A flow may lose to the one that the peak frees, but also by the bugs of the weights.
         plain["network/weight-S"] = "0"
     evidence = symptom.evidence.variant(config=plain)
-    if not any(map(symptom.covers, evaluate(relations_hold, evidence).violations)):
+    if not symptom.shows_in(evidence):
         return False
     links = need(evidence.inventory).links
     for name, series in variables(need(evidence.from_solver().paje), LINK.usage).items():
@@ -126,7 +126,7 @@ def _remains_with_full_updates(symptom: Symptom) -> bool:
     if not _weighs_flows(symptom):
         return False
     whole = symptom.evidence.of_case(cures.with_full_updates(need(symptom.evidence.case)))
-    return any(map(symptom.covers, evaluate(symptom.invariant, whole).violations))
+    return symptom.shows_in(whole)
 
 
 def _some_route_has_latency(symptom: Symptom) -> bool:
@@ -138,7 +138,7 @@ def _remains_with_no_latency_and_no_cross_traffic(symptom: Symptom) -> bool:
     if not _weighs_flows(symptom) or _some_route_has_latency(symptom):
         return False
     plain = symptom.evidence.variant(config={"network/crosstraffic": "no"})
-    return any(map(symptom.covers, evaluate(relations_hold, plain).violations))
+    return symptom.shows_in(plain)
 
 
 _SELECTIVE_UPDATE = KnownBug(
