@@ -292,3 +292,13 @@ def test_ten_times_the_hosts_at_fault_take_ten_times_the_reading(tmp_path, monke
         return reading.call_count
 
     assert series_read(30) <= 10 * series_read(3)
+
+
+def test_a_bug_of_bcast_is_named_inside_another_collective(tmp_path):
+    config = '"smpi/allgather" = "GB"\n"smpi/bcast" = "flattree_pipeline"\n'
+    # Host b needs the 12,000 bytes of the other ranks, and only 8,192 are broadcast.
+    case = make_case(
+        tmp_path, ["allgather 4000 4000 6 6"] * 4, "a a a b", manifest=f"[config]\n{config}"
+    )
+    result = run_case(case, invariants=["time-possible"])
+    assert known(result) == {"bcast-too-short"}

@@ -53,3 +53,12 @@ def test_a_right_replay_is_not_reduced_for_a_wrong_statement(tmp_path, trace, wo
     done = reduce(case, "simulated-time")
     assert (done.returncode, words in done.stderr) == (2, True)
     assert not (tmp_path / "small").exists()
+
+
+def test_where_the_model_cannot_state_a_time_another_invariant_is_followed(tmp_path):
+    """16,000 bytes take 160 µs, and this bcast sends only 8,192 of them."""
+    manifest = 'simulated_time = 1.6e-4\n[config]\n"smpi/bcast" = "flattree_pipeline"\n'
+    case = make_case(tmp_path / "case", ["bcast 16000 0 6"] * 2, manifest=manifest)
+    done = reduce(case, "simulated-time")
+    assert (done.returncode, "Following time-possible" in done.stderr) == (0, True)
+    assert [cause.id for cause in run_case(tmp_path / "small").causes] == ["bcast-too-short"]
