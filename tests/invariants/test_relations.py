@@ -1,3 +1,4 @@
+import shutil
 import tarfile
 
 import pytest
@@ -123,8 +124,11 @@ def test_a_brief_peak_shows_the_weight_of_a_message_with_no_latency(tmp_path):
 
 def test_a_reduced_case_keeps_its_variant(tmp_path):
     small = tmp_path / "small"
-    arguments = ["--invariant", "relations-hold", "--out", small, "--budget", "3"]
-    assert cli("reduce", CASES / "latency-cut-short", *arguments).returncode == 0
+    case = shutil.copytree(CASES / "latency-cut-short", tmp_path / "case")
+    trace = case / "traces/rank-0.txt"  # with a line to drop, so that a candidate is kept
+    trace.write_text(trace.read_text().replace("0 finalize", "0 sleep 1\n0 finalize"))
+    arguments = ["--invariant", "relations-hold", "--out", small, "--budget", "5"]
+    assert cli("reduce", case, *arguments).returncode == 0
     variant = read_case(small / "variants/steady-profiles")
     assert variant.manifest.timeout == read_case(CASES / "latency-cut-short").manifest.timeout
     assert run_case(small / "variants/steady-profiles").outcome == "deadlock"

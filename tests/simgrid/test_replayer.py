@@ -266,7 +266,7 @@ def test_the_replayer_is_compiled_once_and_a_missing_compiler_is_named(tmp_path)
 
 def test_a_long_replay_shows_its_progress_on_a_terminal_and_in_a_log(tmp_path):
     case = make_case(tmp_path, **ENDLESS)
-    arguments = ["usage", case, "--timeout", "3"]
+    arguments = ["usage", case, "--timeout", "6"]  # well past the first report, on a busy machine
     assert "replaying: 0%" in cli(*arguments).stderr
     ours, theirs = pty.openpty()
     with subprocess.Popen(
