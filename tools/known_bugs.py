@@ -15,12 +15,13 @@ from pathlib import Path
 from typing import TypedDict
 
 from smpi_repro.base.files import atomic_output
-from smpi_repro.judge.known_bugs import KNOWN_BUGS, KnownBug
+from smpi_repro.judge.known_bugs import KNOWN_BUGS, KnownBug, RootCause
+from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR
+from smpi_repro.judge.known_bugs.history import RECORD
 from smpi_repro.simgrid.builds import installed_releases
 from smpi_repro.simgrid.releases import Release, find_release, releases
 
 CASES = Path("cases")
-RECORD = Path("tools/known_bugs.json")
 PAGE = Path("docs/known-bugs.md")
 MARKS = {"reproduced": "●", "pass": "·", "skipped": "n/a"}
 INTRODUCTION = """\
@@ -73,10 +74,13 @@ def still_valid(old: Record) -> Record:
 
 
 def digest(folder: Path) -> str:
-    """Of all but the manifest's comments."""
+    """Of all but the manifest's comments, and its fixes, which no release has."""
+    stated = manifest(folder)
+    for expectation in stated.get("expect", []):
+        expectation.pop("fixed_by", None)
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     files = {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in paths}
-    return hashlib.sha256(repr(files | {"case.toml": manifest(folder)}).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr(files | {"case.toml": stated}).encode()).hexdigest()[:16]
 
 
 def manifest(folder: Path) -> dict:
@@ -110,7 +114,7 @@ def sections(record: Record) -> Iterator[str]:
     for function, bugs in by_function.items():
         yield f"## {function}\n"
         for root in dict.fromkeys(bug.root for bug in bugs):
-            yield f"In `{root.file}`. {root.fault}\n"
+            yield f"In `{root.file}`. {root.fault} {remedy(root)}\n"
             # A bug that shows in two ways is defined twice, and is told once.
             told: dict[str, str] = {}
             for bug in bugs:
@@ -121,6 +125,12 @@ def sections(record: Record) -> Iterator[str]:
     with_a_bug = {case for bug in KNOWN_BUGS for case in bug.cases}
     yield "## Cases that pass\n\nThey show that the checks can.\n"
     yield table({case: record[case] for case in record if case not in with_a_bug}, None)
+
+
+def remedy(root: RootCause) -> str:
+    if root.fix is None:
+        return f"{WRITTEN_FOR} no longer has it."
+    return f"Our fix is [`{root.fix}`](../src/smpi_repro/simgrid/fixes/{root.fix}.toml)."
 
 
 def confirmation(bug: KnownBug) -> str:

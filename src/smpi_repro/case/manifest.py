@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
@@ -72,6 +72,7 @@ class Expectation(_Table):
     matches: Annotated[str, AfterValidator(_regex)] | None = None
     outcome: Literal["deadlock", "crash", "timeout"] | None = None
     if_checked: bool = False
+    fixed_by: list[str] = []  # a build with all these fixes of ours must not show it
 
     @model_validator(mode="after")
     def _outcome_goes_with_completes(self) -> Self:
@@ -83,6 +84,9 @@ class Expectation(_Table):
         if self.invariant != "completes" and self.outcome is not None:
             raise ValueError("`outcome` goes with the invariant `completes` alone; remove it")
         return self
+
+    def is_cured_by(self, fixes: Collection[str]) -> bool:
+        return bool(self.fixed_by) and all(name in fixes for name in self.fixed_by)
 
 
 class Manifest(_Table):
@@ -117,8 +121,12 @@ class Manifest(_Table):
     def tolerance_on_time(self) -> float:
         return self.tolerance if self.time_tolerance is None else self.time_tolerance
 
-    def expectations(self, version: Version) -> list[Expectation]:
-        return [expected for expected in self.expect if covers(expected.simgrid, version)]
+    def expectations(self, version: Version, fixes: Collection[str] = ()) -> list[Expectation]:
+        return [
+            expected
+            for expected in self.expect
+            if covers(expected.simgrid, version) and not expected.is_cured_by(fixes)
+        ]
 
     def is_for(self, version: Version) -> bool:
         return covers(self.simgrid, version)

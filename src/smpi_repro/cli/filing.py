@@ -140,6 +140,11 @@ def report(
 @probe_option
 @common.relations_option
 @common.repeat_option
+@click.option(
+    "--patch/--no-patch",
+    default=True,
+    help="Add the fix of a known bug, for which SimGrid's source is downloaded once. Default: yes.",
+)
 @common.simgrid_option
 def bundle(
     case: Path,
@@ -149,6 +154,7 @@ def bundle(
     probe: bool | None,
     relations: bool,
     repeat: int,
+    patch: bool,
     simgrid: str | None,
 ) -> None:
     """Write one archive for a bug tracker."""
@@ -161,9 +167,15 @@ def bundle(
     request = replace(_request(cfg, invariant, probe), relations=relations, repeat=repeat)
     opened, build = open_case(case).case, find_build(simgrid)
     with replay_progress() as update:
-        result, archive = filing.bundle(opened, build, request, out, update)
+        result, dossier, archive = filing.bundle(
+            opened, build, request, out, update, with_patch=patch
+        )
     write_new_file(out, archive)
     _announce(out, result)
     if result.script_ended:
         show(f"Its reproduce.sh ended otherwise than our replay: {result.script_ended}")
+    if patch and dossier.no_patch:
+        warn(f"smpi-repro: the bundle has no patch, since {dossier.no_patch}")
+    if not dossier.has_tesh and result.causes:
+        show("It has no bug.tesh, as no check that needs only SimGrid fails on this.")
     show("Paste its report.md into the tracker, and attach the archive.")

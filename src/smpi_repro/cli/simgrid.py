@@ -1,9 +1,9 @@
-"""`simgrid list`, `simgrid install` and `bisect`."""
+"""`simgrid list`, `install`, `fixes` and `patch`, and `bisect`."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,13 +17,14 @@ from smpi_repro.cli.output import progress, show, warn
 
 if TYPE_CHECKING:
     from smpi_repro.search.bisect import Bisection
+    from smpi_repro.simgrid.bug_fixes import BugFix
     from smpi_repro.simgrid.builds import Build
     from smpi_repro.simgrid.releases import Release
 
 
 @click.group("simgrid")
 def group() -> None:
-    """List and build installations of SimGrid."""
+    """List, build and fix installations of SimGrid."""
 
 
 @group.command("list")
@@ -37,11 +38,14 @@ def list_(json: bool) -> None:
 
     builds = usable_builds()
     headings = ["version", "id", "origin", "smpirun"]
-    rows = [[build.name, build.id, build.origin, str(build.smpirun)] for build in builds]
+    rows = [[build.label, build.id, build.origin, str(build.smpirun)] for build in builds]
     installed = {build.version for build in builds if build.is_stock}
     buildable = [release.name for release in releases() if release.version not in installed]
     if json:
-        listed = [dict(zip(headings, row, strict=True)) for row in rows]
+        listed = [
+            dict(zip(headings, row, strict=True)) | {"version": build.name, "fixes": build.fixes}
+            for build, row in zip(builds, rows, strict=True)
+        ]
         sys.stdout.write(json_document(installations=listed, buildable=buildable))
         return
     if rows:
@@ -52,40 +56,122 @@ def list_(json: bool) -> None:
         show(f"`smpi-repro simgrid install VERSION` can build {', '.join(buildable)}.")
 
 
+_NEITHER_OR_BOTH = (
+    "give either a VERSION or --source DIR; `smpi-repro simgrid list` shows the versions"
+)
+
+
 @group.command()
 @click.argument("version", required=False)
 @click.option(
     "--source", type=PATH, metavar="DIR", help="Build this checkout instead of a release."
 )
+@click.option(
+    "--fix",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="Build with this fix of ours and those that it needs, or with `all`. Repeatable.",
+)
 @click.option("--optimise", "--optimize", is_flag=True, help="Build for longer, and replay faster.")
 @common.jobs_option
-def install(version: str | None, source: Path | None, optimise: bool, jobs: int | None) -> None:
+def install(
+    version: str | None,
+    source: Path | None,
+    names: tuple[str, ...],
+    optimise: bool,
+    jobs: int | None,
+) -> None:
     """Build SimGrid into your cache, without root, and print its prefix."""
     from smpi_repro.base.processes import available_cores
+    from smpi_repro.simgrid.bug_fixes import chosen_fixes
     from smpi_repro.simgrid.compiling import install_source
     from smpi_repro.simgrid.releases import find_release
 
-    jobs = jobs or available_cores()
+    jobs, fixes = jobs or available_cores(), chosen_fixes(names)
     if version and not source:
-        prefix = _build(find_release(version), optimise=optimise, jobs=jobs).prefix
+        prefix = _build(find_release(version), optimise=optimise, jobs=jobs, fixes=fixes).prefix
     elif source and not version:
         with _build_progress(str(source)) as update:
-            prefix = install_source(source, optimise=optimise, jobs=jobs, on_progress=update)
+            prefix = install_source(
+                source, optimise=optimise, jobs=jobs, on_progress=update, bug_fixes=fixes
+            )
     else:
-        raise SmpiReproError(
-            "give either a VERSION or --source DIR; `smpi-repro simgrid list` shows the versions"
-        )
+        raise SmpiReproError(_NEITHER_OR_BOTH)
     print(prefix)
 
 
-def _build(release: Release, *, optimise: bool = False, jobs: int | None = None) -> Build:
+@group.command("fixes")
+@common.json_option
+def list_fixes(json: bool) -> None:
+    """Show our fixes to SimGrid's bugs."""
+    from smpi_repro.judge.known_bugs import cases_cured_by
+    from smpi_repro.report.json_report import json_document
+    from smpi_repro.report.terminal import table
+    from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR, bug_fixes
+
+    fixes = [fix for _, fix in sorted(bug_fixes().items())]
+    if json:
+        listed = [
+            {
+                "name": fix.name,
+                "subject": fix.subject,
+                "needs": fix.needs,
+                "files": fix.files,
+                "cases": cases_cured_by(fix.name),
+            }
+            for fix in fixes
+        ]
+        sys.stdout.write(json_document(simgrid=WRITTEN_FOR, fixes=listed))
+        return
+    show(*table(["fix", "what it does"], [[fix.name, fix.subject] for fix in fixes], left=2))
+    show(f"They are for SimGrid {WRITTEN_FOR}, and its maintainers have not reviewed them.")
+
+
+@group.command("patch")
+@click.argument("version", required=False)
+@click.option("--source", type=PATH, metavar="DIR", help="For this checkout instead of a release.")
+@click.option(
+    "--fix",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="Only this fix, and those that it needs. Repeatable. Default: all.",
+)
+def print_patch(version: str | None, source: Path | None, names: tuple[str, ...]) -> None:
+    """Print our fixes as a diff, for `git am`, `git apply` or `patch -p1`."""
+    from smpi_repro.simgrid.bug_fixes import ALL, chosen_fixes
+    from smpi_repro.simgrid.patches import patch, release_patch
+    from smpi_repro.simgrid.releases import find_release
+    from smpi_repro.simgrid.sources import require_checkout
+
+    fixes = chosen_fixes(names or [ALL])
+    if version and not source:
+        sys.stdout.buffer.write(release_patch(find_release(version), fixes))
+    elif source and not version:
+        sys.stdout.buffer.write(patch(require_checkout(source), fixes))
+    else:
+        raise SmpiReproError(_NEITHER_OR_BOTH)
+
+
+def _build(
+    release: Release,
+    *,
+    optimise: bool = False,
+    jobs: int | None = None,
+    fixes: Sequence[BugFix] = (),
+) -> Build:
     from smpi_repro.base.processes import available_cores
     from smpi_repro.simgrid.builds import find_build
     from smpi_repro.simgrid.compiling import install_release
 
     with _build_progress(f"SimGrid {release.name}") as update:
         prefix = install_release(
-            release, optimise=optimise, jobs=jobs or available_cores(), on_progress=update
+            release,
+            optimise=optimise,
+            jobs=jobs or available_cores(),
+            on_progress=update,
+            bug_fixes=fixes,
         )
     return find_build(str(prefix))
 

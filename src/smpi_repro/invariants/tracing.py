@@ -19,7 +19,7 @@ from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import PajeFile, Series
 
 _NEEDS = Need.STATES | Need.FOREIGN_WRITER | Need.REPLAY | Need.REQUEST
-_CALLS = SENDS | RECEIVES | COLLECTIVES  # not waits, which have no state if nothing is pending
+CALLS = SENDS | RECEIVES | COLLECTIVES  # not waits, which have no state if nothing is pending
 _INSTANTS_THAT_MAY_WAIT = 2  # a tracer cannot write an instant before it is over
 
 
@@ -28,7 +28,7 @@ def calls_named(evidence: Evidence) -> Finding:
     """A violation's value is the number of a rank's calls that no state is named after."""
     trace, case, tally = need(evidence.paje), need(evidence.case), Tally()
     for rank, series in states_by_rank(evidence).items():
-        calls = Counter(call.name for call in case.traces[rank].actions if call.name in _CALLS)
+        calls = Counter(call.name for call in case.traces[rank].actions if call.name in CALLS)
         if not calls:
             continue
         words = set(re.findall("[a-z]+", " ".join(state_names(trace, series)).lower()))

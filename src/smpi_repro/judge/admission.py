@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from smpi_repro.invariants.registry import fault_in_name
 from smpi_repro.lint import Linted, lint
 from smpi_repro.lint.verbatim import dropped_lines
 from smpi_repro.simgrid import log
+from smpi_repro.simgrid.bug_fixes import fault_in_fix_name
 from smpi_repro.simgrid.builds import Build
 
 if TYPE_CHECKING:
@@ -28,12 +30,12 @@ if TYPE_CHECKING:
 def lint_case(case: Case, build: Build) -> Linted:
     """For the `lint` command, where all that is sure to stop a replay is an error."""
     linted = lint(case, build)
-    return replace(linted, problems=_unknown_invariants(case) + _found_in_files(case, linted))
+    return replace(linted, problems=_unknown_names(case) + _found_in_files(case, linted))
 
 
 def problems(case: Case, linted: Linted) -> tuple[Problem, ...]:
-    """Lint's, and the names in the manifest that are no invariant's. An error bars a replay."""
-    return _unknown_invariants(case) + problems_in_files(case, linted)
+    """Lint's, and the names in the manifest that mean nothing. An error bars a replay."""
+    return _unknown_names(case) + problems_in_files(case, linted)
 
 
 def problems_in_files(case: Case, linted: Linted) -> tuple[Problem, ...]:
@@ -77,7 +79,7 @@ def lacking_solver(evidence: ReplayEvidence) -> str | None:
 def refuse_mistyped_option(evidence: ReplayEvidence) -> None:
     """A mistyped option aborts SimGrid, and that is no bug of SimGrid's."""
     case, build, execution = evidence.case, evidence.workspace.build, evidence.execution
-    expectations = case.manifest.expectations(build.version)
+    expectations = case.manifest.expectations(build.version, build.fixes)
     if execution.outcome != "crash" or any(entry.outcome == "crash" for entry in expectations):
         return
     assert case.platform
@@ -95,10 +97,17 @@ def refuse_mistyped_option(evidence: ReplayEvidence) -> None:
     raise refusal(case.platform.file, case.platform.line_of_option(name), message)
 
 
-def _unknown_invariants(case: Case) -> tuple[Problem, ...]:
+def _unknown_fixes(case: Case) -> Iterator[Problem]:
+    for name in dict.fromkeys(name for entry in case.manifest.expect for name in entry.fixed_by):
+        if fault := fault_in_fix_name(name):
+            yield case.manifest_problem(name, fault)
+
+
+def _unknown_names(case: Case) -> tuple[Problem, ...]:
     manifest = case.manifest
     expected = [expectation.invariant for expectation in manifest.expect]
     names = dict.fromkeys([*(manifest.invariants or ()), *manifest.ignore, *expected])
-    return tuple(
+    unknown = [
         case.manifest_problem(name, fault) for name in names if (fault := fault_in_name(name))
-    )
+    ]
+    return (*unknown, *_unknown_fixes(case))

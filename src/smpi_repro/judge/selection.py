@@ -44,11 +44,15 @@ def select_for_trace(request: Request, *, has_platform: bool) -> Selection:
 
 
 def select_for_case(evidence: ReplayEvidence, request: Request) -> Selection:
-    manifest = evidence.case.manifest
-    expectations = manifest.expectations(evidence.workspace.build.version)
+    manifest, build = evidence.case.manifest, evidence.workspace.build
+    expectations = manifest.expectations(build.version)
     if evidence.tracer != manifest.tracer:
         expectations = [entry for entry in expectations if _outlives_its_tracer(entry, evidence)]
+    cured = [entry for entry in expectations if entry.is_cured_by(build.fixes)]
+    expectations = [entry for entry in expectations if entry not in cured]
     named = {completes.id, *(manifest.invariants or ())}
+    # A bug is gone only if the invariant that showed it is checked, and holds.
+    named |= {entry.invariant for entry in cured if not entry.if_checked}
     required = named | {entry.invariant for entry in expectations if not entry.if_checked}
 
     # A flag, or a stated time, adds its invariants even to a case that lists its own.

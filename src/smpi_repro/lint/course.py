@@ -25,7 +25,7 @@ def check_course(case: Case, build: Build, calls: Calls, problems: Problems) -> 
     rules = Rules.of(build, case.options_in_force, len(case.traces))
     script = Script.of(case.traces, calls, rules, dialect.datatype_sizes(build))
     outlook = rehearse(script)
-    expected = {entry.outcome for entry in case.manifest.expectations(build.version)}
+    expected = {entry.outcome for entry in case.manifest.expectations(build.version, build.fixes)}
     findings = Findings(case.traces, rules, problems, expected, outlook.always_fails)
     worst, *others = outlook.outcomes
     check_collectives(calls, worst, findings)

@@ -23,10 +23,13 @@ from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
 from smpi_repro.lint import lint
 from smpi_repro.paje.source import OnProgress
+from smpi_repro.report.dossier import PATCH_FILE, Dossier, on_the_newest_release, with_the_patch
 from smpi_repro.report.environment import describe_environment
 from smpi_repro.report.json_report import json_document, to_json
 from smpi_repro.report.markdown import to_markdown
+from smpi_repro.report.offending import offending_lines
 from smpi_repro.report.page.html import Page, make_page
+from smpi_repro.report.tesh import tesh_files
 from smpi_repro.simgrid import nix
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.log import without_addresses
@@ -94,17 +97,35 @@ def report_case(
 
 
 def bundle(
-    case: Case, build: Build, request: Request, out: Path, on_progress: OnProgress | None = None
-) -> tuple[Result, bytes]:
+    case: Case,
+    build: Build,
+    request: Request,
+    out: Path,
+    on_progress: OnProgress | None = None,
+    *,
+    with_patch: bool = True,
+) -> tuple[Result, Dossier, bytes]:
     case = request.applied_to(case)
     if has_errors(problems := admission.problems(case, lint(case, build))):
         raise InputError(*problems)
     # The bundle's own copy is replayed, so the result names its files and none of the user's.
     own_copy = replace(case_from_files(CASE_FOLDER, stage(case)), mends=case.mends)
     with _replayed(own_copy, build, request, on_progress) as (result, evidence):
-        result = replace(result, script_ended=_other_ending_of_the_script(evidence))
-        files = _bundled_files(result, evidence, request)
-    return replace(result, case=case.name), pack(files, as_zip=out.suffix == ".zip")
+        # A maintainer runs the script, not us, so a report must not promise what it does not show.
+        script = evidence.workspace.folder / "bundle" / _SCRIPT
+        write_files(script.parent, _case_and_script(evidence))
+        execution = execute_script(build, script, evidence.workspace.launch)
+        if not evidence.execution.ends_like(execution):
+            result = replace(result, script_ended=execution.ending)
+        tesh = tesh_files(result, evidence, script, execution)
+        dossier = replace(
+            with_the_patch(result, may_download=with_patch),
+            has_tesh=bool(tesh),
+            trace_lines=offending_lines(result, evidence),
+            on_newest=on_the_newest_release(result, own_copy, build, request),
+        )
+        files = _bundled_files(result, dossier, evidence, request) | tesh
+    return replace(result, case=case.name), dossier, pack(files, as_zip=out.suffix == ".zip")
 
 
 def _case_and_script(evidence: ReplayEvidence) -> dict[str, bytes]:
@@ -119,34 +140,33 @@ def _case_and_script(evidence: ReplayEvidence) -> dict[str, bytes]:
     return {f"{CASE_FOLDER}/{name}": content for name, content in workspace.inputs.items()} | script
 
 
-def _other_ending_of_the_script(evidence: ReplayEvidence) -> str | None:
-    """A maintainer runs the script, not us, so a report must not promise what it does not show."""
-    workspace, folder = evidence.workspace, evidence.workspace.folder / "bundle"
-    write_files(folder, _case_and_script(evidence))
-    execution = execute_script(workspace.build, folder / _SCRIPT, workspace.launch)
-    return None if evidence.execution.ends_like(execution) else execution.ending
-
-
-def _bundled_files(result: Result, evidence: ReplayEvidence, request: Request) -> dict[str, bytes]:
+def _bundled_files(
+    result: Result, dossier: Dossier, evidence: ReplayEvidence, request: Request
+) -> dict[str, bytes]:
     inputs, build = evidence.workspace.inputs, evidence.workspace.build
     environment = describe_environment(result.simgrid, result.command)
-    page = make_page(result, evidence, _true_trace(result, evidence, request), _RERUN, environment)
+    solver = _true_trace(result, evidence, request)
+    # What its author expected is nothing to a maintainer.
+    page = make_page(replace(result, expected={}), evidence, solver, _RERUN, environment)
     files = {
         **_case_and_script(evidence),
         **result.variant_files,
         RESULT_FILE: to_json([result]).encode(),
         "environment.json": json_document(environment=environment).encode(),
-        "report.md": to_markdown(result, inputs, environment),
+        "report.md": to_markdown(result, dossier, inputs, environment),
         "report.html": page.html,
         "shell.nix": nix.shell_for(build.version),
         "logs/smpirun.log": without_addresses(evidence.log).encode(),
     }
+    if dossier.patch:
+        files[PATCH_FILE] = dossier.patch
     trace = evidence.trace_path
     is_whole = evidence.execution.completed and trace.exists()
     if is_whole and trace.stat().st_size <= _LARGEST_BUNDLED_TRACE:
         lines = trace.read_bytes().splitlines(keepends=True)
         if not evidence.is_from_solver:
-            # SimGrid's first comments name the replayer's path and temporary files.
-            lines = [line for line in lines if not line.startswith(b"#[")]
+            # SimGrid's first comments name the replayer's path and temporary files. The report
+            # quotes lines by their numbers, so none is taken out.
+            lines = [b"#\n" if line.startswith(b"#[") else line for line in lines]
         files[f"logs/{trace.name}"] = b"".join(lines)
     return files

@@ -3,17 +3,46 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from smpi_repro.base.text import printable
 from smpi_repro.invariants.registry import named
+from smpi_repro.judge.known_bugs import RootCause
+from smpi_repro.judge.known_bugs.history import history
 from smpi_repro.judge.result import Result
 from smpi_repro.report import wording
+from smpi_repro.report.dossier import PATCH_FILE, Dossier
+from smpi_repro.report.tesh import TESH_FILE
+from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR
 
 _MOST_ROWS = 8
 _MOST_INLINE_BYTES = 3000
 # Markup, and what a tracker turns into a mention, a reference or a link.
 _ACTIVE = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)")
+# For a reader who has not seen our documentation.
+_RULES = {
+    "completes": "the replay ends normally",
+    "host-capacity": "no host is traced above its speed",
+    "link-capacity": "no link is traced above its bandwidth",
+    "non-negative": "no usage is below zero",
+    "work-conserved": "a host's traced usage adds up to its ranks' flops",
+    "capacity-traced": "traced speeds and bandwidths are the platform's",
+    "capacity-present": "each resource in use has a traced capacity",
+    "well-formed": "the trace is valid Paje",
+    "time-ordered": "events are in the order of time",
+    "messages-paired": "each message has one start and one end",
+    "calls-named": "states are named after their MPI calls",
+    "trace-flushed": "events are written as time advances",
+    "simulated-time": "the replay ends at the time worked out for it",
+    "deterministic": "repeated replays give the same events",
+    "solver-capacity": "the solver loads nothing beyond its capacity",
+    "matches-model": "actions end when max-min fair sharing has them end",
+    "trace-matches-solver": "traced usage is the solver's own load",
+    "time-possible": "no rank ends sooner than its work and messages allow",
+    "relations-hold": "a change that cannot matter leaves the times alone",
+}
 
 
 def _text(text: str) -> str:
@@ -35,29 +64,99 @@ def _bullets(items: Iterable[str]) -> str:
 
 
 def to_markdown(
-    result: Result, inputs: Mapping[str, bytes], environment: Mapping[str, str]
+    result: Result, dossier: Dossier, inputs: Mapping[str, bytes], environment: Mapping[str, str]
 ) -> bytes:
+    result = replace(result, expected={})  # what its author expected is nothing to a maintainer
     paragraphs = [
-        *_summary(result),
-        *_findings(result),
+        *_summary(result, dossier),
+        *_findings(result, dossier),
+        *_causes(result),
+        *_how_to_reproduce(result, dossier),
+        *_patch(dossier),
         *_small_case(inputs),
+        "## Other checks",
+        _bullets(f"{label}: {text}" for label, text in wording.remarks(result)),
         "## Environment",
         _bullets(f"{name}: {value}" for name, value in environment.items() if name != "command"),
     ]
     return ("\n\n".join(paragraphs) + "\n").encode()
 
 
-def _summary(result: Result) -> Iterator[str]:
+def _summary(result: Result, dossier: Dossier) -> Iterator[str]:
     title = result.title or f"A replay on SimGrid {result.simgrid}"
     yield f"# {_text(title)}"
-    yield f"Verdict: **{result.verdict}** ({_text(wording.ending(result))})."
+    yield f"A replay of MPI traces with `smpirun -replay` ({_text(wording.ending(result))})."
     if result.diagnosis:
         yield _text(result.diagnosis)
+    if dossier.on_newest:
+        yield _text(_on_another_release(dossier.on_newest, result))
+
+
+def _on_another_release(other: Result, result: Result) -> str:
+    start = f"On SimGrid {other.simgrid}, the newest release that was at hand,"
+    if not other.invariants:
+        return f"{start} the case cannot be replayed."
+    now, before = _with_status(other, "violated"), _with_status(result, "violated")
+    parts = {
+        "still fail": [name for name in before if name in now],
+        "pass": [name for name in before if name in _with_status(other, "holds")],
+        "cannot be made": [name for name in before if name in _with_status(other, "unchecked")],
+        "fail too": [name for name in now if name not in before],
+    }
+    told = [f"these checks {what}: {', '.join(names)}" for what, names in parts.items() if names]
+    return f"{start} {'; '.join(told) or 'no check fails either'}."
+
+
+def _with_status(result: Result, status: str) -> list[str]:
+    return [name for name, finding in result.invariants.items() if finding.status == status]
+
+
+def _findings(result: Result, dossier: Dossier) -> Iterator[str]:
+    groups = wording.groups(result, _MOST_ROWS)
+    yield "## What goes wrong" if groups else "## No violation was found"
+    for listing in (listing for group in groups for listing in group.listings):
+        rule = _RULES.get(listing.name)
+        meaning = f" ({rule})" if rule else ""
+        yield f"The check **{_text(listing.name)}**{meaning} is {_summary_of(listing, result)}:"
+        if listing.headings:
+            line = "|---|" + "--:|" * (len(listing.headings) - 1)
+            yield "\n".join([_row(listing.headings), line, *map(_row, listing.rows)])
+        else:
+            yield _bullets(message for [message] in listing.rows)
+        yield from (f"({_text(note)})" for note in listing.notes)
+    if dossier.trace_lines:
+        yield "It shows in these lines of the Paje trace:"
+        yield _block("\n".join(dossier.trace_lines))
+    if result.backtrace:
+        yield _block(result.backtrace)
+
+
+def _summary_of(listing: wording.Listing, result: Result) -> str:
+    is_broken = result.invariants[listing.name].status == "error"
+    return f"one that {listing.summary}" if is_broken else listing.summary
+
+
+def _causes(result: Result) -> Iterator[str]:
+    explanations: dict[RootCause, list[str]] = defaultdict(list)
+    for cause in result.causes:
+        if cause.root and cause.explanation:
+            explanations[cause.root].append(cause.explanation)
+    if explanations:
+        yield "## Cause"
+    for root, told in explanations.items():
+        yield _text(" ".join(told))
+        yield f"At fault: `{root.function}`, in `{root.file}`. {_text(root.fault)}"
+        releases = history(root)
+        passing = f" Not seen on {', '.join(releases.passing)}." if releases.passing else ""
+        yield f"Releases affected, of those tried: {', '.join(releases.affected)}.{passing}"
+
+
+def _how_to_reproduce(result: Result, dossier: Dossier) -> Iterator[str]:
     yield "## To reproduce"
-    yield (
-        "Unpack the attached bundle. `sh reproduce.sh` needs only SimGrid, "
-        "and runs this in `case/`:"
-    )
+    yield "Unpack the attached archive. Nothing in it needs more than SimGrid."
+    if dossier.has_tesh:
+        yield f"`tesh {TESH_FILE}` fails as long as the bug is there. `SMPIRUN` picks the smpirun."
+    yield "`sh reproduce.sh` runs this in `case/`:"
     yield _block(result.command or "", "sh")
     if result.script_ended:
         yield (
@@ -65,8 +164,8 @@ def _summary(result: Result) -> Iterator[str]:
             f"{_text(result.script_ended)}."
         )
     yield (
-        "`nix-shell` there gives this release of SimGrid, "
-        "and `smpi-repro run BUNDLE` repeats the checks."
+        "`nix-shell` there gives this release of SimGrid. The archive was made by smpi-repro, "
+        "and `smpi-repro run ARCHIVE` repeats all the checks."
     )
     if own := [name for name in result.invariants if named(name).source]:
         yield (
@@ -75,23 +174,19 @@ def _summary(result: Result) -> Iterator[str]:
         )
 
 
-def _findings(result: Result) -> Iterator[str]:
-    groups = wording.groups(result, _MOST_ROWS)
-    yield "## What goes wrong" if groups else "## No violation was found"
-    for group in groups:
-        if group.known_bug:
-            yield f"> Known to smpi-repro: {_text(group.known_bug)}"
-        for listing in group.listings:
-            yield f"**{_text(listing.name)}** {listing.summary}:"
-            if listing.headings:
-                rule = "|---|" + "--:|" * (len(listing.headings) - 1)
-                yield "\n".join([_row(listing.headings), rule, *map(_row, listing.rows)])
-            else:
-                yield _bullets(message for [message] in listing.rows)
-            yield from (f"({_text(note)})" for note in listing.notes)
-    if result.backtrace:
-        yield _block(result.backtrace)
-    yield _bullets(f"{label}: {text}" for label, text in wording.remarks(result))
+def _patch(dossier: Dossier) -> Iterator[str]:
+    if not dossier.fixes:
+        return
+    yield "## Proposed fix"
+    if dossier.patch:
+        place = f"`{PATCH_FILE}`, for `git am` or `patch -p1`, has"
+    else:
+        flags = " ".join(f"--fix {fix.name}" for fix in dossier.fixes)
+        place = f"`smpi-repro simgrid patch {WRITTEN_FOR} {flags}` prints"
+    yield f"{place} these changes to SimGrid {WRITTEN_FOR}. No maintainer has reviewed them."
+    yield _bullets(fix.subject for fix in dossier.fixes)
+    if dossier.patch and len(dossier.patch) <= _MOST_INLINE_BYTES:
+        yield _block(dossier.patch.decode(errors="replace"), "diff")
 
 
 def _small_case(inputs: Mapping[str, bytes]) -> Iterator[str]:

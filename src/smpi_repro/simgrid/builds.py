@@ -16,7 +16,8 @@ from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import short_digest
 from smpi_repro.base.processes import capture
 from smpi_repro.simgrid import prefixes
-from smpi_repro.simgrid.releases import parse_version
+from smpi_repro.simgrid.bug_fixes import ALL, bug_fixes, chosen_fixes
+from smpi_repro.simgrid.releases import find_release, parse_version
 
 DEFAULT_VARIABLE = "SMPI_REPRO_SIMGRID"
 
@@ -44,6 +45,16 @@ class Build:
     @property
     def version(self) -> Version:
         return Version(self.name)
+
+    @property
+    def label(self) -> str:
+        """Such as `4.1`, `4.1+fixed`, or `4.1+3 fixes` with only some of ours."""
+        ours = [name for name in self.fixes if name in bug_fixes()]
+        if not ours:
+            return self.name
+        if len(ours) == len(bug_fixes()):
+            return f"{self.name}+{prefixes.FIXED}"
+        return f"{self.name}+{ours[0] if len(ours) == 1 else f'{len(ours)} fixes'}"
 
     @property
     def id(self) -> str:
@@ -107,17 +118,34 @@ def installed_release(version: Version) -> Build | None:
 
 
 def find_build(wanted: str | None = None) -> Build:
-    """By version, or by the path of an smpirun, a prefix or a build folder."""
+    """By `VERSION`, `VERSION+fixed`, `VERSION+FIX`, or the path of an smpirun or its folder."""
     wanted = wanted or os.getenv(DEFAULT_VARIABLE)
     if not wanted:
         return _default_build()
-    version = parse_version(wanted)
+    release, *fixes = wanted.split("+")
+    if fixes and parse_version(release) and "/" not in wanted and not Path(wanted).exists():
+        return _fixed_build(release, [ALL if name == prefixes.FIXED else name for name in fixes])
+    version = None if fixes else parse_version(wanted)
     if version is None:
         return _build_at(wanted)
     if build := installed_release(version):
         return build
     raise SimGridMissing(
         f"SimGrid {wanted} is not installed; run `smpi-repro simgrid install {wanted}`"
+    )
+
+
+def _fixed_build(version: str, names: list[str]) -> Build:
+    """One with today's text of those fixes, and no others."""
+    release, fixes = find_release(version), chosen_fixes(names)
+    for optimise in (True, False):
+        prefix = prefixes.release_prefix(release, optimise=optimise, bug_fixes=fixes)
+        if prefix.exists():
+            return _build_at(str(prefix))
+    flags = " ".join(f"--fix {name}" for name in names)
+    raise SimGridMissing(
+        f"SimGrid {version} is not installed with those fixes as they are now; "
+        f"run `smpi-repro simgrid install {version} {flags}`"
     )
 
 

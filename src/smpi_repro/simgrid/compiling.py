@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import importlib.util
 import re
 import shlex
 import shutil
-import sys
-import tarfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,18 +13,19 @@ from pathlib import Path
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import cache_folder, locked
 from smpi_repro.base.processes import process_group
+from smpi_repro.simgrid.bug_fixes import BugFix
+from smpi_repro.simgrid.download import unpack
 from smpi_repro.simgrid.prefixes import checkout_prefix, record_fixes, release_prefix
 from smpi_repro.simgrid.prerequisites import require_build_tools
-from smpi_repro.simgrid.releases import Fix, Release, table
-from smpi_repro.simgrid.sources import copy_with_fixes, fixes_for_checkout
+from smpi_repro.simgrid.releases import AnyFix, Release, table
+from smpi_repro.simgrid.sources import copy_with_fixes, fixes_for_checkout, require_checkout
 
 # Told the current step and the share of it that is done.
 OnProgress = Callable[[str, float], None]
 
 # Ninja prints "[12/340]", and make "[ 3%]".
 _PROGRESS = re.compile(rb"\[ *(?P<done>\d+)(?:/(?P<total>\d+)|%)\]")
-# A compiler's or CMake's errors, and the two hashes when pip finds that they differ.
-_TELLING_LINE = re.compile(r"\b(error|Error|ERROR)\b|Expected|Got ")
+_TELLING_LINE = re.compile(r"\b(error|Error|ERROR)\b")
 
 
 class BuildFailed(SmpiReproError):
@@ -35,10 +33,15 @@ class BuildFailed(SmpiReproError):
 
 
 def install_release(
-    release: Release, *, optimise: bool, jobs: int, on_progress: OnProgress
+    release: Release,
+    *,
+    optimise: bool,
+    jobs: int,
+    on_progress: OnProgress,
+    bug_fixes: Sequence[BugFix] = (),
 ) -> Path:
     """The prefix of a release, built unless it is there already."""
-    prefix = release_prefix(release, optimise=optimise)
+    prefix = release_prefix(release, optimise=optimise, bug_fixes=bug_fixes)
     with _exclusive_builder(prefix, on_progress) as builder:
         if prefix.exists():
             return prefix
@@ -47,25 +50,29 @@ def install_release(
         builder.work.mkdir(parents=True)
         try:
             source = builder.download(release)
-            builder.install(source, release.fixes, optimise=optimise, jobs=jobs)
+            builder.install(source, [*release.fixes, *bug_fixes], optimise=optimise, jobs=jobs)
         finally:
             shutil.rmtree(builder.work)
     return prefix
 
 
-def install_source(checkout: Path, *, optimise: bool, jobs: int, on_progress: OnProgress) -> Path:
+def install_source(
+    checkout: Path,
+    *,
+    optimise: bool,
+    jobs: int,
+    on_progress: OnProgress,
+    bug_fixes: Sequence[BugFix] = (),
+) -> Path:
     """The prefix of a checkout as it is now. Objects are kept, to speed up the next commit."""
-    checkout = checkout.resolve()
-    if not (checkout / "CMakeLists.txt").is_file() or not (checkout / "src/smpi").is_dir():
-        raise SmpiReproError(
-            f"{checkout} is not SimGrid's source: it needs CMakeLists.txt and src/smpi"
-        )
-    prefix = checkout_prefix(checkout)
+    checkout = require_checkout(checkout)
+    prefix = checkout_prefix(checkout, is_fixed=bool(bug_fixes))
+    fixes = [*fixes_for_checkout(checkout), *bug_fixes]
     with _exclusive_builder(prefix, on_progress) as builder:
         builder.start()
         # If this commit does not build, the last one's binaries must not stand in for it.
         builder.uninstall()
-        builder.install(checkout, fixes_for_checkout(checkout), optimise=optimise, jobs=jobs)
+        builder.install(checkout, fixes, optimise=optimise, jobs=jobs)
     return prefix
 
 
@@ -87,23 +94,10 @@ class _Builder:
             self.prefix.rename(self.work / "previous")
 
     def download(self, release: Release) -> Path:
-        """The unpacked source. pip has the user's index settings, and checks the hash first."""
-        requirement = f"simgrid=={release.name} --hash=sha256:{release.sha256}\n"
-        (self.work / "wanted.txt").write_text(requirement, encoding="utf-8")
-        command = [*_pip(), "download", "--no-deps", "--no-binary=simgrid", "--require-hashes"]
-        command += ["-r", "wanted.txt", "-d", "download"]
-        # Not a BuildFailed: what stops this download would stop any other.
-        self._run("downloading", command, failure=SmpiReproError)
+        self.on_progress("downloading", 0)
+        return unpack(release, self.work / "unpacked")
 
-        [download] = (self.work / "download").iterdir()
-        with tarfile.open(download) as archive:
-            # The archive matches our hash, so its member names can be trusted.
-            archive.extraction_filter = lambda member, _: member
-            archive.extractall(self.work / "unpacked")
-        [source] = (self.work / "unpacked").iterdir()
-        return source
-
-    def install(self, source: Path, fixes: Sequence[Fix], *, optimise: bool, jobs: int) -> None:
+    def install(self, source: Path, fixes: Sequence[AnyFix], *, optimise: bool, jobs: int) -> None:
         copy_with_fixes(source, self.work / "source", fixes)
         generator = "Ninja" if shutil.which("ninja") else "Unix Makefiles"
         settings = [
@@ -125,9 +119,7 @@ class _Builder:
         self.prefix.parent.mkdir(exist_ok=True)
         staged.rename(self.prefix)
 
-    def _run(
-        self, step: str, command: Sequence[str], failure: type[SmpiReproError] = BuildFailed
-    ) -> None:
+    def _run(self, step: str, command: Sequence[str]) -> None:
         self.on_progress(step, 0)
         lines = []
         with (
@@ -144,7 +136,7 @@ class _Builder:
         if process.returncode:
             errors = [line for line in lines if _TELLING_LINE.search(line)]
             summary = "\n".join(errors[:6] or lines[-6:])
-            raise failure(f"{step} SimGrid failed:\n{summary}\nThe whole log is in {self.log}")
+            raise BuildFailed(f"{step} SimGrid failed:\n{summary}\nThe whole log is in {self.log}")
 
 
 @contextmanager
@@ -160,11 +152,3 @@ def _exclusive_builder(prefix: Path, on_progress: OnProgress) -> Iterator[_Build
         on_wait=lambda: on_progress("waiting for another build of it", 0),
     ):
         yield _Builder(prefix, building / name, building / f"{name}.log", on_progress)
-
-
-def _pip() -> list[str]:
-    if importlib.util.find_spec("pip"):
-        return [sys.executable, "-m", "pip"]
-    if program := shutil.which("pip3"):
-        return [program]
-    raise SmpiReproError("downloading SimGrid needs pip; run `python -m ensurepip`")

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from packaging.version import Version
 
 from smpi_repro.base.files import cache_folder, safe_name, short_digest
-from smpi_repro.simgrid.releases import Fix, Release, parse_version, stock_fixes
+from smpi_repro.simgrid.bug_fixes import BugFix
+from smpi_repro.simgrid.releases import AnyFix, Release, parse_version, stock_fixes
 
 RECORD = "smpi-repro.json"
+FIXED = "fixed"
 _OPTIMISED = "-optimised"
 _CHECKOUT = "source-"
 
@@ -27,10 +29,12 @@ def builds_folder() -> Path:
     return cache_folder() / "simgrid"
 
 
-def release_prefix(release: Release, *, optimise: bool) -> Path:
+def release_prefix(release: Release, *, optimise: bool, bug_fixes: Sequence[BugFix] = ()) -> Path:
     """Where the release with exactly its fixes is, or else is to go."""
     suffix = _OPTIMISED if optimise else ""
-    wanted = _digests(release.fixes)
+    wanted = _digests([*release.fixes, *bug_fixes])
+    if bug_fixes:
+        return builds_folder() / f"{release.name}+{FIXED}{_key(wanted)}{suffix}"
     plain = builds_folder() / f"{release.name}{suffix}"
     held_by_plain = recorded_fixes(plain) if plain.exists() else {}
     if held_by_plain == wanted:
@@ -38,8 +42,9 @@ def release_prefix(release: Release, *, optimise: bool) -> Path:
     return builds_folder() / f"{release.name}{_key(wanted)}{suffix}"
 
 
-def checkout_prefix(checkout: Path) -> Path:
-    return builds_folder() / f"{_CHECKOUT}{safe_name(checkout.name)}-{short_digest(checkout)}"
+def checkout_prefix(checkout: Path, *, is_fixed: bool = False) -> Path:
+    name = f"{_CHECKOUT}{safe_name(checkout.name)}-{short_digest(checkout)}"
+    return builds_folder() / (f"{name}+{FIXED}" if is_fixed else name)
 
 
 def is_cached(prefix: Path) -> bool:
@@ -60,7 +65,7 @@ def is_stock(prefix: Path, version: Version) -> bool:
     return parse_version(bare_name) == version and recorded_fixes(prefix) == stock
 
 
-def record_fixes(prefix: Path, fixes: Iterable[Fix]) -> None:
+def record_fixes(prefix: Path, fixes: Iterable[AnyFix]) -> None:
     (prefix / RECORD).write_text(json.dumps({"fixes": _digests(fixes)}), encoding="utf-8")
 
 
@@ -78,7 +83,7 @@ def recorded_fixes(prefix: Path) -> FixDigests:
         return {"unknown": ""}
 
 
-def _digests(fixes: Iterable[Fix]) -> FixDigests:
+def _digests(fixes: Iterable[AnyFix]) -> FixDigests:
     return {fix.name: fix.digest for fix in fixes}
 
 

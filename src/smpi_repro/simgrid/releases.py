@@ -12,13 +12,15 @@ from packaging.version import InvalidVersion, Version
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import short_digest
+from smpi_repro.simgrid.bug_fixes import BugFix
+from smpi_repro.simgrid.edits import Draft
 
 TABLE = Path(__file__).with_name("releases.toml")
 
 
 @dataclass(frozen=True)
 class Fix:
-    """An edit of SimGrid's source: `old` becomes `new`, in those of the files that hold it."""
+    """What a release needs to compile: `old` becomes `new`, in those of the files that hold it."""
 
     name: str
     files: tuple[str, ...]
@@ -32,6 +34,17 @@ class Fix:
     def matches(self, source: Path) -> bool:
         paths = [source / name for name in self.files]
         return any(path.is_file() and self.old.encode() in path.read_bytes() for path in paths)
+
+    def apply(self, draft: Draft) -> None:
+        old, new = self.old.encode(), self.new.encode()
+        names = [name for name in self.files if draft.has(name) and old in draft.read(name)]
+        if not names:
+            raise SmpiReproError(f"the fix {self.name} matches nothing in {', '.join(self.files)}")
+        for name in names:
+            draft.edited[name] = draft.read(name).replace(old, new)
+
+
+AnyFix = Fix | BugFix
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import shlex
+from dataclasses import replace
 
 from smpi_repro.case.options import L07
 from smpi_repro.simgrid.log import Complaint
@@ -35,6 +36,20 @@ case $output in
 *) printf '%s\\n' "$output"; exit $status ;;
 esac
 """
+
+
+_LOG_EACH_END = ("--log=smpi_replay.thres:verbose", "--log=smpi_replay.fmt:ends:%.12r:%m%n")
+
+
+def timing_files(execution: Execution, version: str, *, name: str, folder: str) -> dict[str, bytes]:
+    """Like `rerun_files`, for a replay that traces nothing and logs the end of each action."""
+    untraced = [
+        argument
+        for argument in execution.arguments
+        if argument != TRACE_FILE and not argument.startswith(("-trace", "--cfg=tracing"))
+    ]
+    timed = replace(execution, arguments=(*untraced, *_LOG_EACH_END))
+    return rerun_files(timed, version, name=name, folder=folder, workarounds=True)
 
 
 def rerun_files(

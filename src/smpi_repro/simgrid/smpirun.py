@@ -206,9 +206,13 @@ def _attempt(build: Build, folder: Path, launch: Launch, workarounds: list[str])
     return _ended(watched, arguments, workarounds, folder, launch)
 
 
+def script_environment(build: Build) -> dict[str, str]:
+    return environment() | {"SMPIRUN": str(build.smpirun), "TMPDIR": "."}
+
+
 def execute_script(build: Build, script: Path, launch: Launch) -> Execution:
     """Run a script that we have just written, with `sh` as its reader would."""
-    variables = environment() | {"SMPIRUN": str(build.smpirun), "TMPDIR": "."}
+    variables = script_environment(build)
     with process_group(["sh", script.name], cwd=script.parent, env=variables) as process:
         watched = watch(process, launch.limits)
     return _ended(watched, _arguments(build, launch), [], script.parent, launch)

@@ -8,7 +8,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.simgrid.releases import Fix, releases
+from smpi_repro.simgrid.edits import Draft
+from smpi_repro.simgrid.releases import AnyFix, Fix, releases
+
+
+def require_checkout(folder: Path) -> Path:
+    folder = folder.resolve()
+    if not (folder / "CMakeLists.txt").is_file() or not (folder / "src/smpi").is_dir():
+        raise SmpiReproError(
+            f"{folder} is not SimGrid's source: it needs CMakeLists.txt and src/smpi"
+        )
+    return folder
 
 
 def fixes_for_checkout(checkout: Path) -> tuple[Fix, ...]:
@@ -21,13 +31,21 @@ def fixes_for_checkout(checkout: Path) -> tuple[Fix, ...]:
     return tuple(fix for fix in followed.fixes if fix.matches(checkout))
 
 
-def copy_with_fixes(source: Path, copy: Path, fixes: Sequence[Fix]) -> None:
+def with_fixes(source: Path, fixes: Sequence[AnyFix]) -> Draft:
+    """A fix sees the edits of those before it."""
+    draft = Draft(source)
+    for fix in fixes:
+        fix.apply(draft)
+    return draft
+
+
+def copy_with_fixes(source: Path, copy: Path, fixes: Sequence[AnyFix]) -> None:
     """Only files that changed are written, so that a later build compiles only those."""
-    fixed = _fixed_files(source, fixes)
+    draft = with_fixes(source, fixes)
     wanted = set()
     for original in _source_files(source):
-        content = fixed[original] if original in fixed else original.read_bytes()
-        target = copy / original.relative_to(source)
+        name = original.relative_to(source).as_posix()
+        content, target = draft.read(name), copy / name
         wanted.add(target)
         if not target.is_file() or target.read_bytes() != content:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -36,21 +54,6 @@ def copy_with_fixes(source: Path, copy: Path, fixes: Sequence[Fix]) -> None:
     for path in list(copy.rglob("*")):
         if path.is_file() and path not in wanted:
             path.unlink()
-
-
-def _fixed_files(source: Path, fixes: Sequence[Fix]) -> dict[Path, bytes]:
-    """The new content of each file that a fix names. A fix sees the edits of those before it."""
-    contents: dict[Path, bytes] = {}
-    for fix in fixes:
-        old, new = fix.old.encode(), fix.new.encode()
-        paths = [source / name for name in fix.files if (source / name).is_file()]
-        for path in paths:
-            contents.setdefault(path, path.read_bytes())
-        if not any(old in contents[path] for path in paths):
-            raise SmpiReproError(f"the fix {fix.name} matches nothing in {', '.join(fix.files)}")
-        for path in paths:
-            contents[path] = contents[path].replace(old, new)
-    return contents
 
 
 def _source_files(source: Path) -> Iterator[Path]:

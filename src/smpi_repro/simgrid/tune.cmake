@@ -2,18 +2,21 @@
 
 include_guard(GLOBAL)
 
+add_compile_options(-g0 -w)
+
 # The subdirectories are the examples, the tests and the tools. Of them, `install` needs tesh alone.
-macro(add_subdirectory folder)
-  if("${folder}" MATCHES "tools/tesh$")
-    _add_subdirectory("${folder}")
-  endif()
-endmacro()
+if(NOT SMPI_REPRO_WITH_TESTS)
+  macro(add_subdirectory folder)
+    if("${folder}" MATCHES "tools/tesh$")
+      _add_subdirectory("${folder}")
+    endif()
+  endmacro()
+endif()
 
 function(smpi_repro_tune)
   if(TARGET unit-tests)
     set_target_properties(unit-tests PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
-  target_compile_options(simgrid PRIVATE -g0 -w)
   # Precompiling these saves most of the build time. It also supplies the standard headers
   # that old releases use without including them.
   foreach(header

@@ -13,7 +13,7 @@ from smpi_repro.judge.known_bugs import (
 )
 from smpi_repro.judge.known_bugs.bug import KnownBug, RootCause
 
-__all__ = ["KNOWN_BUGS", "KnownBug", "RootCause"]
+__all__ = ["KNOWN_BUGS", "KnownBug", "RootCause", "cases_cured_by"]
 
 # The first that is confirmed is taken.
 KNOWN_BUGS = (
@@ -27,3 +27,9 @@ KNOWN_BUGS = (
     *platforms.BUGS,
     *topology.BUGS,
 )
+
+
+def cases_cured_by(fix: str) -> list[str]:
+    return list(
+        dict.fromkeys(case for bug in KNOWN_BUGS if bug.root.fix == fix for case in bug.cases)
+    )

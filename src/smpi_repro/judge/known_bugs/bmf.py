@@ -91,7 +91,10 @@ BUGS = (
     KnownBug(
         cases=("bmf-too-fast",),
         root=RootCause(
-            "BmfSolver::is_bmf", _FILE, "It checks no rate against a FATPIPE, or against its bound."
+            "BmfSolver::is_bmf",
+            _FILE,
+            "It checks no rate against a FATPIPE, or against its bound.",
+            fix="bmf-ceilings",
         ),
         explanation="The BMF solver lets a flow pass a FATPIPE's bandwidth, "
         "or a computation its core's speed.",
@@ -110,6 +113,7 @@ BUGS = (
             "BmfSolver::is_bmf",
             _FILE,
             "It takes any FATPIPE for saturated, and so an unused one for every task's bottleneck.",
+            fix="bmf-saturation",
         ),
         explanation="Where its search does not settle, the BMF solver can give some tasks nothing.",
         violates={matches_model: ANY_KIND},
@@ -121,6 +125,7 @@ BUGS = (
             "BmfSolver::solve",
             _FILE,
             "Its search can settle on an unfair allocation, as when it splits a FATPIPE.",
+            fix="bmf-filling",
         ),
         explanation="The BMF solver aborts on flows that have a max-min fair allocation.",
         violates={completes: ANY_KIND},

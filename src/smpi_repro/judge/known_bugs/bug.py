@@ -19,6 +19,7 @@ class RootCause:
     function: str
     file: str
     fault: str
+    fix: str | None = None  # the name of ours; None if the newest release no longer has the fault
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,12 +9,16 @@ from smpi_repro.judge.predictions import complains_of
 from smpi_repro.simgrid.log import Complaint
 
 SIZE_FIELD = RootCause(
-    "LinkEvent::print", "src/instr/instr_paje_events.cpp", "It omits a Size field that is defined."
+    "LinkEvent::print",
+    "src/instr/instr_paje_events.cpp",
+    "It omits a Size field that is defined.",
+    fix="link-sizes",
 )
 MESSAGE_KEYS = RootCause(
     "ReplayAction::kernel",
     REPLAYER,
     "Each action's override traces its messages in its own way, and not from the MPI_Status.",
+    fix="message-ends",
 )
 WAIT_BY_RANK = RootCause(
     "WaitAction::kernel", REPLAYER, "It gives the tracer ranks in place of process ids."
@@ -23,12 +27,16 @@ UNSIGNED_SIZE = RootCause(
     "SendRecvParser::parse", REPLAYER, "It reads a receive's size as an unsigned number."
 )
 FUNCTION_AS_NAME = RootCause(
-    "SendAction::kernel", REPLAYER, "Like seven other actions, it names its state with __func__."
+    "SendAction::kernel",
+    REPLAYER,
+    "Like seven other actions, it names its state with __func__.",
+    fix="call-names",
 )
 UNGROUPED_LINK_TYPE = RootCause(
     "on_netzone_creation",
     TRACER,
     "It declares messages between ranks of the outermost zone, even where ranks belong to hosts.",
+    fix="grouped-links",
 )
 
 BUGS = (

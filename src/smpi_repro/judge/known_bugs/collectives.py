@@ -15,106 +15,129 @@ ALLTOALL_SELECTOR = RootCause(
     "alltoall__ompi",
     "src/smpi/colls/smpi_openmpi_selector.cpp",
     "It picks an algorithm that needs a power of two of ranks.",
+    fix="alltoall-any-size",
 )
-ALLTOALLV_SELECTOR = replace(ALLTOALL_SELECTOR, function="alltoallv__ompi")
+ALLTOALLV_SELECTOR = replace(
+    ALLTOALL_SELECTOR, function="alltoallv__ompi", fix="alltoallv-any-size"
+)
 REAL_COPIES = RootCause(
     "Comm::init_smp",
     "src/smpi/mpi/smpi_comm.cpp",
     "It turns real copies on rank by rank, and a send asks its receiver whether they are on.",
+    fix="real-copies",
 )
 MOVING_BUFFER = RootCause(
     "smpi_get_tmp_sendbuffer",
     "src/smpi/internals/smpi_memory.cpp",
     "It moves the buffer that all ranks share, while others still use it.",
+    fix="replay-buffers",
 )
 WINDOW_ADDRESSES = RootCause(
     "Win::Win",
     "src/smpi/mpi/smpi_win.cpp",
     "It exchanges the windows' addresses in messages, whose data a replay does not copy.",
+    fix="window-addresses",
 )
 ERROR_FROM_THE_START = RootCause(
     "scatter__ompi_linear_nb",
     "src/smpi/colls/scatter/scatter-ompi.cpp",
     "Its error code starts as an error, and only the root's copy to itself clears it.",
+    fix="scatter-any-root",
 )
 BARRIER_FOR_TWO = RootCause(
     "barrier__ompi_two_procs",
     "src/smpi/colls/barrier/barrier-ompi.cpp",
     "It does not refuse more than two ranks.",
+    fix="barrier-for-two",
 )
 LATE_LAYOUT = replace(
     REAL_COPIES,
     fault="Rank 0 alone stores whether hosts are filled in blocks, and others may read that first.",
+    fix="stored-layout",
 )
 NULL_OPERATION = RootCause(
     "allreduce__mpich",
     "src/smpi/colls/smpi_mpich_selector.cpp",
     "Like reduce__mpich and allreduce__mvapich2, it follows the null operation of a replay.",
+    fix="null-operation",
 )
 SIZE_FOR_RANK = RootCause(
     "gather__mvapich2_two_level",
     "src/smpi/colls/gather/gather-mvapich.cpp",
     "It takes the number of leaders for its rank among them, so no leader sets up the counts.",
+    fix="leader-rank",
 )
 COUNTS_FOR_BYTES = RootCause(
     "Datatype::copy",
     "src/smpi/mpi/smpi_datatype.cpp",
     "Where both buffers are the same, it compares the two counts, and not their bytes.",
+    fix="copy-in-bytes",
 )
 EMPTY_SEGMENT = RootCause(
     "allreduce__ompi_ring_segmented",
     "src/smpi/colls/allreduce/allreduce-ompi-ring-segmented.cpp",
     "Like allreduce__smp_binomial_pipeline, it divides by a segment's size, which may be 0.",
+    fix="empty-allreduce",
 )
 EMPTY_REDUCE_SEGMENT = RootCause(
     "smpi_coll_tuned_ompi_reduce_generic",
     "src/smpi/colls/reduce/reduce-ompi.cpp",
     "It divides by a segment's size, which may be 0.",
+    fix="empty-reduce",
 )
 UNPADDED_RECEIVE = RootCause(
     "reduce__scatter_gather",
     "src/smpi/colls/reduce/reduce-scatter-gather.cpp",
     "It pads a small count to the number of ranks, but not in its first receive.",
+    fix="padded-receive",
 )
 TREE_PAST_ITS_HOST = RootCause(
     "allreduce__smp_binomial",
     "src/smpi/colls/allreduce/allreduce-smp-binomial.cpp",
     "Like the other smp_ allreduces, it bounds a host's tree by all the ranks, not by the host's.",
+    fix="tree-within-host",
 )
 NULL_BUFFER = RootCause(
     "gather__ompi_binomial",
     "src/smpi/colls/gather/gather-ompi.cpp",
     "It takes the null that a replay gives for a buffer of 0 bytes for a lack of memory.",
+    fix="replay-buffers",
 )
 NO_NEIGHBOUR = RootCause(
     "bcast__SMP_linear",
     "src/smpi/colls/bcast/bcast-SMP-linear.cpp",
     "Each host's first rank sends to the next rank on that host, even where there is none.",
+    fix="bcast-alone-on-host",
 )
 OWN_FALLBACK = RootCause(
     "MPI_I_anyReduce",
     "src/smpi/colls/reduce/reduce-rab.cpp",
     "It leaves what it cannot do to the chosen algorithm, which is itself.",
+    fix="rab-fallback",
 )
 REFUSAL_BY_ASSERTION = RootCause(
     "reduce_scatter__mpich_noncomm",
     "src/smpi/colls/reduce_scatter/reduce_scatter-mpich.cpp",
     "It refuses with an assertion, and `automatic` skips only those that throw.",
+    fix="refuse-by-throwing",
 )
 ORDER_AS_DATA = RootCause(
     "bcast__arrival_pattern_aware",
     "src/smpi/colls/bcast/bcast-arrival-pattern-aware.cpp",
     "Like three others, it sends the ranks' order as data, which a replay does not copy.",
+    fix="arrival-order",
 )
 LOST_REMAINDER = RootCause(
     "bcast__flattree_pipeline",
     "src/smpi/colls/bcast/bcast-flattree-pipeline.cpp",
     "It sends whole segments of 8,192 bytes, and never the rest.",
+    fix="bcast-remainder",
 )
 NO_DISPLACEMENTS = RootCause(
     "GatherVArgParser::parse",
     REPLAYER,
     "Where a trace gives no displacements, it puts every rank's block at 0.",
+    fix="default-displacements",
 )
 
 _SIMPLE_TREES = cures.algorithms(bcast="binomial_tree", reduce="binomial")

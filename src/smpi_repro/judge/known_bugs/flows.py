@@ -31,29 +31,37 @@ FIXED_BOUND = RootCause(
     "NetworkCm02Model::comm_action_set_bounds",
     _MODEL,
     "It bounds a message by its route's bandwidth at the start, and nothing lifts that bound.",
+    fix="bandwidth-bound",
 )
 CONSTANT_PENALTY = RootCause(
     "NetworkCm02Model::comm_action_set_variable",
     _MODEL,
     "It gives a message with no latency a penalty of 1, in place of the one from weight-S.",
+    fix="penalty-without-latency",
 )
 EARLY_PENALTY = RootCause(
-    CROSS_TRAFFIC.function, _MODEL, "It enables the messages that are still paying their latency."
+    CROSS_TRAFFIC.function,
+    _MODEL,
+    "It enables the messages that are still paying their latency.",
+    fix="penalty-after-latency",
 )
 FATPIPE_FILLED_BY_ONE = RootCause(
     "saturated_variable_set_update",
     "src/kernel/lmm/maxmin.cpp",
     "It stops all the flows of a full link, where on a FATPIPE only the fastest must stop.",
+    fix="fatpipe-fastest-only",
 )
 ALMOST_FULL = RootCause(
     "MaxMin::maxmin_solve",
     FATPIPE_FILLED_BY_ONE.file,
     "It drops a link that has less than 1e-5 left, with the flows that have no rate yet.",
+    fix="almost-full",
 )
 SKIPPED_CONSTRAINTS = RootCause(
     "System::update_modified_cnst_set_from_variable",
     "src/kernel/lmm/System.cpp",
     "It marks a message's links by way of the first, and so none if that one is already marked.",
+    fix="mark-all-constraints",
 )
 
 

@@ -19,6 +19,7 @@ BUGS = (
             "Request::start",
             "src/smpi/mpi/smpi_request.cpp",
             "A small message tries the mailbox of large receives first, whichever is older.",
+            fix="oldest-receive",
         ),
         explanation="With smpi/async-small-thresh, a small message can take a later receive "
         "than its own, and the replay deadlocks.",

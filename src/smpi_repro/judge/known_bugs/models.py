@@ -17,13 +17,19 @@ from smpi_repro.simgrid.log import Complaint
 _SOLVE = "FairBottleneck::do_solve", "src/kernel/lmm/fair_bottleneck.cpp"
 
 FAIR_BOTTLENECK = RootCause(
-    *_SOLVE, "A FATPIPE is charged the smallest increment of its flows, not each flow's own."
+    *_SOLVE,
+    "A FATPIPE is charged the smallest increment of its flows, not each flow's own.",
+    fix="fatpipe-ceiling",
 )
 STALE_INCREMENT = RootCause(
-    *_SOLVE, "A flow that can grow no more is charged its last increment again in each round."
+    *_SOLVE,
+    "A flow that can grow no more is charged its last increment again in each round.",
+    fix="stale-increments",
 )
 UNEQUAL_INCREMENTS = RootCause(
-    *_SOLVE, "Each flow grows by an increment of its own, and one that fell behind stays behind."
+    *_SOLVE,
+    "Each flow grows by an increment of its own, and one that fell behind stays behind.",
+    fix="equal-shares",
 )
 ONE_CORE = RootCause(
     "CpuL07::CpuL07", "src/surf/ptask_L07.cpp", "It gives a host the capacity of one core."
@@ -32,24 +38,28 @@ CROSS_TRAFFIC = RootCause(
     "NetworkCm02Link::set_bandwidth",
     "src/kernel/resource/models/network_cm02.cpp",
     "It also adjusts the penalty of cross-traffic, which can reach zero.",
+    fix="cross-traffic-penalty",
 )
 BOUNDED_EXECUTION = RootCause(
     "CpuL07::execution_start",
     "src/kernel/resource/models/ptask_L07.cpp",
     "It refuses the bound that probing puts on its computation.",
+    fix="bounded-execution",
 )
 NOTHING_DUE = RootCause(
     "EngineImpl::solve",
     "src/kernel/EngineImpl.cpp",
     "When no activity has an end in sight, it does not look at the profiles' next event.",
+    fix="wait-for-profile",
 )
 NO_CAPACITY = RootCause(
     "MaxMin::maxmin_solve",
     "src/kernel/lmm/maxmin.cpp",
     "It skips a resource with no capacity, whose activities keep the rate that they had.",
+    fix="zero-capacity",
 )
 FORCED_NETWORK_MODEL = RootCause(
-    "smpirun", "src/smpi/smpirun.in", "It always sets network/model:SMPI."
+    "smpirun", "src/smpi/smpirun.in", "It always sets network/model:SMPI.", fix="smpirun-ptask"
 )
 
 _WRONG_TIME = {matches_model: ANY_KIND, simulated_time: ANY_KIND}

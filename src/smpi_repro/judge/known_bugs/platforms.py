@@ -9,11 +9,13 @@ ONE_ELEMENT_A_TRACE = RootCause(
     "sg_platf_trace_connect",
     "src/kernel/xml/platf_sax_cb.cpp",
     "It keeps the connections in a table by trace, where the first stays.",
+    fix="trace-many-resources",
 )
 PERIODICITY_DROPPED = RootCause(
     "sg_platf_new_trace",
     "src/kernel/xml/sg_platf.cpp",
     "It passes the periodicity on only for a trace that holds its own events.",
+    fix="trace-file-periodicity",
 )
 SEALED_EARLY = RootCause(
     "sg_platf_new_link", "src/surf/sg_platf.cpp", "It seals a link before traces are connected."
@@ -22,6 +24,7 @@ TORUS_ROUTE = RootCause(
     "TorusZone::get_local_route",
     "src/kernel/routing/TorusZone.cpp",
     "Without a loopback, it gives no link from a node to itself.",
+    fix="torus-loopback",
 )
 
 BUGS = (

@@ -15,15 +15,22 @@ LINK_SIGNALLED_TWICE = RootCause(
     "Link::seal", "src/s4u/s4u_Link.cpp", "It signals the link's creation each time it is called."
 )
 TOPOLOGY = RootCause(
-    "on_simulation_start", TRACER, "It asks for routes before the platform is sealed."
+    "on_simulation_start",
+    TRACER,
+    "It asks for routes before the platform is sealed.",
+    fix="seal-before-topology",
 )
 ROUTER = RootCause(
     "NetPoint::NetPoint",
     "src/kernel/routing/NetPoint.cpp",
     "It signals a router's creation before its zone is set, and the tracer follows the null.",
+    fix="router-zone",
 )
 ZONE_STACK = RootCause(
-    "on_netzone_creation", TRACER, "It puts a zone's container inside that of the zone before it."
+    "on_netzone_creation",
+    TRACER,
+    "It puts a zone's container inside that of the zone before it.",
+    fix="zone-nesting",
 )
 NO_ANCESTOR = RootCause(
     "lowestCommonAncestor", TRACER, "It finds none where one of the two is the outermost zone."
@@ -32,9 +39,13 @@ ONE_TABLE_OF_NAMES = RootCause(
     "Container::Container",
     "src/instr/instr_paje_containers.cpp",
     "It keeps hosts and links in one table, by name.",
+    fix="namesakes",
 )
 NO_VARIABLE = RootCause(
-    "on_action_state_change", TRACER, "It takes every activity to have a variable in the solver."
+    "on_action_state_change",
+    TRACER,
+    "It takes every activity to have a variable in the solver.",
+    fix="usage-when-solved",
 )
 
 BUGS = (

@@ -13,19 +13,25 @@ BOOKING = RootCause(
     "on_action_state_change",
     TRACER,
     "An activity is traced once, when it ends, at its last rate and backdated.",
+    fix="usage-when-solved",
 )
 CAPACITY_CALLBACKS = RootCause(
-    "define_callbacks", TRACER, "A capacity that changes is traced with the wrong factor."
+    "define_callbacks",
+    TRACER,
+    "A capacity that changes is traced with the wrong factor.",
+    fix="changed-capacities",
 )
 NO_START_SIGNAL = RootCause(
     "smpi_main",
     "src/smpi/internals/smpi_global.cpp",
     "It bypasses Engine::run, so on_simulation_start never fires.",
+    fix="start-signal",
 )
 NEVER_DUE = RootCause(
     "dump_buffer",
     "src/instr/instr_paje_trace.cpp",
     "It writes events up to a time that moves only when a container is destroyed.",
+    fix="flush-trace",
 )
 
 BUGS = (

@@ -1,0 +1,204 @@
+"""What is right, for each violation, in the terms of check_bug.py."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from smpi_repro.base.units import quantity
+from smpi_repro.case.model import case_from_files
+from smpi_repro.evidence.capacity import HOST, KINDS, LINK
+from smpi_repro.evidence.ends import states_by_rank
+from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.invariants import capacity, solver, stated, structure, timing, tracing
+from smpi_repro.invariants.evaluation import evaluate
+from smpi_repro.invariants.finding import VARIANTS_FOLDER, Violation
+from smpi_repro.invariants.model import comparison, matches_model
+from smpi_repro.invariants.possible import time_possible
+from smpi_repro.invariants.registry import Invariant
+from smpi_repro.invariants.relations import relations_hold
+from smpi_repro.invariants.relations.table import RELATIONS
+from smpi_repro.invariants.work import work_conserved
+from smpi_repro.report.tesh import check_bug
+from smpi_repro.simgrid.model import rank_number
+from smpi_repro.simgrid.script import timing_files
+
+TIMES_SCRIPT = "times.sh"
+_LAST = -1
+_SLACK = timing.LAST_DIGIT_OF_THE_LOG
+
+
+@dataclass(frozen=True)
+class Check:
+    claim: str  # what is right, as a sentence
+    function: Callable[..., object]
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)  # that it needs in the bundle
+
+
+def checks_of(invariant: Invariant, evidence: ReplayEvidence) -> Iterator[Check]:
+    """For its worst violation, if a script can see that with only SimGrid."""
+    finding = evaluate(invariant, evidence)
+    if finding.status != "violated":
+        return
+    if invariant in _OF_THE_TIMES:
+        yield from _OF_THE_TIMES[invariant](finding.violations[0], evidence)
+    elif invariant in _OF_THE_TRACE and not evidence.is_from_solver:
+        yield from _OF_THE_TRACE[invariant](finding.violations[0], evidence)
+    elif invariant in _OF_THE_LOAD:
+        # Only our replayer sees the solver's load, but too much of it ends something too soon.
+        for witness in (matches_model, time_possible, *_OF_THE_LOAD[1:]):
+            if witness in _OF_THE_TIMES or not evidence.is_from_solver:
+                yield from checks_of(witness, evidence)
+
+
+def _about(due: float, evidence: ReplayEvidence, slack: float = 0) -> dict[str, float]:
+    margin = abs(due) * evidence.case.manifest.tolerance + slack
+    return {"least": due - margin, "most": due + margin}
+
+
+def _variable(wrong: Violation, names: tuple[str, ...] | None = None) -> dict[str, Any]:
+    usage = HOST.usage if wrong.unit.startswith("flop") else LINK.usage
+    return {"container": wrong.resource, "variables": list(names or usage)}
+
+
+def _at_its_middle(
+    wrong: Violation, variable: dict[str, Any], relation: str, bounds: Mapping[str, float | None]
+) -> Check:
+    time = ((wrong.start or 0) + (wrong.end or 0)) / 2
+    claim = (
+        f"At {quantity(time, 's')}, the {variable['variables'][0]} of {wrong.resource} "
+        f"is {relation}{quantity(wrong.limit or 0, wrong.unit)}"
+    )
+    return Check(claim, check_bug.value, {**variable, "time": time, **bounds})
+
+
+def _within_capacity(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+    bounds = {**_about(wrong.limit or 0, evidence), "least": None}
+    yield _at_its_middle(wrong, _variable(wrong), "at most ", bounds)
+
+
+def _as_solved(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+    yield _at_its_middle(wrong, _variable(wrong), "", _about(wrong.limit or 0, evidence, _SLACK))
+
+
+def _as_in_the_platform(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+    bounds = _about(wrong.limit or 0, evidence)
+    yield _at_its_middle(wrong, _variable(wrong, (wrong.kind,)), "", bounds)
+
+
+def _all_the_work(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+    work = wrong.limit or 0
+    claim = f"The {HOST.usage[0]} of {wrong.resource} adds up to {quantity(work, wrong.unit)}"
+    yield Check(claim, check_bug.integral, {**_variable(wrong), **_about(work, evidence)})
+
+
+def _has_a_capacity(wrong: Violation, _: ReplayEvidence) -> Iterator[Check]:
+    [names] = [kind.capacity for kind in KINDS if kind.noun == wrong.kind]
+    claim = f"The trace gives the {names[0]} of {wrong.resource}"
+    yield Check(claim, check_bug.levels, _variable(wrong, names))
+
+
+def _named_calls(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+    actions = evidence.case.traces[rank_number(wrong.resource or "") or 0].distinct
+    calls = sorted({action.name for action in actions} & tracing.CALLS)
+    claim = f"The states of {wrong.resource} are named after its calls: {', '.join(calls)}"
+    yield Check(claim, check_bug.calls_named, {"container": wrong.resource, "calls": calls})
+
+
+def _flushed(_: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+    times = np.concatenate([series.time for series in states_by_rank(evidence).values()])
+    first = float(times[times > 0].min())
+    claim = f"The events of {quantity(first, 's')} are written before any rank ends"
+    yield Check(claim, check_bug.written_before, {"time": first})
+
+
+def _always(claim: str, function: Callable[[], None]) -> _Translation:
+    return lambda _violation, _evidence: iter([Check(claim, function)])
+
+
+def _timed(
+    claim: str, evidence: ReplayEvidence, ranks: tuple[int, ...] | None, index: int, **bounds: Any
+) -> Check:
+    arguments = {"script": TIMES_SCRIPT, "ranks": ranks, "index": index, **bounds}
+    return Check(claim, check_bug.ends, arguments, _times_script(evidence))
+
+
+def _times_script(
+    evidence: ReplayEvidence, name: str = TIMES_SCRIPT, folder: str = "case"
+) -> dict[str, bytes]:
+    return timing_files(evidence.execution, evidence.workspace.build.name, name=name, folder=folder)
+
+
+def _ends_as_stated(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+    due = wrong.limit or 0
+    margin = due * evidence.case.manifest.tolerance_on_time + _SLACK
+    claim = f"The last action ends at {quantity(due, 's')}"
+    yield _timed(claim, evidence, None, _LAST, least=due - margin, most=due + margin)
+
+
+def _ends_no_sooner(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+    due = wrong.limit or 0
+    who = f"Rank {' or '.join(map(str, wrong.ranks))}" if wrong.ranks else "The run"
+    claim = f"{who} takes at least {quantity(due, 's')}"
+    least = _about(due, evidence)["least"]
+    yield _timed(claim, evidence, wrong.ranks, _LAST, least=least, most=None)
+
+
+def _ends_as_modelled(_: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+    found = comparison(evidence).difference
+    assert found
+    action = evidence.case.traces[found.rank].actions[found.index]
+    if found.predicted == math.inf or action.name == "finalize":  # which SimGrid does not log
+        return
+    claim = f"With fair shares, `{action}` ends at {quantity(found.predicted, 's')}"
+    # The case's tolerance may be wider than the difference that our model found.
+    margin = abs(found.observed - found.predicted) / 2
+    least, most = found.predicted - margin, found.predicted + margin
+    yield _timed(claim, evidence, (found.rank,), found.index, least=least, most=most)
+
+
+def _same_in_a_variant(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+    [relation] = [each for each in RELATIONS if wrong.kind.partition(":")[0] == each.name]
+    files = evaluate(relations_hold, evidence).relations[relation.name].variant
+    folder, script = f"{VARIANTS_FOLDER}/{relation.name}", f"times-{relation.name}.sh"
+    variant = evidence.of_case(case_from_files(folder, files), "solver")
+    arguments = {
+        "script": TIMES_SCRIPT,
+        "variant": script,
+        "speedup": relation.speedup,
+        "tolerance": evidence.case.manifest.tolerance,
+        "slack": _SLACK,
+    }
+    sooner = "" if relation.speedup == 1 else f", divided by {relation.speedup:g}"
+    claim = f"{variant.case.manifest.title}, has the same times{sooner}"
+    scripts = _times_script(evidence) | _times_script(variant, script, folder)
+    yield Check(claim, check_bug.same_times, arguments, scripts)
+
+
+_Translation = Callable[[Violation, ReplayEvidence], Iterator[Check]]
+
+_OF_THE_TRACE: dict[Invariant, _Translation] = {
+    capacity.host_capacity: _within_capacity,
+    capacity.link_capacity: _within_capacity,
+    work_conserved: _all_the_work,
+    solver.trace_matches_solver: _as_solved,
+    stated.capacity_traced: _as_in_the_platform,
+    stated.capacity_present: _has_a_capacity,
+    tracing.calls_named: _named_calls,
+    tracing.trace_flushed: _flushed,
+    structure.time_ordered: _always("Events are in the order of time", check_bug.ordered),
+    structure.messages_paired: _always("Each message has one start and one end", check_bug.paired),
+    structure.well_formed: _always("Events are as they were declared", check_bug.as_declared),
+}
+_OF_THE_TIMES: dict[Invariant, _Translation] = {
+    timing.simulated_time: _ends_as_stated,
+    time_possible: _ends_no_sooner,
+    matches_model: _ends_as_modelled,
+    relations_hold: _same_in_a_variant,
+}
+_OF_THE_LOAD = (solver.solver_capacity, capacity.host_capacity, capacity.link_capacity)

@@ -1,0 +1,68 @@
+"""Edits of SimGrid's source, each placed by short anchors that must match exactly once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from smpi_repro.base.errors import excerpt
+
+
+class Misplaced(Exception):
+    """An edit has no place in this source, or more than one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    """It concerns the whole lines from the one that holds `at` to the one that holds `through`."""
+
+    file: str
+    at: str
+    through: str | None = None  # looked for from `at` on
+    before: str = ""  # lines to put before them
+    after: str = ""
+    old: str | None = None  # the part of them that `new` replaces; None for all
+    new: str | None = None  # None keeps them
+
+    def applied_to(self, text: str) -> str:
+        first = _only_match(self.at, text)
+        last_anchor = self.through or self.at
+        last = first + _only_match(last_anchor, text[first:])
+        start = text.rfind("\n", 0, first) + 1
+        end = text.find("\n", last + len(last_anchor) - 1) + 1 or len(text)
+        return text[:start] + self.before + self._changed(text[start:end]) + self.after + text[end:]
+
+    def _changed(self, lines: str) -> str:
+        if self.new is None:
+            return lines
+        if self.old is None:
+            return self.new
+        _only_match(self.old, lines)
+        return lines.replace(self.old, self.new)
+
+
+def _only_match(anchor: str, text: str) -> int:
+    matches = text.count(anchor)
+    if matches != 1:
+        raise Misplaced(f"{excerpt(anchor)} matches {matches} times, and must match once")
+    return text.index(anchor)
+
+
+class Draft:
+    """A source tree with edits that are held in memory. The tree itself is only read."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.edited: dict[str, bytes] = {}
+
+    def has(self, name: str) -> bool:
+        return (self.folder / name).is_file()
+
+    def read(self, name: str) -> bytes:
+        return self.edited[name] if name in self.edited else (self.folder / name).read_bytes()
+
+    def apply(self, edit: Edit) -> None:
+        if not self.has(edit.file):
+            raise Misplaced("there is no such file")
+        text = self.read(edit.file).decode(errors="surrogateescape")
+        self.edited[edit.file] = edit.applied_to(text).encode(errors="surrogateescape")
