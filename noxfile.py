@@ -30,6 +30,14 @@ TOOLS = {
     "nix-shell": "nix-bin",
     "cmake": "cmake",
 }
+BUILD_TOOLS = {
+    "g++": "g++",
+    "cmake": "cmake",
+    "ninja": "ninja-build",
+    "git": "git",
+    "pj_dump": "pajeng",
+}
+BUILD_HEADERS = {"/usr/include/boost": "libboost-dev", "/usr/include/eigen3": "libeigen3-dev"}
 # Hatchet checks the TAU profiles. pip checks the packaging, and uv's environments lack it.
 TEST_PACKAGES = ["llnl-hatchet", "pip"]
 
@@ -48,9 +56,13 @@ def can_use_apt() -> bool:
     return not IN_NIX_SHELL and os.geteuid() == 0 and bool({"debian", "ubuntu"} & {*family})
 
 
+def is_there(command_or_folder: str) -> bool:
+    return bool(shutil.which(command_or_folder)) or Path("/", command_or_folder).is_dir()
+
+
 def apt_install(session: nox.Session, packages: dict[str, str]) -> None:
-    """As root on Debian or Ubuntu, install the package of each command that is missing."""
-    missing = [package for command, package in packages.items() if not shutil.which(command)]
+    """As root on Debian or Ubuntu, install the package of each missing command or folder."""
+    missing = [package for sign, package in packages.items() if not is_there(sign)]
     if not missing or not can_use_apt():
         return
     session.log(f"Installing {', '.join(missing)} with apt-get.")
@@ -161,6 +173,16 @@ def matrix(session: nox.Session) -> None:
     """Run every case on these releases, or on `all`, and write docs/known-bugs.md."""
     install(session, "-e", ".")
     session.run("python", "tools/known_bugs.py", *(session.posargs or MATRIX))
+
+
+@nox.session
+def proof(session: nox.Session) -> None:
+    """Show that our fixes to SimGrid work. Takes the parts that docs/fixes.md names."""
+    install(session, "-e", ".")
+    apt_install(session, BUILD_TOOLS | BUILD_HEADERS)
+    session.run("python", "-m", "tools.proof", str(session.cache_dir / "proof"), *session.posargs)
+    if not session.posargs:
+        session.run("python", "-m", "benchmarks", "fixed")
 
 
 @nox.session

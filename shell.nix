@@ -1,5 +1,6 @@
 # nix-shell --pure --run "nox -s reproduce"     SimGrid 4.1, as nixpkgs has it
 # nix-shell --argstr simgrid 3.28               another release; see docs/simgrid.md
+# nix-shell --argstr simgrid 4.1+fixed          with our fixes; see docs/fixes.md
 {
   pkgs ? import (builtins.fetchTarball {
     url = "https://github.com/NixOS/nixpkgs/archive/5880666fd9eb563038431edb35c2d0aa595884e6.tar.gz";
@@ -8,16 +9,23 @@
   simgrid ? null,
 }:
 let
+  # A version, and after each + the name of a fix.
+  wanted = builtins.filter builtins.isString (builtins.split "[+]" simgrid);
   toolkit =
     if simgrid == null then
       pkgs.simgrid
     else
       import ./src/smpi_repro/simgrid/simgrid.nix {
         inherit pkgs;
-        version = simgrid;
+        version = builtins.head wanted;
+        fixes = map (name: if name == "fixed" then "all" else name) (builtins.tail wanted);
+        fixer = "PYTHONPATH=${source} ${python}/bin/python -P -m smpi_repro.simgrid.fix_in_place";
         table = builtins.fromTOML (builtins.readFile ./src/smpi_repro/simgrid/releases.toml);
         tune = ./src/smpi_repro/simgrid/tune.cmake;
       };
+
+  # Without Python's caches, or each run would make Nix build SimGrid again.
+  source = builtins.filterSource (path: _: baseNameOf path != "__pycache__") ./src;
 
   # The dependencies and extras of pyproject.toml.
   python = pkgs.python3.withPackages (ps: [

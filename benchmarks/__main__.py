@@ -18,6 +18,7 @@ BENCHMARKS = {
     "hosts": "wide:more_hosts",
     "record": "recording:cost",
     "programs": "recording:fidelity",
+    "fixed": "fixed:main",
     "tracer": "truth:long_run",
     "paje": "paje:main",
     "longer": "paje:ten_times_longer",

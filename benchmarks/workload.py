@@ -1,6 +1,7 @@
 """The cases that are timed, and the plain smpirun command for them."""
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 from random import Random
 
 from smpi_repro.case.manifest import Manifest
@@ -28,6 +29,20 @@ def halo_case(rounds: int, config: dict[str, str]) -> dict[str, bytes]:
     hosts = [f"n{rank // 2}" for rank in range(RANKS)]
     platform = _cluster(16, "SHARED")
     return case_files(Manifest(timeout=1200, config=config), platform, hosts, _halo(RANKS, rounds))
+
+
+def explicit_halo_case(rounds: int) -> dict[str, bytes]:
+    """The same hosts, links and routes written out, since 4.1 cannot trace a <cluster>."""
+    nodes = range(16)
+    elements = [f'<host id="n{node}" speed="1Gf"/>' for node in nodes]
+    elements += [f'<link id="l{node}" bandwidth="125MBps" latency="10us"/>' for node in nodes]
+    for first, second in combinations_with_replacement(nodes, 2):
+        links = "".join(f'<link_ctn id="l{node}"/>' for node in dict.fromkeys((first, second)))
+        elements.append(f'<route src="n{first}" dst="n{second}">{links}</route>')
+    zone = "\n".join(['<zone id="world" routing="Full">', *elements, "</zone>"])
+    platform = {"platform.xml": f'{PROLOGUE}<platform version="4.1">{zone}</platform>\n'.encode()}
+    hosts = [f"n{rank // 2}" for rank in range(RANKS)]
+    return case_files(Manifest(timeout=1200), platform, hosts, _halo(RANKS, rounds))
 
 
 def exchange_case(rounds: int, backbone: str) -> dict[str, bytes]:

@@ -4,7 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.simgrid.bug_fixes import bug_fixes
 from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.download import unpack
+from smpi_repro.simgrid.releases import find_release
 
 pytest.register_assert_rewrite("support", "written")
 collect_ignore = ["inputs"]  # cases with known faults, which test_inputs.py replays
@@ -23,6 +27,18 @@ def simgrid():
 def outside_any_batch_job(monkeypatch):
     for name in [name for name in os.environ if name.startswith(("SLURM_", "PBS_", "OAR_"))]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def source_4_1(tmp_path_factory):
+    """The files of SimGrid 4.1 that our fixes edit. They are downloaded once into the cache."""
+    edited = {name for fix in bug_fixes().values() for name in fix.files}
+    try:
+        return unpack(find_release("4.1"), tmp_path_factory.mktemp("source"), only=edited)
+    except SmpiReproError as error:
+        if os.getenv("CI"):
+            raise
+        pytest.skip(str(error))
 
 
 @pytest.fixture

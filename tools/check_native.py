@@ -9,7 +9,8 @@ from smpi_repro.simgrid.builds import find_build
 from smpi_repro.simgrid.recorder import pmpi
 
 build, output = find_build(), Path(sys.argv[1], "program")
-programs = sorted([*Path("examples").glob("*.c"), *Path("tests/data/programs").glob("*.c")])
+folders = ("examples", "tests/data/programs", "tools/proof")
+programs = sorted(program for folder in folders for program in Path(folder).glob("*.c"))
 # As system headers, SimGrid's own are not held to our warnings.
 headers = build.prefix / "include"
 strict = ["-Wall", "-Wextra", "-Werror", "-isystem", headers / "smpi", "-o", output]

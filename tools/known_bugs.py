@@ -16,8 +16,8 @@ from typing import TypedDict
 
 from smpi_repro.base.files import atomic_output
 from smpi_repro.judge.known_bugs import KNOWN_BUGS, KnownBug, RootCause
-from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR
 from smpi_repro.judge.known_bugs.history import RECORD
+from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR
 from smpi_repro.simgrid.builds import installed_releases
 from smpi_repro.simgrid.releases import Release, find_release, releases
 

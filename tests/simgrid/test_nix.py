@@ -17,7 +17,10 @@ from support import DATA, ROOT, need_program, snapshot
 
 from smpi_repro.base.files import write_files
 from smpi_repro.simgrid import nix
+from smpi_repro.simgrid.bug_fixes import chosen_fixes
+from smpi_repro.simgrid.prefixes import recorded_fixes
 from smpi_repro.simgrid.releases import releases
+from smpi_repro.simgrid.sources import with_fixes
 
 # What nixpkgs' standard environment has on its PATH, as far as SimGrid's scripts use it.
 BASE = "sh bash env cat chmod cp cut dirname basename grep mkdir mktemp readlink rm sed seq tr wc"
@@ -27,7 +30,8 @@ SPY = """{
   mkShell = shell: builtins.head shell.packages;
   stdenv.mkDerivation = x: x;
   fetchPypi = x: x;
-  cmake = 0; perl = 0; boost = 0; which = 0; python3 = 0;
+  cmake = 0; perl = 0; boost = 0; which = 0; eigen = 0;
+  python3.withPackages = _: "/python";
 }"""
 PACKAGE = ROOT / "src/smpi_repro/simgrid"
 SHELL_NIX = (ROOT / "shell.nix").read_text(encoding="utf-8")
@@ -118,6 +122,17 @@ def test_a_release_comes_from_the_builders_table(run_nix):
         assert ("SIGSTKSZ" in built["postPatch"]) == bool(release.fixes)
     assert json.loads(choose("4.1").stdout) == {"version": "4.1"}
     assert "Choose one of: 3.22.2 3.22.4" in choose("3.33").stderr
+
+
+def test_a_fixed_release_gets_the_same_edits_as_our_own_build(run_nix, source_4_1, tmp_path):
+    built = json.loads(chosen(run_nix, ROOT / "shell.nix", 'simgrid = "4.1+fixed";').stdout)
+    fixes = chosen_fixes(["all"])
+    source = shutil.copytree(source_4_1, tmp_path / "source")
+    script = built["postPatch"].replace("/python/bin/python", sys.executable)
+    command = ["bash", "-ec", "patchShebangs() { :; }\n" + script]
+    subprocess.run(command, cwd=source, env={"out": tmp_path / "out"}, check=True)
+    assert snapshot(source) == snapshot(source_4_1) | with_fixes(source_4_1, fixes).edited
+    assert list(recorded_fixes(tmp_path / "out")) == [fix.name for fix in fixes]
 
 
 @pytest.fixture

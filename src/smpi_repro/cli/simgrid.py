@@ -43,7 +43,8 @@ def list_(json: bool) -> None:
     buildable = [release.name for release in releases() if release.version not in installed]
     if json:
         listed = [
-            dict(zip(headings, row, strict=True)) | {"version": build.name, "fixes": build.fixes}
+            dict(zip(headings, row, strict=True))
+            | {"version": build.name, "fixes": build.bug_fixes}
             for build, row in zip(builds, rows, strict=True)
         ]
         sys.stdout.write(json_document(installations=listed, buildable=buildable))

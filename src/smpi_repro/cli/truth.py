@@ -71,7 +71,7 @@ def trace(
     for caveat in replayer.caveats(evidence.options):
         warn(caveat)
     if not to_stdout:
-        show(f"Wrote {out} (completed at {rounded(end, 's', 7)}, SimGrid {build.name}).")
+        show(f"Wrote {out} (completed at {rounded(end, 's', 7)}, SimGrid {build.label}).")
 
 
 def _move_trace(written: Path, out: Path) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, Unchecked, need
+from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding, Violation
@@ -51,7 +52,7 @@ def find_causes(
     findings: Mapping[str, Finding], evidence: Evidence, pool: Executor | None = None
 ) -> tuple[Cause, ...]:
     """A kind of violation has two causes if a known bug explains it on some resources only."""
-    confirmation = _Confirmation(evidence, KNOWN_BUGS)
+    confirmation = _Confirmation(evidence, _not_fixed_in(evidence))
 
     def bugs_behind(symptom: Symptom) -> list[KnownBug]:
         is_certain = findings[symptom.invariant.id].status == "violated"
@@ -67,6 +68,12 @@ def find_causes(
             causes.setdefault(cause.id, cause)
             places[cause.id].append((symptom.invariant.id, symptom.kind, symptom.resource))
     return tuple(_shown_at(cause, places[cause.id]) for cause in causes.values())
+
+
+def _not_fixed_in(evidence: Evidence) -> list[KnownBug]:
+    """On a build with a bug's fix, the same signs are those of another bug."""
+    fixes = evidence.workspace.build.fixes if isinstance(evidence, ReplayEvidence) else ()
+    return [bug for bug in KNOWN_BUGS if bug.root.fix not in fixes]
 
 
 def _shown_at(cause: Cause, places: Sequence[_Place]) -> Cause:

@@ -225,6 +225,7 @@ def judging(
         title=case.manifest.title,
         simgrid=build.name,
         build=build.id,
+        fixes=build.bug_fixes,
         tracer=request.tracer or case.manifest.tracer,
         mends=case.mends,
     )

@@ -10,6 +10,7 @@ from smpi_repro.base.errors import InputError, Problem, SmpiReproError
 from smpi_repro.evidence.missing import Missing
 from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding
 from smpi_repro.judge.causes import Cause
+from smpi_repro.simgrid.bug_fixes import label
 
 if TYPE_CHECKING:
     from smpi_repro.case.manifest import Outcome, Tracer
@@ -31,6 +32,7 @@ class Subject:
     title: str = ""
     simgrid: str | None = None
     build: str | None = None
+    fixes: tuple[str, ...] = ()  # ours, that the build has
     tracer: Tracer | None = None
     is_replay: bool = True
     mends: tuple[str, ...] = ()
@@ -102,6 +104,11 @@ class Result(Subject, Ending, Blame, Filing):
     @property
     def ok(self) -> bool:
         return self.verdict not in EXIT_STATUS
+
+    @property
+    def simgrid_label(self) -> str | None:
+        """A build with our fixes must not pass for the release."""
+        return self.simgrid and label(self.simgrid, self.fixes)
 
     @property
     def variant_files(self) -> dict[str, bytes]:

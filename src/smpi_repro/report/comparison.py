@@ -86,7 +86,9 @@ def _why_not_replayed(row: Row) -> Iterator[str]:
     result = row.result
     if result.outcome is None:
         yield from (str(problem) for problem in result.problems if problem.severity == "error")
-        yield from (f"{result.case} on {result.simgrid}: {reason}" for reason in result.reasons)
+        yield from (
+            f"{result.case} on {result.simgrid_label}: {reason}" for reason in result.reasons
+        )
 
 
 def _balance_lines(rows: Sequence[Row]) -> Iterator[str]:

@@ -78,7 +78,7 @@ def report_file(
     result = judge_file(evidence, request)
     _require_findings(result)
     solver = evidence if evidence.is_from_solver else NO_REPLAY
-    environment = describe_environment(result.simgrid, result.command)
+    environment = describe_environment(result.simgrid_label, result.command)
     return result, make_page(result, evidence, solver, rerun, environment, globs)
 
 
@@ -92,7 +92,7 @@ def report_case(
 ) -> tuple[Result, Page]:
     with _replayed(case, build, request, on_progress) as (result, evidence):
         solver = _true_trace(result, evidence, request)
-        environment = describe_environment(result.simgrid, result.command)
+        environment = describe_environment(result.simgrid_label, result.command)
         return result, make_page(result, evidence, solver, rerun, environment, globs)
 
 
@@ -144,7 +144,7 @@ def _bundled_files(
     result: Result, dossier: Dossier, evidence: ReplayEvidence, request: Request
 ) -> dict[str, bytes]:
     inputs, build = evidence.workspace.inputs, evidence.workspace.build
-    environment = describe_environment(result.simgrid, result.command)
+    environment = describe_environment(result.simgrid_label, result.command)
     solver = _true_trace(result, evidence, request)
     # What its author expected is nothing to a maintainer.
     page = make_page(replace(result, expected={}), evidence, solver, _RERUN, environment)

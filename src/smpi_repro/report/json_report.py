@@ -17,6 +17,7 @@ _ALWAYS = (
     "title",
     "simgrid",
     "build",
+    "fixes",
     "verdict",
     "reasons",
     "simulated_time",

@@ -37,7 +37,7 @@ def to_junit(results: Sequence[Result]) -> bytes:
     for result, tag in zip(results, tags, strict=True):
         case = ElementTree.SubElement(suite, "testcase", name=printable(result.case))
         # A server keeps a test's history by its class, and a build's id changes with each install.
-        simgrid = result.build if result.simgrid in ambiguous else result.simgrid
+        simgrid = result.build if result.simgrid_label in ambiguous else result.simgrid_label
         case.set("classname", f"simgrid-{simgrid or 'unknown'}")
         body = ElementTree.SubElement(case, tag or "system-out")
         body.text = details(result, name_the_build=True).plain

@@ -18,7 +18,7 @@ def keep(answer: Answer, out: Path, *, name_the_release: bool) -> Result:
         return result
     name = safe_name(Path(result.case).resolve().name)
     if name_the_release:
-        name += f"-{result.simgrid}"
+        name += f"-{result.simgrid_label}"
     files = {**answer.files, **result.variant_files, "result.json": to_json([result]).encode()}
     folder = write_numbered_folder(out / name, files)
     return replace(result, kept_in=str(folder))

@@ -83,7 +83,7 @@ def to_markdown(
 
 
 def _summary(result: Result, dossier: Dossier) -> Iterator[str]:
-    title = result.title or f"A replay on SimGrid {result.simgrid}"
+    title = result.title or f"A replay on SimGrid {result.simgrid_label}"
     yield f"# {_text(title)}"
     yield f"A replay of MPI traces with `smpirun -replay` ({_text(wording.ending(result))})."
     if result.diagnosis:
@@ -164,7 +164,7 @@ def _how_to_reproduce(result: Result, dossier: Dossier) -> Iterator[str]:
             f"{_text(result.script_ended)}."
         )
     yield (
-        "`nix-shell` there gives this release of SimGrid. The archive was made by smpi-repro, "
+        "`nix-shell` there gives SimGrid as it was released. The archive was made by smpi-repro, "
         "and `smpi-repro run ARCHIVE` repeats all the checks."
     )
     if own := [name for name in result.invariants if named(name).source]:

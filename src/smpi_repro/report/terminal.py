@@ -125,7 +125,7 @@ def matrix(results: Sequence[Result], columns: Sequence[str]) -> Text:
     headings = list(columns)
     for index, result in enumerate(results):
         column = index % len(columns)
-        if result.simgrid in ambiguous:
+        if result.simgrid_label in ambiguous:
             headings[column] = f"{columns[column]} ({result.build})"
     rows = []
     for first in range(0, len(results), len(columns)):
@@ -137,12 +137,12 @@ def matrix(results: Sequence[Result], columns: Sequence[str]) -> Text:
 
     for result in results:
         if result.verdict == "skipped":
-            simgrid = result.build if result.simgrid in ambiguous else result.simgrid
+            simgrid = result.build if result.simgrid_label in ambiguous else result.simgrid_label
             text += line(f"\n{result.case} on {simgrid}: {result.reasons[0]}")
     return text
 
 
 def versions_with_several_builds(results: Sequence[Result]) -> set[str | None]:
-    version_of_build = {result.build: result.simgrid for result in results}
+    version_of_build = {result.build: result.simgrid_label for result in results}
     builds_of_version = Counter(version_of_build.values())
     return {version for version, builds in builds_of_version.items() if builds > 1}

@@ -67,8 +67,8 @@ def ending(result: Result, *, name_the_build: bool = False) -> str:
         parts.append(result.outcome + at_time)
     if result.tracer == "solver":
         parts.append("traced from the solver")
-    if result.simgrid:
-        parts.append(f"SimGrid {result.build if name_the_build else result.simgrid}")
+    if result.simgrid_label:
+        parts.append(f"SimGrid {result.build if name_the_build else result.simgrid_label}")
     return ", ".join(parts)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
@@ -15,7 +15,8 @@ from smpi_repro.simgrid.edits import Draft, Edit, Misplaced
 
 FOLDER = Path(__file__).with_name("fixes")
 WRITTEN_FOR = "4.1"
-ALL = "all"
+ALL = "all"  # in `--fix all`
+FIXED = "fixed"  # in `4.1+fixed`
 
 
 @dataclass(frozen=True)
@@ -66,16 +67,25 @@ def _read(path: Path) -> BugFix:
 
 
 def fault_in_fix_name(name: str) -> str | None:
-    if name in _names():
+    if name in fix_names():
         return None
-    remedy = suggestion(name, _names(), "`smpi-repro simgrid fixes` lists them")
+    remedy = suggestion(name, fix_names(), "`smpi-repro simgrid fixes` lists them")
     return f"there is no fix named {excerpt(name)}; {remedy}"
 
 
 @cache
-def _names() -> list[str]:
+def fix_names() -> list[str]:
     """Without reading the files, which a small replay would notice."""
     return sorted(path.stem for path in FOLDER.glob("*.toml"))
+
+
+def label(version: str, names: Sequence[str]) -> str:
+    """Such as `4.1`, `4.1+fixed`, `4.1+router-zone` or `4.1+3 fixes`."""
+    if not names:
+        return version
+    if set(names) >= set(fix_names()):
+        return f"{version}+{FIXED}"
+    return f"{version}+{names[0]}" if len(names) == 1 else f"{version}+{len(names)} fixes"
 
 
 def chosen_fixes(names: Collection[str]) -> tuple[BugFix, ...]:

@@ -16,7 +16,7 @@ from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import short_digest
 from smpi_repro.base.processes import capture
 from smpi_repro.simgrid import prefixes
-from smpi_repro.simgrid.bug_fixes import ALL, bug_fixes, chosen_fixes
+from smpi_repro.simgrid.bug_fixes import ALL, FIXED, chosen_fixes, fix_names, label
 from smpi_repro.simgrid.releases import find_release, parse_version
 
 DEFAULT_VARIABLE = "SMPI_REPRO_SIMGRID"
@@ -47,14 +47,13 @@ class Build:
         return Version(self.name)
 
     @property
+    def bug_fixes(self) -> tuple[str, ...]:
+        """Without those that a release needs to compile."""
+        return tuple(name for name in self.fixes if name in fix_names())
+
+    @property
     def label(self) -> str:
-        """Such as `4.1`, `4.1+fixed`, or `4.1+3 fixes` with only some of ours."""
-        ours = [name for name in self.fixes if name in bug_fixes()]
-        if not ours:
-            return self.name
-        if len(ours) == len(bug_fixes()):
-            return f"{self.name}+{prefixes.FIXED}"
-        return f"{self.name}+{ours[0] if len(ours) == 1 else f'{len(ours)} fixes'}"
+        return label(self.name, self.bug_fixes)
 
     @property
     def id(self) -> str:
@@ -124,7 +123,7 @@ def find_build(wanted: str | None = None) -> Build:
         return _default_build()
     release, *fixes = wanted.split("+")
     if fixes and parse_version(release) and "/" not in wanted and not Path(wanted).exists():
-        return _fixed_build(release, [ALL if name == prefixes.FIXED else name for name in fixes])
+        return _fixed_build(release, [ALL if name == FIXED else name for name in fixes])
     version = None if fixes else parse_version(wanted)
     if version is None:
         return _build_at(wanted)

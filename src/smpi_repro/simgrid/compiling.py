@@ -20,6 +20,8 @@ from smpi_repro.simgrid.prerequisites import require_build_tools
 from smpi_repro.simgrid.releases import AnyFix, Release, table
 from smpi_repro.simgrid.sources import copy_with_fixes, fixes_for_checkout, require_checkout
 
+TUNE = Path(__file__).with_name("tune.cmake")
+
 # Told the current step and the share of it that is done.
 OnProgress = Callable[[str, float], None]
 
@@ -102,7 +104,7 @@ class _Builder:
         generator = "Ninja" if shutil.which("ninja") else "Unix Makefiles"
         settings = [
             f"-DCMAKE_INSTALL_PREFIX={self.prefix}",
-            f"-DCMAKE_PROJECT_INCLUDE={Path(__file__).with_name('tune.cmake')}",
+            f"-DCMAKE_PROJECT_INCLUDE={TUNE}",
             f"-Denable_compile_optimizations={'ON' if optimise else 'OFF'}",
             *table()["cmake"]["flags"],
         ]

@@ -9,11 +9,10 @@ from pathlib import Path
 from packaging.version import Version
 
 from smpi_repro.base.files import cache_folder, safe_name, short_digest
-from smpi_repro.simgrid.bug_fixes import BugFix
+from smpi_repro.simgrid.bug_fixes import FIXED, BugFix
 from smpi_repro.simgrid.releases import AnyFix, Release, parse_version, stock_fixes
 
 RECORD = "smpi-repro.json"
-FIXED = "fixed"
 _OPTIMISED = "-optimised"
 _CHECKOUT = "source-"
 

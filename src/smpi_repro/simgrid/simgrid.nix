@@ -1,5 +1,6 @@
 # One release of SimGrid, from the table that `smpi-repro simgrid install` also builds from.
-{ pkgs, version, table, tune }:
+# `fixes` names our fixes to its bugs, and `fixer` is the command that applies them.
+{ pkgs, version, table, tune, fixes ? [ ], fixer ? null }:
 let
   release = table.releases.${version} or table.releases."${version}.0" or null;
   name = if table.releases ? ${version} then version else "${version}.0";
@@ -23,10 +24,12 @@ let
   apply = fixName:
     let fix = table.fixes.${fixName};
     in "perl ${replace} ${toString (map quote ([ fixName fix.old fix.new ] ++ fix.files))}";
+  isStock = fixes == [ ];
+  fixBugs = if isStock then [ ] else [ "${fixer} \"$out\" ${toString (map quote fixes)}" ];
 in
-if (pkgs.simgrid.version or null) == version then
+if isStock && (pkgs.simgrid.version or null) == version then
   pkgs.simgrid
-else if table.nixpkgs ? ${version} then
+else if isStock && table.nixpkgs ? ${version} then
   (import (builtins.fetchTarball {
     url = "https://github.com/NixOS/nixpkgs/archive/${pin.rev}.tar.gz";
     inherit (pin) sha256;
@@ -43,10 +46,11 @@ else
       inherit (release) sha256;
     };
     nativeBuildInputs = [ pkgs.cmake pkgs.perl pkgs.python3 ];
-    buildInputs = [ pkgs.boost ];
+    buildInputs = [ pkgs.boost ] ++ (if isStock then [ ] else [ pkgs.eigen ]);
     # The scripts of old releases call these.
     propagatedBuildInputs = [ pkgs.perl pkgs.which ];
-    postPatch = builtins.concatStringsSep "\n" ([ "patchShebangs ." ] ++ map apply release.fixes);
+    postPatch = builtins.concatStringsSep "\n"
+      (map apply release.fixes ++ fixBugs ++ [ "patchShebangs ." ]);
     cmakeFlags = table.cmake.flags ++ [
       "-DCMAKE_INSTALL_INCLUDEDIR=include"
       "-DCMAKE_PROJECT_INCLUDE=${tune}"

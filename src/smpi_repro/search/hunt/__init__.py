@@ -164,7 +164,7 @@ class Hunt:
         group = Group.of(cause, reduction.best) if reduction.minimal else Group(cause.id)
         seen = len(self._finds.take(group))
         title = (
-            f"Found on SimGrid {example.result.simgrid} by `hunt --seed {self.seed}`, "
+            f"Found on SimGrid {example.result.simgrid_label} by `hunt --seed {self.seed}`, "
             f"in case {example.index}"
         )
         folder = write_numbered_folder(self.out / safe_name(cause.id), reduction.files(title))

@@ -81,7 +81,9 @@ def _nothing_to_reduce(case: Case, invariant: str, result: Result) -> SmpiReproE
     else:
         state = "is skipped"
         why = "; ".join(result.reasons)
-    message = f"nothing to reduce: {invariant} {state} in {case.name} on SimGrid {result.simgrid}"
+    message = (
+        f"nothing to reduce: {invariant} {state} in {case.name} on SimGrid {result.simgrid_label}"
+    )
     if case.manifest.verbatim:
         message += ", once its files are repaired"
     if why:

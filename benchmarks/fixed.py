@@ -1,0 +1,60 @@
+"""SimGrid with our fixes beside the stock one, on the long run."""
+
+import sys
+from pathlib import Path
+
+from benchmarks.timing import Command, compare, show
+from benchmarks.workload import LONG_RUN, RANKS, explicit_halo_case
+from smpi_repro.base.files import write_files
+from smpi_repro.base.processes import available_cores
+from smpi_repro.simgrid import smpirun
+from smpi_repro.simgrid.bug_fixes import ALL, WRITTEN_FOR, chosen_fixes
+from smpi_repro.simgrid.compiling import install_release
+from smpi_repro.simgrid.releases import find_release
+
+_SHORT_RUN = 250  # rounds, which leave time to repeat them
+_TRACING = (
+    "-trace -trace-file trace.paje --cfg=tracing/uncategorized:yes "
+    "--cfg=tracing/smpi/computing:yes --cfg=tracing/precision:9"
+)
+_L07 = f"-wrapper 'sh {smpirun.WRAPPER_FILE}' --cfg=host/model:ptask_L07"
+
+
+def main(folder: Path) -> None:
+    prefixes = {WRITTEN_FOR: _installed([]), f"{WRITTEN_FOR}+fixed": _installed([ALL])}
+
+    def replays(options: str) -> dict[str, Command]:
+        inputs = f"-replay trace_files.txt -np {RANKS} -platform platform.xml -hostfile hostfile"
+        return {
+            name: ["sh", "-c", f"{prefix}/bin/smpirun {inputs} {options} 2>log"]
+            for name, prefix in prefixes.items()
+        }
+
+    wrapper = {smpirun.WRAPPER_FILE: smpirun.WRAPPER.encode()}
+    write_files(folder / "short", explicit_halo_case(_SHORT_RUN) | wrapper)
+    for model, options in (("ptask_L07", _L07), ("the default model", "")):
+        for tracing in ("", _TRACING):
+            print(f"{_SHORT_RUN} rounds under {model}, {'traced' if tracing else 'untraced'}")
+            show(compare(replays(f"{options} {tracing}"), folder / "short", rounds=5))
+
+    write_files(folder / "long", explicit_halo_case(LONG_RUN) | wrapper)
+    runs = {}
+    for name, command in replays(f"{_L07} {_TRACING}").items():
+        runs |= compare({name: command}, folder / "long", rounds=1)
+        with (folder / "long/trace.paje").open("rb") as trace:
+            print(f"{LONG_RUN:,} rounds on {name} give {sum(1 for _ in trace):,} lines")
+    show(runs)
+
+
+def _installed(fixes: list[str]) -> Path:
+    print(
+        f"Building SimGrid {WRITTEN_FOR} with the fixes {fixes}, unless it is there.",
+        file=sys.stderr,
+    )
+    return install_release(
+        find_release(WRITTEN_FOR),
+        optimise=False,
+        jobs=available_cores(),
+        on_progress=lambda *_: None,
+        bug_fixes=chosen_fixes(fixes),
+    )

@@ -1,0 +1,30 @@
+"""With all the fixes, neither the catalogue nor a hunt shows a bug."""
+
+import json
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from tools.proof.builds import CASES, fixed, results, smpi_repro, told
+
+_HUNT = ["--seed", 1, "--count", 5000, "--budget", 36_000]
+
+
+def catalogue(folder: Path) -> Iterator[str]:
+    found = results(CASES, "--probe", "--simgrid", fixed(folder))
+    yield from (told(result) for result in found.values() if result["verdict"] != "pass")
+    agreement = Counter(
+        result["invariants"].get("trace-matches-solver", {}).get("status", "left out")
+        for result in found.values()
+    )
+    print(f"{len(found)} cases; SimGrid's trace against ours: {dict(agreement)}")
+
+
+def hunt(folder: Path) -> Iterator[str]:
+    out = folder / "found"
+    shutil.rmtree(out, ignore_errors=True)
+    done = smpi_repro("hunt", "--out", out, *_HUNT, "--simgrid", fixed(folder), "--json")
+    report = json.loads(done.stdout)
+    yield from (f"the hunt found {find['case']} {find['seen']} times" for find in report["new"])
+    print(report["verdicts"])
