@@ -78,6 +78,7 @@ AT_FAULT = {
     "rab-recursion": [{"MPI_I_anyReduce"}],
     "recv-unknown-size": [{"CpuL07::execution_start"}, {"SendRecvParser::parse"}],
     "replay-buffers": [{"smpi_get_tmp_sendbuffer"}],
+    "routing-none": [{"EmptyZone::get_graph"}],
     "router": [{ROUTER}],
     "scatter-root": [{"scatter__ompi_linear_nb"}],
     "second-pstate": [{CAPACITY}],

@@ -10,10 +10,12 @@ from pathlib import Path
 from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.processes import available_cores
 from smpi_repro.case.staging import trace_text
+from smpi_repro.simgrid import log
 from tools.proof.builds import fixed, pristine, smpi_repro
 
-_COMPUTING = [["compute 1e6"], ["compute 2e6"]]
-_TALKING = [["compute 1e6", "send 1 0 1e6"], ["compute 2e6", "recv 0 0 1e6"]]
+# So little work, since some hosts do a few flop/s and are soon turned off.
+_COMPUTING = [["compute 1"], ["compute 2"]]
+_TALKING = [["compute 1", "send 1 0 1e5"], ["compute 2", "recv 0 0 1e5"]]
 _TRACING = ["-trace", "-trace-file", "trace.paje", "--cfg=tracing/uncategorized:yes"]
 _TRACES, _NO_REPLAY = "trace", "do not replay untraced"
 
@@ -39,7 +41,8 @@ def _outcome(platform: Path, prefix: Path) -> str:
                 for rank, actions in enumerate(workload)
             }
             write_files(scratch, {**traces, "list": b"0.txt\n1.txt\n"})
-            if _replay(platform, prefix, scratch).returncode == 0:
+            untraced = _replay(platform, prefix, scratch)
+            if untraced.returncode == 0 and not log.is_deadlock(untraced.stderr):
                 return _fault_in_tracing(platform, prefix, scratch) or _TRACES
     return _NO_REPLAY
 

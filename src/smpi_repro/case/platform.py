@@ -12,7 +12,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.parsers import expat
 
@@ -20,7 +20,7 @@ from smpi_repro.base.errors import InputError, Problem, Severity, excerpt, refus
 from smpi_repro.case import limits, numbers, options
 from smpi_repro.case.pasted import pasting_fault
 from smpi_repro.case.reading import Problems, Reader, fetch_from
-from smpi_repro.case.wiring import PROFILE_FILES, ProfileSource, Target, Wiring
+from smpi_repro.case.wiring import FILE_PERIODICITY, PROFILE_FILES, ProfileSource, Target, Wiring
 
 PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
 
@@ -48,11 +48,13 @@ class Platform:
     attachments: Mapping[str, bytes]  # by the names that `text` gives them
     config: Mapping[str, str]
     profiles: Mapping[Target, ProfileSource]
+    later_connections: Mapping[Target, ProfileSource]  # of a <trace>, which SimGrid drops
     profile_sources: Sequence[ProfileSource]  # those that drive nothing too
     host_names: frozenset[str]  # those spelled out, so not a cluster's
     host_count: int  # with clusters expanded
     wifi_links: frozenset[str]
     problems: tuple[Problem, ...]  # what every release would misread, ignore or abort on
+    problems_until_fixed: Mapping[str, tuple[Problem, ...]]  # the same, by the fix that ends them
 
     def encoding_of_names_in(self, hostfile: bytes) -> str:
         """SimGrid compares bytes, so a hostfile that it takes is in the platform's encoding."""
@@ -157,11 +159,15 @@ class _PlatformReader:
             attachments={staged: text.encode() for staged, text in self.attachments.values()},
             config=self.config,
             profiles=self.wiring.profiles,
+            later_connections=self.wiring.later_connections,
             profile_sources=self.wiring.sources,
             host_names=frozenset(self.host_names),
             host_count=self.hosts,
             wifi_links=frozenset(self.wifi_links),
             problems=tuple(self.problems),
+            problems_until_fixed={
+                fix: tuple(found) for fix, found in self.wiring.until_fixed.items()
+            },
         )
 
     def _encoding(self) -> str:
@@ -256,6 +262,7 @@ class _PlatformReader:
             self.wiring.resource(tag, attributes, sources, element.line)
         elif tag == "trace" and files:
             _, source = files["file"]
+            source = replace(source, periodicity_beside_file=attributes.get("periodicity", ""))
             self.wiring.trace(attributes, source, element.line)
         elif tag == "trace_connect":
             self.wiring.connect(attributes, element.line)
@@ -320,7 +327,8 @@ class _PlatformReader:
                 "SimGrid ignores periodicity beside file; "
                 f"to repeat the profile, write PERIODICITY {period:g} in that file"
             )
-            self._report("ignored", element, message, "warning")
+            problems = self.wiring.until_fixed[FILE_PERIODICITY]
+            problems.add("ignored", self.file, element.line, message, "warning")
         if text.strip():
             message = "SimGrid ignores the text of a <trace> that names a file; keep one of the two"
             self._report("ignored", element, message, "warning")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -19,6 +20,10 @@ PROFILE_FILES = {"host": _HOST_FILES, "peer": _HOST_FILES, "link": _LINK_FILES}
 
 _SPLIT = ("SPLITDUPLEX", "FULLDUPLEX")
 
+# Our fixes that change how SimGrid reads a platform.
+EVERY_CONNECTION = "trace-many-resources"
+FILE_PERIODICITY = "trace-file-periodicity"
+
 
 @dataclass(frozen=True)
 class ProfileSource:
@@ -26,6 +31,7 @@ class ProfileSource:
     file: str
     first_line: int = 1
     periodicity: str = ""  # of the <trace> that holds the text
+    periodicity_beside_file: str = ""  # which counts only with FILE_PERIODICITY
     is_trace: bool = False  # as opposed to a file that a host or a link names
 
 
@@ -47,6 +53,8 @@ class Wiring:
     problems: Problems
     sources: list[ProfileSource] = field(default_factory=list)  # SimGrid parses the unused too
     profiles: dict[Target, ProfileSource] = field(default_factory=dict)
+    later_connections: dict[Target, ProfileSource] = field(default_factory=dict)
+    until_fixed: dict[str, Problems] = field(default_factory=lambda: defaultdict(Problems))
     _names: dict[str, int] = field(default_factory=dict)  # the line that defines each profile
     _traces: dict[str, tuple[ProfileSource, int]] = field(default_factory=dict)  # with the line
     _connections: dict[tuple[str, str], _Connection] = field(default_factory=dict)  # kind, trace
@@ -92,7 +100,9 @@ class Wiring:
                 f"SimGrid connects the trace {excerpt(trace)} to {excerpt(first.element)} alone, "
                 f"and not to {excerpt(connection.element)}; give each a <trace> of its own"
             )
-            self._warn(line, message)
+            self.until_fixed[EVERY_CONNECTION].add("wiring", self.file, line, message, "warning")
+            if trace in self._traces:
+                self.later_connections[Target(kind, connection.element)], _ = self._traces[trace]
 
     def finish(self) -> None:
         for (kind, trace), (element, line) in self._connections.items():

@@ -30,9 +30,14 @@ def usage_left_out(evidence: Evidence) -> list[ResourceKind]:
         # Whoever gives a platform with a trace asks about its capacities.
         return [] if isinstance(evidence.inventory, Missing) else list(KINDS)
     kinds = [HOST] if _computing_hosts(evidence) else []
-    if demand.messages or (demand.actions & COLLECTIVES and len(demand.ranks) > 1):
+    sends = demand.messages or (demand.actions & COLLECTIVES and len(demand.ranks) > 1)
+    if sends and _has_links(evidence):
         kinds.append(LINK)
     return kinds
+
+
+def _has_links(evidence: Evidence) -> bool:
+    return evidence.options.get("network/model") != "Constant"
 
 
 def tally_untraced(evidence: Evidence, kind: ResourceKind, traced: Set[str], tally: Tally) -> None:
@@ -60,7 +65,7 @@ def _computing_hosts(evidence: Evidence) -> list[str]:
 
 def _tally_links(evidence: Evidence, traced: Set[str], tally: Tally) -> None:
     demand, inventory = evidence.demand, evidence.inventory
-    if isinstance(inventory, Missing) or evidence.options.get("network/model") == "Constant":
+    if isinstance(inventory, Missing) or not _has_links(evidence):
         return
     if isinstance(demand, Missing):
         # Our own trace has every link that the ranks could use.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from smpi_repro.base.errors import Problem
 from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import Problems
@@ -13,4 +15,7 @@ def check_platform(platform: Platform, build: Build) -> list[Problem]:
     in_profiles = Problems()
     for source in platform.profile_sources:
         parse_profile(source, build, in_profiles)
-    return [*platform.problems, *in_profiles]
+    unfixed = [
+        found for fix, found in platform.problems_until_fixed.items() if fix not in build.fixes
+    ]
+    return [*platform.problems, *chain(*unfixed), *in_profiles]

@@ -21,7 +21,7 @@ from smpi_repro.base.processes import check_not_stopped, process_group
 from smpi_repro.case import limits
 from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import Problems
-from smpi_repro.case.wiring import BANDWIDTH, SPEED
+from smpi_repro.case.wiring import BANDWIDTH, EVERY_CONNECTION, SPEED
 from smpi_repro.mpi.demand import HostPair
 from smpi_repro.simgrid import inventory_server, log
 from smpi_repro.simgrid.builds import Build
@@ -98,7 +98,8 @@ def _add_profiles(
     build: Build, platform: Platform, hosts: dict[str, Resource], links: dict[str, Resource]
 ) -> None:
     """SimGrid's API does not tell them, so we read them ourselves."""
-    for (kind, name), source in platform.profiles.items():
+    later = platform.later_connections if EVERY_CONNECTION in build.fixes else {}
+    for (kind, name), source in {**later, **platform.profiles}.items():
         resources = {SPEED: hosts, BANDWIDTH: links}.get(kind, {})
         if name not in resources:
             continue

@@ -45,6 +45,7 @@ class Complaint(Enum):
     STACK_OVERFLOW = "Access violation"
     NOT_IN_A_MAP = "std::out_of_range: map::at"
     NO_COMMON_PARENT = "common parent unknown"
+    NO_ROUTING = "No routing no graph"
     LINK_SEALED = "profile once the Link is sealed"
     NO_PATH_TO_ITSELF = r"from (\S+) to \1 but there is no connecting path"
     BOUND_NOT_SUPPORTED = "User bound not supported"

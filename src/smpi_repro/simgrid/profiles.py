@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from smpi_repro.base.errors import Severity, excerpt
 from smpi_repro.case.numbers import HOW_TO_WRITE, leading_number
 from smpi_repro.case.reading import Problems
-from smpi_repro.case.wiring import ProfileSource
+from smpi_repro.case.wiring import FILE_PERIODICITY, ProfileSource
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.builds import Build
 
@@ -62,7 +62,10 @@ class _ProfileReader:
 
     def read(self) -> CapacityProfile | Unknowable:
         self.is_old = dialect.periodicity_is_a_pause(self.build)
-        periodicity, _ = leading_number(self.source.periodicity)
+        stated = self.source.periodicity
+        if FILE_PERIODICITY in self.build.fixes:
+            stated = stated or self.source.periodicity_beside_file
+        periodicity, _ = leading_number(stated)
         if periodicity is not None and periodicity > 0:
             self.loops["PERIODICITY"] = periodicity, self.source.first_line
         for number, text in enumerate(self.source.text.split("\n"), self.source.first_line):

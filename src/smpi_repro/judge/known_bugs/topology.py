@@ -41,6 +41,12 @@ ONE_TABLE_OF_NAMES = RootCause(
     "It keeps hosts and links in one table, by name.",
     fix="namesakes",
 )
+NO_GRAPH = RootCause(
+    "EmptyZone::get_graph",
+    "src/kernel/routing/EmptyZone.cpp",
+    "It aborts, where it has no edge to add.",
+    fix="no-routing-no-edges",
+)
 NO_VARIABLE = RootCause(
     "on_action_state_change",
     TRACER,
@@ -80,6 +86,15 @@ BUGS = (
         "are computed.",
         violates={completes: ANY_KIND},
         predicts=crashes.fails_on_a_route_at_the_start,
+        cure=cures.NO_TOPOLOGY,
+    ),
+    KnownBug(
+        cases=("routing-none",),
+        root=NO_GRAPH,
+        explanation="The tracer cannot draw the topology of a platform that has a zone with "
+        'routing="None".',
+        violates={completes: ANY_KIND},
+        predicts=complains_of(Complaint.NO_ROUTING),
         cure=cures.NO_TOPOLOGY,
     ),
     KnownBug(
