@@ -36,7 +36,7 @@ until that case changes. Each case's `case.toml` works out its figures.
 |---|---|
 | ● | shows this bug |
 | ○ | has the symptom, but another cause, or none, is [confirmed](invariants.md#known-bugs) there |
-| · | passes, though the bug may only be masked: 4.1 draws no topology, which hides three |
+| · | passes, though the bug may only be masked: 4.1 draws no topology, which hides four |
 | n/a | is skipped |
 | | was not run |
 """
