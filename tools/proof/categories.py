@@ -53,7 +53,7 @@ def _trace(prefix: Path, folder: Path, options: list[str]) -> Path:
     write_files(folder, {"platform.xml": _PLATFORM.encode(), "hostfile": b"a\na\nb\n"})
     subprocess.run([prefix / "bin/smpicc", _PROGRAM, "-o", "program"], cwd=folder, check=True)
     command = [prefix / "bin/smpirun", "-platform", "platform.xml", "-hostfile", "hostfile"]
-    command += ["-trace", "-trace-file", "trace.paje", "--cfg=smpi/host-speed:1e30f"]
+    command += ["-trace", "-trace-file", "trace.paje", "--cfg=smpi/simulate-computation:no"]
     command += [f"--cfg={option}" for option in (*_OPTIONS, *options)]
     subprocess.run([*command, "./program"], cwd=folder, check=True, capture_output=True)
     return folder / "trace.paje"
