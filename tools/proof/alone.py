@@ -47,7 +47,7 @@ def _masked(folder: Path, name: str) -> Iterator[str]:
     others = [fix for fix in chosen_fixes(uncovering) if fix.name != name]
     cases = [CASES / case for case in cases_cured_by(name)]
     without = results(*cases, "--simgrid", with_fixes(folder, others)) if others else {}
-    shown = [case for case, result in without.items() if result["verdict"] == "fail"]
+    shown = [case for case, result in without.items() if _shows(result, name)]
     if shown:
         print(f"{name}: {', '.join(shown)}, once {', '.join(uncovering)} uncovers it", flush=True)
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Collection
 
 from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.evidence import Evidence
@@ -36,6 +37,7 @@ _ALLREDUCES_BY_HOST = (
     "smp_rsag_lr",
     "smp_rsag_rab",
 )
+_SEGMENT = 4096  # elements, in smp_binomial_pipeline
 _SEGMENTED_ALLREDUCES = ("ompi_ring_segmented", "smp_binomial_pipeline")
 _SEGMENTED_REDUCES = (
     "ompi_binary",
@@ -80,6 +82,13 @@ def damages_memory_while_padding(symptom: Symptom) -> bool:
         _reduces_fewer_than_ranks(evidence) and _algorithm(evidence, "reduce") == "scatter_gather"
     )
     return pads and damages_memory(evidence)
+
+
+def selects_pairs_for_an_alltoall(selectors: Collection[str], symptom: Symptom) -> bool:
+    """Asked for by name, that algorithm is right to refuse."""
+    evidence = symptom.evidence
+    is_selected = _algorithm(evidence, "alltoall") in selectors
+    return is_selected and complains(evidence, Complaint.NOT_A_POWER_OF_TWO)
 
 
 def selects_pairs_for_an_alltoallv(symptom: Symptom) -> bool:
@@ -208,6 +217,18 @@ def reads_an_order_that_was_never_copied(symptom: Symptom) -> bool:
     return _serves_ranks_as_they_arrive(evidence)
 
 
+def receives_an_old_announcement(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    is_chosen = _algorithm(evidence, "bcast") in ("arrival_pattern_aware", "automatic")
+    return is_chosen and _broadcasts(evidence) and complains(evidence, Complaint.TRUNCATED)
+
+
+def broadcasts_fewer_than_ranks_for_ever(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    is_chosen = _algorithm(evidence, "bcast") == "arrival_scatter"
+    return is_chosen and _broadcasts(evidence) and complains(evidence, Complaint.STACK_OVERFLOW)
+
+
 def broadcasts_up_to_the_last_block(symptom: Symptom) -> bool:
     return _fails_in(symptom.evidence, "allgatherv", "GB")
 
@@ -215,6 +236,13 @@ def broadcasts_up_to_the_last_block(symptom: Symptom) -> bool:
 def broadcasts_whole_segments_only(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     return _broadcasts(evidence) and _algorithm(evidence, "bcast") == "flattree_pipeline"
+
+
+def reduces_whole_segments_only(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    is_chosen = _algorithm(evidence, "allreduce") == "smp_binomial_pipeline"
+    counts = _values(evidence, "allreduce", "count")
+    return is_chosen and any(count > _SEGMENT and count % _SEGMENT for count in counts)
 
 
 def _serves_ranks_as_they_arrive(evidence: Evidence) -> bool:

@@ -126,7 +126,6 @@ def with_full_updates(case: Case, selective: str = "no") -> Case:
 
 NO_TOPOLOGY = turning_off("tracing/platform/topology", default="yes")
 NO_PLATFORM_TRACING = Cure("tracing no host or link", _without_platform_tracing)
-LINEAR_ALLTOALL = _replacing("smpi/alltoall", "", "basic_linear")
 LAZY_NETWORK = _replacing("network/optim", "Full", "Lazy")
 FULL_UPDATES = Cure("`network/optim:Full` with no selective update", with_full_updates)
 NO_CROSS_TRAFFIC = turning_off("network/crosstraffic", default="yes")

@@ -5,9 +5,11 @@ from smpi_repro.judge.known_bugs import (
     calls,
     collectives,
     flows,
+    lost_data,
     matching,
     models,
     platforms,
+    selectors,
     topology,
     usage,
 )
@@ -19,7 +21,9 @@ __all__ = ["KNOWN_BUGS", "KnownBug", "RootCause", "cases_cured_by"]
 KNOWN_BUGS = (
     *usage.BUGS,
     *calls.BUGS,
+    *selectors.BUGS,
     *collectives.BUGS,
+    *lost_data.BUGS,
     *models.BUGS,
     *bmf.BUGS,
     *matching.BUGS,

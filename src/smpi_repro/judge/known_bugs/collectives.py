@@ -1,25 +1,13 @@
-"""Bugs in the algorithms of collectives, and in the selectors that choose among them."""
+"""Bugs that stop a replay in the algorithm of a collective."""
 
 from dataclasses import replace
 
 from smpi_repro.invariants.completion import completes
-from smpi_repro.invariants.possible import time_possible
 from smpi_repro.judge import collective_faults as faults
 from smpi_repro.judge import cures
-from smpi_repro.judge.known_bugs.bug import ANY_KIND, REPLAYER, KnownBug, RootCause
+from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.judge.known_bugs.models import BOUNDED_EXECUTION
-from smpi_repro.judge.predictions import complains_of
-from smpi_repro.simgrid.log import Complaint
 
-ALLTOALL_SELECTOR = RootCause(
-    "alltoall__ompi",
-    "src/smpi/colls/smpi_openmpi_selector.cpp",
-    "It picks an algorithm that needs a power of two of ranks.",
-    fix="alltoall-any-size",
-)
-ALLTOALLV_SELECTOR = replace(
-    ALLTOALL_SELECTOR, function="alltoallv__ompi", fix="alltoallv-any-size"
-)
 REAL_COPIES = RootCause(
     "Comm::init_smp",
     "src/smpi/mpi/smpi_comm.cpp",
@@ -127,40 +115,22 @@ ORDER_AS_DATA = RootCause(
     "Like three others, it sends the ranks' order as data, which a replay does not copy.",
     fix="arrival-order",
 )
-LOST_REMAINDER = RootCause(
-    "bcast__flattree_pipeline",
-    "src/smpi/colls/bcast/bcast-flattree-pipeline.cpp",
-    "It sends whole segments of 8,192 bytes, and never the rest.",
-    fix="bcast-remainder",
+UNCLAIMED_ANNOUNCEMENT = replace(
+    ORDER_AS_DATA,
+    fault="For one segment or less, it never receives from the ranks that it serves unasked.",
+    fix="arrival-leftovers",
 )
-NO_DISPLACEMENTS = RootCause(
-    "GatherVArgParser::parse",
-    REPLAYER,
-    "Where a trace gives no displacements, it puts every rank's block at 0.",
-    fix="default-displacements",
+OWN_BCAST = RootCause(
+    "bcast__arrival_scatter",
+    "src/smpi/colls/bcast/bcast-arrival-scatter.cpp",
+    "It leaves fewer elements than ranks to the chosen algorithm, which is itself.",
+    fix="bcast-fallback",
 )
 
 _SIMPLE_TREES = cures.algorithms(bcast="binomial_tree", reduce="binomial")
 _SIMPLE_REDUCTIONS = cures.algorithms(allreduce="rdb", reduce="binomial")
 
 BUGS = (
-    KnownBug(
-        cases=("alltoall-three-ranks",),
-        root=ALLTOALL_SELECTOR,
-        explanation="For large messages, the default alltoall picks an algorithm "
-        "that needs a power of two of ranks.",
-        violates={completes: ANY_KIND},
-        predicts=complains_of(Complaint.NOT_A_POWER_OF_TWO),
-        cure=cures.LINEAR_ALLTOALL,
-    ),
-    KnownBug(
-        cases=("alltoallv-three-ranks",),
-        root=ALLTOALLV_SELECTOR,
-        explanation="Open MPI's alltoallv picks an algorithm that needs a power of two of ranks.",
-        violates={completes: ANY_KIND},
-        predicts=faults.selects_pairs_for_an_alltoallv,
-        cure=cures.algorithms(alltoallv="ompi_basic_linear"),
-    ),
     KnownBug(
         cases=("smp-collectives",),
         root=REAL_COPIES,
@@ -203,6 +173,15 @@ BUGS = (
         cure=cures.algorithms(barrier="ompi_basic_linear"),
     ),
     KnownBug(
+        cases=("bcast-recursion",),
+        root=OWN_BCAST,
+        explanation="On fewer elements than ranks, the bcast `arrival_scatter` calls itself "
+        "until the stack is full.",
+        violates={completes: ANY_KIND},
+        predicts=faults.broadcasts_fewer_than_ranks_for_ever,
+        cure=cures.algorithms(bcast="binomial_tree"),
+    ),
+    KnownBug(
         cases=("arrival-patterns",),
         root=BOUNDED_EXECUTION,
         explanation="The algorithms that serve ranks as they arrive poll with a bounded "
@@ -219,6 +198,15 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=faults.reads_an_order_that_was_never_copied,
         cure=_SIMPLE_TREES,
+    ),
+    KnownBug(
+        cases=("arrival-leftovers",),
+        root=UNCLAIMED_ANNOUNCEMENT,
+        explanation="A short bcast by `arrival_pattern_aware` leaves messages behind, "
+        "which the next one takes for its own.",
+        violates={completes: ANY_KIND},
+        predicts=faults.receives_an_old_announcement,
+        cure=cures.algorithms(bcast="binomial_tree"),
     ),
     KnownBug(
         cases=("null-operation",),
@@ -334,23 +322,5 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=faults.tries_an_algorithm_that_asserts,
         cure=cures.algorithms(reduce_scatter="default"),
-    ),
-    KnownBug(
-        cases=("allgatherv-too-fast",),
-        root=NO_DISPLACEMENTS,
-        explanation="In a replay, the allgatherv `GB` broadcasts only the largest block, "
-        "and so ends too early.",
-        violates={time_possible: ["bytes", "chain"]},
-        predicts=faults.broadcasts_up_to_the_last_block,
-        cure=cures.algorithms(allgatherv="ring"),
-    ),
-    KnownBug(
-        cases=("bcast-too-short",),
-        root=LOST_REMAINDER,
-        explanation="The bcast `flattree_pipeline` leaves out the end of its data, "
-        "and so ends too early.",
-        violates={time_possible: ["bytes", "chain"]},
-        predicts=faults.broadcasts_whole_segments_only,
-        cure=cures.algorithms(bcast="flattree"),
     ),
 )
