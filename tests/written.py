@@ -70,8 +70,8 @@ def rank(host="a", flops=100, *, polls=False, hides_work=False):
     return RankDemand(host, flops, polls, hides_work)
 
 
-def demand(*ranks, loaded=()):
-    return Demand(ranks, {}, frozenset(loaded), (), frozenset())
+def demand(*ranks, loaded=(), actions=()):
+    return Demand(ranks, {}, frozenset(loaded), (), frozenset(actions))
 
 
 def execution(outcome="completed", *, output="", **details):

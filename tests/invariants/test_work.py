@@ -97,6 +97,23 @@ def test_a_host_that_polls_is_listed_and_the_rest_holds():
 
 
 @pytest.mark.parametrize(
+    ("option", "action", "seconds", "status"),
+    [
+        ({"smpi/bcast": "arrival_scatter"}, "bcast", 2, "unchecked"),
+        ({"smpi/coll-selector": "automatic"}, "allreduce", 2, "unchecked"),
+        ({"smpi/bcast": "arrival_scatter"}, "bcast", 1, "holds"),
+        ({"smpi/bcast": "arrival_scatter"}, "bcast", 0.5, "violated"),
+        ({"smpi/bcast": "arrival_scatter"}, "send", 2, "violated"),
+        ({"smpi/bcast": "NTSL"}, "bcast", 2, "violated"),
+    ],
+)
+def test_a_collective_that_polls_may_add_work_and_never_lose_any(option, action, seconds, status):
+    asked = demand(rank(flops=100), actions=[action])
+    written = Written(booked("a", (0, seconds, 100)), demand=asked, options=L07 | option)
+    assert written.finding("work-conserved").status == status
+
+
+@pytest.mark.parametrize(
     ("pieces", "reason"),
     [
         ({"options": L07 | {"smpi/simulate-computation": "no"}}, "simulate-computation is off"),

@@ -10,8 +10,8 @@ from smpi_repro.judge import cures
 CURES = {
     "topology": lambda: cures.turning_off("tracing/platform/topology", default="yes"),
     "internals": lambda: cures.turning_off("tracing/smpi/internals"),
-    "alltoall": lambda: cures._replacing("smpi/alltoall", "", "basic_linear"),
     "optim": lambda: cures._replacing("network/optim", "Full", "Lazy"),
+    "automatic": lambda: cures.NO_AUTOMATIC,
     "tracing": lambda: cures.NO_PLATFORM_TRACING,
 }
 UNTRACED = dict.fromkeys(
@@ -26,10 +26,10 @@ UNTRACED = dict.fromkeys(
         ("topology", {"tracing/platform/topology": "no"}, None),
         ("internals", {}, None),
         ("internals", {"tracing/smpi/internals": "yes"}, {"tracing/smpi/internals": "no"}),
-        ("alltoall", {}, {"smpi/alltoall": "basic_linear"}),
-        ("alltoall", {"smpi/alltoall": "pair"}, None),
         ("optim", {}, None),
         ("optim", {"network/optim": "Full"}, {"network/optim": "Lazy"}),
+        ("automatic", {"smpi/bcast": "NTSL"}, None),
+        ("automatic", {"smpi/bcast": "automatic"}, {"smpi/bcast": "default"}),
         ("tracing", {}, UNTRACED),
     ],
 )

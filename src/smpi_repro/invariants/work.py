@@ -14,13 +14,14 @@ from smpi_repro.evidence.missing import Missing, Unchecked, need
 from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, built_in
 from smpi_repro.invariants.untraced import usage_is_traced
+from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.mpi.demand import RankDemand
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import RELATIVE_SLACK
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.inventory import Resource
-from smpi_repro.simgrid.model import timing_precision
+from smpi_repro.simgrid.model import collectives_that_poll, timing_precision
 from smpi_repro.simgrid.replayer import NO_HOST_LOAD, hosts_have_a_load
 
 # The kinds of violation.
@@ -41,6 +42,9 @@ def work_conserved(evidence: Evidence) -> Finding:
     residents: dict[str, list[RankDemand]] = defaultdict(list)
     for rank in need(evidence.demand).ranks:
         residents[rank.host].append(rank)
+    # Collectives call each other, also among the ranks of one host, so any of these may poll.
+    calls_a_collective = bool(need(evidence.demand).actions & COLLECTIVES)
+    collectives_poll = calls_a_collective and bool(collectives_that_poll(evidence.options))
     # Each end of an activity can be off by the trace's last digit, by a double's, and by the
     # solver's own precision.
     blur = evidence.tick + 2 * math.ulp(trace.end) + 2 * timing_precision(evidence.options)
@@ -56,6 +60,8 @@ def work_conserved(evidence: Evidence) -> Finding:
             uncertainty += resource.peak * blur  # an activity too brief to show at all
         if any(rank.polls for rank in residents[host]):
             tally.does_not_apply(host, "a receive of unknown size spends flops on polling")
+        elif collectives_poll and done > asked + uncertainty:
+            tally.does_not_apply(host, "the algorithm of a collective spends flops on polling")
         elif abs(done - asked) > uncertainty + RELATIVE_SLACK * asked:
             kind = _kind(done, resource, len(residents[host]))
             tally.checked([_violation(kind, host, done, asked, trace.end)])

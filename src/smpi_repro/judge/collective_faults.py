@@ -17,6 +17,7 @@ from smpi_repro.mpi.actions import COLLECTIVES, integer
 from smpi_repro.mpi.calls import read_calls
 from smpi_repro.simgrid import dialect, log
 from smpi_repro.simgrid.log import Complaint
+from smpi_repro.simgrid.model import algorithm, collectives_that_poll
 
 # The selectors and algorithms that call Comm::init_smp. `automatic` tries every algorithm.
 _KNOWS_ABOUT_HOSTS = re.compile(
@@ -78,29 +79,29 @@ def damages_memory_while_padding(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     ranks = need(evidence.case).ranks
     is_uneven = any(count % ranks for count in _values(evidence, "allreduce", "count"))
-    pads = (is_uneven and _algorithm(evidence, "allreduce") in ("rab1", "rab2", "automatic")) or (
-        _reduces_fewer_than_ranks(evidence) and _algorithm(evidence, "reduce") == "scatter_gather"
-    )
-    return pads and damages_memory(evidence)
+    allreduce, reduce = (algorithm(evidence.options, name) for name in ("allreduce", "reduce"))
+    pads_an_allreduce = is_uneven and allreduce in ("rab1", "rab2", "automatic")
+    pads_a_reduce = _reduces_fewer_than_ranks(evidence) and reduce == "scatter_gather"
+    return (pads_an_allreduce or pads_a_reduce) and damages_memory(evidence)
 
 
 def selects_pairs_for_an_alltoall(selectors: Collection[str], symptom: Symptom) -> bool:
     """Asked for by name, that algorithm is right to refuse."""
     evidence = symptom.evidence
-    is_selected = _algorithm(evidence, "alltoall") in selectors
+    is_selected = algorithm(evidence.options, "alltoall") in selectors
     return is_selected and complains(evidence, Complaint.NOT_A_POWER_OF_TWO)
 
 
 def selects_pairs_for_an_alltoallv(symptom: Symptom) -> bool:
     """Asked for by name, that algorithm is right to refuse."""
     evidence = symptom.evidence
-    is_selected = _algorithm(evidence, "alltoallv") == "ompi"
+    is_selected = algorithm(evidence.options, "alltoallv") == "ompi"
     return is_selected and complains(evidence, Complaint.ALLTOALLV_NOT_A_POWER_OF_TWO)
 
 
 def puts_through_a_null_window(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    is_one_sided = _algorithm(evidence, "alltoall") in ("pair_rma", "automatic")
+    is_one_sided = algorithm(evidence.options, "alltoall") in ("pair_rma", "automatic")
     return is_one_sided and _a_rank_segfaults(evidence)
 
 
@@ -183,13 +184,13 @@ def falls_back_on_itself(symptom: Symptom) -> bool:
 def tries_an_algorithm_that_asserts(symptom: Symptom) -> bool:
     """Asked for by name, that algorithm is right to refuse."""
     evidence = symptom.evidence
-    is_tried = _algorithm(evidence, "reduce_scatter") == "automatic"
+    is_tried = algorithm(evidence.options, "reduce_scatter") == "automatic"
     return is_tried and complains(evidence, Complaint.IRREGULAR_REDUCE_SCATTER)
 
 
 def runs_the_barrier_for_two_on_more(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    is_chosen = _algorithm(evidence, "barrier") in ("ompi_two_procs", "automatic")
+    is_chosen = algorithm(evidence.options, "barrier") in ("ompi_two_procs", "automatic")
     return is_chosen and need(evidence.case).ranks > 2
 
 
@@ -198,7 +199,7 @@ def scatters_from_a_later_rank(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     if symptom.kind != "deadlock" and not complains(evidence, Complaint.MESSAGE_CUT_OFF):
         return False
-    is_chosen = _algorithm(evidence, "scatter") in ("ompi", "ompi_linear_nb", "automatic")
+    is_chosen = algorithm(evidence.options, "scatter") in ("ompi", "ompi_linear_nb", "automatic")
     return is_chosen and any(_values(evidence, "scatter", "root"))
 
 
@@ -219,13 +220,22 @@ def reads_an_order_that_was_never_copied(symptom: Symptom) -> bool:
 
 def receives_an_old_announcement(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    is_chosen = _algorithm(evidence, "bcast") in ("arrival_pattern_aware", "automatic")
-    return is_chosen and _broadcasts(evidence) and complains(evidence, Complaint.TRUNCATED)
+    return _broadcasts_by_arrival_pattern(evidence) and complains(evidence, Complaint.TRUNCATED)
+
+
+def reads_the_clock_in_a_bcast(symptom: Symptom) -> bool:
+    return _broadcasts_by_arrival_pattern(symptom.evidence)
+
+
+def broadcasts_within_hosts_from_a_global_rank(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    has_a_later_root = any(_values(evidence, "bcast", "root"))
+    return has_a_later_root and _fails_in(evidence, "bcast", "mvapich2_intra_node")
 
 
 def broadcasts_fewer_than_ranks_for_ever(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    is_chosen = _algorithm(evidence, "bcast") == "arrival_scatter"
+    is_chosen = algorithm(evidence.options, "bcast") == "arrival_scatter"
     return is_chosen and _broadcasts(evidence) and complains(evidence, Complaint.STACK_OVERFLOW)
 
 
@@ -235,20 +245,23 @@ def broadcasts_up_to_the_last_block(symptom: Symptom) -> bool:
 
 def broadcasts_whole_segments_only(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    return _broadcasts(evidence) and _algorithm(evidence, "bcast") == "flattree_pipeline"
+    return _broadcasts(evidence) and algorithm(evidence.options, "bcast") == "flattree_pipeline"
 
 
 def reduces_whole_segments_only(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    is_chosen = _algorithm(evidence, "allreduce") == "smp_binomial_pipeline"
+    is_chosen = algorithm(evidence.options, "allreduce") == "smp_binomial_pipeline"
     counts = _values(evidence, "allreduce", "count")
     return is_chosen and any(count > _SEGMENT and count % _SEGMENT for count in counts)
 
 
+def _broadcasts_by_arrival_pattern(evidence: Evidence) -> bool:
+    is_chosen = algorithm(evidence.options, "bcast") in ("arrival_pattern_aware", "automatic")
+    return is_chosen and _broadcasts(evidence)
+
+
 def _serves_ranks_as_they_arrive(evidence: Evidence) -> bool:
-    """`automatic` tries such an algorithm before any other."""
-    chosen = (_algorithm(evidence, name) for name in _called(evidence) & {"bcast", "reduce"})
-    return any(name.startswith(("arrival_", "automatic")) for name in chosen)
+    return bool(_called(evidence) & collectives_that_poll(evidence.options))
 
 
 def _fails_in(evidence: Evidence, collective: str, *algorithms: str) -> bool:
@@ -260,7 +273,7 @@ def _may_fail_in(evidence: Evidence, collective: str, *algorithms: str) -> bool:
 
     Collectives call each other, so only a cure can tell that this one runs at all.
     """
-    chosen = _algorithm(evidence, collective)
+    chosen = algorithm(evidence.options, collective)
     if chosen in algorithms:
         return True
     named = (evidence.variant(config={f"smpi/{collective}": name}) for name in algorithms)
@@ -293,7 +306,7 @@ def _a_rank_segfaults(evidence: Evidence) -> bool:
 def _groups_by_host(evidence: Evidence) -> bool:
     algorithms = _algorithms(evidence)
     if _broadcasts(evidence):
-        bcast = _algorithm(evidence, "bcast")
+        bcast = algorithm(evidence.options, "bcast")
         if bcast == "ompi":
             return True  # it may pick ompi_split_bintree, which hands small messages to SMP_linear
         algorithms.append(bcast)
@@ -304,7 +317,7 @@ def _broadcasts(evidence: Evidence) -> bool:
     """By itself, or as a step of another collective."""
     called = _called(evidence)
     return "bcast" in called or any(
-        _algorithm(evidence, name) in _ENDS_IN_A_BCAST.get(name, ()) for name in called
+        algorithm(evidence.options, name) in _ENDS_IN_A_BCAST.get(name, ()) for name in called
     )
 
 
@@ -326,9 +339,4 @@ def _called(evidence: Evidence) -> set[str]:
 
 
 def _algorithms(evidence: Evidence) -> list[str]:
-    return [_algorithm(evidence, name) for name in _called(evidence)]
-
-
-def _algorithm(evidence: Evidence, collective: str) -> str:
-    selector = evidence.options.get("smpi/coll-selector", "default")
-    return evidence.options.get(f"smpi/{collective}", selector)
+    return [algorithm(evidence.options, name) for name in _called(evidence)]

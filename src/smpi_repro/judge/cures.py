@@ -48,8 +48,6 @@ def algorithms(**by_collective: str) -> Cure:
 
 
 def _replacing(name: str, old: str, new: str) -> Cure:
-    """An empty `old` stands for an option that is not set."""
-
     def apply(case: Case) -> Case | None:
         return case.with_options({name: new}) if _option(case, name, "") == old else None
 
@@ -69,6 +67,13 @@ def _without_platform_tracing(case: Case) -> Case:
 def _without_eager_sends(case: Case) -> Case | None:
     name = "smpi/async-small-thresh"
     return None if _option(case, name, "0") == "0" else case.with_options({name: "0"})
+
+
+def _without_automatic(case: Case) -> Case | None:
+    assert case.platform
+    options = {**case.platform.config, **case.options}
+    names = [name for name, value in options.items() if value == "automatic"]
+    return case.with_options(dict.fromkeys(names, "default")) if names else None
 
 
 def without_detached_sends(case: Case) -> Case:
@@ -135,6 +140,7 @@ SOME_LATENCY_AND_FULL_UPDATES = Cure(
     f"{SOME_LATENCY.change}, and {FULL_UPDATES.change}", _with_some_latency_and_full_updates
 )
 SOME_SPEED = Cure("1e-12 in place of each 0 in a `speed_file`", _with_some_speed)
+NO_AUTOMATIC = Cure("`default` in place of `automatic`", _without_automatic)
 NO_EAGER_SENDS = Cure("`smpi/async-small-thresh:0`", _without_eager_sends)
 NO_DETACHED_SENDS = Cure("`smpi/send-is-detached-thresh:0`", without_detached_sends)
 HOSTS_GROUPED_FIRST = Cure(

@@ -21,6 +21,7 @@ _CORRUPTION = re.compile(
     re.MULTILINE,
 )
 _STAMP = re.compile(r"^\[(?:.*?\) )?\s*(\d+\.\d+)\] ", re.MULTILINE)
+_FROM_A_RANK = re.compile(r"^\[.*?:\(\d+\) \d+\.\d+\] ", re.MULTILINE)
 _REFUSED_OPTION = re.compile(
     r"Bad config key|is invalid! Valid|Valid values|has no algorithm|Invalid configuration"
     r"|badly formatted|invalid (integer|double)|not a boolean|Invalid (value|solver)"
@@ -136,8 +137,8 @@ def blocked_ranks(output: str) -> list[int]:
 
 
 def ranks_started(output: str) -> bool:
-    """SMPI remarks on smpi/host-speed once the platform is loaded."""
-    return "You did not set the power of the host" in output
+    """Once the platform is loaded, SMPI remarks on smpi/host-speed, unless that is set."""
+    return "You did not set the power of the host" in output or bool(_FROM_A_RANK.search(output))
 
 
 def answered_ctrl_c(output: str) -> bool:

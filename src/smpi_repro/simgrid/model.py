@@ -32,6 +32,17 @@ def rank_number(container: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def algorithm(options: Mapping[str, str], collective: str) -> str:
+    """The algorithm that is named for it, or else the selector."""
+    return options.get(f"smpi/{collective}", options.get("smpi/coll-selector", "default"))
+
+
+def collectives_that_poll(options: Mapping[str, str]) -> set[str]:
+    """Those that serve ranks as they arrive. `automatic` tries such an algorithm first."""
+    polling = ("arrival_", "automatic")
+    return {name for name in ("bcast", "reduce") if algorithm(options, name).startswith(polling)}
+
+
 def bandwidth_factor(options: Mapping[str, str]) -> float | None:
     """How far above its bandwidth the model may take a flow. None if the model is not told."""
     if not options.keys() & {"host/model", "network/model", *_FACTOR_OPTIONS}:

@@ -1,8 +1,9 @@
-"""Bugs that stop a replay in the algorithm of a collective."""
+"""Bugs in the algorithms of collectives. Nearly all of them stop the replay."""
 
 from dataclasses import replace
 
 from smpi_repro.invariants.completion import completes
+from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge import collective_faults as faults
 from smpi_repro.judge import cures
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
@@ -126,6 +127,17 @@ OWN_BCAST = RootCause(
     "It leaves fewer elements than ranks to the chosen algorithm, which is itself.",
     fix="bcast-fallback",
 )
+GLOBAL_ROOT = RootCause(
+    "bcast__mvapich2_intra_node",
+    "src/smpi/colls/bcast/bcast-mvapich-smp.cpp",
+    "It gives the root's global rank to the bcast within each host.",
+    fix="intra-node-root",
+)
+STRAY_CLOCK = replace(
+    ORDER_AS_DATA,
+    fault="It calls MPI_Wtime, which simulates the real time that has passed.",
+    fix="arrival-clock",
+)
 
 _SIMPLE_TREES = cures.algorithms(bcast="binomial_tree", reduce="binomial")
 _SIMPLE_REDUCTIONS = cures.algorithms(allreduce="rdb", reduce="binomial")
@@ -207,6 +219,15 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=faults.receives_an_old_announcement,
         cure=cures.algorithms(bcast="binomial_tree"),
+    ),
+    KnownBug(
+        cases=("arrival-clock",),
+        root=STRAY_CLOCK,
+        explanation="In a replay, a long bcast by `arrival_pattern_aware` takes "
+        "a different simulated time in each run.",
+        violates={simulated_time: ANY_KIND},
+        predicts=faults.reads_the_clock_in_a_bcast,
+        cure=cures.setting("smpi/cpu-threshold", "1e9"),
     ),
     KnownBug(
         cases=("null-operation",),
@@ -303,6 +324,14 @@ BUGS = (
         "that no rank receives.",
         violates={completes: ["deadlock"]},
         predicts=faults.broadcasts_to_a_neighbour_that_is_not_there,
+        cure=cures.algorithms(bcast="binomial_tree"),
+    ),
+    KnownBug(
+        cases=("intra-node-root",),
+        root=GLOBAL_ROOT,
+        explanation="The bcast `mvapich2_intra_node` may deadlock unless its root is rank 0.",
+        violates={completes: ["deadlock"]},
+        predicts=faults.broadcasts_within_hosts_from_a_global_rank,
         cure=cures.algorithms(bcast="binomial_tree"),
     ),
     KnownBug(

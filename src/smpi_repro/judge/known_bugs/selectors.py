@@ -1,9 +1,10 @@
-"""Bugs of the selectors, which choose an algorithm that refuses the number of ranks."""
+"""Bugs of the selectors, which choose among the algorithms of a collective."""
 
 from dataclasses import replace
 from functools import partial
 
 from smpi_repro.invariants.completion import completes
+from smpi_repro.invariants.structure import well_formed
 from smpi_repro.judge import collective_faults as faults
 from smpi_repro.judge import cures
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
@@ -32,6 +33,12 @@ MVAPICH2_SELECTOR = RootCause(
 INTEL_SELECTOR = replace(
     MVAPICH2_SELECTOR, function="alltoall__impi", file="src/smpi/colls/smpi_intel_mpi_selector.cpp"
 )
+EVENTS_OF_THE_ROOT = RootCause(
+    "AUTOMATIC_COLL_BENCH",
+    "src/smpi/colls/smpi_automatic_selector.cpp",
+    "It declares its events' type for the root container, and puts them on ranks.",
+    fix="automatic-events",
+)
 
 
 def _alltoall(case: str, root: RootCause, whose: str, *selectors: str) -> KnownBug:
@@ -58,5 +65,13 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=faults.selects_pairs_for_an_alltoallv,
         cure=cures.algorithms(alltoallv="ompi_basic_linear"),
+    ),
+    KnownBug(
+        cases=("automatic-events",),
+        root=EVENTS_OF_THE_ROOT,
+        explanation="With the selector `automatic`, the trace has events of a type "
+        "that their container does not have.",
+        violates={well_formed: ["misplaced-type"]},
+        cure=cures.NO_AUTOMATIC,
     ),
 )
