@@ -144,6 +144,10 @@ def divides_an_empty_reduce(symptom: Symptom) -> bool:
     return _divides_by_no_elements(symptom.evidence, "reduce", *_SEGMENTED_REDUCES)
 
 
+def divides_an_empty_bcast(symptom: Symptom) -> bool:
+    return _divides_by_no_elements(symptom.evidence, "bcast", "ompi_pipeline")
+
+
 def gathers_nothing_through_a_tree(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     is_empty = 0 in _values(evidence, "gather", "count")
@@ -221,6 +225,12 @@ def reads_an_order_that_was_never_copied(symptom: Symptom) -> bool:
 def receives_an_old_announcement(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     return _broadcasts_by_arrival_pattern(evidence) and complains(evidence, Complaint.TRUNCATED)
+
+
+def receives_from_the_next_bcast(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    is_foreign = log.complaint(evidence.log) in (Complaint.WRONG_TYPE, Complaint.TRUNCATED)
+    return is_foreign and _broadcasts_by_arrival_pattern(evidence)
 
 
 def reads_the_clock_in_a_bcast(symptom: Symptom) -> bool:

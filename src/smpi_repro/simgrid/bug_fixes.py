@@ -57,7 +57,7 @@ def bug_fixes() -> dict[str, BugFix]:
 
 def _read(path: Path) -> BugFix:
     table = tomllib.loads(path.read_text(encoding="utf-8"))
-    edits = []
+    edits: list[Edit] = []
     for entry in table["edit"]:
         # An edit with no `file` is in that of the one before, and `old` can be its own anchor.
         implied = {"file": edits[-1].file if edits else None, "at": entry.get("old")}

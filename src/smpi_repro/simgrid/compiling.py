@@ -52,7 +52,8 @@ def install_release(
         builder.work.mkdir(parents=True)
         try:
             source = builder.download(release)
-            builder.install(source, [*release.fixes, *bug_fixes], optimise=optimise, jobs=jobs)
+            fixes: list[AnyFix] = [*release.fixes, *bug_fixes]
+            builder.install(source, fixes, optimise=optimise, jobs=jobs)
         finally:
             shutil.rmtree(builder.work)
     return prefix

@@ -53,6 +53,7 @@ class Complaint(Enum):
     NO_CONTAINER_FOR_RANK = r"with name rank-\d+ not found"
     NO_BMF_ALLOCATION = "Unable to find a BMF allocation"
     TRUNCATED = "returned MPI_ERR_TRUNCATE"
+    WRONG_TYPE = "returned MPI_ERR_TYPE"
     NO_BMF_SOLVER = "Cannot use the BMF solver"
     NEGATIVE_SIZE = r"out of range: -\d"
     NEGATIVE_PENALTY = "Variable (penalty|weight) should not be negative"

@@ -1,6 +1,7 @@
 """SimGrid's known bugs, by area. Each is defined once, and docs/known-bugs.md is made from them."""
 
 from smpi_repro.judge.known_bugs import (
+    arrivals,
     bmf,
     calls,
     collectives,
@@ -22,6 +23,7 @@ KNOWN_BUGS = (
     *usage.BUGS,
     *calls.BUGS,
     *selectors.BUGS,
+    *arrivals.BUGS,
     *collectives.BUGS,
     *lost_data.BUGS,
     *models.BUGS,

@@ -1,13 +1,11 @@
-"""Bugs in the algorithms of collectives. Nearly all of them stop the replay."""
+"""Bugs that stop a replay in the algorithm of a collective."""
 
 from dataclasses import replace
 
 from smpi_repro.invariants.completion import completes
-from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge import collective_faults as faults
 from smpi_repro.judge import cures
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
-from smpi_repro.judge.known_bugs.models import BOUNDED_EXECUTION
 
 REAL_COPIES = RootCause(
     "Comm::init_smp",
@@ -110,36 +108,19 @@ REFUSAL_BY_ASSERTION = RootCause(
     "It refuses with an assertion, and `automatic` skips only those that throw.",
     fix="refuse-by-throwing",
 )
-ORDER_AS_DATA = RootCause(
-    "bcast__arrival_pattern_aware",
-    "src/smpi/colls/bcast/bcast-arrival-pattern-aware.cpp",
-    "Like three others, it sends the ranks' order as data, which a replay does not copy.",
-    fix="arrival-order",
-)
-UNCLAIMED_ANNOUNCEMENT = replace(
-    ORDER_AS_DATA,
-    fault="For one segment or less, it never receives from the ranks that it serves unasked.",
-    fix="arrival-leftovers",
-)
-OWN_BCAST = RootCause(
-    "bcast__arrival_scatter",
-    "src/smpi/colls/bcast/bcast-arrival-scatter.cpp",
-    "It leaves fewer elements than ranks to the chosen algorithm, which is itself.",
-    fix="bcast-fallback",
-)
 GLOBAL_ROOT = RootCause(
     "bcast__mvapich2_intra_node",
     "src/smpi/colls/bcast/bcast-mvapich-smp.cpp",
     "It gives the root's global rank to the bcast within each host.",
     fix="intra-node-root",
 )
-STRAY_CLOCK = replace(
-    ORDER_AS_DATA,
-    fault="It calls MPI_Wtime, which simulates the real time that has passed.",
-    fix="arrival-clock",
+EMPTY_BCAST_SEGMENT = RootCause(
+    "bcast__ompi_pipeline",
+    "src/smpi/colls/bcast/bcast-ompi-pipeline.cpp",
+    "It divides by a segment's size, which may be 0.",
+    fix="empty-bcast",
 )
 
-_SIMPLE_TREES = cures.algorithms(bcast="binomial_tree", reduce="binomial")
 _SIMPLE_REDUCTIONS = cures.algorithms(allreduce="rdb", reduce="binomial")
 
 BUGS = (
@@ -185,51 +166,6 @@ BUGS = (
         cure=cures.algorithms(barrier="ompi_basic_linear"),
     ),
     KnownBug(
-        cases=("bcast-recursion",),
-        root=OWN_BCAST,
-        explanation="On fewer elements than ranks, the bcast `arrival_scatter` calls itself "
-        "until the stack is full.",
-        violates={completes: ANY_KIND},
-        predicts=faults.broadcasts_fewer_than_ranks_for_ever,
-        cure=cures.algorithms(bcast="binomial_tree"),
-    ),
-    KnownBug(
-        cases=("arrival-patterns",),
-        root=BOUNDED_EXECUTION,
-        explanation="The algorithms that serve ranks as they arrive poll with a bounded "
-        "computation, which ptask_L07 does not support.",
-        violates={completes: ANY_KIND},
-        predicts=faults.probes_for_the_first_to_arrive,
-        cure=_SIMPLE_TREES,
-    ),
-    KnownBug(
-        cases=("arrival-order",),
-        root=ORDER_AS_DATA,
-        explanation="In a replay, the algorithms that serve ranks as they arrive "
-        "take their peers from memory that nothing wrote.",
-        violates={completes: ANY_KIND},
-        predicts=faults.reads_an_order_that_was_never_copied,
-        cure=_SIMPLE_TREES,
-    ),
-    KnownBug(
-        cases=("arrival-leftovers",),
-        root=UNCLAIMED_ANNOUNCEMENT,
-        explanation="A short bcast by `arrival_pattern_aware` leaves messages behind, "
-        "which the next one takes for its own.",
-        violates={completes: ANY_KIND},
-        predicts=faults.receives_an_old_announcement,
-        cure=cures.algorithms(bcast="binomial_tree"),
-    ),
-    KnownBug(
-        cases=("arrival-clock",),
-        root=STRAY_CLOCK,
-        explanation="In a replay, a long bcast by `arrival_pattern_aware` takes "
-        "a different simulated time in each run.",
-        violates={simulated_time: ANY_KIND},
-        predicts=faults.reads_the_clock_in_a_bcast,
-        cure=cures.setting("smpi/cpu-threshold", "1e9"),
-    ),
-    KnownBug(
         cases=("null-operation",),
         root=NULL_OPERATION,
         explanation="In a replay, MPICH's reduce and allreduce, and MVAPICH2's allreduce, "
@@ -271,6 +207,14 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=faults.divides_an_empty_reduce,
         cure=cures.algorithms(reduce="binomial"),
+    ),
+    KnownBug(
+        cases=("empty-bcast",),
+        root=EMPTY_BCAST_SEGMENT,
+        explanation="A bcast of nothing divides by zero, in Open MPI's pipeline.",
+        violates={completes: ANY_KIND},
+        predicts=faults.divides_an_empty_bcast,
+        cure=cures.algorithms(bcast="binomial_tree"),
     ),
     KnownBug(
         cases=("padded-reduce",),

@@ -27,4 +27,18 @@ BUGS = (
         predicts=_is_mismatched,
         cure=cures.NO_EAGER_SENDS,
     ),
+    KnownBug(
+        cases=("refused-match",),
+        root=RootCause(
+            "Request::match_recv",
+            "src/smpi/mpi/smpi_request.cpp",
+            "Where it refuses a message that is not yet due, it keeps the errors of that match.",
+            fix="refused-match",
+        ),
+        explanation="With smpi/async-small-thresh, a receive fails on the datatype "
+        "of a later message than its own.",
+        violates={completes: ANY_KIND},
+        predicts=complains_of(Complaint.WRONG_TYPE),
+        cure=cures.NO_EAGER_SENDS,
+    ),
 )
