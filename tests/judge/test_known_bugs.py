@@ -51,6 +51,7 @@ AT_FAULT = {
     "bandwidth-triples": [{"NetworkCm02Link::set_bandwidth"}],
     "bare-cluster": [{"lowestCommonAncestor"}, {ROUTER}],
     "bcast-recursion": [{"bcast__arrival_scatter"}],
+    "bcast-three-a-host": [{"bcast__SMP_binomial"}],
     "bmf-gives-up": [{"BmfSolver::solve"}],
     "bmf-starves": [{"BmfSolver::is_bmf"}],
     "bmf-too-fast": [{"BmfSolver::is_bmf"}],

@@ -170,13 +170,11 @@ def pads_only_what_it_sends(symptom: Symptom) -> bool:
 
 
 def reduces_past_the_end_of_a_host(symptom: Symptom) -> bool:
-    evidence = symptom.evidence
-    share, *other_shares = Counter(evidence.hosts).values()
-    if set(other_shares) != {share} or share.bit_count() == 1:
-        return False
-    if symptom.kind != "deadlock" and not complains(evidence, Complaint.TRUNCATED):
-        return False
-    return _fails_in(evidence, "allreduce", *_ALLREDUCES_BY_HOST)
+    return _has_a_tree_past_its_host(symptom, "allreduce", *_ALLREDUCES_BY_HOST)
+
+
+def broadcasts_past_the_end_of_a_host(symptom: Symptom) -> bool:
+    return _has_a_tree_past_its_host(symptom, "bcast", "SMP_binomial")
 
 
 def falls_back_on_itself(symptom: Symptom) -> bool:
@@ -263,6 +261,16 @@ def reduces_whole_segments_only(symptom: Symptom) -> bool:
     is_chosen = algorithm(evidence.options, "allreduce") == "smp_binomial_pipeline"
     counts = _values(evidence, "allreduce", "count")
     return is_chosen and any(count > _SEGMENT and count % _SEGMENT for count in counts)
+
+
+def _has_a_tree_past_its_host(symptom: Symptom, collective: str, *algorithms: str) -> bool:
+    evidence = symptom.evidence
+    share, *other_shares = Counter(evidence.hosts).values()
+    if set(other_shares) != {share} or share.bit_count() == 1:
+        return False
+    if symptom.kind != "deadlock" and not complains(evidence, Complaint.TRUNCATED):
+        return False
+    return _fails_in(evidence, collective, *algorithms)
 
 
 def _broadcasts_by_arrival_pattern(evidence: Evidence) -> bool:

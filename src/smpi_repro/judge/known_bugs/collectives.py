@@ -84,6 +84,12 @@ TREE_PAST_ITS_HOST = RootCause(
     "Like the other smp_ allreduces, it bounds a host's tree by all the ranks, not by the host's.",
     fix="tree-within-host",
 )
+BCAST_PAST_ITS_HOST = RootCause(
+    "bcast__SMP_binomial",
+    "src/smpi/colls/bcast/bcast-SMP-binomial.cpp",
+    "It checks that the sender is within the host's tree, and not that the receiver is.",
+    fix="bcast-within-host",
+)
 NULL_BUFFER = RootCause(
     "gather__ompi_binomial",
     "src/smpi/colls/gather/gather-ompi.cpp",
@@ -233,6 +239,15 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=faults.reduces_past_the_end_of_a_host,
         cure=cures.algorithms(allreduce="rdb"),
+    ),
+    KnownBug(
+        cases=("bcast-three-a-host",),
+        root=BCAST_PAST_ITS_HOST,
+        explanation="The bcast `SMP_binomial`, which MPICH's selector uses, sends to a rank of "
+        "the next host, unless each host has a power of two of ranks.",
+        violates={completes: ANY_KIND},
+        predicts=faults.broadcasts_past_the_end_of_a_host,
+        cure=cures.algorithms(bcast="binomial_tree"),
     ),
     KnownBug(
         cases=("empty-gather",),
