@@ -70,7 +70,7 @@ def install_source(
     """The prefix of a checkout as it is now. Objects are kept, to speed up the next commit."""
     checkout = require_checkout(checkout)
     prefix = checkout_prefix(checkout, is_fixed=bool(bug_fixes))
-    fixes = [*fixes_for_checkout(checkout), *bug_fixes]
+    fixes: list[AnyFix] = [*fixes_for_checkout(checkout), *bug_fixes]
     with _exclusive_builder(prefix, on_progress) as builder:
         builder.start()
         # If this commit does not build, the last one's binaries must not stand in for it.
