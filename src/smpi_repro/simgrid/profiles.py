@@ -63,7 +63,8 @@ class _ProfileReader:
     def read(self) -> CapacityProfile | Unknowable:
         self.is_old = dialect.periodicity_is_a_pause(self.build)
         stated = self.source.periodicity
-        if FILE_PERIODICITY in self.build.fixes:
+        has_own_loop = "LOOPAFTER" in self.source.text or "STOCHASTIC" in self.source.text
+        if FILE_PERIODICITY in self.build.fixes and not has_own_loop:
             stated = stated or self.source.periodicity_beside_file
         periodicity, _ = leading_number(stated)
         if periodicity is not None and periodicity > 0:
