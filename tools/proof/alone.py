@@ -42,8 +42,9 @@ def _shows(result: dict, fix: str) -> bool:
 
 def _masked(folder: Path, name: str) -> Iterator[str]:
     """Another bug hides its own, which must show once that other one alone is fixed."""
-    # The fix that uncovers it needs it too, but only for the sake of its users.
-    uncovering = [fix.name for fix in bug_fixes().values() if name in fix.needs]
+    # Either it needs the fix that uncovers it, or that one needs it for the sake of its users.
+    dependents = [fix.name for fix in bug_fixes().values() if name in fix.needs]
+    uncovering = dependents or list(bug_fixes()[name].needs)
     others = [fix for fix in chosen_fixes(uncovering) if fix.name != name]
     cases = [CASES / case for case in cases_cured_by(name)]
     without = results(*cases, "--simgrid", with_fixes(folder, others)) if others else {}

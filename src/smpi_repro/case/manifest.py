@@ -72,7 +72,7 @@ class Expectation(_Table):
     matches: Annotated[str, AfterValidator(_regex)] | None = None
     outcome: Literal["deadlock", "crash", "timeout"] | None = None
     if_checked: bool = False
-    fixed_by: list[str] = []  # a build with all these fixes of ours must not show it
+    fixed_by: list[str] = []  # a build with any of these fixes of ours must not show it
 
     @model_validator(mode="after")
     def _outcome_goes_with_completes(self) -> Self:
@@ -86,7 +86,7 @@ class Expectation(_Table):
         return self
 
     def is_cured_by(self, fixes: Collection[str]) -> bool:
-        return bool(self.fixed_by) and all(name in fixes for name in self.fixed_by)
+        return any(name in fixes for name in self.fixed_by)
 
 
 class Manifest(_Table):

@@ -94,7 +94,7 @@ BUGS = (
             "BmfSolver::is_bmf",
             _FILE,
             "It checks no rate against a FATPIPE, or against its bound.",
-            fix="bmf-ceilings",
+            fix="bmf-check",
         ),
         explanation="The BMF solver lets a flow pass a FATPIPE's bandwidth, "
         "or a computation its core's speed.",
@@ -113,7 +113,7 @@ BUGS = (
             "BmfSolver::is_bmf",
             _FILE,
             "It takes any FATPIPE for saturated, and so an unused one for every task's bottleneck.",
-            fix="bmf-saturation",
+            fix="bmf-check",
         ),
         explanation="Where its search does not settle, the BMF solver can give some tasks nothing.",
         violates={matches_model: ANY_KIND},
