@@ -7,6 +7,8 @@ from smpi_repro.judge.known_bugs import cases_cured_by
 from smpi_repro.simgrid.bug_fixes import BugFix, bug_fixes, chosen_fixes
 from tools.proof.builds import CASES, results, stock, told, with_fixes
 
+_NOT_FOR_REPLAYS = "categories"  # which have none, so that fix has a proof of its own
+
 
 def each_fix(folder: Path) -> Iterator[str]:
     before = results(CASES, "--simgrid", stock())
@@ -32,7 +34,7 @@ def _one_fix(folder: Path, fixes: tuple[BugFix, ...], before: dict[str, dict]) -
     ]
     if flipped:
         print(f"{name}: {', '.join(flipped)}", flush=True)
-    else:
+    elif name != _NOT_FOR_REPLAYS:
         yield from _masked(folder, name)
 
 
@@ -48,7 +50,11 @@ def _masked(folder: Path, name: str) -> Iterator[str]:
     others = [fix for fix in chosen_fixes(uncovering) if fix.name != name]
     cases = [CASES / case for case in cases_cured_by(name)]
     without = results(*cases, "--simgrid", with_fixes(folder, others)) if others else {}
-    shown = [case for case, result in without.items() if _shows(result, name)]
+    shown = [
+        case
+        for case, result in without.items()
+        if result["verdict"] == "fail" or _shows(result, name)
+    ]
     if shown:
         print(f"{name}: {', '.join(shown)}, once {', '.join(uncovering)} uncovers it", flush=True)
     else:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from smpi_repro.base.files import scratch_folder
 from smpi_repro.base.processes import available_cores
-from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR
+from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR, chosen_fixes
 from tools.proof.builds import CASES, fixed, pristine, results, smpi_repro, stock
 
 # The recipe of docs/simgrid.md.
@@ -71,7 +71,7 @@ def git_bisect(folder: Path) -> Iterator[str]:
     flags = [f"--fix={name}" for name in _FIXES]
     git("am", "--quiet", stdin=smpi_repro("simgrid", "patch", WRITTEN_FOR, *flags).stdout)
     good = git("rev-parse", "HEAD").strip()
-    git("revert", "--no-edit", f"HEAD~{len(_FIXES)}..HEAD")
+    git("revert", "--no-edit", f"HEAD~{len(chosen_fixes(_FIXES))}..HEAD")
 
     git("bisect", "start", "HEAD", good)
     git("bisect", "run", "sh", "-c", _STEP, CASES / "null-operation")
