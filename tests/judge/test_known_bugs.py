@@ -81,6 +81,7 @@ AT_FAULT = {
     "link-capacities-missing": [{"smpi_main"}],
     "link-trace": [{"sg_platf_new_link"}],
     "lv08-bandwidth": [{CAPACITY}],
+    "nested-gateway": [{"NetZoneImpl::get_interzone_route"}],
     "null-operation": [{"allreduce__mpich"}],
     "padded-reduce": [{"reduce__scatter_gather"}],
     "pause-deadlock": [{"EngineImpl::solve"}],

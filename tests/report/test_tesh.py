@@ -60,6 +60,13 @@ def test_a_case_that_passes_has_no_test_and_no_patch(tmp_path):
     assert not {"bug.tesh", "fix.patch"} & {path.name for path in bundle.iterdir()}
 
 
+def test_a_fault_that_only_the_solver_shows_is_not_reported_as_none(tmp_path):
+    bundle, done = unpacked(CASES / "halo-exchange", tmp_path)
+    report = (bundle / "report.md").read_text(encoding="utf-8")
+    assert ("The tracer is wrong" in report, "No violation" in report) == (True, False)
+    assert "Add --probe" in done.stdout
+
+
 def test_the_report_has_the_patch_and_quotes_the_trace_by_its_line_numbers(tmp_path, source_4_1):
     bundle, _ = unpacked(CASES / "two-ranks", tmp_path)
     assert b"Fix: usage-when-solved" in (bundle / "fix.patch").read_bytes()

@@ -55,6 +55,13 @@ def test_a_build_against_itself_changes_nothing(simgrid):
     assert done.returncode == 0
 
 
+def test_a_second_build_is_held_to_the_first_with_the_same_options(simgrid):
+    builds = "--simgrid", simgrid.name, "--simgrid", simgrid.smpirun
+    varied = "--vary", "smpi/allreduce:rab,rdb"
+    _, document = cli_json("compare", CASES / "rab-recursion", *builds, *varied)
+    assert [bool(result["changed"]) for result in document["results"]] == [0, 0, 1, 0]
+
+
 def row(case, simgrid, time=1.0, verdict="fail", **statuses):
     findings = {name: Finding(status) for name, status in statuses.items()}
     outcome = "completed" if statuses else None
@@ -81,7 +88,8 @@ def test_what_counts_as_fixed_and_as_broken():
     assert exit_status(broken) == 1
     assert list(to_text(broken))[-2:] == [
         "Broken: hurt.",
-        "Against old, new fixed 1, broke 1, changed the time of 1 (4 cases, and 1 not compared).",
+        "Against old, new fixed 1, broke 1, changed the time of 1 "
+        "(4 cases, of which 1 not compared).",
     ]
 
 
@@ -92,6 +100,7 @@ def test_what_counts_as_fixed_and_as_broken():
         (["--vary", "host/model"], "write KEY:A,B"),
         (["--vary", "tracing/filename:a,b"], "smpi-repro alone sets it"),
         (["--vary", "cpu/optim:Full,Lazy", "--cfg", "cpu/optim:Full"], "both --cfg and --vary"),
+        (["--vary", "host/solver:nope,nada"], "refuses the option host/solver"),
         (["--platform", "missing.xml", "--platform", "absent.xml"], "no such file"),
     ],
 )

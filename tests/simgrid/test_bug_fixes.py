@@ -60,6 +60,13 @@ def test_each_fix_applies_alone_and_with_all_the_others(source_4_1):
         assert all(content != (source_4_1 / file).read_bytes() for file, content in edited.items())
 
 
+def test_no_fix_applies_twice(source_4_1):
+    for name, fix in bug_fixes().items():
+        draft = with_fixes(source_4_1, chosen_fixes([name]))
+        with pytest.raises(SmpiReproError, match=f"the fix {name} "):
+            fix.apply(draft)
+
+
 def test_a_fix_holds_no_line_of_simgrids_source(source_4_1):
     for fix in bug_fixes().values():
         for edit in fix.edits:
@@ -69,6 +76,15 @@ def test_a_fix_holds_no_line_of_simgrids_source(source_4_1):
             assert [line for line in copied if len(line) > 60] == [], fix.name
             anchors = (edit.at, edit.through or "", edit.old or "")
             assert max(len(" ".join(anchor.split())) for anchor in anchors) <= 60, fix.name
+
+
+def test_every_bug_has_been_seen_on_some_release():
+    assert [bug.id for bug in KNOWN_BUGS if not history(bug.root).affected] == []
+
+
+def test_the_history_tells_which_release_brought_a_bug():
+    [router] = {bug.root for bug in KNOWN_BUGS if bug.id == "router"}
+    assert (history(router).affected, history(router).passing[-1]) == (["4.1"], "4.0")
 
 
 def test_every_bug_of_the_newest_release_has_a_fix_that_its_cases_name():
@@ -125,7 +141,7 @@ def test_a_fix_that_does_not_fit_a_checkout_is_named(source_4_1, tmp_path, verb)
     before, cache = snapshot(checkout), {"SMPI_REPRO_CACHE": str(tmp_path / "cache")}
     done = cli("simgrid", verb, "--source", checkout, "--fix", "leader-rank", env=cache)
     assert (done.returncode, done.stdout) == (2, "")
-    assert "the fix leader-rank does not apply to src/smpi/colls/gather" in done.stderr
+    assert "the fix leader-rank " in done.stderr
     assert snapshot(checkout) == before
 
 

@@ -178,4 +178,6 @@ def bundle(
         warn(f"smpi-repro: the bundle has no patch, since {dossier.no_patch}")
     if not dossier.has_tesh and result.causes:
         show("It has no bug.tesh, as no check that needs only SimGrid fails on this.")
+    if dossier.needs_probe:
+        show("Only the solver shows what is wrong. Add --probe to get a failing test and a cause.")
     show("Paste its report.md into the tracker, and attach the archive.")

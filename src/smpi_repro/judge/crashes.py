@@ -67,6 +67,13 @@ def has_no_route_within_a_torus_node(symptom: Symptom) -> bool:
     return complains(evidence, Complaint.NO_PATH_TO_ITSELF) and _platform_has(evidence, b"TORUS")
 
 
+def crashes_on_a_route(symptom: Symptom) -> bool:
+    """As it does when it is merely asked for that route."""
+    evidence = symptom.evidence
+    while_running = is_segfault(evidence) and log.ranks_started(evidence.log)
+    return while_running and bool(need(evidence.inventory).crashes_on)
+
+
 def crashes_on_a_message_of_constant_delay(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     if evidence.is_from_solver or evidence.options.get("network/model") != "Constant":

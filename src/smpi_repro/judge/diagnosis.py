@@ -55,7 +55,7 @@ def diagnose_crash(evidence: ReplayEvidence) -> str:
     return (
         f"SimGrid's tracer is at fault: with tracing off the replay completes at {time}. "
         f"{_of_the_solver(evidence)} {_of_the_timing(evidence)} "
-        "To go on without that tracer, run with --tracer solver."
+        "With --tracer solver, smpi-repro does without that tracer."
     )
 
 
@@ -64,6 +64,14 @@ def diagnose(evidence: ReplayEvidence) -> str | None:
         return None
     load = _of_the_solver(evidence) if evidence.is_from_solver else _of_both_traces(evidence)
     return f"{load} {_of_the_timing(evidence)}"
+
+
+def solver_shows_a_fault(evidence: ReplayEvidence) -> bool:
+    """In the load, in the timing or in SimGrid's trace: what --probe puts in the verdict."""
+    checks = [solver_capacity, matches_model]
+    if not evidence.is_from_solver:
+        checks.append(trace_matches_solver)
+    return any(evaluate(check, evidence).status == "violated" for check in checks)
 
 
 def _of_both_traces(evidence: Evidence) -> str:

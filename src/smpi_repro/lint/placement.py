@@ -55,6 +55,8 @@ def check_routes(case: Case, inventory: Inventory, demand: Demand, problems: Pro
         if links is not None or source not in inventory.hosts or destination not in inventory.hosts:
             continue
         pair = source, destination
+        if pair in inventory.crashes_on:
+            continue  # that is SimGrid's fault, and the replay will show it
         if pair in demand.messages:
             rank, index = demand.messages[pair]
             trace = case.traces[rank]

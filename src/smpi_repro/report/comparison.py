@@ -14,7 +14,7 @@ from smpi_repro.invariants.completion import completes
 from smpi_repro.report.json_report import json_document
 from smpi_repro.report.terminal import table
 from smpi_repro.report.usage import percent
-from smpi_repro.search.compare import Change, Row, balance, by_case, changes
+from smpi_repro.search.compare import Change, Row, balance, baseline, by_case, changes
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -37,7 +37,7 @@ def to_text(rows: Sequence[Row]) -> Iterator[Text | str]:
                     case if row is own[0] else "",
                     *(setting[name] for name in varying),
                     *_figure_cells(row),
-                    _described(changes(own[0], row)),
+                    _described(changes(baseline(own, row), row)),
                 ]
             )
     yield from table(headings, lines, left=len(headings))
@@ -98,7 +98,7 @@ def _balance_lines(rows: Sequence[Row]) -> Iterator[str]:
     if found.broke:
         yield f"Broken: {listed(found.broke, _MOST_NAMED)}."
     first, second = (row.setting.simgrid for row in rows[:2])
-    left_out = f", and {len(found.not_compared)} not compared" if found.not_compared else ""
+    left_out = f", of which {len(found.not_compared)} not compared" if found.not_compared else ""
     yield (
         f"Against {first}, {second} fixed {len(found.fixed)}, broke {len(found.broke)}, "
         f"changed the time of {len(found.changed_time)} "
@@ -112,6 +112,7 @@ def _record(row: Row) -> dict[str, object]:
     return {
         "case": result.case,
         "simgrid": result.simgrid,
+        "label": result.simgrid_label,
         "build": result.build,
         "platform": str(row.setting.platform) if row.setting.platform else None,
         "verdict": result.verdict,
@@ -130,7 +131,7 @@ def to_json(rows: Sequence[Row]) -> str:
             **_record(row),
             "options": dict(row.setting.options),
             "invariants": {name: it.status for name, it in row.result.invariants.items()},
-            "changed": [asdict(change) for change in changes(own[0], row)],
+            "changed": [asdict(change) for change in changes(baseline(own, row), row)],
             "notes": list(_why_not_replayed(row)),
         }
         for own in by_case(rows).values()
@@ -147,7 +148,7 @@ def to_csv(rows: Sequence[Row]) -> str:
             **dict(row.setting.options),
             "changed": "; ".join(
                 f"{change.invariant}: {change.before} to {change.after}"
-                for change in changes(own[0], row)
+                for change in changes(baseline(own, row), row)
             ),
         }
         for own in by_case(rows).values()

@@ -24,6 +24,7 @@ class Dossier:
     patch: bytes | None = None
     no_patch: str | None = None  # why there is none, though there are fixes
     has_tesh: bool = False
+    needs_probe: bool = False  # only the diagnosis tells of a fault, so there is no test or cause
     trace_lines: Sequence[str] = ()
     on_newest: Result | None = None  # None if the result itself is of the newest release
 

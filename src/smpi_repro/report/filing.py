@@ -18,6 +18,7 @@ from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.invariants.registry import Need, named
 from smpi_repro.judge import admission
+from smpi_repro.judge.diagnosis import solver_shows_a_fault
 from smpi_repro.judge.pipeline import judge_file, judging
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
@@ -121,6 +122,8 @@ def bundle(
         dossier = replace(
             with_the_patch(result, may_download=with_patch),
             has_tesh=bool(tesh),
+            needs_probe=bool(result.diagnosis and not result.causes)
+            and solver_shows_a_fault(evidence),
             trace_lines=offending_lines(result, evidence),
             on_newest=on_the_newest_release(result, own_copy, build, request),
         )

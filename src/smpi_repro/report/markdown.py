@@ -43,10 +43,27 @@ _RULES = {
     "time-possible": "no rank ends sooner than its work and messages allow",
     "relations-hold": "a change that cannot matter leaves the times alone",
 }
+_LABELS = {
+    "holds": "checks that pass",
+    "unchecked": "checks that could not be made",
+    "workarounds": "other bugs of smpirun that reproduce.sh works around",
+    "relations that hold": "changes to the case that leave the times as they should be",
+    "variants": "the changed case that shows it",
+}
 
 
 def _text(text: str) -> str:
-    return _ACTIVE.sub(lambda found: "\\" + found[0], " ".join(printable(text).split()))
+    return _escaped(" ".join(printable(text).split()))
+
+
+def _escaped(text: str) -> str:
+    return _ACTIVE.sub(lambda found: "\\" + found[0], text)
+
+
+def _prose(text: str) -> str:
+    """Text of our own, in which backticks mark code."""
+    parts = re.split("(`[^`]*`)", text)
+    return "".join(part if part.startswith("`") else _escaped(part) for part in parts)
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -72,10 +89,10 @@ def to_markdown(
         *_findings(result, dossier),
         *_causes(result),
         *_how_to_reproduce(result, dossier),
-        *_patch(dossier),
+        *_patch(result, dossier),
         *_small_case(inputs),
         "## Other checks",
-        _bullets(f"{label}: {text}" for label, text in wording.remarks(result)),
+        _bullets(_remarks(result)),
         "## Environment",
         _bullets(f"{name}: {value}" for name, value in environment.items() if name != "command"),
     ]
@@ -83,10 +100,17 @@ def to_markdown(
 
 
 def _summary(result: Result, dossier: Dossier) -> Iterator[str]:
-    title = result.title or f"A replay on SimGrid {result.simgrid_label}"
-    yield f"# {_text(title)}"
+    known = [cause.explanation for cause in result.causes if cause.explanation]
+    if known and not result.title:
+        yield f"# {_prose(known[0].removesuffix('.'))}"
+    else:
+        yield f"# {_text(result.title or f'A replay on SimGrid {result.simgrid_label}')}"
     yield f"A replay of MPI traces with `smpirun -replay` ({_text(wording.ending(result))})."
     if result.diagnosis:
+        yield (
+            "The solver's load was read from a second replay, with SimGrid's tracer off. "
+            '"Our model" is a separate calculation of max-min fair sharing.'
+        )
         yield _text(result.diagnosis)
     if dossier.on_newest:
         yield _text(_on_another_release(dossier.on_newest, result))
@@ -101,10 +125,17 @@ def _on_another_release(other: Result, result: Result) -> str:
         "still fail": [name for name in before if name in now],
         "pass": [name for name in before if name in _with_status(other, "holds")],
         "cannot be made": [name for name in before if name in _with_status(other, "unchecked")],
-        "fail too": [name for name in now if name not in before],
+        "fail there only": [name for name in now if name not in before],
     }
     told = [f"these checks {what}: {', '.join(names)}" for what, names in parts.items() if names]
-    return f"{start} {'; '.join(told) or 'no check fails either'}."
+    sentence = f"{start} {'; '.join(told) or 'no check fails either'}."
+    if others := _at_fault(other) - _at_fault(result):
+        return f"{sentence} That release has another bug here, in {', '.join(sorted(others))}."
+    return sentence
+
+
+def _at_fault(result: Result) -> set[str]:
+    return {cause.root.function for cause in result.causes if cause.root}
 
 
 def _with_status(result: Result, status: str) -> list[str]:
@@ -113,7 +144,11 @@ def _with_status(result: Result, status: str) -> list[str]:
 
 def _findings(result: Result, dossier: Dossier) -> Iterator[str]:
     groups = wording.groups(result, _MOST_ROWS)
-    yield "## What goes wrong" if groups else "## No violation was found"
+    if dossier.needs_probe:
+        yield "## Only the second replay shows the fault"
+        yield "`smpi-repro bundle --probe` adds the figures, a failing test and any known cause."
+    else:
+        yield "## What goes wrong" if groups else "## No violation was found"
     for listing in (listing for group in groups for listing in group.listings):
         rule = _RULES.get(listing.name)
         meaning = f" ({rule})" if rule else ""
@@ -144,11 +179,13 @@ def _causes(result: Result) -> Iterator[str]:
     if explanations:
         yield "## Cause"
     for root, told in explanations.items():
-        yield _text(" ".join(told))
-        yield f"At fault: `{root.function}`, in `{root.file}`. {_text(root.fault)}"
+        yield _prose(" ".join(told))
+        yield f"At fault: `{root.function}`, in `{root.file}`. {_prose(root.fault)}"
         releases = history(root)
         passing = f" Not seen on {', '.join(releases.passing)}." if releases.passing else ""
         yield f"Releases affected, of those tried: {', '.join(releases.affected)}.{passing}"
+        if root.fix and WRITTEN_FOR in releases.passing:
+            yield f"The source of {WRITTEN_FOR} still has this fault, but another bug hides it."
 
 
 def _how_to_reproduce(result: Result, dossier: Dossier) -> Iterator[str]:
@@ -174,7 +211,7 @@ def _how_to_reproduce(result: Result, dossier: Dossier) -> Iterator[str]:
         )
 
 
-def _patch(dossier: Dossier) -> Iterator[str]:
+def _patch(result: Result, dossier: Dossier) -> Iterator[str]:
     if not dossier.fixes:
         return
     yield "## Proposed fix"
@@ -184,9 +221,18 @@ def _patch(dossier: Dossier) -> Iterator[str]:
         flags = " ".join(f"--fix {fix.name}" for fix in dossier.fixes)
         place = f"`smpi-repro simgrid patch {WRITTEN_FOR} {flags}` prints"
     yield f"{place} these changes to SimGrid {WRITTEN_FOR}. No maintainer has reviewed them."
-    yield _bullets(fix.subject for fix in dossier.fixes)
+    cures = {cause.root.fix for cause in result.causes if cause.root}
+    yield _bullets(fix.subject for fix in dossier.fixes if fix.name in cures)
+    if needed := [fix.subject for fix in dossier.fixes if fix.name not in cures]:
+        yield "These come first, for other bugs that would stand in the way:"
+        yield _bullets(needed)
     if dossier.patch and len(dossier.patch) <= _MOST_INLINE_BYTES:
         yield _block(dossier.patch.decode(errors="replace"), "diff")
+
+
+def _remarks(result: Result) -> Iterator[str]:
+    for label, text in wording.remarks(result):
+        yield f"{_LABELS.get(label, label)}: {text}"
 
 
 def _small_case(inputs: Mapping[str, bytes]) -> Iterator[str]:

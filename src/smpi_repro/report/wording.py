@@ -155,7 +155,7 @@ def _relations(finding: Finding) -> Iterator[tuple[str, str]]:
             yield f"relation {outcome.status}", f"{name}: {outcome.reason}"
     if violated := [name for name, outcome in outcomes.items() if outcome.variant]:
         folders = ", ".join(f"{VARIANTS_FOLDER}/{name}" for name in violated)
-        yield "variants", f"`run --out`, `bundle` and `reduce` write {folders} beside the case"
+        yield "variants", f"{folders}, in a bundle or in the output of `run --out` or `reduce`"
 
 
 def _unchecked_by_reason(findings: Mapping[str, Finding]) -> dict[str | None, list[str]]:

@@ -123,6 +123,14 @@ def by_case(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return grouped
 
 
+def baseline(own: Sequence[Row], row: Row) -> Row:
+    """Among a case's rows: the first build's with the same setting, or for that build the first."""
+    on_first_build = replace(row.setting, simgrid=own[0].setting.simgrid)
+    if row.setting == on_first_build:
+        return own[0]
+    return next(other for other in own if other.setting == on_first_build)
+
+
 def changes(before: Row, after: Row) -> list[Change]:
     """Among the invariants that both were held to."""
     first, second = before.result.invariants, after.result.invariants

@@ -36,6 +36,12 @@ class BugFix:
         return tuple(dict.fromkeys(edit.file for edit in self.edits))
 
     def apply(self, draft: Draft) -> None:
+        # Most anchors outlive their edit, and would place it a second time.
+        additions = [edit for edit in self.edits if edit.adds_text]
+        if additions and all(map(draft.shows, additions)):
+            raise SmpiReproError(
+                f"the fix {self.name} is in this source already; name the other fixes with --fix"
+            )
         for edit in self.edits:
             try:
                 draft.apply(edit)

@@ -109,6 +109,11 @@ def replayer(build: Build) -> Replayer:
     )
 
 
+def crashes_on_nested_gateways(build: Build) -> bool:
+    """Other builds may crash on a route that is missing. These say so, and abort."""
+    return build.version >= Version("4.1") and "nested-gateway" not in build.fixes
+
+
 def periodicity_is_a_pause(build: Build) -> bool:
     """Whether a profile's PERIODICITY counts from its last event, like LOOPAFTER."""
     return not _has(build, _TRUE_PERIODICITY)

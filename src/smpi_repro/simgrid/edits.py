@@ -32,6 +32,14 @@ class Edit:
         end = text.find("\n", last + len(last_anchor) - 1) + 1 or len(text)
         return text[:start] + self.before + self._changed(text[start:end]) + self.after + text[end:]
 
+    def shows_in(self, text: str) -> bool:
+        """Whether all that it adds is there."""
+        return all(added in text for added in (self.before, self.new or "", self.after))
+
+    @property
+    def adds_text(self) -> bool:
+        return bool(self.before or self.new or self.after)
+
     def _changed(self, lines: str) -> str:
         if self.new is None:
             return lines
@@ -60,6 +68,9 @@ class Draft:
 
     def read(self, name: str) -> bytes:
         return self.edited[name] if name in self.edited else (self.folder / name).read_bytes()
+
+    def shows(self, edit: Edit) -> bool:
+        return self.has(edit.file) and edit.shows_in(self.read(edit.file).decode(errors="replace"))
 
     def apply(self, edit: Edit) -> None:
         if not self.has(edit.file):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections import defaultdict
@@ -23,7 +24,7 @@ from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import Problems
 from smpi_repro.case.wiring import BANDWIDTH, EVERY_CONNECTION, SPEED
 from smpi_repro.mpi.demand import HostPair
-from smpi_repro.simgrid import inventory_server, log
+from smpi_repro.simgrid import dialect, inventory_server, log
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.profiles import CapacityProfile, Unknowable, parse_profile
 
@@ -50,6 +51,8 @@ class Inventory:
     latencies: Mapping[HostPair, float] = field(default_factory=dict)
     # The link that SimGrid adds for a host with no route to itself, before any option changes it.
     loopback: Resource | None = None
+    # The pairs whose route may well exist, though SimGrid crashes in working it out.
+    crashes_on: frozenset[HostPair] = frozenset()
 
 
 def take_inventory(
@@ -60,6 +63,7 @@ def take_inventory(
         return None
     routes: dict[HostPair, Route | None] = {}
     latencies: dict[HostPair, float] = {}
+    crashes_on: set[HostPair] = set()
     with scratch_folder() as folder:
         write_files(folder, {"platform.xml": platform.without_config, **platform.attachments})
         for _ in range(limits.PROBLEMS_OF_A_KIND):
@@ -77,6 +81,8 @@ def take_inventory(
                 if found is not None:
                     names, latencies[pair] = found
                     routes[pair] = tuple(names)
+            if answers["done"] == [-signal.SIGSEGV] and dialect.crashes_on_nested_gateways(build):
+                crashes_on.update(asked[len(answers["route"]) :][:1])
             if len(routes) == len(pairs):
                 break
 
@@ -91,7 +97,7 @@ def take_inventory(
     _add_profiles(build, platform, hosts, links)
     for name in platform.wifi_links & links.keys():
         links[name] = Resource(links[name].peak, unknowable=_WIFI)
-    return Inventory(hosts, links, routes, latencies, loopback)
+    return Inventory(hosts, links, routes, latencies, loopback, frozenset(crashes_on))
 
 
 def _add_profiles(

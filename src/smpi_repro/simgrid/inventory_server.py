@@ -99,8 +99,8 @@ def main() -> None:
             except Exception:
                 traceback.print_exc()
             os._exit(0)
-        os.waitpid(child, 0)
-        answer("done", None)
+        _, status = os.waitpid(child, 0)
+        answer("done", os.waitstatus_to_exitcode(status))
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ _STAMP = re.compile(r"^\[(?:.*?\) )?\s*(\d+\.\d+)\] ", re.MULTILINE)
 _FROM_A_RANK = re.compile(r"^\[.*?:\(\d+\) \d+\.\d+\] ", re.MULTILINE)
 _REFUSED_OPTION = re.compile(
     r"Bad config key|is invalid! Valid|Valid values|has no algorithm|Invalid configuration"
-    r"|badly formatted|invalid (integer|double)|not a boolean|Invalid (value|solver)"
+    r"|badly formatted|invalid (integer|double)|not a boolean|Invalid (value|(system )?solver)"
     r"|Cannot use the BMF|Malformed radical for"
 )
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|(?<=_)\d+(?=_\d+\.so)|(?<=smpitmp-)\w+")

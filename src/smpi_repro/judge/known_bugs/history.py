@@ -26,10 +26,10 @@ def history(root: RootCause) -> History:
     found = History([], [])
     for release in releases():
         # Each is a verdict, and then the functions that were confirmed to be at fault.
-        results = [record[case]["results"].get(release.name) for case in cases]
+        results = [record[case]["results"].get(release.name) for case in cases & record.keys()]
         tried = [result for result in results if result and result[0] != "skipped"]
         if any(root.function in at_fault for _, *at_fault in tried):
             found.affected.append(release.name)
-        elif tried and all(verdict == "pass" for verdict, *_ in tried):
+        elif any(verdict == "pass" for verdict, *_ in tried):
             found.passing.append(release.name)
     return found

@@ -26,6 +26,12 @@ TORUS_ROUTE = RootCause(
     "Without a loopback, it gives no link from a node to itself.",
     fix="torus-loopback",
 )
+NESTED_GATEWAY = RootCause(
+    "NetZoneImpl::get_interzone_route",
+    "src/kernel/routing/NetZoneImpl.cpp",
+    "It takes a gateway for a direct member of the zone that it is crossing.",
+    fix="nested-gateway",
+)
 
 BUGS = (
     KnownBug(
@@ -57,5 +63,13 @@ BUGS = (
         violates={completes: ANY_KIND},
         predicts=crashes.has_no_route_within_a_torus_node,
         cure=platform_cures.TORUS_LOOPBACKS,
+    ),
+    KnownBug(
+        cases=("nested-gateway",),
+        root=NESTED_GATEWAY,
+        explanation="A message crashes SimGrid if it leaves a zone through a gateway that is "
+        "in another zone within that one, as between the sites of g5k.xml.",
+        violates={completes: ANY_KIND},
+        predicts=crashes.crashes_on_a_route,
     ),
 )
