@@ -187,14 +187,14 @@ def claiming(tmp_path, simgrid):
 
 
 def test_a_bug_that_outlives_its_fix_fails_and_is_not_named(claiming):
-    prefix = claiming("null-operation")
-    cases = CASES / "null-operation", CASES / "empty-reduce"
+    prefix = claiming("rab-fallback")
+    cases = CASES / "rab-recursion", CASES / "empty-reduce"
     _, document = cli_json("run", *cases, "--simgrid", prefix)
     cured, other = document["results"]
-    assert (cured["verdict"], cured["expected"], cured["fixes"]) == ("fail", {}, ["null-operation"])
+    assert (cured["verdict"], cured["expected"], cured["fixes"]) == ("fail", {}, ["rab-fallback"])
     assert [cause["known"] for cause in cured["causes"]] == [False]
     assert other["verdict"] == "reproduced"
-    assert "+null-operation" in cli("run", cases[0], "--simgrid", prefix).stdout
+    assert "+rab-fallback" in cli("run", cases[0], "--simgrid", prefix).stdout
 
 
 def test_the_invariant_of_a_cured_bug_must_still_be_checked(claiming):
