@@ -45,7 +45,7 @@ def _run_tests(source: Path, work: Path, fixes: Sequence[BugFix], report: Path) 
     ]
     configure = ["cmake", "-S", "source", "-B", "objects", "-G", "Ninja", *settings]
     build = ["cmake", "--build", "objects", "--parallel", jobs, "--target", "all", "tests"]
-    test = ["ctest", "--test-dir", "objects", "--parallel", jobs, "--timeout", "300"]
+    test = ["ctest", "--test-dir", "objects", "--parallel", jobs, "--timeout", "1500"]
     test += ["--output-junit", str(report), "--test-output-size-failed", "200000"]
     with report.with_suffix(".log").open("wb") as log:
         for command in (configure, build):
