@@ -28,6 +28,8 @@ def tesh(bundle, simgrid):
         ("two-ranks", "+it is 1.5e+09"),
         ("null-operation", "+reproduce.sh exits with status 139"),
         ("waitall-tags", "has 1 starts and 0 ends"),
+        ("automatic-events", "has a type of another kind of container"),
+        ("unequal-shares", "+it is 5"),
         ("three-bottlenecks", "+it is 10.5"),
         ("bandwidth-doubles", "+an action of rank"),
     ],

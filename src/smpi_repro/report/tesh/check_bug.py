@@ -17,7 +17,8 @@ from pathlib import Path
 HERE = Path(__file__).parent
 TRACE = HERE / "case/trace.paje"
 # As the scripts ask SimGrid's replayer to log each action: its end, and then its text.
-ACTION_END = re.compile(r"^ends:([\d.]+):(\d+) ", re.MULTILINE)
+# Not every release logs `init`, so that never counts.
+ACTION_END = re.compile(r"^ends:([\d.]+):(\d+) (?!init\b)", re.MULTILINE)
 
 WRONG = 3  # the exit status, where a fault of this script gives 1
 
@@ -140,6 +141,7 @@ def paired() -> None:
 def as_declared() -> None:
     link_types: dict[str, Event] = {}
     container_types: dict[str, str] = {}
+    owners: dict[str, str] = {}  # of the types of point events
     for event in events():
         if event["missing"]:
             raise Wrong(f"line {event['line']} has no {event['missing']}")
@@ -147,6 +149,11 @@ def as_declared() -> None:
             link_types[event["Alias"]] = event
         elif event["event"] == "CreateContainer":
             container_types[event["Alias"]] = event["Type"]
+        elif event["event"] == "DefineEventType":
+            owners[event["Alias"]] = event["Type"]
+        elif event["event"] == "NewEvent":
+            if owners[event["Type"]] != container_types[event["Container"]]:
+                raise Wrong(f"line {event['line']} has a type of another kind of container")
         for end in ("StartContainer", "EndContainer"):
             if end not in event:
                 continue

@@ -152,14 +152,15 @@ def _ends_no_sooner(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Chec
 def _ends_as_modelled(_: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
     found = comparison(evidence).difference
     assert found
-    action = evidence.case.traces[found.rank].actions[found.index]
+    *earlier, action = evidence.case.traces[found.rank].actions[: found.index + 1]
     if found.predicted == math.inf or action.name == "finalize":  # which SimGrid does not log
         return
     claim = f"With fair shares, `{action}` ends at {quantity(found.predicted, 's')}"
     # The case's tolerance may be wider than the difference that our model found.
     margin = abs(found.observed - found.predicted) / 2
     least, most = found.predicted - margin, found.predicted + margin
-    yield _timed(claim, evidence, (found.rank,), found.index, least=least, most=most)
+    index_in_the_log = sum(other.name != "init" for other in earlier)
+    yield _timed(claim, evidence, (found.rank,), index_in_the_log, least=least, most=most)
 
 
 def _same_in_a_variant(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
