@@ -152,7 +152,8 @@ def as_declared() -> None:
         elif event["event"] == "DefineEventType":
             owners[event["Alias"]] = event["Type"]
         elif event["event"] == "NewEvent":
-            if owners[event["Type"]] != container_types[event["Container"]]:
+            owner = container_types[event["Container"]]
+            if owner != owners[event["Type"]]:
                 raise Wrong(f"line {event['line']} has a type of another kind of container")
         for end in ("StartContainer", "EndContainer"):
             if end not in event:
