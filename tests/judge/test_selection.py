@@ -25,7 +25,7 @@ def ids(selection):
 def select(manifest, *, tracer="simgrid", outcome="completed", pieces=None, **flags):
     evidence = Written(
         case=SimpleNamespace(manifest=Manifest(**manifest)),
-        workspace=SimpleNamespace(build=SimpleNamespace(version=Version("3.32"))),
+        workspace=SimpleNamespace(build=SimpleNamespace(version=Version("3.32"), fixes=())),
         execution=execution(outcome),
         tracer=tracer,
         is_from_solver=tracer == "solver",

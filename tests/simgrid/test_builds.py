@@ -48,7 +48,7 @@ def test_two_prefixes_of_one_version_have_two_ids_that_last(cache):
 
     _, listed = cli_json("simgrid", "list")
     assert {build["id"] for build in listed["installations"]} == ids
-    assert set(listed["installations"][0]) == {"version", "id", "origin", "smpirun"}
+    assert set(listed["installations"][0]) == {"version", "id", "origin", "smpirun", "fixes"}
     assert ids <= set(cli("simgrid", "list").stdout.split())
 
 

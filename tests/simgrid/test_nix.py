@@ -31,7 +31,7 @@ SPY = """{
   stdenv.mkDerivation = x: x;
   fetchPypi = x: x;
   cmake = 0; perl = 0; boost = 0; which = 0; eigen = 0;
-  python3.withPackages = _: "/python";
+  python3 = { outPath = "/python"; withPackages = _: "/python"; };
 }"""
 PACKAGE = ROOT / "src/smpi_repro/simgrid"
 SHELL_NIX = (ROOT / "shell.nix").read_text(encoding="utf-8")
