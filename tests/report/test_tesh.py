@@ -8,6 +8,10 @@ import pytest
 from support import CASES, PAIR, UNEQUAL, cli, make_case, need_program
 
 from smpi_repro.case import archive
+from smpi_repro.invariants.finding import Finding, Violation
+from smpi_repro.judge.result import Result
+from smpi_repro.report.dossier import Dossier
+from smpi_repro.report.markdown import to_markdown
 
 
 def unpacked(case, folder, *flags, env=None):
@@ -77,6 +81,17 @@ def test_the_report_has_the_patch_and_quotes_the_trace_by_its_line_numbers(tmp_p
     quoted = [line.partition("    # ")[0].split(": ") for line in report if "# add: speed_" in line]
     assert sorted(float(text.split()[-1]) for _, text in quoted) == [0.5e9, 1e9]
     assert all(trace[int(number) - 1] == text for number, text in quoted)
+
+
+def test_the_report_gives_the_result_on_the_newest_release():
+    def on(release, finding):
+        findings = {"well-formed": finding}
+        return Result(case="c", verdict="fail", simgrid=release, invariants=findings)
+
+    dossier = Dossier(on_newest=on("4.1", Finding("holds")))
+    violated = Finding("violated", 1, (Violation("field-count", "a field is missing"),))
+    report = to_markdown(on("3.32", violated), dossier, {}, {}).decode()
+    assert "4.1, the newest release that was at hand, these checks pass: well-formed." in report
 
 
 def test_with_no_download_the_report_says_how_to_get_the_patch(tmp_path):

@@ -133,15 +133,20 @@ def test_a_last_line_with_no_newline_is_marked(tmp_path):
 
 
 @pytest.mark.parametrize("verb", ["patch", "install"])
-def test_a_fix_that_does_not_fit_a_checkout_is_named(source_4_1, tmp_path, verb):
+@pytest.mark.parametrize(
+    ("is_applied", "fault"),
+    [(True, "is in this source already"), (False, "does not apply to src/smpi/colls/gather")],
+)
+def test_a_fix_that_does_not_fit_a_checkout_is_named(source_4_1, tmp_path, verb, is_applied, fault):
     need_program("cmake")
     checkout = shutil.copytree(source_4_1, tmp_path / "checkout")
     already = with_fixes(source_4_1, chosen_fixes(["leader-rank"])).edited
-    write_files(checkout, {"CMakeLists.txt": b"", **already})
+    changed = already if is_applied else dict.fromkeys(already, b"rewritten\n")
+    write_files(checkout, {"CMakeLists.txt": b"", **changed})
     before, cache = snapshot(checkout), {"SMPI_REPRO_CACHE": str(tmp_path / "cache")}
     done = cli("simgrid", verb, "--source", checkout, "--fix", "leader-rank", env=cache)
     assert (done.returncode, done.stdout) == (2, "")
-    assert "the fix leader-rank " in done.stderr
+    assert f"the fix leader-rank {fault}" in done.stderr
     assert snapshot(checkout) == before
 
 

@@ -10,7 +10,7 @@ from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
 from smpi_repro.evidence.of_replay import ReplayEvidence
-from smpi_repro.judge.crashes import complains, damages_memory, is_segfault
+from smpi_repro.judge.crashes import complains, damages_memory, segfaults_while_running
 from smpi_repro.judge.cures import without_detached_sends
 from smpi_repro.judge.predictions import Symptom
 from smpi_repro.mpi.actions import COLLECTIVES, integer
@@ -318,7 +318,7 @@ def _reduces_fewer_than_ranks(evidence: Evidence) -> bool:
 
 def _a_rank_segfaults(evidence: Evidence) -> bool:
     is_overflow = complains(evidence, Complaint.STACK_OVERFLOW)
-    return is_segfault(evidence) and not is_overflow and log.ranks_started(evidence.log)
+    return segfaults_while_running(evidence) and not is_overflow
 
 
 def _groups_by_host(evidence: Evidence) -> bool:

@@ -70,16 +70,14 @@ def has_no_route_within_a_torus_node(symptom: Symptom) -> bool:
 def crashes_on_a_route(symptom: Symptom) -> bool:
     """As it does when it is merely asked for that route."""
     evidence = symptom.evidence
-    while_running = is_segfault(evidence) and log.ranks_started(evidence.log)
-    return while_running and bool(need(evidence.inventory).crashes_on)
+    return segfaults_while_running(evidence) and bool(need(evidence.inventory).crashes_on)
 
 
 def crashes_on_a_message_of_constant_delay(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     if evidence.is_from_solver or evidence.options.get("network/model") != "Constant":
         return False
-    while_running = is_segfault(evidence) and log.ranks_started(evidence.log)
-    return while_running and need(evidence.from_solver().execution).completed
+    return segfaults_while_running(evidence) and need(evidence.from_solver().execution).completed
 
 
 def complains(evidence: Evidence, complaint: Complaint) -> bool:
@@ -88,6 +86,10 @@ def complains(evidence: Evidence, complaint: Complaint) -> bool:
 
 def is_segfault(evidence: Evidence) -> bool:
     return need(evidence.execution).signal == "SIGSEGV"
+
+
+def segfaults_while_running(evidence: Evidence) -> bool:
+    return is_segfault(evidence) and log.ranks_started(evidence.log)
 
 
 def _platform_has(evidence: Evidence, pattern: bytes) -> bool:

@@ -70,9 +70,7 @@ def _without_eager_sends(case: Case) -> Case | None:
 
 
 def _without_automatic(case: Case) -> Case | None:
-    assert case.platform
-    options = {**case.platform.config, **case.options}
-    names = [name for name, value in options.items() if value == "automatic"]
+    names = [name for name, value in case.options_in_force.items() if value == "automatic"]
     return case.with_options(dict.fromkeys(names, "default")) if names else None
 
 

@@ -14,7 +14,7 @@ from smpi_repro.invariants.completion import completes
 from smpi_repro.report.json_report import json_document
 from smpi_repro.report.terminal import table
 from smpi_repro.report.usage import percent
-from smpi_repro.search.compare import Change, Row, balance, baseline, by_case, changes
+from smpi_repro.search.compare import Change, Row, balance, by_case, changed_in
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -37,7 +37,7 @@ def to_text(rows: Sequence[Row]) -> Iterator[Text | str]:
                     case if row is own[0] else "",
                     *(setting[name] for name in varying),
                     *_figure_cells(row),
-                    _described(changes(baseline(own, row), row)),
+                    _described(changed_in(row, own)),
                 ]
             )
     yield from table(headings, lines, left=len(headings))
@@ -131,7 +131,7 @@ def to_json(rows: Sequence[Row]) -> str:
             **_record(row),
             "options": dict(row.setting.options),
             "invariants": {name: it.status for name, it in row.result.invariants.items()},
-            "changed": [asdict(change) for change in changes(baseline(own, row), row)],
+            "changed": [asdict(change) for change in changed_in(row, own)],
             "notes": list(_why_not_replayed(row)),
         }
         for own in by_case(rows).values()
@@ -148,7 +148,7 @@ def to_csv(rows: Sequence[Row]) -> str:
             **dict(row.setting.options),
             "changed": "; ".join(
                 f"{change.invariant}: {change.before} to {change.after}"
-                for change in changes(baseline(own, row), row)
+                for change in changed_in(row, own)
             ),
         }
         for own in by_case(rows).values()

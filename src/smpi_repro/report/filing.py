@@ -119,11 +119,11 @@ def bundle(
         if not evidence.execution.ends_like(execution):
             result = replace(result, script_ended=execution.ending)
         tesh = tesh_files(result, evidence, script, execution)
+        has_only_a_diagnosis = bool(result.diagnosis) and not result.causes
         dossier = replace(
             with_the_patch(result, may_download=with_patch),
             has_tesh=bool(tesh),
-            needs_probe=bool(result.diagnosis and not result.causes)
-            and solver_shows_a_fault(evidence),
+            needs_probe=has_only_a_diagnosis and solver_shows_a_fault(evidence),
             trace_lines=offending_lines(result, evidence),
             on_newest=on_the_newest_release(result, own_copy, build, request),
         )

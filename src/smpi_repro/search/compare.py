@@ -123,12 +123,12 @@ def by_case(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return grouped
 
 
-def baseline(own: Sequence[Row], row: Row) -> Row:
-    """Among a case's rows: the first build's with the same setting, or for that build the first."""
+def changed_in(row: Row, own: Sequence[Row]) -> list[Change]:
+    """Against the first build with the same setting or, on that build, the case's first row."""
     on_first_build = replace(row.setting, simgrid=own[0].setting.simgrid)
     if row.setting == on_first_build:
-        return own[0]
-    return next(other for other in own if other.setting == on_first_build)
+        return changes(own[0], row)
+    return changes(next(other for other in own if other.setting == on_first_build), row)
 
 
 def changes(before: Row, after: Row) -> list[Change]:
