@@ -7,7 +7,7 @@ import psutil
 import pytest
 from support import COMMAND, ENDLESS, is_alive, make_case, simulators_under, wait_for, write_paje
 
-from smpi_repro.base.processes import Stopped, capture, thread_pool
+from smpi_repro.base.processes import Stopped, capture, kill_group, process_group, thread_pool
 from smpi_repro.paje.reader import read_events
 
 
@@ -29,6 +29,25 @@ def test_a_finished_command_leaves_no_descriptor_open():
     before = psutil.Process().num_fds()
     assert capture([sys.executable, "-c", "print(1)"], timeout=60) == (0, "1\n")
     assert psutil.Process().num_fds() == before
+
+
+def test_input_that_a_killed_command_never_got_is_dropped():
+    with process_group(["cat"], stdin=subprocess.PIPE) as process:
+        process.stdin.write(b"still in the buffer")
+        kill_group(process)
+        process.wait()
+    assert process.stdin.closed
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_during_the_clean_up_at_exit_ends_the_command_quietly(ending):
+    script = (
+        "import atexit, signal; from smpi_repro.cli import main\n"
+        f"atexit.register(signal.raise_signal, {ending:d}); main()"
+    )
+    command = ["env", f"--default-signal={ending.name}", sys.executable, "-c", script, "--version"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (-ending, "")
 
 
 def test_ctrl_c_calls_off_a_threads_work_on_a_trace(tmp_path):

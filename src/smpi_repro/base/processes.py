@@ -55,6 +55,9 @@ def process_group(
         finally:
             _running.discard(process)
             kill_group(process)
+            if process.stdin:
+                with suppress(BrokenPipeError):  # closing sends what is left in the buffer
+                    process.stdin.close()
 
 
 @contextmanager

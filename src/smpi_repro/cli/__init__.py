@@ -73,4 +73,8 @@ def main() -> None:
     except (SmpiReproError, OSError) as error:
         sys.exit(report_failure(error))
     finally:
+        # From here on, nothing would catch a KeyboardInterrupt. Our children die if we do.
+        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(ending) == signal.default_int_handler:
+                signal.signal(ending, signal.SIG_DFL)
         gc.freeze()  # spares the collection at exit

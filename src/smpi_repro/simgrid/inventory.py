@@ -18,7 +18,7 @@ from typing import Any
 
 from smpi_repro.base.errors import refusal
 from smpi_repro.base.files import scratch_folder, write_files
-from smpi_repro.base.processes import check_not_stopped, process_group
+from smpi_repro.base.processes import Stopped, check_not_stopped, process_group
 from smpi_repro.case import limits
 from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import Problems
@@ -118,8 +118,7 @@ def _add_profiles(
 
 # Starting Python and loading the library costs as much as a small replay, so servers are reused.
 _idle: dict[Build, list[subprocess.Popen[bytes]]] = defaultdict(list)
-_servers = ExitStack()
-atexit.register(_servers.close)
+_servers: dict[subprocess.Popen[bytes], ExitStack] = {}  # idle or not, each with what ends it
 os.register_at_fork(after_in_child=_idle.clear)
 
 
@@ -129,8 +128,24 @@ def _server(build: Build) -> subprocess.Popen[bytes]:
             server = _idle[build].pop()
             if server.poll() is None:
                 return server
+            _dismiss(server)
     command = [sys.executable, "-I", "-S", inventory_server.__file__, str(build.library)]
-    return _servers.enter_context(process_group(command, cwd=Path("/"), stdin=subprocess.PIPE))
+    stack = ExitStack()
+    server = stack.enter_context(process_group(command, cwd=Path("/"), stdin=subprocess.PIPE))
+    _servers[server] = stack
+    return server
+
+
+def _dismiss(server: subprocess.Popen[bytes]) -> None:
+    if stack := _servers.pop(server, None):
+        with suppress(Stopped):  # that is for whoever asks to hear, and at exit nobody does
+            stack.close()
+
+
+@atexit.register
+def _dismiss_all() -> None:
+    for server in _servers.copy():
+        _dismiss(server)
 
 
 def _ask(build: Build, folder: Path, pairs: Sequence[HostPair]) -> tuple[dict[str, list[Any]], str]:
@@ -138,19 +153,22 @@ def _ask(build: Build, folder: Path, pairs: Sequence[HostPair]) -> tuple[dict[st
     answers: dict[str, list[Any]] = defaultdict(list)
     assert server.stdin and server.stdout
     try:
-        server.stdin.write(json.dumps([str(folder), pairs]).encode() + b"\n")
-        server.stdin.flush()
-    except BrokenPipeError:
-        return answers, ""
-    for raw_line in server.stdout:
-        line = raw_line.decode(errors="replace")
-        if not line.startswith(inventory_server.MARK):
-            output.append(line)
-            continue
-        kind, value = json.loads(line.removeprefix(inventory_server.MARK))
-        answers[kind].append(value)
-        if kind == "done":
+        with suppress(BrokenPipeError):  # a server that is being killed may look alive
+            server.stdin.write(json.dumps([str(folder), pairs]).encode() + b"\n")
+            server.stdin.flush()
+        for raw_line in server.stdout:
+            line = raw_line.decode(errors="replace")
+            if not line.startswith(inventory_server.MARK):
+                output.append(line)
+                continue
+            kind, value = json.loads(line.removeprefix(inventory_server.MARK))
+            answers[kind].append(value)
+            if kind == "done":
+                break
+    finally:
+        if "done" in answers:
             _idle[build].append(server)
-            break
+        else:
+            _dismiss(server)
     check_not_stopped()
     return answers, "".join(output)
