@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from smpi_repro.base.errors import InputError, SmpiReproError
+from smpi_repro.base.errors import InputError, SmpiReproError, WrongFigures
 from smpi_repro.case import options
 from smpi_repro.case.manifest import Tracer
 from smpi_repro.case.model import on_platform
@@ -25,8 +25,10 @@ from smpi_repro.judge.result import Result, refused, require_valid
 from smpi_repro.judge.stated_usage import stated_usage
 from smpi_repro.paje.reader import read_events
 from smpi_repro.paje.tables import Tables, Trace
+from smpi_repro.report.commands import same_command
 from smpi_repro.search.suite import holds_a_case, open_case
 from smpi_repro.simgrid.builds import Build, find_build
+from smpi_repro.simgrid.replayer import Wanted
 
 __all__ = [
     "Evidence",
@@ -37,6 +39,7 @@ __all__ = [
     "Unchecked",
     "Usage",
     "Violation",
+    "WrongFigures",
     "check_trace",
     "invariant",
     "read_paje",
@@ -101,8 +104,10 @@ def trace_case(
 ) -> Trace:
     """The true trace of a case, as the `trace` command writes it."""
     case, request = open_case(Path(path)).case, Request(options=options.as_text(config or {}))
-    with observing(case, _build(simgrid), request, whole_platform=True) as evidence:
-        return evidence.trace
+    command = same_command(["trace", str(path)], request, out="true.paje")
+    wanted = Wanted(whole_platform=True)
+    with observing(case, _name(simgrid), request, wanted, command=command) as seen:
+        return seen.evidence.trace
 
 
 def usage(
@@ -118,12 +123,17 @@ def usage(
     case, request = open_case(Path(path)).case, Request(options=options.as_text(config or {}))
     if platform is not None:
         case = on_platform(case, Path(platform))
-    with observing(case, _build(simgrid), request, families={"variables"}) as evidence:
-        return evidence.usage
+    command = same_command(["usage", str(path)], request, platform=platform)
+    with observing(case, _name(simgrid), request, Wanted(trace=False), command=command) as seen:
+        return seen.usage
+
+
+def _name(simgrid: str | Path | None) -> str | None:
+    return str(simgrid) if simgrid else None
 
 
 def _build(simgrid: str | Path | None) -> Build:
-    return find_build(str(simgrid) if simgrid else None)
+    return find_build(_name(simgrid))
 
 
 def _file_evidence(
@@ -136,7 +146,7 @@ def _file_evidence(
         path,
         platform=None if platform is None else Path(platform),
         options=options.as_text(config or {}),
-        simgrid=str(simgrid) if simgrid else None,
+        simgrid=_name(simgrid),
     )
 
 

@@ -52,6 +52,10 @@ class ReplayFailed(SmpiReproError):
     """The input is sound, and SimGrid did not complete it."""
 
 
+class WrongFigures(SmpiReproError):
+    """The replay completed, and its figures cannot be given as right."""
+
+
 class MachineFault(SmpiReproError):
     """A limit of the machine, or our own cap on memory, stopped a replay. That proves nothing."""
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import InputError, ReplayFailed, SmpiReproError
+from smpi_repro.base.errors import InputError, ReplayFailed, SmpiReproError, WrongFigures
 from smpi_repro.base.text import printable
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from smpi_repro.evidence.of_replay import ReplayEvidence
+
+WRONG_FIGURES = 3  # an exit status
 
 _REPORTS_BEFORE_A_LOG_HEARS = 3  # about two seconds
 
@@ -82,6 +84,8 @@ def warn(message: object) -> None:
 def report_failure(error: SmpiReproError | OSError) -> int:
     """Returns the exit status for it."""
     warn(error if isinstance(error, InputError) else f"smpi-repro: {error}")
+    if isinstance(error, WrongFigures):
+        return WRONG_FIGURES
     return 1 if isinstance(error, ReplayFailed) else 2
 
 

@@ -16,6 +16,7 @@ from smpi_repro.cli.output import reading_progress, replay_progress, show, warn,
 
 if TYPE_CHECKING:
     from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.evidence.usage import Usage
     from smpi_repro.judge.request import Request
     from smpi_repro.paje.header import Family
 
@@ -73,7 +74,9 @@ def profile(
     common.require_one_format(json, csv)
     if tau:
         require_unused_folder(tau)
-    evidence = _read(source, Request(options=options.parse(cfg), timeout=timeout), simgrid)
+    evidence, true_usage = _read(
+        source, Request(options=options.parse(cfg), timeout=timeout), simgrid
+    )
     name = "<stdin>" if source == "-" else source
     file, found = evidence.paje, None
     if not isinstance(file, Missing):
@@ -84,7 +87,7 @@ def profile(
         remedy = "; trace with `smpirun -trace`" if evidence.is_from_simgrid else ""
         raise SmpiReproError(f"{name} has no states to profile{remedy}")
 
-    usage = usage_in(evidence)
+    usage = true_usage or usage_in(evidence)
     if tau:
         write_tau(tau, file, found.whole.clusters)
         warn(f"Wrote {tau}: TAU profiles of the ranks, of their mean and of each cluster.")
@@ -92,20 +95,22 @@ def profile(
         sys.stdout.write(export.to_json(found, usage, name))
     elif csv:
         # They have no column, and the figures would mislead without them.
-        for note in (*found.notes, *(usage.warnings if usage else ())):
+        of_the_usage = filter(None, [*usage.warnings, usage.remark]) if usage else ()
+        for note in (*found.notes, *of_the_usage):
             warn(f"{name}: {note}")
         sys.stdout.write(export.to_csv(found, usage))
     else:
         show(*text.to_text(found, usage))
 
 
-def _read(source: str, request: Request, simgrid: str | None) -> FileEvidence:
-    """A Paje file, or a case's true trace."""
+def _read(source: str, request: Request, simgrid: str | None) -> tuple[FileEvidence, Usage | None]:
+    """A Paje file; or a case's true trace, with its true usage."""
     from smpi_repro.evidence.of_file import FileEvidence
     from smpi_repro.judge.observing import observing
     from smpi_repro.paje.reader import MalformedEvent
+    from smpi_repro.report.commands import same_command
     from smpi_repro.search.suite import holds_a_case, open_case
-    from smpi_repro.simgrid.builds import find_build
+    from smpi_repro.simgrid.replayer import Wanted
 
     if not holds_a_case(Path(source)):
         with reading_progress() as update:
@@ -118,11 +123,14 @@ def _read(source: str, request: Request, simgrid: str | None) -> FileEvidence:
                 # The states may be sound though a variable or a link is not.
                 evidence.read({"states"})
                 warn(f"{replace(error.problems[0], severity='warning')}; only states are profiled")
-        return evidence
-    case, build = open_case(Path(source)).case, find_build(simgrid)
-    with replay_progress() as update, observing(case, build, request, on_progress=update) as replay:
-        warn_of_its_files(replay)
-        # As a file, so that one reading gives the states, the sizes of messages and the usage.
-        evidence = FileEvidence(replay.trace_path, options=replay.options)
-        evidence.read(_FAMILIES, extras=True)
-    return evidence
+        return evidence, None
+    case, command = open_case(Path(source)).case, same_command(["profile", source], request)
+    with (
+        replay_progress() as update,
+        observing(case, simgrid, request, Wanted(), command=command, on_progress=update) as seen,
+    ):
+        warn_of_its_files(seen.asked)
+        # As a file, so that one reading gives the states and the sizes of messages.
+        evidence = FileEvidence(seen.evidence.trace_path, options=seen.evidence.options)
+        evidence.read({"states", "links"}, extras=True)
+        return evidence, seen.usage if seen.usage.rows else None

@@ -14,6 +14,7 @@ from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH
 from smpi_repro.cli.output import (
+    WRONG_FIGURES,
     reading_progress,
     replay_progress,
     report_failure,
@@ -48,28 +49,30 @@ def trace(
     from smpi_repro.case import options
     from smpi_repro.judge.observing import observing
     from smpi_repro.judge.request import Request
+    from smpi_repro.report.commands import same_command
     from smpi_repro.search.suite import open_case
     from smpi_repro.simgrid import replayer
-    from smpi_repro.simgrid.builds import find_build
 
     to_stdout = str(out) == "-"
     if not to_stdout:
         require_unused_or_ours(out, replayer.MARKER.encode())
     request = Request(options=options.parse(cfg), timeout=timeout)
-    opened, build = open_case(case).case, find_build(simgrid)
+    opened, wanted = open_case(case).case, replayer.Wanted(whole_platform=True)
+    command = same_command(["trace", str(case)], request, out=out)
     with (
         replay_progress() as update,
-        observing(opened, build, request, whole_platform=True, on_progress=update) as evidence,
+        observing(opened, simgrid, request, wanted, command=command, on_progress=update) as seen,
     ):
-        warn_of_its_files(evidence)
-        end = replayer.end_time(evidence.trace_path)
+        warn_of_its_files(seen.asked)
+        evidence = seen.evidence
+        end, build = evidence.simulated_time, evidence.workspace.build
         if to_stdout:
             with evidence.trace_path.open("rb") as written:
                 shutil.copyfileobj(written, sys.stdout.buffer)
         else:
             _move_trace(evidence.trace_path, out)
-    for caveat in replayer.caveats(evidence.options):
-        warn(caveat)
+    for remark in filter(None, [*replayer.caveats(evidence.options), seen.remark]):
+        warn(remark)
     if not to_stdout:
         show(f"Wrote {out} (completed at {rounded(end, 's', 7)}, SimGrid {build.label}).")
 
@@ -135,6 +138,10 @@ def usage(
             continue
         for warning in chosen.warnings:
             warn(f"{path}: warning: {warning}")
+        if chosen.is_refuted:
+            status = WRONG_FIGURES
+        if csv and chosen.remark:  # it has no column
+            warn(f"{path}: {chosen.remark}")
         if not (json or csv):
             if usages:
                 show("")
@@ -154,8 +161,9 @@ def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str 
     from smpi_repro.evidence.of_file import FileEvidence
     from smpi_repro.judge.observing import observing
     from smpi_repro.judge.stated_usage import stated_usage
+    from smpi_repro.report.commands import same_command
     from smpi_repro.search.suite import holds_a_case, open_case
-    from smpi_repro.simgrid.builds import find_build
+    from smpi_repro.simgrid.replayer import Wanted
 
     if not holds_a_case(path):
         with reading_progress() as update:
@@ -167,15 +175,16 @@ def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str 
                 on_progress=update,
             )
             return stated_usage(file)
-    case, build = open_case(path).case, find_build(simgrid)
+    case, wanted = open_case(path).case, Wanted(trace=False)
     if platform:
         case = on_platform(case, platform)
+    command = same_command(["usage", str(path)], request, platform=platform)
     with (
         replay_progress() as update,
-        observing(case, build, request, families={"variables"}, on_progress=update) as evidence,
+        observing(case, simgrid, request, wanted, command=command, on_progress=update) as seen,
     ):
-        warn_of_its_files(evidence)
-        return evidence.usage
+        warn_of_its_files(seen.asked)
+        return seen.usage
 
 
 def _reserve_plot(path: Path, sources: int) -> None:

@@ -14,7 +14,7 @@ from smpi_repro.evidence import coverage
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import NO_REPLAY, Unchecked, need
 from smpi_repro.evidence.of_replay import ReplayEvidence
-from smpi_repro.model.programs import Protocol, Route, Scenario
+from smpi_repro.model.scenario import Protocol, Route, Scenario
 from smpi_repro.model.tasks import FATPIPE_WIDTH, Resource
 from smpi_repro.mpi.actions import number
 from smpi_repro.mpi.calls import read_calls

@@ -22,9 +22,11 @@ from smpi_repro.simgrid.outages import Outage, describe_outages
 if TYPE_CHECKING:
     from smpi_repro.case.manifest import Tracer
     from smpi_repro.case.model import Case
+    from smpi_repro.evidence.timing import Timing
     from smpi_repro.evidence.usage import Usage
     from smpi_repro.mpi.demand import Demand
     from smpi_repro.paje.tables import Trace
+    from smpi_repro.simgrid.activity import ActivityLog
     from smpi_repro.simgrid.inventory import Inventory
     from smpi_repro.simgrid.smpirun import Execution
 
@@ -55,10 +57,9 @@ class Evidence(ABC):
     @lazy
     def usage(self) -> Usage:
         """The true use of each host and link; for a Paje file, the use that it states."""
-        from smpi_repro.evidence.usage import measure_usage
+        from smpi_repro.evidence.measuring import true_usage, usage_in_trace
 
-        is_replay = not isinstance(self.case, Missing)
-        return measure_usage(self.from_solver() if is_replay else self)
+        return usage_in_trace(self) if isinstance(self.case, Missing) else true_usage(self)
 
     @property
     def simulated_time(self) -> float:
@@ -120,6 +121,18 @@ class Evidence(ABC):
     @property
     def execution(self) -> Execution | Missing:
         return NO_REPLAY
+
+    @property
+    def activity(self) -> ActivityLog | Missing:
+        """What happened in the replay, as our replayer logs it."""
+        return NO_REPLAY
+
+    @lazy
+    def timing(self) -> Timing:
+        """The same in our model's terms. Raises `Uncovered` where it has none."""
+        from smpi_repro.evidence.timing import Timing
+
+        return Timing(self)
 
     @property
     def demand(self) -> Demand | Missing:

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.measuring import usage_in_trace
 from smpi_repro.evidence.missing import Unchecked
-from smpi_repro.evidence.usage import Usage, measure_usage
+from smpi_repro.evidence.usage import Usage
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def figures_of(evidence: Evidence) -> Figures:
         figures = Figures(usage.simulated_time, _peak(usage), bottleneck=bottleneck)
     if not evidence.is_from_solver:
         with suppress(Unchecked):
-            figures = replace(figures, traced_peak=_peak(measure_usage(evidence)))
+            figures = replace(figures, traced_peak=_peak(usage_in_trace(evidence)))
     return figures
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING
@@ -14,14 +15,17 @@ from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.lazy import lazy
 from smpi_repro.base.processes import thread_pool
 from smpi_repro.case.wiring import HOST_STATE, LINK_STATE
+from smpi_repro.evidence.coverage import rules_of
 from smpi_repro.evidence.evidence import Evidence, Repetition
 from smpi_repro.evidence.missing import NO_INVENTORY, Malformed, Missing, NoReplayer, need
 from smpi_repro.evidence.repetition import repeat_replay
 from smpi_repro.lint import Linted, lint
+from smpi_repro.model.tasks import Uncovered
 from smpi_repro.mpi.demand import Demand
-from smpi_repro.paje.header import FAMILIES, Family
+from smpi_repro.paje.header import FAMILIES
 from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
+from smpi_repro.simgrid.activity import ActivityLog
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.cutoff import KEEPS_CONTAINERS, missing_end
 from smpi_repro.simgrid.deadlock import with_waiting_ranks
@@ -29,7 +33,7 @@ from smpi_repro.simgrid.inventory import Inventory
 from smpi_repro.simgrid.native_code import CannotCompile
 from smpi_repro.simgrid.outages import Outage, read_outages
 from smpi_repro.simgrid.progress import ReplayProgress
-from smpi_repro.simgrid.replayer import SOLVER_FILE, replay_from_solver
+from smpi_repro.simgrid.replayer import SOLVER_FILE, Wanted, activity_in, replay_from_solver
 from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, Launch, execute
 from smpi_repro.simgrid.watchdog import Limits
 
@@ -39,6 +43,7 @@ if TYPE_CHECKING:
 
 _DIGITS_IN_THE_LOG = 1e-6
 _HOSTS_OF_A_LARGE_PLATFORM = 5000
+_ACTIONS_OF_A_LONG_RUN = 50_000
 
 
 class _Refused(Exception):
@@ -116,7 +121,6 @@ class ReplayEvidence(Evidence):
 
     trace_file = TRACE_FILE
     tracer: Tracer = "simgrid"
-    families: Set[Family] = FAMILIES  # the parts of the trace that are read
 
     def __init__(self, workspace: Workspace, repeat: int = 1) -> None:
         self.workspace, self.repeat = workspace, repeat
@@ -177,6 +181,10 @@ class ReplayEvidence(Evidence):
         return [outage for outage in outages if outage.time <= first.reached + _DIGITS_IN_THE_LOG]
 
     @lazy
+    def activity(self) -> ActivityLog | Missing:
+        return self.from_solver().activity
+
+    @lazy
     def paje(self) -> PajeFile | Missing:
         return self._read(extras=False)
 
@@ -203,10 +211,12 @@ class ReplayEvidence(Evidence):
         return repeat_replay(self.execution, self._replay, self.trace_path, self.repeat)
 
     def start_early(self) -> None:
-        """Lint and the replay each load the platform, so for a large one they run side by side."""
+        """Lint takes long on a large platform or a long run, and then runs beside the replay."""
         workspace, case = self.workspace, self.case
         is_large = case.platform and case.platform.host_count >= _HOSTS_OF_A_LARGE_PLATFORM
-        if not is_large or case.problems or not case.manifest.is_for(workspace.build.version):
+        is_long = sum(len(trace.actions) for trace in case.traces) >= _ACTIONS_OF_A_LONG_RUN
+        is_for_this_build = case.manifest.is_for(workspace.build.version)
+        if not (is_large or is_long) or case.problems or not is_for_this_build:
             return
         with thread_pool(1) as pool:
             workspace.linting = pool.submit(lambda: workspace.linted)
@@ -229,12 +239,17 @@ class ReplayEvidence(Evidence):
     def _replay(self) -> Execution:
         return execute(self.workspace.build, self.workspace.folder, self.workspace.launch)
 
+    def _why_it_tells_nothing(self) -> Missing | None:
+        if self.execution.completed:
+            return None
+        outcome = self.execution.outcome
+        return self.interruption or Missing(f"the replay did not complete ({outcome})")
+
     def _read(self, *, extras: bool) -> PajeFile | Missing:
-        if not self.execution.completed:
-            outcome = self.execution.outcome
-            return self.interruption or Missing(f"the replay did not complete ({outcome})")
+        if missing := self._why_it_tells_nothing():
+            return missing
         try:
-            file = read_events(self.trace_path, self.families, extras=extras)
+            file = read_events(self.trace_path, FAMILIES, extras=extras)
         except MalformedEvent as error:
             return Malformed.by(error)
         except InputError:
@@ -248,25 +263,30 @@ class ReplayEvidence(Evidence):
 
 
 class SolverEvidence(ReplayEvidence):
-    """Of a replay that our replayer traces, with SimGrid's tracer off."""
+    """Of a replay that our replayer logs and traces, with SimGrid's tracer off."""
 
     trace_file = SOLVER_FILE
     tracer = "solver"
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        repeat: int = 1,
-        *,
-        whole_platform: bool = False,
-        families: Set[Family] = FAMILIES,
-    ) -> None:
+    def __init__(self, workspace: Workspace, repeat: int = 1, wanted: Wanted | None = None) -> None:
         super().__init__(workspace, repeat)
-        self._whole_platform, self.families = whole_platform, families
+        self._wanted = wanted or Wanted()
+
+    @lazy
+    def activity(self) -> ActivityLog | Missing:
+        if missing := self._why_it_tells_nothing():
+            return missing
+        build = self.workspace.build
+        log = activity_in(self.workspace.folder, build, self.options)
+        if log is None:
+            return Missing("our replayer left no whole log")
+        if log.lost_transfers:
+            return Missing(f"SimGrid {build.name} does not show our replayer all its transfers")
+        return log
 
     @lazy
     def end_time(self) -> float | Missing:
-        return self.paje if isinstance(self.paje, Missing) else self.paje.end
+        return self.activity if isinstance(self.activity, Missing) else self.activity.end
 
     @lazy
     def outages(self) -> Sequence[Outage] | Missing:
@@ -279,22 +299,26 @@ class SolverEvidence(ReplayEvidence):
             workspace.folder, workspace.build, self.hosts, needed_links, self.execution
         )
 
-    def _read(self, *, extras: bool) -> PajeFile | Missing:
+    def _why_it_tells_nothing(self) -> Missing | None:
         if self.interruption:
             return self.interruption
         if self.execution.completed and self.execution.reached is None:
             return Missing("some rank never reached its end")
+        return super()._why_it_tells_nothing()
+
+    def _read(self, *, extras: bool) -> PajeFile | Missing:
+        if not self._wanted.trace:  # it was spared, and is needed after all
+            self._wanted = replace(self._wanted, trace=True)
+            self._replay()
         return super()._read(extras=extras)
 
     def _replay(self) -> Execution:
         workspace = self.workspace
+        wanted = replace(self._wanted, switches=workspace.has_state_profiles)
+        with suppress(Uncovered):
+            wanted = replace(wanted, rules=rules_of(self.options, workspace.build).as_settings())
         return replay_from_solver(
-            workspace.build,
-            workspace.folder,
-            workspace.launch,
-            workspace.options,
-            whole_platform=self._whole_platform,
-            note_switches=workspace.has_state_profiles,
+            workspace.build, workspace.folder, workspace.launch, self.options, wanted
         )
 
 
@@ -309,7 +333,7 @@ class Probe(SolverEvidence):
         other = self._first.of_case(case, tracer)
         return other if tracer else other.from_solver()
 
-    def _read(self, *, extras: bool) -> PajeFile | Missing:
+    def _why_it_tells_nothing(self) -> Missing | None:
         first = self._first.execution
         if self._first.interruption:
             return self._first.interruption
@@ -323,7 +347,7 @@ class Probe(SolverEvidence):
             return Missing(f"our replay did not complete: {own.message}")
         if first.completed and own.reached != first.reached:
             return Missing("our replay ended at another time, so it is not the same simulation")
-        return super()._read(extras=extras)
+        return super()._why_it_tells_nothing()
 
 
 _TRACED_BY: dict[Tracer, type[ReplayEvidence]] = {

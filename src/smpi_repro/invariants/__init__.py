@@ -7,6 +7,7 @@ for _module in (
     "completion",
     "capacity",
     "work",
+    "traffic",
     "stated",
     "structure",
     "tracing",

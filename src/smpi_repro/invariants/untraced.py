@@ -10,6 +10,7 @@ from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.invariants.finding import Tally
 from smpi_repro.mpi.actions import COLLECTIVES
+from smpi_repro.simgrid.model import has_routes
 
 
 def usage_is_traced(evidence: Evidence) -> bool:
@@ -31,13 +32,9 @@ def usage_left_out(evidence: Evidence) -> list[ResourceKind]:
         return [] if isinstance(evidence.inventory, Missing) else list(KINDS)
     kinds = [HOST] if _computing_hosts(evidence) else []
     sends = demand.messages or (demand.actions & COLLECTIVES and len(demand.ranks) > 1)
-    if sends and _has_links(evidence):
+    if sends and has_routes(evidence.options):
         kinds.append(LINK)
     return kinds
-
-
-def _has_links(evidence: Evidence) -> bool:
-    return evidence.options.get("network/model") != "Constant"
 
 
 def tally_untraced(evidence: Evidence, kind: ResourceKind, traced: Set[str], tally: Tally) -> None:
@@ -65,7 +62,7 @@ def _computing_hosts(evidence: Evidence) -> list[str]:
 
 def _tally_links(evidence: Evidence, traced: Set[str], tally: Tally) -> None:
     demand, inventory = evidence.demand, evidence.inventory
-    if isinstance(inventory, Missing) or not _has_links(evidence):
+    if isinstance(inventory, Missing) or not has_routes(evidence.options):
         return
     if isinstance(demand, Missing):
         # Our own trace has every link that the ranks could use.

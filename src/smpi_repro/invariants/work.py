@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
-from typing import NamedTuple
 
 from smpi_repro.base.units import quantity, ratio_text
 from smpi_repro.case.options import is_on
@@ -13,26 +11,16 @@ from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, Unchecked, need
 from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, built_in
-from smpi_repro.invariants.untraced import usage_is_traced
+from smpi_repro.invariants.totals import nothing_traced, require_usage, traced_totals
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.mpi.demand import RankDemand
-from smpi_repro.paje.header import Op
-from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import RELATIVE_SLACK
-from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.inventory import Resource
-from smpi_repro.simgrid.model import collectives_that_poll, timing_precision
+from smpi_repro.simgrid.model import collectives_that_poll
 from smpi_repro.simgrid.replayer import NO_HOST_LOAD, hosts_have_a_load
 
 # The kinds of violation.
 UNTRACED, VARYING_RATE, STEADY_RATE = "untraced", "varying-rate", "steady-rate"
-
-_MOST_UNCERTAINTY = 0.1  # of the work; with more, a match proves nothing
-
-
-class _Integral(NamedTuple):
-    flops: float
-    uncertainty: float
 
 
 @built_in("work-conserved", Need.REPLAY | Need.VARIABLES, limit_name="asked")
@@ -45,19 +33,12 @@ def work_conserved(evidence: Evidence) -> Finding:
     # Collectives call each other, also among the ranks of one host, so any of these may poll.
     calls_a_collective = bool(need(evidence.demand).actions & COLLECTIVES)
     collectives_poll = calls_a_collective and bool(collectives_that_poll(evidence.options))
-    # Each end of an activity can be off by the trace's last digit, by a double's, and by the
-    # solver's own precision.
-    blur = evidence.tick + 2 * math.ulp(trace.end) + 2 * timing_precision(evidence.options)
-    traced = {
-        series.container.name: _integral(series, blur, evidence.tick)
-        for series in trace.series("variables", HOST.usage)
-    }
+    traced, nothing = traced_totals(evidence, HOST), nothing_traced(evidence)
     for host in sorted(residents.keys() | traced.keys()):
         asked = sum(rank.flops for rank in residents[host])
-        done, uncertainty = traced.get(host, _Integral(0, 0))
         resource = _resource(evidence, host)
-        if resource:
-            uncertainty += resource.peak * blur  # an activity too brief to show at all
+        total = traced.get(host, nothing).blurred_by(resource.peak if resource else 0)
+        done, uncertainty = total.amount, total.uncertainty
         if any(rank.polls for rank in residents[host]):
             tally.does_not_apply(host, "a receive of unknown size spends flops on polling")
         elif collectives_poll and done > asked + uncertainty:
@@ -65,9 +46,8 @@ def work_conserved(evidence: Evidence) -> Finding:
         elif abs(done - asked) > uncertainty + RELATIVE_SLACK * asked:
             kind = _kind(done, resource, len(residents[host]))
             tally.checked([_violation(kind, host, done, asked, trace.end)])
-        elif asked and uncertainty > _MOST_UNCERTAINTY * asked:
-            clock = "the clock's precision" if evidence.is_from_solver else "this tracing/precision"
-            tally.lacks_evidence(host, f"its activities are too short for {clock}")
+        elif total.is_too_coarse_for(asked):
+            tally.lacks_evidence(host, total.why_too_coarse)
         elif asked:
             tally.checked()
     return tally.finding("no rank computes")
@@ -76,19 +56,9 @@ def work_conserved(evidence: Evidence) -> Finding:
 def _require_work_in_the_trace(evidence: Evidence) -> None:
     if not is_on(evidence.options.get("smpi/simulate-computation", "yes")):
         raise Unchecked("smpi/simulate-computation is off")
-    if not usage_is_traced(evidence):
-        raise Unchecked("tracing/uncategorized is off, so the trace has no usage")
+    require_usage(evidence)
     if evidence.is_from_solver and not hosts_have_a_load(evidence.options):
         raise Unchecked(NO_HOST_LOAD)
-
-
-def _integral(series: Series, blur: float, tick: float) -> _Integral:
-    usage = levels(series)
-    flops = float((usage.value * (usage.end - usage.start)).sum())
-    rates = series.value[series.op != Op.SUB]
-    from_times = float(rates.sum()) * blur
-    from_values = len(rates) * tick * series.end
-    return _Integral(flops, from_times + from_values)
 
 
 def _resource(evidence: Evidence, host: str) -> Resource | None:

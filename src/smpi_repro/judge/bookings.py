@@ -65,6 +65,15 @@ class Bookings:
         highest = np.maximum.reduceat(np.append(load.value, 0), bounds)[::2]
         return bool((self.rate <= highest * (1 + close)).all())
 
+    def end_as(self, ends: Floats, rates: Floats, rounding: float, close: float) -> bool:
+        """Whether, at each instant, those that end have the same rates as these, all told."""
+        times = np.concatenate((self.end, ends))
+        order = np.argsort(times)
+        instants = np.cumsum(np.diff(times[order], prepend=-np.inf) > rounding)
+        signed = np.concatenate((self.rate, -rates))[order]
+        excess, scale = np.bincount(instants, signed), np.bincount(instants, np.abs(signed))
+        return bool((np.abs(excess) <= close * scale).all())
+
     def last_ones_fill(self, load: Steps, rounding: float, close: float) -> bool:
         """Whether the last bookings, which nothing overlaps wrongly, add up to the load then."""
         last_instant = self.end[-1] - rounding

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _ZERO = re.compile(r"[0.]+[a-z]*")  # with any unit
 _EVENT_OF_ZERO = re.compile(r"^([ \t]*[\d.]\S*[ \t]+)[0.]+(?=\s|$)", re.MULTILINE)
 
+FULL_UPDATE_OPTIONS = {"network/optim": "Full", "network/maxmin-selective-update": "no"}
+
 
 @dataclass(frozen=True)
 class Cure:
@@ -122,9 +124,7 @@ def _with_some_speed(case: Case) -> Case | None:
 
 
 def with_full_updates(case: Case, selective: str = "no") -> Case:
-    return case.with_options(
-        {"network/optim": "Full", "network/maxmin-selective-update": selective}
-    )
+    return case.with_options(FULL_UPDATE_OPTIONS | {"network/maxmin-selective-update": selective})
 
 
 NO_TOPOLOGY = turning_off("tracing/platform/topology", default="yes")

@@ -63,6 +63,24 @@ def booked_at_last_rate(symptom: Symptom) -> bool:
     )
 
 
+def messages_booked_at_last_rate(symptom: Symptom) -> bool:
+    """Each message is booked up to its true end, at its last rate. Only its start is wrong."""
+    evidence, bookings = symptom.evidence, _bookings(symptom, LINK)
+    if not bookings:
+        return False
+    log = need(evidence.activity)
+    link = log.link_named(symptom.resource)
+    uses, weights = log.uses[log.uses["link"] == link], np.zeros(len(log.routes))
+    weights[uses["route"]] = uses["weight"]
+    ends, routes, last_rates = (
+        log.transfers[field][log.have_arrived] for field in ("end", "route", "last_rate")
+    )
+    if not last_rates.any():  # old releases do not tell them
+        return _ended_at_the_solvers_rates(symptom, LINK, bookings)
+    rates = last_rates * weights[routes]
+    return bookings.end_as(ends[rates > 0], rates[rates > 0], _rounding(evidence), _CLOSE)
+
+
 def booked_from_time_zero(symptom: Symptom) -> bool:
     """The same, and every booking starts at 0, though the host was not yet in use."""
     bookings = _bookings(symptom, HOST)

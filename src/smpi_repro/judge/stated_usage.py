@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from smpi_repro.base.errors import listed, refusal
 from smpi_repro.base.units import ratio_text
@@ -19,7 +21,7 @@ from smpi_repro.judge.result import Result, require_valid
 
 _TRACE_IT = "trace with --cfg=tracing/uncategorized:yes, or give a case"
 _TRY_PROFILE = "for the time in each of its states, use `smpi-repro profile`"
-_REMEDY = "For the true figures, run `smpi-repro usage` on the case."
+_IMPORT = "smpi-repro import my-case -- YOUR SMPIRUN COMMAND && smpi-repro usage my-case"
 
 
 def stated_usage(evidence: FileEvidence) -> Usage:
@@ -29,13 +31,34 @@ def stated_usage(evidence: FileEvidence) -> Usage:
     if isinstance(evidence.paje, Missing) or not evidence.usage.rows:
         remedy = _TRACE_IT if evidence.is_from_simgrid else _TRY_PROFILE
         raise refusal(evidence.path, None, f"the trace has no usage; {remedy}")
-    warnings = [*evidence.usage.warnings, *_faults(result, evidence)]
+    usage = evidence.usage
+    warnings = [*usage.warnings, *_faults(result, usage)]
     if evidence.paje.is_cut_off:
         warnings.append("The trace is cut off, so these figures are of its first part.")
-    return replace(evidence.usage, warnings=tuple(warnings))
+    shows_a_bug = any(finding.status == "violated" for finding in result.invariants.values())
+    return replace(
+        usage,
+        warnings=tuple(warnings),
+        is_refuted=evidence.is_from_simgrid and shows_a_bug,
+        remark=claim_remark(_command_for_the_truth(Path(evidence.path)))
+        if usage.is_claim
+        else None,
+    )
 
 
-def _faults(result: Result, evidence: FileEvidence) -> Iterator[str]:
+def claim_remark(command: str) -> str:
+    return (
+        "These figures are the trace's claim: SimGrid's tracer loses or invents work under every "
+        f"model. For the true ones: {command}"
+    )
+
+
+def _command_for_the_truth(trace: Path) -> str:
+    is_in_a_case = (trace.parent / "trace_files.txt").is_file()
+    return f"smpi-repro usage {shlex.quote(str(trace.parent))}" if is_in_a_case else _IMPORT
+
+
+def _faults(result: Result, usage: Usage) -> Iterator[str]:
     findings = result.invariants
     excesses = [*findings[host_capacity.id].violations, *findings[link_capacity.id].violations]
     misstated = findings[capacity_traced.id].violations
@@ -47,12 +70,12 @@ def _faults(result: Result, evidence: FileEvidence) -> Iterator[str]:
     else:
         return
     explanations = [cause.explanation for cause in result.causes if cause.explanation]
-    if evidence.is_from_solver or not evidence.is_from_simgrid:
+    if not usage.is_claim:
         yield fault
     elif explanations:
-        yield f"{fault} This is a known bug of SimGrid's tracer. {explanations[0]} {_REMEDY}"
+        yield f"{fault} This is a known bug of SimGrid's tracer. {explanations[0]}"
     else:
-        yield f"{fault} SimGrid's tracer has bugs that do this. {_REMEDY}"
+        yield f"{fault} SimGrid's tracer has bugs that do this."
 
 
 def _resources(violations: Sequence[Violation]) -> str:

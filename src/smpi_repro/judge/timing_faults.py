@@ -1,26 +1,25 @@
 """Known bugs in simulated time, each as a fault that is put into our model.
 
-A bug is confirmed if the model, with its fault, ends every action when the replay does, up to and
+A bug is confirmed if the model, with its fault, ends every task when the replay does, up to and
 including the first one that the sound model ends at another time.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Set
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Set
 from enum import Enum, auto
 from functools import partial
 from itertools import combinations
 from weakref import WeakKeyDictionary
 
+from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.invariants.model import comparison, predicted_time
+from smpi_repro.invariants.model import difference, predicted_time, unchecked_if_uncovered
 from smpi_repro.invariants.timing import is_stated_time, simulated_time
 from smpi_repro.judge.predictions import Symptom, solved_by_fair_bottleneck
 from smpi_repro.model.comparison import agrees_until
-from smpi_repro.model.programs import Scenario, programs_of
-from smpi_repro.model.sharing import Sharing, Users, max_min
-from smpi_repro.model.tasks import FATPIPE_WIDTH, Resource, Task, Uncovered
+from smpi_repro.model.sharing import Rates, Users, max_min
+from smpi_repro.model.tasks import FATPIPE_WIDTH, Task
 
 _WORK_PRECISION = 1e-5  # what is left of a resource, below which SimGrid takes it for full
 
@@ -52,50 +51,41 @@ def timed_with(fault: Fault) -> Callable[[Symptom], bool]:
 
 
 def _fewest_faults_that_fit(symptom: Symptom) -> Set[Fault]:
-    compared = comparison(symptom.evidence)
-    if compared.difference is None:
+    found = difference(symptom.evidence)
+    if found is None:
         return set()
-    for faults in _suspects(symptom, compared.scenario):
-        programs = compared.programs
-        if Fault.ONE_CORE in faults:
-            programs = programs_of(_with_one_core(compared.scenario))
-        try:
-            until = compared.difference.observed
-            if agrees_until(programs, compared.observed, _sharing(faults), until):
+    for faults in _suspects(symptom):
+        with unchecked_if_uncovered():
+            if agrees_until(found.window, partial(_faulty, faults), found.observed):
                 return faults
-        except Uncovered:
-            break
     return set()
 
 
-def _suspects(symptom: Symptom, scenario: Scenario) -> Iterator[Set[Fault]]:
+def _suspects(symptom: Symptom) -> Iterator[Set[Fault]]:
     """The sets of faults that could show in this case, the smallest first."""
-    links = {link for route in scenario.routes.values() for link in route.links}
+    resources = symptom.evidence.timing.log.resources
     in_rounds = solved_by_fair_bottleneck(symptom)
-    has_fatpipe = any(link.width == FATPIPE_WIDTH for link in links)
     could_show = {
         Fault.UNEQUAL_RAISES: in_rounds,
         Fault.CHARGED_AGAIN: in_rounds,
-        Fault.FATPIPE_UNDERCHARGED: in_rounds and has_fatpipe,
-        Fault.ONE_CORE: any(host.width > 1 for host in scenario.hosts),
+        Fault.FATPIPE_UNDERCHARGED: in_rounds and resources["is_fatpipe"].any(),
+        Fault.ONE_CORE: is_l07(symptom.evidence.options) and (resources["cores"] > 1).any(),
     }
     possible = [fault for fault in Fault if could_show[fault]]
     for count in range(1, len(possible) + 1):
         yield from map(set, combinations(possible, count))
 
 
-def _with_one_core(scenario: Scenario) -> Scenario:
-    narrowed = {host: replace(host, width=1) for host in scenario.hosts}
-    return replace(scenario, hosts=[narrowed[host] for host in scenario.hosts])
+def _faulty(faults: Set[Fault], users: Users, rate_of: Rates) -> dict[Task, float]:
+    # Computations share their host with nothing else.
+    resource, tasks = next(iter(users.items()))
+    if Fault.ONE_CORE in faults and tasks and not any(task.is_message for task in tasks):
+        return dict.fromkeys(tasks, rate_of[resource] / len(tasks))
+    sharing = partial(_in_rounds, faults) if faults & _OF_THE_SOLVER else max_min
+    return sharing(users, rate_of)
 
 
-def _sharing(faults: Set[Fault]) -> Sharing:
-    return partial(_in_rounds, faults) if faults & _OF_THE_SOLVER else max_min
-
-
-def _in_rounds(
-    faults: Set[Fault], users: Users, rate_of: Mapping[Resource, float]
-) -> dict[Task, float]:
+def _in_rounds(faults: Set[Fault], users: Users, rate_of: Rates) -> dict[Task, float]:
     """Each round raises a task by the least of its equal shares of what its resources have left.
 
     As in SimGrid, a task's speed is the part of it that is done in a second. The rounding matters:
@@ -119,7 +109,7 @@ def _in_rounds(
         if Fault.CHARGED_AGAIN not in faults:
             raises = {}
         for task in rising:
-            share = min(shares[resource] for resource in task.resources)
+            share = min(shares[resource] for resource in task.uses)
             raises[task] = min(share / task.amount, ceilings[task] - speeds[task])
             speeds[task] += raises[task]
         rising = {task for task in rising if speeds[task] != ceilings[task]}
@@ -138,6 +128,6 @@ def _in_rounds(
     return {task: speed * task.amount for task, speed in speeds.items()}
 
 
-def _ceiling(task: Task, rate_of: Mapping[Resource, float]) -> float:
-    limit = task.window_rate if task.is_message else rate_of[task.resources[0]]
+def _ceiling(task: Task, rate_of: Rates) -> float:
+    limit = task.window_rate if task.is_message else task.ceiling(rate_of)
     return limit / task.amount

@@ -9,12 +9,13 @@ from smpi_repro.base.errors import InputError, Problem, has_errors
 from smpi_repro.case.reading import Problems
 from smpi_repro.lint.arguments import check_arguments
 from smpi_repro.lint.course import check_course
-from smpi_repro.lint.placement import check_hosts, check_routes, needs_routes
+from smpi_repro.lint.placement import check_hosts, check_routes
 from smpi_repro.lint.platform import check_platform
 from smpi_repro.mpi.demand import Demand, measure_demand
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.builds import Build
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
+from smpi_repro.simgrid.model import has_routes
 
 if TYPE_CHECKING:
     from smpi_repro.case.model import Case
@@ -46,7 +47,7 @@ def lint(case: Case, build: Build) -> Linted:
     except InputError as error:
         refusals += error.problems
     check_hosts(case, inventory, problems)
-    if inventory and demand and needs_routes(case):
+    if inventory and demand and has_routes(case.options_in_force):
         check_routes(case, inventory, demand, problems)
     found = [*case.problems, *in_platform, *refusals, *problems]
     found.sort(key=lambda problem: (problem.file, problem.line or 0))

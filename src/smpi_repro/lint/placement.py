@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import Severity, counted, excerpt, suggestion
 from smpi_repro.case import limits
-from smpi_repro.case.options import is_l07
 from smpi_repro.case.reading import Problems
 from smpi_repro.mpi.demand import Demand, HostPair
 from smpi_repro.mpi.matching import collective_indices
@@ -40,12 +39,6 @@ def check_hosts(case: Case, inventory: Inventory | None, problems: Problems) -> 
         message = f"unknown host {excerpt(slot.host)}: the platform has none of that name; {remedy}"
         severity: Severity = "error" if slot.line in used_lines else "warning"
         problems.add("unknown host", file, slot.line, message, severity)
-
-
-def needs_routes(case: Case) -> bool:
-    """The Constant network model has no links. ptask_L07 brings a network model of its own."""
-    options = case.options_in_force
-    return is_l07(options) or options["network/model"] != "Constant"
 
 
 def check_routes(case: Case, inventory: Inventory, demand: Demand, problems: Problems) -> None:

@@ -1,13 +1,15 @@
-"""Our own prediction of a replay, from SimGrid's documentation of its model. See docs/model.md.
+"""Our own account of timing, from SimGrid's documentation of its models. See docs/model.md.
 
-tasks       resources, and the computations, sleeps and messages that use them
-programs    each rank's actions, as the tasks that they post and await
+tasks       resources, and the computations, pauses and messages that use them
+rules       a network model's factors, which turn a message into a task
 sharing     max-min fair rates
-simulation  the clock: when each task and each action ends
-comparison  the first action that a replay ends at another time
+simulation  the clock: when each task ends, given when it starts
+comparison  the first task that a replay ends at another time
+prediction  a whole run in the model alone
 
-For `time-possible`, which needs no sharing:
+For `time-possible`, which needs no sharing and no replay:
 
+scenario    the ranks' traces on their hosts
 collectives whose data must reach whom, whatever the algorithm
 chain       the earliest that each rank can end
 bounds      the times that no replay can beat

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from smpi_repro.model.chain import Chain
-from smpi_repro.model.programs import Scenario
+from smpi_repro.model.scenario import Scenario
 from smpi_repro.model.tasks import FATPIPE_WIDTH, Resource
 
 _RanksByHost = Mapping[Resource, Sequence[int]]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from smpi_repro.model.collectives import Exchange, exchange_of
-from smpi_repro.model.programs import Route, Scenario
+from smpi_repro.model.scenario import Route, Scenario
 from smpi_repro.mpi.actions import Action, number
 from smpi_repro.mpi.matching import Traffic, collective_indices
 from smpi_repro.mpi.requests import PendingRequests

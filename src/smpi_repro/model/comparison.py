@@ -1,120 +1,191 @@
-"""The first action that a replay ends at another time than the model."""
+"""The first task that a replay ends at another time than the model.
+
+Each task starts when it did in the replay, or contention would blow rounding up.
+"""
 
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from smpi_repro.model.sharing import Sharing
-from smpi_repro.model.simulation import Simulation, Timeline, Times
-from smpi_repro.model.tasks import Program, Uncovered
+from smpi_repro.model.sharing import Sharing, max_min
+from smpi_repro.model.simulation import Simulation
+from smpi_repro.model.tasks import Resource, Task, Uncovered
 
 # Two ends are the same if they are no further apart than the sum of these.
-_SECONDS = 1e-8  # SimGrid takes events for simultaneous within a nanosecond
-_OF_THE_CLOCK = 1e-12
-_OF_THE_DURATION = 1e-5  # of the longest task that the action awaits
+SECONDS = 1e-8  # SimGrid takes events for simultaneous within a nanosecond
+OF_THE_CLOCK = 1e-12
+_OF_THE_DURATION = 1e-5
+
+_FIRST_LOOK = 32  # tasks
+_OVERTIME = 200_000  # rates; a task that has no capacity may wait on a profile for ever
+
+
+class Place(NamedTuple):
+    """An action of a rank."""
+
+    rank: int
+    action: int
+
+
+class Observed(NamedTuple):
+    """A task, as it went in the replay."""
+
+    task: Task
+    start: float
+    end: float  # infinite if the run ended first
+    place: Place  # the action that waits for it, or else the one that posted it
+    ends_its_action: bool
+    left: float | None = None  # of its amount as the window opens, if it was flowing by then
+
+    @property
+    def flows_from(self) -> float:
+        return self.start + self.task.delay
+
+
+@dataclass(frozen=True)
+class Window:
+    """The tasks of a span of time, in the order of their starts. They are made as needed."""
+
+    start: float
+    end: float
+    starts: Sequence[float]
+    ends: Sequence[float]  # sorted too
+    observe: Callable[[int], Observed]
+    has_wrong_rates: bool = False  # for certain, so that a difference needs no other reason
+    _made: list[Observed] = field(default_factory=list)
+
+    def up_to(self, time: float) -> list[Observed]:
+        count = bisect_right(self.starts, time)
+        self._made.extend(map(self.observe, range(len(self._made), count)))
+        return self._made[:count]
+
+    def horizons(self) -> Iterator[float]:
+        """A long replay that differs mostly does so early, and the rest need not be simulated."""
+        count = _FIRST_LOOK
+        while count < len(self.ends) and self.ends[count] < self.end:
+            yield self.ends[count]
+            count *= 4
+        yield self.end
 
 
 @dataclass(frozen=True)
 class Difference:
-    rank: int
-    index: int  # of the action
-    observed: float
+    seen: Observed
     predicted: float
-    timeline: Timeline
+    bottleneck: Resource | None  # what holds the task back in the model, as it ends
+    window: Window
+
+    @property
+    def observed(self) -> float:
+        return self.seen.end
 
     @property
     def onset(self) -> float:
         return min(self.observed, self.predicted)
 
 
-def first_difference(
-    programs: Sequence[Program], observed: Times, most_rates: float = math.inf
-) -> Difference | None:
-    """Each action starts when it did in the replay, or contention would blow rounding up."""
-    end = max((ends[-1] for ends in observed if ends), default=0)
-    simulation = Simulation(programs, observed, most_rates=most_rates)
-    # An end may hang on a tie, as when a task is all but done as its resource stops. Then a task
-    # that gains or loses an instant moves it as far.
-    nudged = [
-        Simulation(programs, observed, head_start=head_start, most_rates=most_rates)
-        for head_start in (_instant(end), -_instant(end))
-    ]
-
-    def in_order(found: Difference) -> tuple[float, int]:
-        """Of those that differ at once, the one that awaits the fewest tasks tells the most."""
-        return found.onset, len(programs[found.rank][found.index].awaits)
-
-    def is_firm(found: Difference, horizon: float) -> bool:
-        return not _may_be_a_tie(found, [other.run(horizon) for other in nudged])
-
-    # A long replay that differs mostly does so early, and then the rest need not be simulated.
-    for horizon in (end / 1024, end / 256, end / 64, end / 16, end / 4):
-        differences = _differences(programs, observed, simulation.run(horizon), horizon)
-        first = min(differences, key=in_order, default=None)
-        if first and first.predicted <= horizon and is_firm(first, horizon):
-            return _unswayed(first, programs, observed)
-
-    ordered = sorted(_differences(programs, observed, simulation.run()), key=in_order)
-    for found in ordered:
-        if is_firm(found, math.inf):
-            return _unswayed(found, programs, observed)
-    if ordered:
+def first_difference(window: Window) -> Difference | None:
+    """Raises `Uncovered` if the only differences may be those of a tie."""
+    differences: list[Difference] = []
+    for horizon in window.horizons():
+        differences = sorted(_differences(window, horizon), key=_most_telling_first)
+        if firm := _first_that_is_no_tie(differences, window, horizon):
+            return _unswayed(firm)
+    if differences:
+        rank, action = differences[0].seen.place
         raise Uncovered(
-            f"the order of events within nanoseconds decides when action {ordered[0].index + 1} "
-            f"of rank {ordered[0].rank} ends"
+            f"the order of events within nanoseconds decides when action {action + 1} "
+            f"of rank {rank} ends"
         )
     return None
 
 
-def _unswayed(found: Difference, programs: Sequence[Program], observed: Times) -> Difference:
-    """What the replay starts after an early end must not slow that action down in the model."""
-    if not found.observed < found.predicted < math.inf:
-        return found
-    before = [ends[: bisect_left(ends, found.observed)] for ends in observed]
-    timeline = Simulation(programs, before).run(until=found.predicted)
-    predicted = timeline.ends[found.rank][found.index]
-    if not found.observed < predicted < math.inf:
-        return found
-    return replace(found, predicted=predicted, timeline=timeline)
+def agrees_until(window: Window, sharing: Sharing, time: float) -> bool:
+    """Whether no task differs that ends by this time, in the replay or in the model."""
+    return not any(_differences(window, time, sharing))
 
 
-def agrees_until(
-    programs: Sequence[Program], observed: Times, sharing: Sharing, time: float
-) -> bool:
-    """Whether no action differs that ends by this time, in the replay or in the model."""
-    margin = _instant(time) + _OF_THE_DURATION * time
-    timeline = Simulation(programs, observed, sharing).run(until=time + margin)
-    return not any(_differences(programs, observed, timeline, time))
+def instant(clock: float) -> float:
+    return SECONDS + OF_THE_CLOCK * clock
 
 
-def _differences(
-    programs: Sequence[Program], observed: Times, timeline: Timeline, until: float = math.inf
-) -> Iterator[Difference]:
-    """Among the actions that end by `until`, in the replay or in the model."""
-    courses = timeline.courses
-    for rank, program in enumerate(programs):
-        ends = zip(observed[rank], timeline.ends[rank], strict=True)
-        for index, (seen, predicted) in enumerate(ends):
-            if seen > until and predicted > until:
-                break
-            excess = abs(seen - predicted) - _instant(seen)
-            if excess <= 0:
-                continue
-            starts = [courses[task].start for task in program[index].awaits if task in courses]
-            if excess > _OF_THE_DURATION * (seen - min(starts, default=seen)):
-                yield Difference(rank, index, seen, predicted, timeline)
+def _most_telling_first(found: Difference) -> tuple[bool, float, Place]:
+    """One that ends an action can be shown with nothing but SimGrid."""
+    return not found.seen.ends_its_action, found.onset, found.seen.place
 
 
-def _instant(clock: float) -> float:
-    return _SECONDS + _OF_THE_CLOCK * clock
+def _simulated(
+    simulation: Simulation, window: Window, tasks: Iterable[Observed], until: float
+) -> Simulation:
+    for seen in tasks:
+        if seen.left is None:
+            simulation.start(seen.task, seen.start)
+        else:
+            simulation.resume(seen.task, window.start, seen.left)
+    simulation.run(until)
+    return simulation
 
 
-def _may_be_a_tie(found: Difference, nudged: Sequence[Timeline]) -> bool:
-    ends = [found.predicted, *(timeline.ends[found.rank][found.index] for timeline in nudged)]
+def _played_out(
+    window: Window, tasks: Iterable[Observed], until: float, head_start: float = 0
+) -> Simulation:
+    simulation = _simulated(Simulation(head_start=head_start), window, tasks, until)
+    simulation.run(most_rates=_OVERTIME)
+    return simulation
+
+
+def _differences(window: Window, until: float, sharing: Sharing = max_min) -> Iterator[Difference]:
+    """Among the tasks that end by `until`, in the replay or in the model."""
+    tasks = window.up_to(until)
+    first_start = min(window.starts[:1], default=until)
+    margin = instant(until) + _OF_THE_DURATION * (until - first_start)
+    simulation = _simulated(Simulation(sharing), window, tasks, until + margin)
+    for seen in tasks:
+        predicted = simulation.end_of(seen.task)
+        if seen.end == math.inf or min(seen.end, predicted) > until:
+            continue
+        slack = instant(seen.end) + _OF_THE_DURATION * max(seen.end - seen.flows_from, 0)
+        if abs(seen.end - predicted) > slack:
+            course = simulation.courses.get(seen.task)
+            yield Difference(seen, predicted, course.bottleneck if course else None, window)
+
+
+def _first_that_is_no_tie(
+    differences: Sequence[Difference], window: Window, until: float
+) -> Difference | None:
+    """An end may hang on a tie, as when a task is all but done as its resource stops.
+
+    Then a task that gains or loses an instant moves it as far.
+    """
+    if window.has_wrong_rates or not differences:
+        return next(iter(differences), None)
+    nudged = [
+        _played_out(window, window.up_to(until), until, head_start)
+        for head_start in (0, instant(until), -instant(until))
+    ]
+    return next((found for found in differences if not _may_be_a_tie(found, nudged)), None)
+
+
+def _may_be_a_tie(found: Difference, nudged: Sequence[Simulation]) -> bool:
+    ends = [other.end_of(found.seen.task) for other in nudged]
     if min(ends) == math.inf:
         return False
     spread = max(ends) - min(ends)
     return min(ends) - spread <= found.observed <= max(ends) + spread
+
+
+def _unswayed(found: Difference) -> Difference:
+    """What the replay starts after an early end must not slow that task down in the model."""
+    if found.predicted < found.observed:
+        return found
+    window, task = found.window, found.seen.task
+    before = [seen for seen in window.up_to(found.observed) if seen.start < found.observed]
+    simulation = _played_out(window, before, found.observed)
+    predicted = simulation.end_of(task)
+    if not found.observed < predicted < math.inf:
+        return found
+    return replace(found, predicted=predicted, bottleneck=simulation.courses[task].bottleneck)

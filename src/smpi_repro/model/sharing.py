@@ -5,57 +5,58 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Mapping
 
-from smpi_repro.model.tasks import Resource, Task
+from smpi_repro.model.tasks import FATPIPE_WIDTH, Resource, Task
 
 Users = Mapping[Resource, Collection[Task]]
+Rates = Mapping[Resource, float]
 # From the tasks at work on each resource, and each resource's present rate, to each task's rate.
-Sharing = Callable[[Users, Mapping[Resource, float]], dict[Task, float]]
+Sharing = Callable[[Users, Rates], dict[Task, float]]
 
 
-def max_min(users: Users, rate_of: Mapping[Resource, float]) -> dict[Task, float]:
-    """Raise all rates together. A task stops at its own ceiling, or when a resource is full.
+def max_min(users: Users, rate_of: Rates) -> dict[Task, float]:
+    """Three flows share 100 MB/s, and two are held to 10 and 40 elsewhere: they get 10, 40, 50."""
+    tasks = dict.fromkeys(task for tasks in users.values() for task in tasks)
+    penalties = {task: task.penalty(rate_of) for task in tasks}
+    ceilings = {task: task.ceiling(rate_of) for task in tasks}
+    return fill(users, rate_of, penalties, ceilings)
 
-    Three flows share 100 MB/s, and two are held to 10 and 40 elsewhere: they get 10, 40 and 50.
+
+def fill(
+    users: Users, rate_of: Rates, penalties: Mapping[Task, float], ceilings: Mapping[Task, float]
+) -> dict[Task, float]:
+    """Raise one level, which is each task's rate times its penalty.
+
+    A task stops at its own ceiling, or when a resource that it uses is full.
     """
-    ceilings: dict[Task, float] = {}
-    for resource, tasks in users.items():
-        rate = rate_of[resource]
-        for task in tasks:
-            ceiling = ceilings.get(task, task.window_rate)
-            ceilings[task] = rate if rate < ceiling else ceiling
-    by_ceiling = sorted(ceilings, key=ceilings.__getitem__, reverse=True)
+    rates = {task: 0.0 for task, ceiling in ceilings.items() if ceiling == 0}
+    top_levels = {task: ceilings[task] * penalties[task] for task in ceilings if task not in rates}
+    by_top_level = sorted(top_levels, key=top_levels.__getitem__, reverse=True)
+    spare = {it: rate_of[it] * it.width for it in users if it.width != FATPIPE_WIDTH}
 
-    # Only a resource with more tasks than its width can fill up below their ceilings.
-    rising = {
-        resource: len(tasks) for resource, tasks in users.items() if len(tasks) > resource.width
-    }
-    spare = {resource: rate_of[resource] * resource.width for resource in rising}
-    shares = {resource: spare[resource] / count for resource, count in rising.items()}
-    rates: dict[Task, float] = {}
+    def level_that_fills(resource: Resource) -> float:
+        rising = [task for task in users[resource] if task not in rates]
+        load_per_level = sum([task.uses[resource] / penalties[task] for task in rising])
+        return max(spare[resource], 0) / load_per_level if rising else math.inf
 
-    def stop(task: Task, rate: float) -> None:
-        rates[task] = rate
-        for resource in task.resources:
-            if resource in shares:
-                rising[resource] -= 1
-                spare[resource] -= rate
-                if rising[resource]:
-                    shares[resource] = spare[resource] / rising[resource]
-                else:
-                    del shares[resource]
-
-    while by_ceiling:
-        fullest = min(shares, key=shares.__getitem__, default=None)
-        level = shares[fullest] if fullest else math.inf
+    full_at = {resource: level_that_fills(resource) for resource in spare}
+    while len(rates) < len(ceilings):
+        fullest = min(full_at, key=full_at.__getitem__, default=None)
+        level = full_at[fullest] if fullest else math.inf
         # To stop a task below the level only raises the level, so these need no second look.
-        any_held = False
-        while by_ceiling and ceilings[by_ceiling[-1]] <= level:
-            task = by_ceiling.pop()
-            if task not in rates:
-                stop(task, ceilings[task])
-                any_held = True
-        if fullest and not any_held:
-            for task in users[fullest]:
-                if task not in rates:
-                    stop(task, level)
+        stopped = {}
+        while by_top_level and top_levels[by_top_level[-1]] <= level:
+            if (task := by_top_level.pop()) not in rates:
+                stopped[task] = ceilings[task]
+        if fullest and not stopped:
+            stopped = {
+                task: level / penalties[task] for task in users[fullest] if task not in rates
+            }
+        rates |= stopped
+        touched = {}
+        for task, rate in stopped.items():
+            for resource, load in task.uses.items():
+                if resource in spare:
+                    spare[resource] -= rate * load
+                    touched[resource] = True
+        full_at |= {resource: level_that_fills(resource) for resource in touched}
     return rates

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from smpi_repro.base.errors import SmpiReproError
@@ -14,10 +14,6 @@ FATPIPE_WIDTH = math.inf
 
 class Uncovered(SmpiReproError):
     """The model makes no prediction, for this reason."""
-
-
-class TooLarge(Uncovered):
-    """It could, at more cost than it was allowed."""
 
 
 class Change(NamedTuple):
@@ -37,28 +33,35 @@ class Resource:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Task:
-    """Once posted by all who must, it waits for `delay`, and then works off `amount`.
+    """Once started it waits for `delay`, and then works off `amount`.
 
-    A computation has no delay, a sleep no amount, and a message both: latency and bytes.
+    A computation has no delay, a pause no amount, and a message both. A message's amount and rates
+    are of the bandwidth that it reserves: its bytes move `factor` times as fast.
     """
 
     ranks: tuple[int, ...]  # for a message, its source and its destination
     amount: float = 0
-    resources: tuple[Resource, ...] = ()
+    uses: Mapping[Resource, float] = field(default_factory=dict)  # the load for a rate of 1
     delay: float = 0
     window_rate: float = math.inf  # what the TCP window allows
-    posts_needed: int = 1
+    factor: float = 1
+    # These three make its penalty.
+    links: tuple[Resource, ...] = ()
+    latency: float = 0
+    weight_s: float = 0
 
     @property
     def is_message(self) -> bool:
         return len(self.ranks) == 2
 
+    def penalty(self, rate_of: Mapping[Resource, float]) -> float:
+        """Tasks that one resource holds back have the same rate times this."""
+        penalty = self.latency
+        if self.weight_s:
+            for link in self.links:
+                penalty += self.weight_s / rate_of[link] if rate_of[link] else math.inf
+        return penalty or 1
 
-class Step(NamedTuple):
-    """An action. It posts some tasks as it starts, and ends once those that it awaits have."""
-
-    posts: tuple[Task, ...] = ()
-    awaits: tuple[Task, ...] = ()
-
-
-Program = list[Step]  # of one rank
+    def ceiling(self, rate_of: Mapping[Resource, float]) -> float:
+        """Its rate with every resource to itself."""
+        return min(self.window_rate, *[rate_of[it] / load for it, load in self.uses.items()])

@@ -35,6 +35,12 @@ class Steps:
     def of(levels: Levels, before: float = 0) -> Steps:
         return Steps(np.append(-np.inf, levels.start), np.append(before, levels.value))
 
+    @staticmethod
+    def from_changes(times: Floats, values: Floats) -> Steps:
+        """Zero before the first. Of the changes at one instant, the last holds."""
+        is_last = np.append(times[1:] != times[:-1], True)[: len(times)]
+        return Steps(np.append(-np.inf, times[is_last]), np.append(0, values[is_last]))
+
     def at(self, times: Floats) -> Floats:
         return self.value.take(np.searchsorted(self.start, times, side="right") - 1)
 

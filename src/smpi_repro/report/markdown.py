@@ -28,6 +28,7 @@ _RULES = {
     "link-capacity": "no link is traced above its bandwidth",
     "non-negative": "no usage is below zero",
     "work-conserved": "a host's traced usage adds up to its ranks' flops",
+    "bytes-conserved": "a link's traced usage adds up to the bytes that cross it",
     "capacity-traced": "traced speeds and bandwidths are the platform's",
     "capacity-present": "each resource in use has a traced capacity",
     "well-formed": "the trace is valid Paje",

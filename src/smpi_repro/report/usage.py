@@ -9,16 +9,26 @@ from smpi_repro.base.errors import counted, listed
 from smpi_repro.base.text import as_csv
 from smpi_repro.base.units import rounded
 from smpi_repro.evidence.capacity import KINDS
-from smpi_repro.evidence.usage import COLUMNS, MEASURE_NOTES, ResourceUsage, Usage
+from smpi_repro.evidence.usage import COLUMNS, Measure, ResourceUsage, Usage
 from smpi_repro.report.json_report import json_document
 from smpi_repro.report.terminal import table
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-HEADINGS = ["resource", "kind", "capacity", "total", "mean", "peak", "full for"]
 UNKNOWN = "?"
 
+_MEASURE_NOTES: dict[Measure, str] = {
+    "fastest-flow": (
+        "A FATPIPE or a loopback bounds each flow, so mean and peak are the fastest flow's."
+    ),
+    "all-flows": "A FATPIPE bounds each flow, so the sum of its flows may pass 100%.",
+    "reserved": (
+        "Mean and peak are what this model reserves: the payload, and the overhead of its "
+        "cross-traffic and bandwidth factors."
+    ),
+    "air-time": "For a WIFI link, mean and peak are shares of the air time.",
+}
 _KINDS_BY_NOUN = {kind.noun: kind for kind in KINDS}
 
 
@@ -30,13 +40,29 @@ def percent(share: float | None) -> str:
     return f"{share:,.1%}".replace(".0%", "%")
 
 
-def cells(row: ResourceUsage) -> list[str]:
+def headings(usage: Usage) -> list[str]:
+    overhead = ["overhead"] if _has_overheads(usage) else []
+    return ["resource", "kind", "capacity", "total", *overhead, "mean", "peak", "full for"]
+
+
+def cells(usage: Usage, most: int | None = None) -> list[list[str]]:
+    has_overheads = _has_overheads(usage)
+    return [_cells(row, has_overheads) for row in usage.rows[:most]]
+
+
+def _has_overheads(usage: Usage) -> bool:
+    return any(row.overhead is not None for row in usage.rows)
+
+
+def _cells(row: ResourceUsage, has_overheads: bool) -> list[str]:
     kind = _KINDS_BY_NOUN[row.kind]
+    overhead = "" if row.overhead is None else rounded(row.overhead, kind.work_unit)
     return [
         row.name,
         row.kind,
         UNKNOWN if row.capacity is None else rounded(row.capacity, kind.unit),
         UNKNOWN if row.total is None else rounded(row.total, kind.work_unit),
+        *([overhead] if has_overheads else []),
         *map(percent, (row.mean, row.peak, row.saturated)),
     ]
 
@@ -44,14 +70,19 @@ def cells(row: ResourceUsage) -> list[str]:
 def notes(usage: Usage) -> list[str]:
     """What the figures are, for each resource whose figures are not simply its work or traffic."""
     found = []
-    for measure, note in MEASURE_NOTES.items():
-        if names := [row.name for row in usage.rows if row.measure == measure]:
-            found.append(f"{listed(names, 3)}: {note}")
+    for measure, note in _MEASURE_NOTES.items():
+        if rows := [row for row in usage.rows if row.measure == measure]:
+            is_known = all(row.total is not None for row in rows)
+            total = "Total is the payload." if is_known else "For the total, give the case."
+            of_total = "" if measure == "all-flows" else f" {total}"
+            found.append(f"{listed([row.name for row in rows], 3)}: {note}{of_total}")
     if names := [row.name for row in usage.rows if row.capacity_varies]:
         found.append(f"{listed(names, 3)}: The capacity varies, and this is its mean.")
     if names := [row.name for row in usage.rows if row.capacity is None]:
         found.append(f"{listed(names, 3)}: The trace states no capacity; give --platform.")
-    return found
+    if names := [row.name for row in usage.rows if row.mean is not None and row.peak is None]:
+        found.append(f"{listed(names, 3)}: It is in use while it has no capacity, so has no peak.")
+    return [*found, usage.remark] if usage.remark else found
 
 
 def bottleneck_sentence(usage: Usage) -> str | None:
@@ -69,9 +100,10 @@ def bottleneck_sentence(usage: Usage) -> str | None:
 
 def to_text(name: str, usage: Usage) -> Iterator[Text | str]:
     resources = counted(len(usage.rows), "resource")
-    yield f"{name}: {resources} over {rounded(usage.simulated_time, 's')}"
+    claim = "the trace claims " if usage.is_claim else ""
+    yield f"{name}: {claim}{resources} over {rounded(usage.simulated_time, 's')}"
     if usage.rows:
-        yield from table(HEADINGS, [cells(row) for row in usage.rows], left=2)
+        yield from table(headings(usage), cells(usage), left=2)
     yield from notes(usage)
     if sentence := bottleneck_sentence(usage):
         yield sentence
@@ -83,6 +115,8 @@ def to_json(usages: Mapping[str, Usage]) -> str:
             "case": name,
             "simulated_time": usage.simulated_time,
             "bottleneck": usage.bottleneck and usage.bottleneck.name,
+            "is_claim": usage.is_claim,
+            "timing": usage.timing,
             "resources": [row.as_record() for row in usage.rows],
             "notes": notes(usage),
             "warnings": usage.warnings,
@@ -93,7 +127,6 @@ def to_json(usages: Mapping[str, Usage]) -> str:
 
 
 def to_csv(usages: Mapping[str, Usage]) -> str:
-    rows = [
-        [*row.as_record().values(), name] for name, usage in usages.items() for row in usage.rows
-    ]
-    return as_csv([[*COLUMNS, "case"], *rows])
+    columns = [*COLUMNS[:-1], "case", COLUMNS[-1]]  # `overhead` leaves the others their places
+    records = ({**row.as_record(), "case": name} for name, it in usages.items() for row in it.rows)
+    return as_csv([columns, *([record[column] for column in columns] for record in records)])

@@ -20,6 +20,7 @@ from smpi_repro.simgrid.bug_fixes import ALL, FIXED, chosen_fixes, fix_names, la
 from smpi_repro.simgrid.releases import find_release, parse_version
 
 DEFAULT_VARIABLE = "SMPI_REPRO_SIMGRID"
+FIXED_RELEASE = "4.1"  # the one that our fixes are written for
 
 Origin = Literal["PATH", "path", "cache", "checkout"]
 # tmpdir: it has the option smpi/tmpdir. Without it, SimGrid copies the replayer next to itself.
@@ -132,6 +133,19 @@ def find_build(wanted: str | None = None) -> Build:
     raise SimGridMissing(
         f"SimGrid {wanted} is not installed; run `smpi-repro simgrid install {wanted}`"
     )
+
+
+def choose_build(wanted: str | None) -> tuple[Build, bool]:
+    """With whether the user named it, by a flag or in the environment."""
+    return find_build(wanted), bool(wanted or os.getenv(DEFAULT_VARIABLE))
+
+
+def fixed_build() -> Build | None:
+    """The one with all our fixes, if it is installed."""
+    try:
+        return _fixed_build(FIXED_RELEASE, [ALL])
+    except SimGridMissing:
+        return None
 
 
 def _fixed_build(version: str, names: list[str]) -> Build:

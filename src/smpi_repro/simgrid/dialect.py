@@ -109,6 +109,28 @@ def replayer(build: Build) -> Replayer:
     )
 
 
+def tells_of_pauses(build: Build) -> bool:
+    """Whether it signals the delays that SMPI injects."""
+    return build.version >= Version("3.28")
+
+
+def scales_each_flow(build: Build) -> bool:
+    """Whether a model's bandwidth factor applies to each flow, and not to each link's capacity."""
+    return build.version >= Version("3.28")
+
+
+def factor_options(build: Build, network_model: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names by which that model's latency factors, and its bandwidth factors, are set."""
+    if build.version >= Version("3.34"):
+        return (
+            ("smpi/lat-factor", "network/latency-factor"),
+            ("smpi/bw-factor", "network/bandwidth-factor"),
+        )
+    if network_model == "SMPI":
+        return ("smpi/lat-factor",), ("smpi/bw-factor",)
+    return ("network/latency-factor",), ("network/bandwidth-factor",)
+
+
 def crashes_on_nested_gateways(build: Build) -> bool:
     """Other builds may crash on a route that is missing. These say so, and abort."""
     return build.version >= Version("4.1") and "nested-gateway" not in build.fixes

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
-from smpi_repro.case.options import is_l07
+from smpi_repro.case.options import is_l07, is_on
 from smpi_repro.mpi.actions import number
 from smpi_repro.simgrid.dialect import SMPI_BANDWIDTH_FACTOR
 
@@ -56,6 +56,18 @@ def bandwidth_factor(options: Mapping[str, str]) -> float | None:
     if is_smpi_model and "smpi/bw-factor" not in options:
         factors.append(SMPI_BANDWIDTH_FACTOR)
     return max([1.0, *filter(math.isfinite, factors)])
+
+
+def has_routes(options: Mapping[str, str]) -> bool:
+    """The Constant network model has no links. ptask_L07 brings a network model of its own."""
+    return is_l07(options) or options.get("network/model") != "Constant"
+
+
+def cross_traffic(options: Mapping[str, str]) -> float:
+    """The share of each flow that the model adds on the way back, for its acknowledgements."""
+    usually = "no" if options.get("network/model") == "raw" else "yes"
+    is_added = not is_l07(options) and is_on(options.get("network/crosstraffic", usually))
+    return 0.05 if is_added else 0
 
 
 def timing_precision(options: Mapping[str, str]) -> float:

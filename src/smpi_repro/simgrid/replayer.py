@@ -1,26 +1,31 @@
-"""Replay with our own replayer, whose source is in native/, and which writes a true trace."""
+"""Replay with our own replayer, whose source is in native/, and which logs what happens."""
 
 from __future__ import annotations
 
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from smpi_repro.case.options import is_l07
-from smpi_repro.mpi.actions import SIGNATURES
+from smpi_repro.case.options import as_text, is_l07
+from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.simgrid import dialect, machine, native_code
+from smpi_repro.simgrid.activity import ACTION_NAMES, ActivityLog, read_log
 from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.model import cross_traffic, has_routes
 from smpi_repro.simgrid.outages import SWITCHES_FILE
 from smpi_repro.simgrid.smpirun import Execution, Launch, execute
 
 CODE = native_code.NativeCode(
     "replayer",
     Path(__file__).with_name("native"),
-    ("-std=gnu++17", "-O2", "-DSMPI_NO_OVERRIDE_MALLOC"),
+    # A computation's flops are a private member, and its accessor would disturb the ranks.
+    ("-std=gnu++17", "-O2", "-DSMPI_NO_OVERRIDE_MALLOC", "-fno-access-control"),
 )
 SOLVER_FILE = "solver.paje"
+LOG_FOLDER = "activity"
 MARKER = "# Written by smpi-repro from the solver of SimGrid"
+COLLECTIVE_LINK = "COLLECTIVE"  # the value of a message inside a collective, in place of PTP
 NO_HOST_LOAD = "with cpu/optim:TI SimGrid keeps no load for hosts; use cpu/optim:Lazy"
 
 _CANNOT_WRITE = 74  # the replayer's exit status
@@ -50,21 +55,28 @@ def is_our_trace(comments: Sequence[str]) -> bool:
     return any(comment.startswith(MARKER) for comment in comments)
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """What the replayer writes besides its log."""
+
+    trace: bool = True  # SOLVER_FILE
+    whole_platform: bool = False  # in it, the hosts and links that no rank can use
+    switches: bool = False
+    # The settings of native/certificate.hpp. With none, it checks nothing.
+    rules: Mapping[str, str] = field(default_factory=dict)
+
+
 def replay_from_solver(
-    build: Build,
-    folder: Path,
-    launch: Launch,
-    options: Mapping[str, str],
-    *,
-    whole_platform: bool = False,
-    note_switches: bool = False,
+    build: Build, folder: Path, launch: Launch, options: Mapping[str, str], wanted: Wanted
 ) -> Execution:
-    """Write SOLVER_FILE in `folder`. `options` are all that apply, the platform's included."""
+    """Write LOG_FOLDER in `folder`. `options` are all that apply, the platform's included."""
     (folder / "tmp").mkdir(exist_ok=True)
+    # The tables of an earlier replay may be mapped, and so must not be written over.
+    shutil.rmtree(folder / LOG_FOLDER, ignore_errors=True)
+    (folder / LOG_FOLDER).mkdir()
     # smpirun splits paths at spaces, and the cache's may have some.
     shutil.copy(compiled(build), folder / "tmp/replayer")
-    variables = settings(build, options, whole_platform=whole_platform)
-    variables["SMPI_REPRO_SWITCHES"] = SWITCHES_FILE if note_switches else ""
+    variables = settings(build, options, wanted)
     own_launch = replace(launch.untraced(*OPTIONS, "./tmp/replayer"), variables=variables)
     execution = execute(build, folder, own_launch)
     if execution.status == _CANNOT_WRITE:
@@ -72,23 +84,30 @@ def replay_from_solver(
     return execution
 
 
-def settings(build: Build, options: Mapping[str, str], *, whole_platform: bool) -> dict[str, str]:
-    """The environment variables that replayer.cpp reads."""
-    return {
-        "SMPI_REPRO_OUTPUT": SOLVER_FILE,
-        "SMPI_REPRO_COMMENTS": _comments(build, options),
-        "SMPI_REPRO_ACTIONS": " ".join(SIGNATURES),
-        "SMPI_REPRO_DATATYPE_SIZES": " ".join(map(str, dialect.datatype_sizes(build))),
-        "SMPI_REPRO_WHOLE_PLATFORM": "yes" if whole_platform else "no",
-        "SMPI_REPRO_HOST_LOAD": "yes" if hosts_have_a_load(options) else "no",
+def activity_in(folder: Path, build: Build, options: Mapping[str, str]) -> ActivityLog | None:
+    """Of the last replay there. None unless it is whole."""
+    envelope = dialect.envelope_size(build)
+    return read_log(folder / LOG_FOLDER, envelope=envelope, cross_traffic=cross_traffic(options))
+
+
+def settings(build: Build, options: Mapping[str, str], wanted: Wanted) -> dict[str, str]:
+    """The environment variables that the replayer reads."""
+    values = {
+        "LOG": LOG_FOLDER,
+        "TRACE": SOLVER_FILE if wanted.trace else "",
+        "SWITCHES": SWITCHES_FILE if wanted.switches else "",
+        "COMMENTS": _comments(build, options),
+        "ACTIONS": " ".join(ACTION_NAMES),
+        "COLLECTIVES": " ".join(sorted(COLLECTIVES)),
+        "WHOLE_PLATFORM": wanted.whole_platform,
+        "HOST_LOAD": hosts_have_a_load(options),
+        "HAS_ROUTES": has_routes(options),
+        "CROSS_TRAFFIC": cross_traffic(options),
+        "ENVELOPE": dialect.envelope_size(build),
+        "CERTIFY": bool(wanted.rules) and hosts_have_a_load(options),
+        **wanted.rules,
     }
-
-
-def end_time(trace: Path) -> float:
-    """Of a whole trace of ours, without reading it: its last line destroys a container."""
-    with trace.open("rb") as file:
-        file.seek(max(0, trace.stat().st_size - 200))
-        return float(file.readlines()[-1].split()[1])
+    return {f"SMPI_REPRO_{name}": value for name, value in as_text(values).items()}
 
 
 def _comments(build: Build, options: Mapping[str, str]) -> str:

@@ -10,7 +10,7 @@ from smpi_repro.invariants.capacity import FATPIPE, link_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Violation
-from smpi_repro.invariants.model import comparison, matches_model, predicted_time
+from smpi_repro.invariants.model import difference, matches_model, predicted_time
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import is_stated_time, simulated_time
@@ -52,11 +52,9 @@ def _outruns_a_core(evidence: Evidence, wrong: Violation) -> bool:
 
 
 def _outruns_the_window(evidence: Evidence, wrong: Violation) -> bool:
-    compared = comparison(evidence)
-    assert compared.difference
-    awaited = compared.programs[compared.difference.rank][compared.difference.index].awaits
-    windows = [task.window_rate for task in awaited if {*task.ranks} == {*(wrong.ranks or ())}]
-    return (wrong.value or 0) > max(windows, default=math.inf) * (1 + _ROUNDING)
+    found = difference(evidence)
+    window_rate = found.seen.task.window_rate if found else math.inf
+    return (wrong.value or 0) > window_rate * (1 + _ROUNDING)
 
 
 def _meets_an_excess(evidence: Evidence, wrong: Violation) -> bool:
@@ -76,7 +74,7 @@ def _never_settles(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     if evidence.options.get("host/solver") != "bmf" or _ITERATIONS in evidence.options:
         return False
-    wrong = comparison(evidence).difference
+    wrong = difference(evidence)
     if wrong is None:
         return False
     case = need(evidence.case).with_options({_ITERATIONS: str(_DEFAULT_ITERATIONS - 1)})
@@ -84,7 +82,9 @@ def _never_settles(symptom: Symptom) -> bool:
     execution = need(hurried.execution)
     if complains(hurried, Complaint.NO_BMF_ALLOCATION):
         return (execution.reached or 0) <= wrong.onset
-    return bool(action_ends(hurried)[wrong.rank][wrong.index] != wrong.observed)
+    rank, action = wrong.seen.place
+    ends, hurried_ends = (action_ends(it)[rank][: action + 1] for it in (evidence, hurried))
+    return bool(ends[-1] != hurried_ends[-1])
 
 
 BUGS = (

@@ -1,10 +1,13 @@
 """Bugs in the usage and the capacities that the tracer writes, and in when it writes them."""
 
+from dataclasses import replace
+
 from smpi_repro.invariants.capacity import OVERLAP, host_capacity, link_capacity
 from smpi_repro.invariants.solver import trace_matches_solver
 from smpi_repro.invariants.stated import capacity_present, capacity_traced
 from smpi_repro.invariants.structure import time_ordered
 from smpi_repro.invariants.tracing import trace_flushed
+from smpi_repro.invariants.traffic import bytes_conserved
 from smpi_repro.invariants.work import STEADY_RATE, VARYING_RATE, work_conserved
 from smpi_repro.judge import predictions
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, TRACER, KnownBug, RootCause
@@ -34,6 +37,26 @@ NEVER_DUE = RootCause(
     fix="flush-trace",
 )
 
+_LAST_RATE = KnownBug(
+    cases=(
+        "two-ranks",
+        "usage-exceeds-capacity",
+        "three-unequal-flows",
+        "default-model-loses-work",
+        "late-second-flow",
+    ),
+    root=BOOKING,
+    explanation="The tracer writes an activity's usage once, when it ends, "
+    "as if it had always run at its last rate.",
+    violates={
+        host_capacity: [OVERLAP],
+        link_capacity: [OVERLAP],
+        work_conserved: [VARYING_RATE],
+        trace_matches_solver: [VARYING_RATE],
+    },
+    predicts=predictions.booked_at_last_rate,
+)
+
 BUGS = (
     KnownBug(
         cases=("full-optim",),
@@ -43,23 +66,11 @@ BUGS = (
         violates={work_conserved: [STEADY_RATE], trace_matches_solver: [STEADY_RATE]},
         predicts=predictions.booked_from_time_zero,
     ),
-    KnownBug(
-        cases=(
-            "two-ranks",
-            "usage-exceeds-capacity",
-            "three-unequal-flows",
-            "default-model-loses-work",
-        ),
-        root=BOOKING,
-        explanation="The tracer writes an activity's usage once, when it ends, "
-        "as if it had always run at its last rate.",
-        violates={
-            host_capacity: [OVERLAP],
-            link_capacity: [OVERLAP],
-            work_conserved: [VARYING_RATE],
-            trace_matches_solver: [VARYING_RATE],
-        },
-        predicts=predictions.booked_at_last_rate,
+    _LAST_RATE,
+    replace(
+        _LAST_RATE,
+        violates={bytes_conserved: ANY_KIND},
+        predicts=predictions.messages_booked_at_last_rate,
     ),
     KnownBug(
         cases=("late-set-zero",),

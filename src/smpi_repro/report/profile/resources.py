@@ -5,15 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing
+from smpi_repro.evidence.measuring import usage_in_trace
+from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.evidence.of_file import FileEvidence
-from smpi_repro.evidence.usage import Usage, measure_usage
-from smpi_repro.judge.stated_usage import stated_usage
-
-_MAY_BE_WRONG = (
-    "These figures are those of SimGrid's tracer, which has known bugs. "
-    "For the true ones, run `smpi-repro usage` on the case."
-)
+from smpi_repro.evidence.usage import Usage
+from smpi_repro.judge.stated_usage import claim_remark, stated_usage
+from smpi_repro.report.commands import command_line
 
 
 def usage_in(evidence: Evidence) -> Usage | None:
@@ -22,7 +19,10 @@ def usage_in(evidence: Evidence) -> Usage | None:
         return None
     if isinstance(evidence, FileEvidence):
         return stated_usage(evidence) if evidence.usage.rows else None
-    usage = measure_usage(evidence)
+    usage = evidence.usage if evidence.is_from_solver else usage_in_trace(evidence)
     if not usage.rows:
         return None
-    return usage if evidence.is_from_solver else replace(usage, warnings=(_MAY_BE_WRONG,))
+    if evidence.is_from_solver:
+        return usage
+    command = command_line(["usage", need(evidence.case).name], {})
+    return replace(usage, remark=claim_remark(command))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +13,16 @@ from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.tokens import Floats, Ints
 from smpi_repro.report.profile.occupancy import occupancies, slice_edges
 from smpi_repro.report.profile.ranks import host_of
-from smpi_repro.report.profile.traffic import Pairs, pairs_of
+from smpi_repro.report.profile.traffic import Pairs, leaves_out_collectives, pairs_of
 
 _RESTARTS = 5
 _KERNEL_NOTE = (
     "`kernel` is no computation: in a replay, SimGrid's tracer gives that one name to every "
     "point-to-point call and barrier. `smpi-repro profile CASE` shows their real names."
+)
+_COLLECTIVES_NOTE = (
+    "The bytes that collectives send are left out, since this trace does not hold them. "
+    "`smpi-repro profile CASE` includes them."
 )
 
 
@@ -135,8 +139,15 @@ def profile_of(
         whole=frame(0, frames),
         frames=[frame(index, index + 1) for index in range(frames)] if frames > 1 else [],
         traffic=pairs_of(file, ranks),
-        notes=[_KERNEL_NOTE] if _has_simgrids_kernel(file, names) else [],
+        notes=list(_notes(file, names)),
     )
+
+
+def _notes(file: PajeFile, names: Sequence[str]) -> Iterator[str]:
+    if _has_simgrids_kernel(file, names):
+        yield _KERNEL_NOTE
+    if leaves_out_collectives(file, names):
+        yield _COLLECTIVES_NOTE
 
 
 def _has_simgrids_kernel(file: PajeFile, names: Sequence[str]) -> bool:

@@ -115,12 +115,12 @@ def traffic_table(profile: Profile, pairs: Pairs) -> TextTable:
 
 
 def usage_table(usage: Usage) -> TextTable:
-    rows = [usage_report.cells(row) for row in usage.rows[:_MOST_RESOURCES]]
+    rows = usage_report.cells(usage, _MOST_RESOURCES)
     notes = _left_out(len(usage.rows) - len(rows), "resource", "usage")
     notes += [*usage_report.notes(usage), *usage.warnings]
     if sentence := usage_report.bottleneck_sentence(usage):
         notes.append(sentence)
-    return TextTable(usage_report.HEADINGS, rows, notes, left=2)
+    return TextTable(usage_report.headings(usage), rows, notes, left=2)
 
 
 def _left_out(count: int, noun: str, command: str = "profile --csv") -> list[str]:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from smpi_repro.case.options import is_on
+from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.paje import timelines
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.tokens import Floats, Ints
+from smpi_repro.simgrid.model import options_in_header
+from smpi_repro.simgrid.replayer import COLLECTIVE_LINK, is_our_trace
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,17 @@ class Pairs:
     destination: Ints
     bytes: Floats
     messages: Ints
+
+
+def leaves_out_collectives(file: PajeFile, states: Sequence[str]) -> bool:
+    """Whether its ranks call collectives, and it has no links for the messages inside them."""
+    # Such as PMPI_Allreduce, MPI_Reduce_scatter or action_allreduce.
+    calls = {re.sub(r".*(mpi|action)_|_", "", state.lower()) for state in states}
+    if calls.isdisjoint(COLLECTIVES):
+        return False
+    if is_our_trace(file.comments):
+        return COLLECTIVE_LINK not in file.texts
+    return not is_on(options_in_header(file.comments).get("tracing/smpi/internals", "no"))
 
 
 def pairs_of(file: PajeFile, ranks: Sequence[Container]) -> Pairs | None:

@@ -17,11 +17,12 @@ from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.invariants import capacity, solver, stated, structure, timing, tracing
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import VARIANTS_FOLDER, Violation
-from smpi_repro.invariants.model import comparison, matches_model
+from smpi_repro.invariants.model import difference, matches_model
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.registry import Invariant
 from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.invariants.relations.table import RELATIONS
+from smpi_repro.invariants.traffic import bytes_conserved
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.report.tesh import check_bug
 from smpi_repro.simgrid.model import rank_number
@@ -93,8 +94,12 @@ def _as_in_the_platform(wrong: Violation, evidence: ReplayEvidence) -> Iterator[
 
 def _all_the_work(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
     work = wrong.limit or 0
-    claim = f"The {HOST.usage[0]} of {wrong.resource} adds up to {quantity(work, wrong.unit)}"
-    yield Check(claim, check_bug.integral, {**_variable(wrong), **_about(work, evidence)})
+    variable = _variable(wrong)
+    claim = (
+        f"The {variable['variables'][0]} of {wrong.resource} "
+        f"adds up to {quantity(work, wrong.unit)}"
+    )
+    yield Check(claim, check_bug.integral, {**variable, **_about(work, evidence)})
 
 
 def _has_a_capacity(wrong: Violation, _: ReplayEvidence) -> Iterator[Check]:
@@ -150,17 +155,19 @@ def _ends_no_sooner(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Chec
 
 
 def _ends_as_modelled(_: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
-    found = comparison(evidence).difference
-    assert found
-    *earlier, action = evidence.case.traces[found.rank].actions[: found.index + 1]
-    if found.predicted == math.inf or action.name == "finalize":  # which SimGrid does not log
+    found = difference(evidence)
+    if found is None or not found.seen.ends_its_action:  # SimGrid logs only the ends of actions
+        return
+    rank, index = found.seen.place
+    *earlier, action = evidence.case.traces[rank].actions[: index + 1]
+    if found.predicted == math.inf:
         return
     claim = f"With fair shares, `{action}` ends at {quantity(found.predicted, 's')}"
     # The case's tolerance may be wider than the difference that our model found.
     margin = abs(found.observed - found.predicted) / 2
     least, most = found.predicted - margin, found.predicted + margin
     index_in_the_log = sum(other.name != "init" for other in earlier)
-    yield _timed(claim, evidence, (found.rank,), index_in_the_log, least=least, most=most)
+    yield _timed(claim, evidence, (rank,), index_in_the_log, least=least, most=most)
 
 
 def _same_in_a_variant(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
@@ -187,6 +194,7 @@ _OF_THE_TRACE: dict[Invariant, _Translation] = {
     capacity.host_capacity: _within_capacity,
     capacity.link_capacity: _within_capacity,
     work_conserved: _all_the_work,
+    bytes_conserved: _all_the_work,
     solver.trace_matches_solver: _as_solved,
     stated.capacity_traced: _as_in_the_platform,
     stated.capacity_present: _has_a_capacity,

@@ -1,15 +1,14 @@
 // Writes a Paje file as the events come, with SimGrid's own names for types and variables.
 #pragma once
 
+#include "output.hpp"
+
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <unistd.h>
 
 namespace paje {
 
@@ -121,9 +120,6 @@ constexpr std::string_view HEADER = R"(%EventDef PajeDefineContainerType 0
 4 M 0 R R MPI_LINK
 )";
 
-// sysexits.h's EX_IOERR. It tells replayer.py that the machine failed, and not SimGrid.
-constexpr int CANNOT_WRITE = 74;
-
 // Paje has no way to escape a quotation mark or a line break. A mark is safe only inside a bare
 // word.
 inline std::string quote(std::string text) {
@@ -137,73 +133,59 @@ inline std::string quote(std::string text) {
 
 class Writer {
 public:
-  using Offset = long long;
-
-  Writer(const char* path, std::string_view comments) : file_(std::fopen(path, "w")) {
-    require(file_ != nullptr);
-    buffer_.append(comments).append(HEADER);
+  // With an empty path, nothing is written.
+  Writer(const std::string& path, std::string_view comments) {
+    if (path.empty())
+      return;
+    file_.emplace(path);
+    file_->append(comments);
+    file_->append(HEADER);
   }
 
   template <class... Fields>
   void write(Event event, const Fields&... fields) {
+    if (not file_)
+      return;
+    line_.clear();
     append(static_cast<long long>(event));
-    ((buffer_ += ' ', append(fields)), ...);
-    buffer_ += '\n';
-    if (buffer_.size() > BUFFER_SIZE)
-      flush();
+    ((line_ += ' ', append(fields)), ...);
+    file_->append(line_ += '\n');
   }
 
   // Where the next line will start.
-  Offset offset() const { return flushed_ + static_cast<Offset>(buffer_.size()); }
+  Output::Offset offset() const { return file_ ? file_->offset() : 0; }
 
   // Turns a line that is already written into a comment.
-  void retract(Offset line) {
-    flush();
-    require(pwrite(fileno(file_), "#", 1, line) == 1);
+  void retract(Output::Offset line) {
+    if (file_)
+      file_->overwrite(line, '#');
   }
 
   void close() {
-    flush();
-    require(std::fclose(file_) == 0);
+    if (file_)
+      file_->close();
   }
 
 private:
-  static constexpr size_t BUFFER_SIZE = 1 << 18;
-
-  static void require(bool succeeded) {
-    if (succeeded)
-      return;
-    std::fprintf(stderr, "%s\n", std::strerror(errno));
-    std::_Exit(CANNOT_WRITE);
-  }
-
-  void flush() {
-    require(std::fwrite(buffer_.data(), 1, buffer_.size(), file_) == buffer_.size());
-    require(std::fflush(file_) == 0);
-    flushed_ = offset();
-    buffer_.clear();
-  }
-
-  void append(std::string_view text) { buffer_.append(text); }
+  void append(std::string_view text) { line_.append(text); }
 
   void append(long long number) {
     char digits[24];
-    buffer_.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr);
+    line_.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr);
   }
 
   // With all the digits that it takes to read the same double back.
   void append(double number) {
     char digits[32];
 #ifdef __cpp_lib_to_chars
-    buffer_.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr);
+    line_.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr);
 #else
-    buffer_.append(digits, std::snprintf(digits, sizeof digits, "%.17g", number));
+    line_.append(digits, std::snprintf(digits, sizeof digits, "%.17g", number));
 #endif
   }
 
-  std::FILE* file_;
-  std::string buffer_;
-  Offset flushed_ = 0;
+  std::optional<Output> file_;
+  std::string line_;
 };
 
 } // namespace paje

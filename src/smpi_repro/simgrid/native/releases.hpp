@@ -2,9 +2,13 @@
 // own, so overload resolution picks whichever form the headers declare.
 #pragma once
 
+#include <simgrid/kernel/resource/Action.hpp>
+#include <simgrid/kernel/resource/Model.hpp>
 #include <simgrid/s4u.hpp>
 
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace simgrid::s4u {
 // The first home of this signal. Declaring it is harmless where it no longer exists.
@@ -14,7 +18,14 @@ extern XBT_PUBLIC xbt::signal<void(double)> on_time_advance;
 // Only the releases that deploy ranks themselves have this.
 void xbt_replay_set_tracefile(const std::string& filename) __attribute__((weak));
 
+// The first home of the models. Weak, so that it may be gone.
+extern std::vector<simgrid::kernel::resource::Model*> all_existing_models __attribute__((weak));
+
 namespace s4u = simgrid::s4u;
+
+inline double now() {
+  return s4u::Engine::get_clock();
+}
 
 namespace releases {
 
@@ -67,6 +78,44 @@ auto on_switch(Callback callback, Older) -> decltype(Resource::on_state_change_c
 template <class Resource, class Callback>
 void on_switch(Callback callback, Oldest) {
   Resource::on_state_change.connect(callback);
+}
+
+template <class Callback, class Exec = s4u::Exec>
+auto on_exec_start(Callback callback, Newest) -> decltype(Exec::on_start_cb(callback)) {
+  Exec::on_start_cb(callback);
+}
+// Its arguments are the actor, the execution or both.
+template <class Callback, class Exec = s4u::Exec>
+void on_exec_start(Callback callback, Older) {
+  Exec::on_start.connect(callback);
+}
+
+template <class Sleeps, class Wakes, class Actor = s4u::Actor>
+auto on_pause(Sleeps sleeps, Wakes wakes, Newest) -> decltype(Actor::on_sleep_cb(sleeps)) {
+  Actor::on_sleep_cb(sleeps);
+  Actor::on_wake_up_cb(wakes);
+}
+template <class Sleeps, class Wakes, class Actor = s4u::Actor>
+void on_pause(Sleeps sleeps, Wakes wakes, Older) {
+  Actor::on_sleep.connect(sleeps);
+  Actor::on_wake_up.connect(wakes);
+}
+
+template <class Engine = s4u::Engine>
+auto models(Newest) -> decltype(Engine::get_instance()->get_all_models()) {
+  return Engine::get_instance()->get_all_models();
+}
+inline const auto& models(Older) {
+  return all_existing_models;
+}
+
+template <class Action>
+auto rate(const Action& action, Newest) -> decltype(std::optional(action.get_rate())) {
+  return action.get_rate();
+}
+template <class Action>
+std::optional<double> rate(const Action&, Older) {
+  return std::nullopt;
 }
 
 template <class Link>

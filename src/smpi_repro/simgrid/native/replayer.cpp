@@ -1,35 +1,28 @@
-// A replayer that writes a true Paje trace. SimGrid's own code performs each action and this only
-// looks on, so simulated time is that of the stock replayer.
+// A replayer that writes the activity log, and the true Paje trace from the same events. SimGrid's
+// own code performs each action and this only looks on, so simulated time is the stock replayer's.
 //
 // Every rank runs `main`, and they share one copy of the globals. replayer.py gives the settings.
-#include "messages.hpp"
+#include "activity_log.hpp"
 #include "paje.hpp"
 #include "rank.hpp"
 #include "releases.hpp"
+#include "requests.hpp"
 #include "resources.hpp"
+#include "settings.hpp"
+#include "solver.hpp"
 #include "switches.hpp"
+#include "transfers.hpp"
 
 #include <smpi/smpi.h>
 #include <xbt/replay.hpp>
 
+#include <cmath>
 #include <cstdlib>
-#include <iterator>
 #include <map>
-#include <sstream>
 #include <stdexcept>
+#include <unordered_map>
 
 namespace {
-
-std::string setting(const std::string& name) {
-  const char* value = std::getenv(("SMPI_REPRO_" + name).c_str());
-  return value ? value : "";
-}
-
-template <class Item>
-std::vector<Item> listed(const std::string& name) {
-  std::istringstream words(setting(name));
-  return {std::istream_iterator<Item>(words), std::istream_iterator<Item>()};
-}
 
 // For viewers such as ViTE.
 const char* colour_of(const std::string& action) {
@@ -42,93 +35,163 @@ const char* colour_of(const std::string& action) {
   return found == colours.end() ? "0.8 0.47 0.65" : found->second;
 }
 
-class Tracer {
+class Observer {
 public:
-  Tracer() {
+  Observer() {
     for (const std::string& name : actions_)
-      out_.write(paje::Event::DefineValue, name, paje::STATE, name, paje::quote(colour_of(name)));
-    auto on_advance = [this](double) {
-      if (not ranks_.empty())
-        resources_.clock_advanced();
-    };
+      trace_.write(paje::Event::DefineValue, name, paje::STATE, name, paje::quote(colour_of(name)));
+    auto on_advance = [this](double) { clock_advanced(); };
     auto on_speed = [this](const s4u::Host& host) { resources_.speed_changed(host); };
     auto on_bandwidth = [this](const s4u::Link& link) { resources_.bandwidth_changed(link); };
+    auto on_exec = [this](const auto&... arguments) { computation_starts(arguments...); };
+    auto on_sleep = [this](const s4u::Actor& actor) { sleeps(actor); };
+    auto on_wake_up = [this](const s4u::Actor& actor) { wakes_up(actor); };
     releases::on_time_advance(on_advance, releases::Newest{});
     releases::on_speed_change(on_speed, releases::Newest{});
     releases::on_bandwidth_change(on_bandwidth, releases::Newest{});
+    releases::on_exec_start(on_exec, releases::Newest{});
+    releases::on_pause(on_sleep, on_wake_up, releases::Newest{});
+    requests::listen([this](auto event, const auto& request) { hear(event, request); });
   }
 
-  Rank& add_rank(int rank) {
-    const std::string& host = resources_.alias_of(s4u::this_actor::get_host());
-    return ranks_.try_emplace(rank, rank, host, out_, messages_, types_).first->second;
+  Rank& add_rank(int number) {
+    running_++;
+    const Resource& host = resources_.of(s4u::this_actor::get_host());
+    return ranks_.try_emplace(s4u::this_actor::get_pid(), number, host, log_, trace_).first->second;
   }
 
-  void remove_rank(int rank) {
-    ranks_.at(rank).end();
-    ranks_.erase(rank);
-    if (ranks_.empty()) {
-      resources_.finish();
-      messages_.finish();
-      out_.close();
-    }
+  void remove_rank(Rank& rank) {
+    rank.end();
+    if (--running_ > 0)
+      return;
+    solver_.finish();
+    resources_.finish();
+    transfers_.finish();
+    trace_.close();
+    log_.close({now(), transfers_.lost(), solver_.is_certified(), has_polls_});
   }
 
   // Each rank's initialisation registers the stock actions again, so each must check.
   void wrap_actions() {
-    for (const std::string& name : actions_) {
+    for (size_t number = 0; number < actions_.size(); number++) {
+      const std::string& name = actions_[number];
       action_fun registered;
       try {
         registered = xbt_replay_action_get(name.c_str());
       } catch (const std::out_of_range&) {
         continue; // it came in a later release
       }
-      if (registered.target<TracedAction>() == nullptr)
-        xbt_replay_action_register(name.c_str(), TracedAction{this, registered});
+      bool is_collective = std::count(collectives_.begin(), collectives_.end(), name) > 0;
+      if (registered.target<ObservedAction>() == nullptr)
+        xbt_replay_action_register(
+            name.c_str(),
+            ObservedAction{this, registered, static_cast<int>(number), is_collective});
     }
   }
 
 private:
-  struct TracedAction {
-    Tracer* tracer;
+  struct ObservedAction {
+    Observer* observer;
     action_fun stock;
-    void operator()(Words& words) const {
-      tracer->ranks_.at(std::atoi(words[0].c_str())).perform(words, stock);
+    int number;
+    bool is_collective;
+
+    void operator()(simgrid::xbt::ReplayAction& words) const {
+      Rank& rank = *observer->rank_of(s4u::this_actor::get_pid());
+      rank.enter_action(observer->actions_[number], number, is_collective);
+      stock(words);
+      rank.leave_action();
     }
   };
 
-  paje::Writer out_{setting("OUTPUT").c_str(), setting("COMMENTS")};
-  Resources resources_{out_, setting("WHOLE_PLATFORM") == "yes", setting("HOST_LOAD") == "yes"};
-  Messages messages_{out_};
-  Datatypes types_{listed<long long>("DATATYPE_SIZES")};
-  std::vector<std::string> actions_ = listed<std::string>("ACTIONS");
-  std::map<int, Rank> ranks_;
+  // Null for an actor that is no rank, and once the log is closed.
+  Rank* rank_of(long pid) {
+    auto found = ranks_.find(pid);
+    return found == ranks_.end() || running_ == 0 ? nullptr : &found->second;
+  }
+
+  void clock_advanced() {
+    if (running_ == 0)
+      return;
+    solver_.clock_advanced();
+    if (resources_.clock_advanced())
+      solver_.capacities_changed();
+  }
+
+  void hear(requests::Event event, const requests::Request& request) {
+    Rank* rank = rank_of(s4u::this_actor::get_pid());
+    if (rank == nullptr)
+      return;
+    if (event == requests::Event::Poll)
+      has_polls_ = true;
+    else if (event == requests::Event::Receive)
+      transfers_.receive(*rank, request);
+    else if (event == requests::Event::Completion)
+      transfers_.complete(*rank, request.id);
+    else if (const Rank* receiver = rank_of(request.destination))
+      transfers_.send(*rank, *receiver, request);
+  }
+
+  void computation_starts(const s4u::Exec& exec) {
+    // Asking for its flops takes a simcall, which would change the order of the ranks.
+    if (Rank* rank = rank_of(s4u::this_actor::get_pid()))
+      solver_.computation_starts(exec.get_impl(), *rank, rank->start_computing(exec.remains_));
+  }
+  void computation_starts(const s4u::Actor&, const s4u::Exec& exec) { computation_starts(exec); }
+  void computation_starts(const s4u::Actor& actor) {
+    if (Rank* rank = rank_of(actor.get_pid()))
+      rank->start_computing(NAN);
+  }
+
+  void sleeps(const s4u::Actor& actor) {
+    if (Rank* rank = rank_of(actor.get_pid()))
+      rank->sleep();
+  }
+
+  void wakes_up(const s4u::Actor& actor) {
+    if (Rank* rank = rank_of(actor.get_pid())) {
+      rank->wake_up();
+      transfers_.woke_up(*rank);
+    }
+  }
+
+  activity_log::Log log_{settings::text("LOG")};
+  paje::Writer trace_{settings::text("TRACE"), settings::text("COMMENTS")};
+  Resources resources_{log_, trace_, settings::is_on("WHOLE_PLATFORM"),
+                       settings::is_on("HOST_LOAD")};
+  Transfers transfers_{log_, trace_};
+  Solver solver_{log_, resources_, transfers_};
+  const std::vector<std::string> actions_ = settings::listed<std::string>("ACTIONS");
+  const std::vector<std::string> collectives_ = settings::listed<std::string>("COLLECTIVES");
+  std::unordered_map<long, Rank> ranks_; // by process id, those that have ended too
+  int running_ = 0;
+  bool has_polls_ = false;
 };
 
-// SimGrid kills a rank by unwinding its stack, and the trace must close all the same.
+// SimGrid kills a rank by unwinding its stack, and the log must close all the same.
 struct Membership {
-  Tracer& tracer;
-  int number;
-  Rank& rank = tracer.add_rank(number);
-  ~Membership() { tracer.remove_rank(number); }
+  Observer& observer;
+  Rank& rank;
+  ~Membership() { observer.remove_rank(rank); }
 };
 
 // Made as the program is loaded, since a host may turn off before any rank has started.
-Switches& switches = *new Switches(setting("SWITCHES"));
+Switches& switches = *new Switches(settings::text("SWITCHES"));
 
 } // namespace
 
 int main(int, char* argv[]) {
   // Never destroyed: SimGrid's signals refer to it until the process ends.
-  static Tracer& tracer = *new Tracer;
+  static Observer& observer = *new Observer;
   auto self = s4u::Actor::self();
-  Membership member{tracer, std::atoi(self->get_property("rank"))};
+  int number = std::atoi(self->get_property("rank"));
+  Membership member{observer, observer.add_rank(number)};
 
-  smpi_replay_init(self->get_property("instance_id"), member.number, 0);
-  tracer.wrap_actions();
+  smpi_replay_init(self->get_property("instance_id"), number, 0);
+  observer.wrap_actions();
   if (const char* shared_trace = self->get_property("tracefile"))
     xbt_replay_set_tracefile(shared_trace);
-  smpi_replay_main(member.number, argv[1]);
-  member.rank.complete_all();
-  switches.rank_ended(member.number);
+  smpi_replay_main(number, argv[1]);
+  switches.rank_ended(number);
   return 0;
 }

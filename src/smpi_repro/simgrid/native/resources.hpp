@@ -1,49 +1,52 @@
-// Traces the capacity of hosts and links, and the load that the solver puts on them.
+// The capacity of hosts and links, and the load that the solver puts on them.
 #pragma once
 
+#include "activity_log.hpp"
 #include "paje.hpp"
 #include "releases.hpp"
 #include "routes.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
+struct Resource {
+  std::string alias;                   // in the true trace
+  int32_t number = activity_log::NONE; // in the log, which has only those that the ranks can use
+  double rate = 0;                     // a core's speed, or the bandwidth
+  double width = 1; // how many can all have that rate: the cores, or any number on a FATPIPE
+
+  bool is_fatpipe() const { return width == std::numeric_limits<double>::infinity(); }
+};
+
 class Resources {
 public:
   // With `whole_platform`, hosts and links that no rank can use get a container too.
-  Resources(paje::Writer& out, bool whole_platform, bool hosts_have_a_load)
-      : out_(out), hosts_have_a_load_(hosts_have_a_load) {
+  Resources(activity_log::Log& log, paje::Writer& trace, bool whole_platform,
+            bool hosts_have_a_load)
+      : log_(log), trace_(trace), hosts_have_a_load_(hosts_have_a_load) {
     s4u::Engine* engine = s4u::Engine::get_instance();
     std::unordered_set<s4u::Host*> with_ranks;
     for (const s4u::ActorPtr& actor : engine->get_all_actors())
       with_ranks.insert(actor->get_host());
 
-    for (s4u::Host* host : engine->get_all_hosts()) {
-      bool is_usable = with_ranks.count(host) > 0;
-      if (is_usable || whole_platform)
-        declare(host);
-      if (is_usable && hosts_have_a_load)
-        hosts_.push_back({host, aliases_[host]});
-      else if (is_usable || whole_platform)
-        unwatched_.push_back({paje::HOST, aliases_[host]});
-    }
+    for (s4u::Host* host : engine->get_all_hosts())
+      if (bool is_usable = with_ranks.count(host) > 0; is_usable || whole_platform)
+        declare(host, is_usable);
     std::vector<s4u::Link*> all_links = engine->get_all_links();
     routes::Links usable = routes::usable_by({with_ranks.begin(), with_ranks.end()}, all_links);
-    for (s4u::Link* link : all_links) {
-      bool is_usable = usable.count(link) > 0;
-      if (is_usable || whole_platform)
-        declare(link);
-      if (is_usable)
-        links_.push_back({link, aliases_[link], load_unit(link)});
-      else if (whole_platform)
-        unwatched_.push_back({paje::LINK, aliases_[link]});
-    }
+    for (s4u::Link* link : all_links)
+      if (bool is_usable = usable.count(link) > 0; is_usable || whole_platform)
+        declare(link, is_usable);
   }
 
-  const std::string& alias_of(const s4u::Host* host) const { return aliases_.at(host); }
+  const Resource& of(const void* host_or_link) const { return resources_.at(host_or_link); }
+
+  // How many are in the log.
+  int32_t count() const { return count_; }
 
   void speed_changed(const s4u::Host& host) { remember(&host, paje::SPEED, speed_of(&host)); }
 
@@ -52,12 +55,14 @@ public:
     remember(&link, paje::BANDWIDTH, const_cast<s4u::Link&>(link).get_bandwidth());
   }
 
-  void clock_advanced() {
-    double now = s4u::Engine::get_clock();
-    write_loads_up_to(now);
-    write_changes(now);
-    stretch_start_ = now;
+  // True if some capacity changes.
+  bool clock_advanced() {
+    bool any_changes = not changes_.empty();
+    write_loads_up_to(now());
+    apply_changes();
+    stretch_start_ = now();
     loads_are_written_ = false;
+    return any_changes;
   }
 
   void finish() {
@@ -67,28 +72,28 @@ public:
     for (auto& link : links_)
       end(link, paje::LINK, paje::BANDWIDTH_USED);
     // A container that never ends is how a reader tells that a trace is cut off.
-    for (const auto& [type, alias] : unwatched_)
-      out_.write(paje::Event::DestroyContainer, stretch_start_, type, alias);
+    for (const auto& [type, resource] : unwatched_)
+      trace_.write(paje::Event::DestroyContainer, stretch_start_, type, resource->alias);
   }
 
 private:
-  template <class Resource>
+  template <class HostOrLink>
   struct Watched {
-    Resource* resource;
-    std::string alias;
+    HostOrLink* it;
+    const Resource* resource;
     double unit = 1;  // of the solver's load
     double load = -1; // none is written yet
   };
 
   struct Unwatched {
     std::string_view type;
-    std::string alias;
+    const Resource* resource;
   };
 
   struct CapacityChange {
     double time;
     std::string_view variable;
-    std::string alias;
+    Resource* resource;
     double value;
   };
 
@@ -98,84 +103,113 @@ private:
     return host->get_speed() * (hosts_have_a_load_ ? host->get_available_speed() : 1);
   }
 
-  // The solver loads a WIFI link with a share of the air time.
-  static double load_unit(s4u::Link* link) {
-    return releases::is_wifi(link, releases::Newest{}) ? link->get_bandwidth() : 1;
+  Resource& create(const void* host_or_link, std::string_view type, const char* name) {
+    std::string alias = std::string(type) + std::to_string(resources_.size());
+    trace_.write(paje::Event::CreateContainer, 0.0, alias, type, paje::ROOT, paje::quote(name));
+    return resources_.emplace(host_or_link, Resource{alias}).first->second;
   }
 
-  const std::string& create(const void* resource, std::string_view type, const char* name) {
-    const std::string& alias =
-        aliases_.emplace(resource, std::string(type) + std::to_string(aliases_.size()))
-            .first->second;
-    out_.write(paje::Event::CreateContainer, 0.0, alias, type, paje::ROOT, paje::quote(name));
-    return alias;
+  void enter_in_the_log(Resource& resource, const char* name, activity_log::Resource record) {
+    resource.number = count_++;
+    log_.resources.add(record);
+    log_.names.append({name, std::strlen(name) + 1});
   }
 
-  void declare(s4u::Host* host) {
-    const std::string& alias = create(host, paje::HOST, host->get_cname());
-    set(0, paje::SPEED, alias, speed_of(host));
-    set(0, paje::CORE_COUNT, alias, host->get_core_count());
+  void declare(s4u::Host* host, bool is_usable) {
+    Resource& resource = create(host, paje::HOST, host->get_cname());
+    resource.width = host->get_core_count();
+    if (is_usable)
+      enter_in_the_log(resource, host->get_cname(),
+                       {host->get_core_count(), false, false, false, hosts_have_a_load_});
+    set_rate(0, paje::SPEED, resource, speed_of(host));
+    set(0, paje::CORE_COUNT, resource, resource.width);
+    if (is_usable && hosts_have_a_load_)
+      hosts_.push_back({host, &resource});
+    else
+      unwatched_.push_back({paje::HOST, &resource});
   }
 
-  void declare(s4u::Link* link) {
-    const std::string& alias = create(link, paje::LINK, link->get_cname());
-    set(0, paje::BANDWIDTH, alias, link->get_bandwidth());
-    set(0, paje::LATENCY, alias, link->get_latency());
-    if (link->get_sharing_policy() == s4u::Link::SharingPolicy::FATPIPE)
-      set(0, paje::IS_FATPIPE, alias, 1);
-    if (releases::is_wifi(link, releases::Newest{}))
-      set(0, paje::IS_WIFI, alias, 1);
+  void declare(s4u::Link* link, bool is_usable) {
+    Resource& resource = create(link, paje::LINK, link->get_cname());
+    bool is_fatpipe = link->get_sharing_policy() == s4u::Link::SharingPolicy::FATPIPE;
+    bool is_wifi = releases::is_wifi(link, releases::Newest{});
+    if (is_usable)
+      enter_in_the_log(resource, link->get_cname(), {1, true, is_fatpipe, is_wifi, true});
+    set_rate(0, paje::BANDWIDTH, resource, link->get_bandwidth());
+    set(0, paje::LATENCY, resource, link->get_latency());
+    if (is_fatpipe) {
+      resource.width = std::numeric_limits<double>::infinity();
+      set(0, paje::IS_FATPIPE, resource, 1);
+    }
+    if (is_wifi)
+      set(0, paje::IS_WIFI, resource, 1);
+    // The solver loads a WIFI link with a share of the air time.
+    if (is_usable)
+      links_.push_back({link, &resource, is_wifi ? link->get_bandwidth() : 1});
+    else
+      unwatched_.push_back({paje::LINK, &resource});
   }
 
-  void set(double time, std::string_view variable, const std::string& alias, double value) {
-    out_.write(paje::Event::SetVariable, time, variable, alias, value);
+  void set(double time, std::string_view variable, const Resource& resource, double value) {
+    trace_.write(paje::Event::SetVariable, time, variable, resource.alias, value);
   }
 
-  template <class Resource>
-  void set_load(Watched<Resource>& watched, std::string_view variable, double load) {
-    if (load != watched.load)
-      set(stretch_start_, variable, watched.alias, load * watched.unit);
+  void set_rate(double time, std::string_view variable, Resource& resource, double rate) {
+    resource.rate = rate;
+    set(time, variable, resource, rate);
+    if (resource.number != activity_log::NONE)
+      log_.rates.add({time, rate, resource.number});
+  }
+
+  template <class HostOrLink>
+  void set_load(Watched<HostOrLink>& watched, std::string_view variable, double load) {
+    if (load == watched.load)
+      return;
     watched.load = load;
+    set(stretch_start_, variable, *watched.resource, load * watched.unit);
+    log_.loads.add({stretch_start_, load * watched.unit, watched.resource->number});
   }
 
   // The loads are still those of the stretch that the clock is crossing.
-  void write_loads_up_to(double now) {
-    if (loads_are_written_ || now <= stretch_start_)
+  void write_loads_up_to(double time) {
+    if (loads_are_written_ || time <= stretch_start_)
       return;
     for (auto& host : hosts_)
-      set_load(host, paje::SPEED_USED, host.resource->get_load());
+      set_load(host, paje::SPEED_USED, host.it->get_load());
     for (auto& link : links_)
-      set_load(link, paje::BANDWIDTH_USED, releases::load(link.resource, releases::Newest{}));
+      set_load(link, paje::BANDWIDTH_USED, releases::load(link.it, releases::Newest{}));
     loads_are_written_ = true;
   }
 
-  template <class Resource>
-  void end(Watched<Resource>& watched, std::string_view type, std::string_view variable) {
+  template <class HostOrLink>
+  void end(Watched<HostOrLink>& watched, std::string_view type, std::string_view variable) {
     set_load(watched, variable, 0);
-    out_.write(paje::Event::DestroyContainer, stretch_start_, type, watched.alias);
+    trace_.write(paje::Event::DestroyContainer, stretch_start_, type, watched.resource->alias);
   }
 
   // A profile's events are applied just before the clock moves. They may wipe the loads, so those
   // are read first, and the events wait here to keep the file in time order.
-  void remember(const void* resource, std::string_view variable, double value) {
-    write_loads_up_to(s4u::Engine::get_clock());
-    if (auto found = aliases_.find(resource); found != aliases_.end())
-      changes_.push_back({s4u::Engine::get_clock(), variable, found->second, value});
+  void remember(const void* host_or_link, std::string_view variable, double value) {
+    write_loads_up_to(now());
+    if (auto found = resources_.find(host_or_link); found != resources_.end())
+      changes_.push_back({now(), variable, &found->second, value});
   }
 
-  void write_changes(double now) {
+  void apply_changes() {
     for (const CapacityChange& change : changes_) {
       // The clock gets to an event by an addition, which may round to either side of it.
-      bool ends_the_stretch = change.time > now * (1 - 1e-15);
-      double time = ends_the_stretch ? now : std::max(change.time, stretch_start_);
-      set(time, change.variable, change.alias, change.value);
+      bool ends_the_stretch = change.time > now() * (1 - 1e-15);
+      double time = ends_the_stretch ? now() : std::max(change.time, stretch_start_);
+      set_rate(time, change.variable, *change.resource, change.value);
     }
     changes_.clear();
   }
 
-  paje::Writer& out_;
+  activity_log::Log& log_;
+  paje::Writer& trace_;
   const bool hosts_have_a_load_;
-  std::unordered_map<const void*, std::string> aliases_;
+  std::unordered_map<const void*, Resource> resources_;
+  int32_t count_ = 0;
   std::vector<Watched<s4u::Host>> hosts_;
   std::vector<Watched<s4u::Link>> links_;
   std::vector<Unwatched> unwatched_;

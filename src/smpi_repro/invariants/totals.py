@@ -1,0 +1,62 @@
+"""What a trace's usage adds up to, and how closely its digits tell."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+from smpi_repro.evidence.capacity import ResourceKind
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Unchecked, need
+from smpi_repro.invariants.untraced import usage_is_traced
+from smpi_repro.paje.header import Op
+from smpi_repro.paje.reader import Series
+from smpi_repro.paje.timelines import levels
+from smpi_repro.simgrid.model import timing_precision
+
+_MOST_UNCERTAINTY = 0.1  # of what is due; with more, a match proves nothing
+
+
+@dataclass(frozen=True)
+class Total:
+    amount: float  # flops or bytes
+    uncertainty: float
+    blur: float  # of each end of an activity, in seconds
+    why_too_coarse: str
+
+    def blurred_by(self, rate: float, amount: float = 0) -> Total:
+        """By an activity at that rate that is too brief to show at all, and by that amount."""
+        return replace(self, uncertainty=self.uncertainty + rate * self.blur + amount)
+
+    def is_too_coarse_for(self, due: float) -> bool:
+        return self.uncertainty > _MOST_UNCERTAINTY * due > 0
+
+
+def require_usage(evidence: Evidence) -> None:
+    if not usage_is_traced(evidence):
+        raise Unchecked("tracing/uncategorized is off, so the trace has no usage")
+
+
+def nothing_traced(evidence: Evidence) -> Total:
+    # An end can be off by the trace's last digit, by a double's, and by the solver's precision.
+    end = need(evidence.paje).end
+    blur = evidence.tick + 2 * math.ulp(end) + 2 * timing_precision(evidence.options)
+    clock = "the clock's precision" if evidence.is_from_solver else "this tracing/precision"
+    return Total(0, 0, blur, f"its activities are too short for {clock}")
+
+
+def traced_totals(evidence: Evidence, kind: ResourceKind) -> dict[str, Total]:
+    nothing = nothing_traced(evidence)
+    return {
+        series.container.name: _total(series, nothing, evidence.tick)
+        for series in need(evidence.paje).series("variables", kind.usage)
+    }
+
+
+def _total(series: Series, nothing: Total, tick: float) -> Total:
+    usage = levels(series)
+    amount = float((usage.value * (usage.end - usage.start)).sum())
+    rates = series.value[series.op != Op.SUB]
+    from_times = float(rates.sum()) * nothing.blur
+    from_values = len(rates) * tick * series.end
+    return replace(nothing, amount=amount, uncertainty=from_times + from_values)

@@ -1,0 +1,91 @@
+"""A link's traced usage adds up to the bytes that crossed it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from smpi_repro.base.units import quantity, ratio_text
+from smpi_repro.case.options import is_l07
+from smpi_repro.evidence.capacity import LINK
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Unchecked, need
+from smpi_repro.invariants.finding import Finding, Tally, Violation
+from smpi_repro.invariants.model import unchecked_if_uncovered
+from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.totals import require_usage, traced_totals
+from smpi_repro.mpi.actions import COLLECTIVES
+from smpi_repro.paje.steps import RELATIVE_SLACK
+from smpi_repro.paje.tokens import Floats
+from smpi_repro.simgrid.activity import ActivityLog
+from smpi_repro.simgrid.inventory_server import LOOPBACK
+
+# The kinds of violation.
+TOO_FEW, TOO_MANY = "too-few", "too-many"
+
+
+@built_in("bytes-conserved", Need.REPLAY | Need.VARIABLES, limit_name="crossed", is_latecomer=True)
+def bytes_conserved(evidence: Evidence) -> Finding:
+    trace, demand, tally = need(evidence.paje), need(evidence.demand), Tally()
+    require_usage(evidence)
+    if not demand.messages and not demand.actions & COLLECTIVES:
+        raise Unchecked("no rank sends a message")  # which spares the second replay
+    log, traced = need(evidence.activity), traced_totals(evidence, LINK)
+    loads = _loads(evidence, log)
+    due, under_way = (_on_links(log, loads * (log.have_arrived == it)) for it in (True, False))
+    for number in np.flatnonzero(log.resources["is_link"]).tolist():
+        name, total = log.names[number], traced.get(log.names[number])
+        if not due[number] and not (total and total.amount):
+            continue
+        if reason := _why_incomparable(evidence, log, number):
+            tally.does_not_apply(name, reason)
+            continue
+        if total is None:
+            tally.lacks_evidence(name, "messages cross it, and the trace has no usage for it")
+            continue
+        total = total.blurred_by(float(log.solver_rates[number].value.max()), under_way[number])
+        if abs(total.amount - due[number]) > total.uncertainty + RELATIVE_SLACK * due[number]:
+            payload = float(log.link_bytes[number])
+            tally.checked([_violation(name, total.amount, float(due[number]), payload, trace.end)])
+        elif total.is_too_coarse_for(due[number]):
+            tally.lacks_evidence(name, total.why_too_coarse)
+        else:
+            tally.checked()
+    return tally.finding("no message crosses a link")
+
+
+def _loads(evidence: Evidence, log: ActivityLog) -> Floats:
+    """What each transfer adds to a link's integral. Our trace has the solver's own units."""
+    if not evidence.is_from_solver or is_l07(evidence.options):
+        return log.sizes
+    with unchecked_if_uncovered():
+        return log.sizes / evidence.timing.rules.bandwidth_factors.of_each(log.sizes)
+
+
+def _on_links(log: ActivityLog, amounts: Floats) -> Floats:
+    uses = log.uses
+    on_routes = log.by_route(amounts)[uses["route"]]
+    return np.bincount(uses["link"], on_routes * uses["weight"], len(log.names)).astype(float)
+
+
+def _why_incomparable(evidence: Evidence, log: ActivityLog, link: int) -> str | None:
+    if log.resources["is_wifi"][link]:
+        return "a WIFI link's usage is air time"
+    if evidence.is_from_solver and log.resources["is_fatpipe"][link]:
+        return "for a FATPIPE, the solver gives only the fastest flow"
+    if log.names[link] == LOOPBACK:
+        return "SimGrid never traces the implicit loopback"
+    return None
+
+
+def _violation(link: str, traced: float, due: float, payload: float, end: float) -> Violation:
+    ratio = traced / due if due else None
+    message = (
+        f"{link}: bandwidth_used adds up to {quantity(traced, 'B')}, "
+        f"and {quantity(payload, 'B')} cross it"
+    )
+    if not np.isclose(due, payload, rtol=RELATIVE_SLACK):
+        message += f", which is {quantity(due, 'B')} with the model's overheads"
+    if ratio:
+        message += f" (ratio {ratio_text(ratio)})"
+    kind = TOO_FEW if traced < due else TOO_MANY
+    return Violation(kind, message, link, 0.0, end, traced, due, ratio, LINK.work_unit)

@@ -1,0 +1,123 @@
+"""Whether a replay's figures can be given as right."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from smpi_repro.base.errors import listed
+from smpi_repro.base.units import quantity
+from smpi_repro.case.wiring import EVERY_CONNECTION, FILE_PERIODICITY
+from smpi_repro.evidence.capacity import HOST, LINK
+from smpi_repro.evidence.delivery import first_shortfall
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.measuring import overloaded, with_other_loads
+from smpi_repro.evidence.missing import Unchecked
+from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.usage import Usage
+from smpi_repro.invariants.evaluation import evaluate
+from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.possible import time_possible
+from smpi_repro.invariants.registry import Invariant
+from smpi_repro.invariants.solver import solver_capacity
+from smpi_repro.judge.causes import find_causes
+from smpi_repro.model.prediction import Prediction
+from smpi_repro.model.tasks import Uncovered
+from smpi_repro.mpi.actions import COLLECTIVES
+from smpi_repro.paje.steps import Steps
+from smpi_repro.paje.tokens import Floats
+from smpi_repro.simgrid.model import algorithm
+
+NEGLIGIBLE = 1e-3  # of the simulated time, or of a capacity
+
+_MOST_RATES_TO_SHOW_IT = 1_000_000
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """Something that SimGrid got wrong, so that the replay's figures are wrong too."""
+
+    what: str
+    witness: Invariant | None = None  # by which a known bug may be named
+
+
+def first_flaw(evidence: ReplayEvidence) -> Flaw | None:
+    return next(_flaws(evidence), None)
+
+
+def misread_profiles(evidence: ReplayEvidence) -> dict[str, str]:
+    """What SimGrid ignores in the platform, by the name of our fix."""
+    platform, fixes = evidence.case.platform, evidence.workspace.build.fixes
+    assert platform
+    return {
+        fix: f"{found[0].file}:{found[0].line}: {found[0].message.partition(';')[0]}"
+        for fix in (EVERY_CONNECTION, FILE_PERIODICITY)
+        if fix not in fixes and (found := platform.problems_until_fixed.get(fix))
+    }
+
+
+def known_cause(flaw: Flaw, evidence: Evidence) -> str | None:
+    if flaw.witness is None:
+        return None
+    causes = find_causes({flaw.witness.id: evaluate(flaw.witness, evidence)}, evidence)
+    known = [f"{cause.id}: {cause.explanation}" for cause in causes if cause.known]
+    return " ".join(f"This is the known bug {each}" for each in known) or None
+
+
+def is_negligible(evidence: ReplayEvidence) -> bool:
+    """Whether the model, left to itself, gives the same ends and the same table."""
+    if any(flaw.witness is not matches_model for flaw in _flaws(evidence)):
+        return False
+    try:
+        prediction, ends = evidence.timing.predict(_MOST_RATES_TO_SHOW_IT)
+    except Uncovered:
+        return False
+    usage, slack = evidence.usage, NEGLIGIBLE * evidence.usage.simulated_time
+    moved = (prediction.task_ends.get(task, math.inf) - end for task, end in ends.items())
+    if max(map(abs, (prediction.end - usage.simulated_time, *moved))) >= slack:
+        return False
+    right = with_other_loads(usage, _loads(evidence, prediction), prediction.end)
+    return bool((np.abs(_shares(right) - _shares(usage)) < NEGLIGIBLE).all())
+
+
+def _flaws(evidence: ReplayEvidence) -> Iterator[Flaw]:
+    yield from map(Flaw, misread_profiles(evidence).values())
+    timing = evaluate(matches_model, evidence)
+    if timing.violations:
+        yield Flaw(timing.violations[0].message, matches_model)
+    elif timing.status != "holds" and (names := overloaded(evidence.usage)):
+        yield Flaw(f"it loads {listed(names, 5)} beyond the capacity", solver_capacity)
+    with suppress(Unchecked):
+        yield from _of_the_collectives(evidence)
+
+
+def _of_the_collectives(evidence: ReplayEvidence) -> Iterator[Flaw]:
+    """Only an algorithm that is chosen by name, or by a selector, is known to lose data."""
+    names = (*COLLECTIVES, "reduce-scatter", "reduce_scatter")
+    if all(algorithm(evidence.options, name) == "default" for name in names):
+        return
+    if short := first_shortfall(evidence):
+        trace = evidence.case.traces[short.rank]
+        call = f"`{trace.actions[short.action].name}` ({trace.file}:{trace.lines[short.action]})"
+        received, owed = quantity(short.received, "B"), quantity(short.owed, "B")
+        yield Flaw(f"rank {short.rank}'s {call} receives {received} of {owed}", time_possible)
+
+
+def _loads(evidence: Evidence, prediction: Prediction) -> dict[tuple[str, str], Steps]:
+    loads = {}
+    for number, is_link in enumerate(evidence.timing.log.resources["is_link"]):
+        if changes := prediction.loads.get(evidence.timing.resource(number)):
+            times, values = np.array(changes).T
+            name = evidence.timing.log.names[number]
+            loads[(LINK if is_link else HOST).noun, name] = Steps.from_changes(times, values)
+    return loads
+
+
+def _shares(usage: Usage) -> Floats:
+    """NaN where one is not known. Totals do not depend on the timing."""
+    rows = sorted(usage.rows, key=lambda row: (row.kind, row.name))
+    return np.array([(row.mean, row.peak, row.saturated) for row in rows], np.float64)

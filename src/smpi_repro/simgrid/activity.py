@@ -1,0 +1,213 @@
+"""The activity log: the one record of what happened in a replay.
+
+native/activity_log.hpp writes it, and says what each field means. Long tables are mapped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from smpi_repro.base.lazy import lazy
+from smpi_repro.mpi.actions import SIGNATURES
+from smpi_repro.paje.grouping import stable_order
+from smpi_repro.paje.steps import Steps
+from smpi_repro.paje.tokens import Floats, Mask
+
+Table = NDArray[Any]  # of records
+
+ACTION_NAMES = tuple(SIGNATURES)
+NONE = -1  # for the action or the step of a moment that never came, whose time is infinite
+
+_MAPPED_FROM = 1 << 20  # bytes; a map holds a descriptor, and many small replays may be open
+
+
+def _record(**fields: Any) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+_MOMENT = _record(time="f8", action="i4", step="i4")
+_LEVEL = _record(time="f8", value="f8", resource="i8")
+_RECORDS = {
+    "actions": _record(start="f8", end="f8", rank="i4", index="i4", name="i8"),
+    "computations": _record(start=_MOMENT, end="f8", flops="f8", rank="i8"),
+    "pauses": _record(start=_MOMENT, end="f8", rank="i8"),
+    "transfers": _record(
+        **dict.fromkeys(("send_posted", "send_completed"), _MOMENT),
+        **dict.fromkeys(("receive_posted", "receive_completed"), _MOMENT),
+        **dict.fromkeys(("start", "end", "last_rate"), "f8"),
+        bytes="i8",
+        **dict.fromkeys(("source", "destination", "route"), "i4"),
+        **dict.fromkeys(("is_collective", "is_synchronous", "is_detached", "is_wildcard"), "?"),
+    ),
+    "resources": _record(cores="i4", is_link="?", is_fatpipe="?", is_wifi="?", has_load="?"),
+    "loads": _LEVEL,
+    "rates": _LEVEL,
+    "routes": _record(latency="f8"),
+    "hops": _record(route="i4", link="i4", is_back="i4"),
+    "doubts": _record(start="f8", end="f8", is_clear="i8"),
+    "remainders": _record(left="f8", doubt="i4", rank="i4", step="i4", unused="i4"),
+    "ranks": _record(time="f8", rank="i4", host="i4"),
+}
+_SUMMARY = _record(end="f8", lost_transfers="i4", is_certified="?", has_polls="?", unused="i2")
+
+
+@dataclass(frozen=True, eq=False)
+class ActivityLog:
+    """Hosts and links are known by their place in `resources` and `names`."""
+
+    actions: Table
+    computations: Table
+    pauses: Table
+    transfers: Table
+    resources: Table
+    loads: Table
+    rates: Table
+    routes: Table
+    hops: Table
+    doubts: Table
+    remainders: Table
+    ranks: Table
+    names: Sequence[str]
+    end: float
+    lost_transfers: int
+    is_certified: bool
+    has_polls: bool
+    envelope: int  # the bytes that each message carries besides its own
+    cross_traffic: float  # the share of a flow that the model adds on the way back
+
+    @lazy
+    def rank_ends(self) -> Floats:
+        return self._by_rank("time")
+
+    @lazy
+    def rank_hosts(self) -> NDArray[np.int32]:
+        return self._by_rank("host")
+
+    @lazy
+    def action_ends(self) -> list[Floats]:
+        """Rank by rank."""
+        return list(_split(self.actions, "rank", "end", len(self.ranks)))
+
+    def slots_of(self, ranks: Table, actions: Table) -> Table:
+        """One number for each action of each rank, and one for what it does after the last."""
+        return np.asarray(self._first_slots[ranks] + actions)
+
+    @property
+    def slot_count(self) -> int:
+        return int(self._first_slots[-1])
+
+    @lazy
+    def _first_slots(self) -> Table:
+        return np.cumsum([0, *(len(ends) + 1 for ends in self.action_ends)])
+
+    def link_named(self, name: str | None) -> int:
+        return self._links_by_name[name]
+
+    @lazy
+    def _links_by_name(self) -> dict[str | None, int]:
+        return {
+            self.names[link]: link for link in np.flatnonzero(self.resources["is_link"]).tolist()
+        }
+
+    def are_named(self, name: str) -> Mask:
+        """Which of the actions."""
+        are_named: Mask = self.actions["name"] == ACTION_NAMES.index(name)
+        return are_named
+
+    @lazy
+    def sizes(self) -> Floats:
+        """What each transfer puts on a link that it crosses, in bytes."""
+        sizes: Floats = self.transfers["bytes"] + float(self.envelope)
+        return sizes
+
+    @lazy
+    def have_arrived(self) -> Mask:
+        """Which of the transfers. The run may end before one that nobody waits for."""
+        have_arrived: Mask = np.isfinite(self.transfers["end"])
+        return have_arrived
+
+    @lazy
+    def link_bytes(self) -> Floats:
+        """The payload of each resource. A route that lists a link twice crosses it twice."""
+        there = self.hops[self.hops["is_back"] == 0]
+        on_routes = self.by_route(self.sizes * self.have_arrived)
+        return _sums(there["link"], on_routes[there["route"]], len(self.resources))
+
+    def by_route(self, amounts: Floats) -> Floats:
+        """Adds up a figure of each transfer."""
+        have_started = self.transfers["route"] != NONE
+        return _sums(self.transfers["route"][have_started], amounts[have_started], len(self.routes))
+
+    @lazy
+    def uses(self) -> Table:
+        """For each route and link, the load that a rate of 1 puts on it, cross-traffic included."""
+        hops, count = self.hops, len(self.resources)
+        keys, use = np.unique(hops["route"] * np.int64(count) + hops["link"], return_inverse=True)
+        uses = np.zeros(len(keys), _record(route="i8", link="i8", weight="f8"))
+        uses["route"], uses["link"] = np.divmod(keys, count)
+        weights = np.where(hops["is_back"], self.cross_traffic, 1)
+        on_a_fatpipe = self.resources["is_fatpipe"][hops["link"]]
+        np.add.at(uses["weight"], use[~on_a_fatpipe], weights[~on_a_fatpipe])
+        np.maximum.at(uses["weight"], use[on_a_fatpipe], weights[on_a_fatpipe])
+        return uses
+
+    @lazy
+    def solver_loads(self) -> list[Steps]:
+        """Of each resource, in flops or bytes a second."""
+        return self._steps(self.loads)
+
+    @lazy
+    def solver_rates(self) -> list[Steps]:
+        """Each host's speed for one core, and each link's bandwidth, as SimGrid had them."""
+        return self._steps(self.rates)
+
+    def _steps(self, levels: Table) -> list[Steps]:
+        count = len(self.resources)
+        times, values = (_split(levels, "resource", field, count) for field in ("time", "value"))
+        return list(map(Steps.from_changes, times, values))
+
+    def _by_rank(self, field: str) -> NDArray[Any]:
+        return np.array(self.ranks[field][np.argsort(self.ranks["rank"])])
+
+
+def read_log(folder: Path, *, envelope: int, cross_traffic: float) -> ActivityLog | None:
+    """None unless it is whole."""
+    if not (folder / "summary").exists():
+        return None
+    summaries = np.fromfile(folder / "summary", _SUMMARY)
+    if not len(summaries):
+        return None
+    end, lost_transfers, is_certified, has_polls, _ = summaries[0].item()
+    names = (folder / "names").read_text(encoding="utf-8", errors="replace").split("\0")[:-1]
+    return ActivityLog(
+        **{name: _mapped(folder / name, record) for name, record in _RECORDS.items()},
+        names=names,
+        end=end,
+        lost_transfers=lost_transfers,
+        is_certified=is_certified,
+        has_polls=has_polls,
+        envelope=envelope,
+        cross_traffic=cross_traffic,
+    )
+
+
+def _mapped(path: Path, record: np.dtype[Any]) -> Table:
+    is_small = path.stat().st_size < _MAPPED_FROM
+    return np.fromfile(path, record) if is_small else np.asarray(np.memmap(path, record, "r"))
+
+
+def _sums(keys: NDArray[Any], amounts: Floats, count: int) -> Floats:
+    return np.bincount(keys, amounts, count).astype(np.float64)
+
+
+def _split(table: Table, key: str, field: str, count: int) -> Iterator[Floats]:
+    """That field, in the log's order, for each value of the key from 0 up."""
+    values = table[field][stable_order(table[key])]
+    stops = np.cumsum(np.bincount(table[key], minlength=count))
+    return iter(np.split(values, stops[:-1]))
