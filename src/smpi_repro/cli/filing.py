@@ -39,6 +39,7 @@ def _request(cfg: tuple[str, ...], invariant: tuple[str, ...], probe: bool | Non
         options=options.parse(cfg),
         probe=bool(probe),
         diagnose=Diagnose.ALWAYS if probe is None else Diagnose.WITH_PROBE,
+        may_replay_again=probe is not False,
     )
 
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.model.tasks import Uncovered
 from smpi_repro.paje.reader import MalformedEvent
 
 Value = TypeVar("Value")
@@ -46,3 +49,11 @@ def need(value: Value | Missing) -> Value:
     if isinstance(value, Missing):
         raise Unchecked(value.reason)
     return value
+
+
+@contextmanager
+def unchecked_if_uncovered() -> Iterator[None]:
+    try:
+        yield
+    except Uncovered as error:
+        raise Unchecked(str(error)) from None

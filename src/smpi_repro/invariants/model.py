@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from textwrap import shorten
 
 from smpi_repro.base.units import quantity, rounded
+from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import HOST, LINK
 from smpi_repro.evidence.delays import Delay, first_delay
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked, need
+from smpi_repro.evidence.missing import Missing, need, unchecked_if_uncovered
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.invariants.registry import Need, built_in
 from smpi_repro.model.comparison import Difference, Place
-from smpi_repro.model.tasks import Uncovered
+from smpi_repro.mpi.actions import COLLECTIVES
 
 EARLY, LATE = "early", "late"
 
@@ -23,7 +22,20 @@ _MOST_RATES_OF_A_PREDICTION = 10_000_000
 _LONGEST_ACTION = 60  # characters; some have a count for each rank
 
 
-@built_in("matches-model", Need.REPLAY | Need.SOLVER, limit_name="model", is_latecomer=True)
+def _has_more_than_plain_messages(evidence: Evidence) -> bool:
+    """Under another model than ptask_L07, or with collectives or tests."""
+    demand = evidence.demand
+    actions = frozenset() if isinstance(demand, Missing) else demand.actions
+    return not is_l07(evidence.options) or not actions.isdisjoint({*COLLECTIVES, "test"})
+
+
+@built_in(
+    "matches-model",
+    Need.REPLAY | Need.SOLVER,
+    limit_name="model",
+    is_latecomer=True,
+    is_new_to=_has_more_than_plain_messages,
+)
 def matches_model(evidence: Evidence) -> Finding:
     """Only the first difference is a violation: the later ones may all follow from it."""
     with unchecked_if_uncovered():
@@ -45,14 +57,6 @@ def predicted_time(evidence: Evidence) -> float:
     with unchecked_if_uncovered():
         prediction, _ = evidence.timing.predict(_MOST_RATES_OF_A_PREDICTION)
     return prediction.end
-
-
-@contextmanager
-def unchecked_if_uncovered() -> Iterator[None]:
-    try:
-        yield
-    except Uncovered as error:
-        raise Unchecked(str(error)) from None
 
 
 def _action(evidence: Evidence, place: Place) -> str:

@@ -30,6 +30,7 @@ class Need(Flag):
     REPLAY = auto()
     STATED_TIME = auto()
     SOLVER = auto()
+    ACTIVITY = auto()  # our replayer's log, which takes a second replay under SimGrid's tracer
     PTASK_L07 = auto()
     REPEATS = auto()
     REQUEST = auto()  # it is on only where it is named or expected
@@ -55,6 +56,8 @@ class Invariant:
     line: int | None = None
     # Cases were stored before it came, and it may see a bug that they expect of another invariant.
     is_latecomer: bool = False
+    # Whether format 1 may have stored such a case with no word on this invariant, even if violated.
+    is_new_to: Callable[[Evidence], bool] | None = None
 
     @property
     def families(self) -> set[Family]:
@@ -75,10 +78,15 @@ def register(invariant: Invariant) -> Invariant:
 
 
 def built_in(
-    id: str, needs: Need, limit_name: str = "capacity", *, is_latecomer: bool = False
+    id: str,
+    needs: Need,
+    limit_name: str = "capacity",
+    *,
+    is_latecomer: bool = False,
+    is_new_to: Callable[[Evidence], bool] | None = None,
 ) -> Callable[[Check], Invariant]:
     return lambda check: register(
-        Invariant(id, needs, check, limit_name, is_latecomer=is_latecomer)
+        Invariant(id, needs, check, limit_name, is_latecomer=is_latecomer, is_new_to=is_new_to)
     )
 
 

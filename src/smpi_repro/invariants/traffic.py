@@ -8,9 +8,8 @@ from smpi_repro.base.units import quantity, ratio_text
 from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import LINK
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked, need
+from smpi_repro.evidence.missing import Unchecked, need, unchecked_if_uncovered
 from smpi_repro.invariants.finding import Finding, Tally, Violation
-from smpi_repro.invariants.model import unchecked_if_uncovered
 from smpi_repro.invariants.registry import Need, built_in
 from smpi_repro.invariants.totals import require_usage, traced_totals
 from smpi_repro.mpi.actions import COLLECTIVES
@@ -23,7 +22,13 @@ from smpi_repro.simgrid.inventory_server import LOOPBACK
 TOO_FEW, TOO_MANY = "too-few", "too-many"
 
 
-@built_in("bytes-conserved", Need.REPLAY | Need.VARIABLES, limit_name="crossed", is_latecomer=True)
+@built_in(
+    "bytes-conserved",
+    Need.REPLAY | Need.VARIABLES | Need.ACTIVITY,
+    limit_name="crossed",
+    is_latecomer=True,
+    is_new_to=lambda _: True,
+)
 def bytes_conserved(evidence: Evidence) -> Finding:
     trace, demand, tally = need(evidence.paje), need(evidence.demand), Tally()
     require_usage(evidence)

@@ -31,6 +31,7 @@ class Request:
     relations: bool = False
     time_from_model: bool = False  # our model states the simulated time, in place of the case
     diagnose: Diagnose = Diagnose.ON_CRASH
+    may_replay_again: bool = True  # for the invariants that are on by default
     allow_known: bool = False
     repeat: int = 1
     timeout: float | None = None

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from smpi_repro.evidence.of_replay import ReplayEvidence
 
 _OF_ANY_TRACE = Need.TRACE | Need.FOREIGN_WRITER
-_OF_ANY_REPLAY = _OF_ANY_TRACE | Need.PLATFORM | Need.REPLAY
+_OF_ANY_REPLAY = _OF_ANY_TRACE | Need.PLATFORM | Need.REPLAY | Need.ACTIVITY
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Selection:
     left_out: tuple[str, ...] = ()  # since they would test only our own writer
     expectations: Sequence[Expectation] = ()
     tolerance: float = 0
+    newcomers: Collection[str] = ()  # these cannot fail a case that records a bug without them
 
     @property
     def needs(self) -> Need:
@@ -65,7 +66,7 @@ def select_for_case(evidence: ReplayEvidence, request: Request) -> Selection:
         flagged |= _served_only_with(Need.REPEATS)
     if manifest.simulated_time is not None:
         flagged |= _served_only_with(Need.STATED_TIME)
-    by_default = _defaults(evidence, required) if manifest.invariants is None else set()
+    by_default = _defaults(evidence, request, required) if manifest.invariants is None else set()
     wanted = _in_order(((by_default | flagged) - set(manifest.ignore)) | required)
 
     left_out = []
@@ -77,6 +78,7 @@ def select_for_case(evidence: ReplayEvidence, request: Request) -> Selection:
         left_out=tuple(invariant.id for invariant in left_out),
         expectations=expectations,
         tolerance=manifest.tolerance,
+        newcomers={it.id for it in wanted if it.is_new_to and it.is_new_to(evidence)} - required,
     )
 
 
@@ -87,10 +89,12 @@ def _outlives_its_tracer(expectation: Expectation, evidence: ReplayEvidence) -> 
     return not invariant_named(expectation.invariant).families
 
 
-def _defaults(evidence: ReplayEvidence, required: set[str]) -> set[str]:
+def _defaults(evidence: ReplayEvidence, request: Request, required: set[str]) -> set[str]:
     at_hand = _OF_ANY_REPLAY
     if evidence.is_from_solver or required & _served_only_with(Need.SOLVER):
         at_hand |= Need.SOLVER
+    elif not request.may_replay_again:
+        at_hand &= ~Need.ACTIVITY
     if is_l07(evidence.options):
         at_hand |= Need.PTASK_L07
     return _served_by(at_hand)

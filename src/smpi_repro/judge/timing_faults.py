@@ -14,7 +14,8 @@ from weakref import WeakKeyDictionary
 
 from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.invariants.model import difference, predicted_time, unchecked_if_uncovered
+from smpi_repro.evidence.missing import unchecked_if_uncovered
+from smpi_repro.invariants.model import difference, predicted_time
 from smpi_repro.invariants.timing import is_stated_time, simulated_time
 from smpi_repro.judge.predictions import Symptom, solved_by_fair_bottleneck
 from smpi_repro.model.comparison import agrees_until

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import Finding
-from smpi_repro.judge.causes import Cause, wholly_known
+from smpi_repro.judge.causes import Cause
 from smpi_repro.judge.expectations import mismatch, overlooked
 from smpi_repro.judge.result import EXIT_STATUS, Verdict
 from smpi_repro.judge.selection import Selection
@@ -55,7 +55,7 @@ def _pleas(
 ) -> Iterator[_Plea]:
     expectations = [entry for entry in selection.expectations if entry.invariant == name]
     is_required = name in selection.named or any(not entry.if_checked for entry in expectations)
-    tolerance, is_latecomer = selection.tolerance, _is_a_latecomer(name, selection)
+    tolerance = selection.tolerance
     match finding.status:
         case "violated" if expectations:
             yield "reproduced", ""
@@ -70,10 +70,10 @@ def _pleas(
                         "fail",
                         f"{name} has {news}, which no [[expect]] describes: {violation.message}",
                     )
-        case "violated" if is_latecomer and _is_expected(name, selection, causes):
+        case "violated" if _sees_an_expected_bug(name, selection, causes):
             yield "reproduced", f"{name} is violated by the bug that the case expects"
-        case "violated" if is_latecomer and not is_required and name in wholly_known(causes):
-            yield "reproduced", f"{name} is violated by a known bug, which the case may predate"
+        case "violated" if selection.expectations and name in selection.newcomers:
+            yield "reproduced", f"{name} is violated too; add an [[expect]] to hold the case to it"
         case "violated" if is_excused:
             yield "reproduced", f"{name} is violated by a known bug, which is allowed"
         case "violated":
@@ -88,17 +88,16 @@ def _pleas(
             yield "invalid", f"the invariant {name} is at fault: {finding.reason}"
 
 
-def _is_a_latecomer(name: str, selection: Selection) -> bool:
-    """A stored case that records a bug does not start to fail because of a later invariant."""
+def _sees_an_expected_bug(name: str, selection: Selection, causes: Sequence[Cause]) -> bool:
+    """A stored case does not start to fail because a later invariant sees its bug too."""
     latecomers = {invariant.id for invariant in selection.chosen if invariant.is_latecomer}
-    return name in latecomers and bool(selection.expectations)
-
-
-def _is_expected(name: str, selection: Selection, causes: Sequence[Cause]) -> bool:
-    """Whether the case expects each of its causes, of another invariant."""
     expected = {entry.invariant for entry in selection.expectations}
     its_causes = [cause for cause in causes if name in cause.invariants]
-    return bool(its_causes) and all(expected.intersection(cause.invariants) for cause in its_causes)
+    return (
+        name in latecomers
+        and all(expected.intersection(cause.invariants) for cause in its_causes)
+        and bool(its_causes)
+    )
 
 
 def _is_unchecked(name: str, finding: Finding) -> str:

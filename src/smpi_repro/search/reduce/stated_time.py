@@ -22,19 +22,22 @@ def way_to_follow(
     It is `simulated-time` itself where the model can state each candidate's time.
     """
     model = as_stated.invariants[matches_model.id]
+    if model.status == "violated":
+        as_modelled = judge(simulated_time.id)
+        if as_modelled.invariants[simulated_time.id].status == "unchecked":
+            return matches_model.id, judge(matches_model.id)  # the model can state no time
+        _require_the_same_time(as_stated, as_modelled, tolerance)
+        return simulated_time.id, as_modelled
+    # The model takes a collective's transfers as they are posted, even if some are missing.
+    for witness in (time_possible, relations_hold):
+        result = judge(witness.id)
+        if result.invariants[witness.id].status == "violated":
+            return witness.id, result
     if model.status == "holds":
         raise SmpiReproError(
             "nothing to reduce: every action ends when it does in our model; "
             "check the case's simulated_time"
         )
-    if model.status == "violated":
-        as_modelled = judge(simulated_time.id)
-        _require_the_same_time(as_stated, as_modelled, tolerance)
-        return simulated_time.id, as_modelled
-    for witness in (time_possible, relations_hold):
-        result = judge(witness.id)
-        if result.invariants[witness.id].status == "violated":
-            return witness.id, result
     raise SmpiReproError(
         "the stated time is that of the whole case, and nothing tells that of a smaller one: "
         f"{model.reason}, and neither {time_possible.id} nor {relations_hold.id} is violated"
