@@ -210,5 +210,7 @@ def bench(session: nox.Session) -> None:
     """Time smpi-repro beside its peers. Takes the parts that docs/performance.md names."""
     install(session, "-e", ".", "picire==21.8", "setuptools<80")  # picire imports pkg_resources
     provide_simgrid(session)
-    apt_install(session, {"pj_dump": "pajeng"})
+    apt_install(session, BUILD_TOOLS | BUILD_HEADERS)
+    if not session.posargs or {"check", "tracer"} & {*session.posargs}:
+        session.run("smpi-repro", "simgrid", "install", "4.1", "--fix", "all", "--optimise")
     session.run("python", "-m", "benchmarks", *session.posargs)

@@ -12,7 +12,7 @@ BENCHMARKS = {
     "start": "small:start",
     "suite": "small:suite",
     "reduce": "reduce:main",
-    "model": "model:main",
+    "check": "check:main",
     "cluster": "truth:large_platform",
     "ranks": "wide:more_ranks",
     "hosts": "wide:more_hosts",

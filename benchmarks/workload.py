@@ -1,10 +1,10 @@
 """The cases that are timed, and the plain smpirun command for them."""
 
-from collections.abc import Sequence
 from itertools import combinations_with_replacement
 from random import Random
 
 from smpi_repro.case.manifest import Manifest
+from smpi_repro.case.options import L07
 from smpi_repro.case.platform import PROLOGUE
 from smpi_repro.case.staging import case_files, trace_text
 from smpi_repro.simgrid.builds import find_build
@@ -13,10 +13,11 @@ RANKS = 32
 LONG_RUN = 5000  # rounds
 
 
-def smpirun(ranks: int, *, traced: bool = True) -> str:
+def smpirun(ranks: int, *, traced: bool = True, simgrid: str = "3.32", model: str = L07) -> str:
     inputs = f"-replay trace_files.txt -np {ranks} -platform platform.xml -hostfile hostfile"
     tracing = "-trace -trace-file trace.paje --cfg=tracing/uncategorized:yes" if traced else ""
-    return f"{find_build('3.32').smpirun} {inputs} {tracing} --cfg=host/model:ptask_L07"
+    choice = "" if model == "default" else f"--cfg=host/model:{model}"
+    return f"{find_build(simgrid).smpirun} {inputs} {tracing} {choice}"
 
 
 def traced_halo() -> list[str]:
@@ -45,13 +46,6 @@ def explicit_halo_case(rounds: int) -> dict[str, bytes]:
     return case_files(Manifest(timeout=1200), platform, hosts, _halo(RANKS, rounds))
 
 
-def exchange_case(rounds: int, backbone: str) -> dict[str, bytes]:
-    """The same with no collective, which the model lacks. `backbone` is XML attributes."""
-    hosts = [f"n{rank // 2}" for rank in range(RANKS)]
-    platform = _cluster(16, "SHARED", backbone)
-    return case_files(Manifest(timeout=1200), platform, hosts, _halo(RANKS, rounds, then=()))
-
-
 def large_cluster_case() -> dict[str, bytes]:
     hosts = [f"n{rank * 8000}" for rank in range(8)]
     return case_files(Manifest(), _cluster(65_536, "SPLITDUPLEX"), hosts, _halo(8, 100))
@@ -68,7 +62,7 @@ def crowded_case(ranks: int, hosts: int) -> dict[str, bytes]:
     return case_files(Manifest(timeout=1200), _cluster(hosts, "SHARED"), placement, traces)
 
 
-def _halo(ranks: int, rounds: int, then: Sequence[str] = ("allreduce 8 0",)) -> list[bytes]:
+def _halo(ranks: int, rounds: int) -> list[bytes]:
     """Rounds of uneven compute, two-way halo exchange and allreduce."""
     random, traces = Random(1), []
     for rank in range(ranks):
@@ -77,16 +71,16 @@ def _halo(ranks: int, rounds: int, then: Sequence[str] = ("allreduce 8 0",)) -> 
         actions = ["init"]
         for _ in range(rounds):
             flops = random.randint(1_000_000, 3_000_000)
-            actions += [f"compute {flops}", *exchange, "waitall", *then]
+            actions += [f"compute {flops}", *exchange, "waitall", "allreduce 8 0"]
         traces.append(trace_text(rank, [*actions, "finalize"]))
     return traces
 
 
-def _cluster(hosts: int, policy: str, backbone: str = "") -> dict[str, bytes]:
+def _cluster(hosts: int, policy: str) -> dict[str, bytes]:
     text = f"""{PROLOGUE}<platform version="4.1">
   <zone id="world" routing="Full">
     <cluster id="c" prefix="n" suffix="" radical="0-{hosts - 1}" speed="1Gf" bw="125MBps" lat="10us"
-             sharing_policy="{policy}" {backbone}/>
+             sharing_policy="{policy}"/>
   </zone>
 </platform>
 """
