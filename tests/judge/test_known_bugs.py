@@ -7,15 +7,19 @@ from unittest.mock import create_autospec
 import pytest
 from support import (
     CASES,
+    DEFAULT_MODEL,
+    INPUTS,
     PAIR,
     ROOT,
     UNEQUAL,
+    bare,
     cli,
     cli_json,
     fake_smpicxx,
     fake_smpirun,
     make_case,
     older_than,
+    smpirun_that_adds,
     write_paje,
 )
 
@@ -47,7 +51,7 @@ AT_FAULT = {
     "automatic-events": [{"AUTOMATIC_COLL_BENCH"}],
     "automatic-reduce-scatter": [{"reduce_scatter__mpich_noncomm"}],
     "bandwidth-doubles": [{"NetworkCm02Model::comm_action_set_bounds"}],
-    "bandwidth-profile": [{CAPACITY}],
+    "bandwidth-profile": [{BOOKING, CAPACITY}, {BOOKING}],
     "bandwidth-triples": [{"NetworkCm02Link::set_bandwidth"}],
     "bare-cluster": [{"lowestCommonAncestor"}, {ROUTER}],
     "bcast-recursion": [{"bcast__arrival_scatter"}],
@@ -75,6 +79,7 @@ AT_FAULT = {
     "host-and-link-namesakes": [{"Container::Container"}],
     "intra-node-root": [{"bcast__mvapich2_intra_node"}],
     "late-layout": [{"Comm::init_smp"}],
+    "late-second-flow": [{BOOKING}],
     "late-set-zero": [{BOOKING}],
     "latency-cut-short": [{"NetworkCm02Link::set_bandwidth"}],
     "linear-bcast": [{"bcast__SMP_linear"}],
@@ -120,6 +125,7 @@ AT_FAULT = {
     "unequal-shares": [{"FairBottleneck::do_solve"}],
     "usage-exceeds-capacity": [{BOOKING}],
     "waitall-tags": [{MESSAGES}],
+    "way-back-weighs": [{"NetworkCm02Link::set_bandwidth"}],
     "weight-without-latency": [{"NetworkCm02Model::comm_action_set_variable"}],
 }
 # Their cures write `wait`, which is itself broken there.
@@ -265,6 +271,62 @@ def test_the_selective_update_is_named_where_it_overloads_a_link(tmp_path):
     result = run_case(case, config={"network/model": "CM02"}, tracer="solver", probe=True)
     assert [cause.id for cause in result.causes] == ["selective-update"]
     assert result.invariants["solver-capacity"].violations[0].ratio == pytest.approx(1.05)
+
+
+def timing_causes(case, **config):
+    if older_than("3.32"):
+        pytest.skip("older releases weigh messages in other ways")
+    result = run_case(case, config=config, tracer="solver", invariants=["matches-model"])
+    return [cause.id for cause in result.causes]
+
+
+@pytest.mark.parametrize("optim", ["Lazy", "Full"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bandwidth-doubles",
+        "fatpipe-holds-back",
+        "pause-ignored",
+        "way-back-weighs",
+        "weight-without-latency",
+    ],
+)
+def test_a_fault_of_the_default_model_is_named_by_the_times_alone(name, optim):
+    assert timing_causes(CASES / name, **{"network/optim": optim, "cpu/optim": optim}) == [name]
+
+
+def test_the_selective_update_is_named_by_the_times_alone():
+    assert timing_causes(CASES / "selective-update") == ["selective-update"]
+
+
+def test_a_rise_in_bandwidth_is_explained_with_cross_traffic_too():
+    assert timing_causes(INPUTS / "bandwidth-rises-default") == ["bandwidth-doubles"]
+
+
+@pytest.mark.parametrize(
+    ("optim", "events"),
+    [("Full", "0.05 1e8"), ("Lazy", "0.05 1e8"), ("Lazy", "0.05 1e8\n0.5 1e8")],
+    ids=["early", "never", "late"],
+)
+def test_each_outcome_of_a_latency_that_is_cut_short(tmp_path, optim, events):
+    # The model stretches 10 ms to 116 ms. A lazy update forgets the message until the next event.
+    zone = PAIR.replace('latency="0s"', 'latency="10ms" bandwidth_file="b.txt"')
+    traces, files = ["send 1 0 1e8", "recv 0 0 1e8"], {"b.txt": f"{events}\n"}
+    case = make_case(tmp_path, traces, zone=zone, files=files)
+    assert timing_causes(case, **DEFAULT_MODEL, **{"network/optim": optim}) == ["latency-cut-short"]
+
+
+@pytest.mark.parametrize(
+    "name", ["bandwidth-doubles", "selective-update", "way-back-weighs", "weight-without-latency"]
+)
+def test_no_fault_is_named_where_the_times_fit_none(tmp_path, monkeypatch, name):
+    """Each has what sets its bug off, on a SimGrid that is also wrong in a way of its own."""
+    case = bare(name, tmp_path)
+    simgrid = smpirun_that_adds("smpi/bw-factor:0:0.5", tmp_path, monkeypatch)
+    result = run_case(
+        case, simgrid=simgrid, config=DEFAULT_MODEL, tracer="solver", invariants=["matches-model"]
+    )
+    assert (result.invariants["matches-model"].status, known(result)) == ("violated", set())
 
 
 def test_a_flow_that_is_too_fast_is_explained_though_the_tracer_crashes(tmp_path):

@@ -130,13 +130,22 @@ class Timing:
         """Where the replayer's certificate fails; or the whole run, if it says nothing."""
         log = self.log
         if not (log.is_certified and all(map(self._had_its_capacity, self._in_use))):
-            yield self._window(0, log.end, {})
+            yield self.whole_run()
             return
         firsts = np.searchsorted(log.remainders["doubt"], np.arange(len(log.doubts) + 1))
         for doubt, (start, end, is_clear) in enumerate(log.doubts.tolist()):
             rows = log.remainders[firsts[doubt] : firsts[doubt + 1]].tolist()
             left = {(rank, step): amount for amount, _, rank, step, _ in rows}
             yield replace(self._window(start, end, left), has_wrong_rates=bool(is_clear))
+
+    def whole_run(self) -> Window:
+        return self._window(0, self.log.end, {})
+
+    def from_rest(self, window: Window) -> Window:
+        """The same, taken back to a time when no task was under way."""
+        _, starts, _, latest_ends = self._in_order_of_start
+        rests = starts[1:][(latest_ends[:-1] <= starts[1:]) & (starts[1:] <= window.start)]
+        return self._window(float(rests.max(initial=0)), window.end, {})
 
     def _window(self, start: float, end: float, left: Mapping[tuple[int, int], float]) -> Window:
         order, starts, ends, latest_ends = self._in_order_of_start
@@ -255,6 +264,18 @@ class Timing:
         return Resource(
             name, listed.peak, width, partial(_changes, self._kind(number), name, listed)
         )
+
+    def rate_history(self, resource: Resource) -> list[Change]:
+        """Its first rate in SimGrid, and each that a profile gave it, even if it was the same."""
+        return self._rate_histories[resource]
+
+    @lazy
+    def _rate_histories(self) -> dict[Resource, list[Change]]:
+        histories: dict[int, list[Change]] = {number: [] for number in self._in_use}
+        for time, value, number in self.log.rates.tolist():
+            if number in histories:
+                histories[number].append(Change(time, value))
+        return {self.resource(number): history for number, history in histories.items()}
 
     def _had_its_capacity(self, number: int) -> bool:
         """The certificate takes each capacity from SimGrid, so that is checked here."""

@@ -1,24 +1,33 @@
 """Known bugs in simulated time, each as a fault that is put into our model.
 
 A bug is confirmed if the model, with its fault, ends every task when the replay does, up to and
-including the first one that the sound model ends at another time.
+including the first one that the sound model ends at another time. The faults of ptask_L07 are
+here, and those of the default model in flow_faults.py.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Sequence, Set
 from enum import Enum, auto
 from functools import partial
 from itertools import combinations
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from smpi_repro.case.options import is_l07
+from smpi_repro.evidence.delays import first_delay
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import unchecked_if_uncovered
-from smpi_repro.invariants.model import difference, predicted_time
+from smpi_repro.evidence.timing import Timing
+from smpi_repro.invariants.model import predicted_time
 from smpi_repro.invariants.timing import is_stated_time, simulated_time
+from smpi_repro.judge import flow_faults
+from smpi_repro.judge.cures import with_full_updates
+from smpi_repro.judge.flow_faults import FlowFault
 from smpi_repro.judge.predictions import Symptom, solved_by_fair_bottleneck
-from smpi_repro.model.comparison import agrees_until
+from smpi_repro.model.comparison import OF_THE_CLOCK, SECONDS, Difference, agrees_until
 from smpi_repro.model.sharing import Rates, Users, max_min
 from smpi_repro.model.tasks import FATPIPE_WIDTH, Task
 
@@ -34,14 +43,19 @@ class Fault(Enum):
 
 _OF_THE_SOLVER = {Fault.UNEQUAL_RAISES, Fault.CHARGED_AGAIN, Fault.FATPIPE_UNDERCHARGED}
 
-_found: WeakKeyDictionary[Evidence, Set[Fault]] = WeakKeyDictionary()
+_AnyFault = TypeVar("_AnyFault", Fault, FlowFault)
+
+_found: WeakKeyDictionary[Evidence, Set[Fault | FlowFault]] = WeakKeyDictionary()
 
 
-def timed_with(fault: Fault) -> Callable[[Symptom], bool]:
+def timed_with(fault: Fault | FlowFault) -> Callable[[Symptom], bool]:
     def predicts(symptom: Symptom) -> bool:
         evidence = symptom.evidence
+        if is_l07(evidence.options) != isinstance(fault, Fault):
+            return False
         if evidence not in _found:
-            _found[evidence] = _fewest_faults_that_fit(symptom)
+            with unchecked_if_uncovered():
+                _found[evidence] = _faults_behind(symptom)
         if fault not in _found[evidence]:
             return False
         # No bug explains a stated time that is itself wrong.
@@ -51,30 +65,74 @@ def timed_with(fault: Fault) -> Callable[[Symptom], bool]:
     return predicts
 
 
-def _fewest_faults_that_fit(symptom: Symptom) -> Set[Fault]:
-    found = difference(symptom.evidence)
-    if found is None:
+def _faults_behind(symptom: Symptom) -> Set[Fault | FlowFault]:
+    timing = symptom.evidence.timing
+    # These faults are in the rates, and none of them holds back a start.
+    if first_delay(timing) or not (found := timing.difference):
         return set()
-    for faults in _suspects(symptom):
-        with unchecked_if_uncovered():
-            if agrees_until(found.window, partial(_faulty, faults), found.observed):
-                return faults
+    if is_l07(symptom.evidence.options):
+        return _fewest(
+            _possible_faults(symptom),
+            lambda faults: agrees_until(found.window, partial(_faulty, faults), found.observed),
+        )
+    return _flow_faults(timing, found) or _faults_of_the_update(timing, found)
+
+
+def _fewest(possible: Sequence[_AnyFault], fit: Callable[[Set[_AnyFault]], bool]) -> set[_AnyFault]:
+    """The smallest set that fits. It is empty if none does."""
+    sizes = range(1, len(possible) + 1)
+    sets = (set(faults) for size in sizes for faults in combinations(possible, size))
+    return next(filter(fit, sets), set())
+
+
+def _flow_faults(timing: Timing, found: Difference) -> set[FlowFault]:
+    return _fewest(
+        flow_faults.possible_faults(timing),
+        lambda faults: flow_faults.fits(faults, timing, found.window, found.observed),
+    )
+
+
+def _faults_of_the_update(timing: Timing, found: Difference) -> set[FlowFault]:
+    """Two bugs hang on which links the solver looks at again, and our model has no such thing.
+
+    So the replay must have what sets the bug off, and with full updates the model must fit.
+    """
+    is_cut_short = flow_faults.is_cut_short(timing, found.window, found.observed)
+    may_leave_out = flow_faults.may_leave_links_out(timing, found.window, found.observed)
+    if not (is_cut_short or may_leave_out):
+        return set()
+    whole = _with_full_updates(timing, selective="no")
+    left = _flow_faults(whole, whole.difference) if whole.difference else set()
+    if whole.difference and not left:
+        return set()
+    if is_cut_short and FlowFault.LATENCY_CUT_SHORT in left:
+        return {FlowFault.LATENCY_CUT_SHORT}
+    if may_leave_out and _end_otherwise(whole, _with_full_updates(timing, selective="yes")):
+        return {FlowFault.LINKS_LEFT_OUT}
     return set()
 
 
-def _suspects(symptom: Symptom) -> Iterator[Set[Fault]]:
-    """The sets of faults that could show in this case, the smallest first."""
+def _with_full_updates(timing: Timing, selective: str) -> Timing:
+    evidence = timing.evidence
+    return evidence.of_case(with_full_updates(evidence.case, selective), "solver").timing
+
+
+def _end_otherwise(one: Timing, other: Timing) -> bool:
+    ends, other_ends = (np.sort(timing.log.transfers["end"]) for timing in (one, other))
+    return len(ends) != len(other_ends) or not np.allclose(ends, other_ends, OF_THE_CLOCK, SECONDS)
+
+
+def _possible_faults(symptom: Symptom) -> list[Fault]:
+    """Those of ptask_L07 that could show in this case."""
     resources = symptom.evidence.timing.log.resources
     in_rounds = solved_by_fair_bottleneck(symptom)
     could_show = {
         Fault.UNEQUAL_RAISES: in_rounds,
         Fault.CHARGED_AGAIN: in_rounds,
         Fault.FATPIPE_UNDERCHARGED: in_rounds and resources["is_fatpipe"].any(),
-        Fault.ONE_CORE: is_l07(symptom.evidence.options) and (resources["cores"] > 1).any(),
+        Fault.ONE_CORE: (resources["cores"] > 1).any(),
     }
-    possible = [fault for fault in Fault if could_show[fault]]
-    for count in range(1, len(possible) + 1):
-        yield from map(set, combinations(possible, count))
+    return [fault for fault in Fault if could_show[fault]]
 
 
 def _faulty(faults: Set[Fault], users: Users, rate_of: Rates) -> dict[Task, float]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from smpi_repro.model.sharing import Sharing, max_min
+from smpi_repro.model.sharing import Sharing
 from smpi_repro.model.simulation import Simulation
 from smpi_repro.model.tasks import Resource, Task, Uncovered
 
@@ -92,7 +92,7 @@ def first_difference(window: Window) -> Difference | None:
     """Raises `Uncovered` if the only differences may be those of a tie."""
     differences: list[Difference] = []
     for horizon in window.horizons():
-        differences = sorted(_differences(window, horizon), key=_most_telling_first)
+        differences = sorted(_differences(Simulation(), window, horizon), key=_most_telling_first)
         if firm := _first_that_is_no_tie(differences, window, horizon):
             return _unswayed(firm)
     if differences:
@@ -106,7 +106,12 @@ def first_difference(window: Window) -> Difference | None:
 
 def agrees_until(window: Window, sharing: Sharing, time: float) -> bool:
     """Whether no task differs that ends by this time, in the replay or in the model."""
-    return not any(_differences(window, time, sharing))
+    return agrees_in(Simulation(sharing), window, time)
+
+
+def agrees_in(simulation: Simulation, window: Window, time: float) -> bool:
+    """The same, in a simulation that has yet to be given its tasks."""
+    return not any(_differences(simulation, window, time))
 
 
 def instant(clock: float) -> float:
@@ -138,12 +143,12 @@ def _played_out(
     return simulation
 
 
-def _differences(window: Window, until: float, sharing: Sharing = max_min) -> Iterator[Difference]:
+def _differences(simulation: Simulation, window: Window, until: float) -> Iterator[Difference]:
     """Among the tasks that end by `until`, in the replay or in the model."""
     tasks = window.up_to(until)
     first_start = min(window.starts[:1], default=until)
     margin = instant(until) + _OF_THE_DURATION * (until - first_start)
-    simulation = _simulated(Simulation(sharing), window, tasks, until + margin)
+    _simulated(simulation, window, tasks, until + margin)
     for seen in tasks:
         predicted = simulation.end_of(seen.task)
         if seen.end == math.inf or min(seen.end, predicted) > until:

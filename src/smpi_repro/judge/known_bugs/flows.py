@@ -8,7 +8,7 @@ from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import LINK, variables
 from smpi_repro.evidence.ends import action_ends
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.missing import need, unchecked_if_uncovered
 from smpi_repro.invariants.capacity import link_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
@@ -17,10 +17,13 @@ from smpi_repro.invariants.relations.table import RELATIONS
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge import cures, platform_cures
-from smpi_repro.judge.crashes import complains
+from smpi_repro.judge.crashes import complains, segfaults_while_running
+from smpi_repro.judge.flow_faults import FlowFault, is_cut_short
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
-from smpi_repro.judge.known_bugs.models import CROSS_TRAFFIC
+from smpi_repro.judge.known_bugs.models import CROSS_TRAFFIC, WRONG_TIME, seen_in_time
 from smpi_repro.judge.predictions import Symptom, a_bandwidth_changes, complains_of
+from smpi_repro.judge.timing_faults import timed_with
+from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.log import Complaint
@@ -121,8 +124,22 @@ def _stays_at_the_old_bandwidth(symptom: Symptom) -> bool:
 
 
 def _cannot_saturate_once_a_bandwidth_changes(symptom: Symptom) -> bool:
-    aborts = complains(symptom.evidence, Complaint.NO_FLOW_TO_SATURATE)
+    """3.32 words that complaint from the link before, and crashes if there is none."""
+    evidence = symptom.evidence
+    has_only_messages = need(evidence.demand).actions.isdisjoint(COLLECTIVES)
+    crashes = _weighs_flows(symptom) and has_only_messages and segfaults_while_running(evidence)
+    aborts = crashes or complains(evidence, Complaint.NO_FLOW_TO_SATURATE)
     return aborts and a_bandwidth_changes(symptom)
+
+
+def _cuts_a_latency_short(symptom: Symptom) -> bool:
+    """A deadlock leaves no log. With full updates the run is the same that far, and goes on."""
+    evidence = symptom.evidence
+    if not (_some_route_has_latency(symptom) and a_bandwidth_changes(symptom)):
+        return False
+    with unchecked_if_uncovered():
+        timing = evidence.of_case(cures.with_full_updates(need(evidence.case)), "solver").timing
+        return is_cut_short(timing, timing.whole_run(), timing.log.end)
 
 
 def _weighs_flows(symptom: Symptom) -> bool:
@@ -161,23 +178,60 @@ _SELECTIVE_UPDATE = KnownBug(
 _WEIGHT_WITHOUT_LATENCY = KnownBug(
     cases=("weight-without-latency",),
     root=CONSTANT_PENALTY,
-    explanation="Messages on routes with no latency share a link by other weights "
-    "once a profile sets its bandwidth, even to the same value.",
+    explanation="Messages on routes with no latency share a link by the wrong weights, "
+    "until a profile sets its bandwidth, even to the same value.",
     violates={relations_hold: ["steady-profiles"]},
     predicts=_weighs_flows,
     cure=cures.SOME_LATENCY,
 )
+_BANDWIDTH_DOUBLES = KnownBug(
+    cases=("bandwidth-doubles",),
+    root=FIXED_BOUND,
+    explanation="A message never goes faster than its route's bandwidth when it started, "
+    "though a profile raises that.",
+    violates={relations_hold: ["brief-peak"]},
+    predicts=_stays_at_the_old_bandwidth,
+)
+_FATPIPE_HOLDS_BACK = KnownBug(
+    cases=("fatpipe-holds-back",),
+    root=FATPIPE_FILLED_BY_ONE,
+    explanation="Once one flow fills a FATPIPE, the flows with more latency "
+    "are held below its bandwidth.",
+    violates={simulated_time: ["late"]},
+    predicts=_remains_with_full_updates,
+    cure=platform_cures.A_FATPIPE_EACH,
+)
+_LATENCY_CUT_SHORT = KnownBug(
+    cases=("latency-cut-short",),
+    root=EARLY_PENALTY,
+    explanation="If a profile sets a bandwidth during a message's latency, "
+    "the message leaves too early, or never arrives.",
+    violates={
+        relations_hold: [
+            *("steady-profiles", "steady-profiles: deadlock"),
+            *("brief-peak", "brief-peak: deadlock"),
+            *("lazy-or-full", "lazy-or-full: deadlock"),
+        ]
+    },
+    predicts=_some_route_has_latency,
+    cure=cures.NO_WEIGHT_S,
+)
 
-# The last one's cure would also cure those of the penalty before it.
 BUGS = (
+    seen_in_time(_BANDWIDTH_DOUBLES, FlowFault.FIXED_BOUND),
+    seen_in_time(_FATPIPE_HOLDS_BACK, FlowFault.FATPIPE_FILLED_BY_ONE),
+    seen_in_time(_LATENCY_CUT_SHORT, FlowFault.LATENCY_CUT_SHORT),
+    seen_in_time(_SELECTIVE_UPDATE, FlowFault.LINKS_LEFT_OUT),
     KnownBug(
-        cases=("bandwidth-doubles",),
-        root=FIXED_BOUND,
-        explanation="A message never goes faster than its route's bandwidth when it started, "
-        "though a profile raises that.",
-        violates={relations_hold: ["brief-peak"]},
-        predicts=_stays_at_the_old_bandwidth,
+        cases=("way-back-weighs",),
+        root=CROSS_TRAFFIC,
+        explanation="A message's share of a link changes with the bandwidth of another "
+        "that only its acknowledgements cross.",
+        violates=WRONG_TIME,
+        predicts=timed_with(FlowFault.CROSS_TRAFFIC_WEIGHED),
     ),
+    seen_in_time(_WEIGHT_WITHOUT_LATENCY, FlowFault.CONSTANT_PENALTY),
+    _BANDWIDTH_DOUBLES,
     KnownBug(
         cases=("full-optim-deadlock",),
         root=CROSS_TRAFFIC,
@@ -221,15 +275,7 @@ BUGS = (
         predicts=_selective_update_overloads_the_link,
         cure=None,
     ),
-    KnownBug(
-        cases=("fatpipe-holds-back",),
-        root=FATPIPE_FILLED_BY_ONE,
-        explanation="Once one flow fills a FATPIPE, the flows with more latency "
-        "are held below its bandwidth.",
-        violates={simulated_time: ["late"]},
-        predicts=_remains_with_full_updates,
-        cure=platform_cures.A_FATPIPE_EACH,
-    ),
+    _FATPIPE_HOLDS_BACK,
     _WEIGHT_WITHOUT_LATENCY,
     # Messages that pay a latency start together, and so may meet the selective update.
     replace(
@@ -244,19 +290,7 @@ BUGS = (
         predicts=_remains_with_no_latency_and_no_cross_traffic,
         cure=cures.NO_WEIGHT_S,
     ),
-    KnownBug(
-        cases=("latency-cut-short",),
-        root=EARLY_PENALTY,
-        explanation="If a profile sets a bandwidth during a message's latency, "
-        "the message leaves too early, or never arrives.",
-        violates={
-            relations_hold: [
-                *("steady-profiles", "steady-profiles: deadlock"),
-                *("brief-peak", "brief-peak: deadlock"),
-                *("lazy-or-full", "lazy-or-full: deadlock"),
-            ]
-        },
-        predicts=_some_route_has_latency,
-        cure=cures.NO_WEIGHT_S,
-    ),
+    # Last, since its cure would also cure those of the penalty.
+    _LATENCY_CUT_SHORT,
+    replace(_LATENCY_CUT_SHORT, violates={completes: ["deadlock"]}, predicts=_cuts_a_latency_short),
 )

@@ -9,6 +9,7 @@ from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge import cures, predictions
+from smpi_repro.judge.flow_faults import FlowFault
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.judge.predictions import complains_of
 from smpi_repro.judge.timing_faults import Fault, timed_with
@@ -62,7 +63,7 @@ FORCED_NETWORK_MODEL = RootCause(
     "smpirun", "src/smpi/smpirun.in", "It always sets network/model:SMPI.", fix="smpirun-ptask"
 )
 
-_WRONG_TIME = {matches_model: ANY_KIND, simulated_time: ANY_KIND}
+WRONG_TIME = {matches_model: ANY_KIND, simulated_time: ANY_KIND}
 
 _FATPIPE_TOO_FAST = KnownBug(
     cases=("fatpipe-too-fast",),
@@ -79,21 +80,30 @@ _CORES_IGNORED = KnownBug(
     violates={simulated_time: ["late"]},
     predicts=predictions.ranks_share_one_core,
 )
+_PAUSE_IGNORED = KnownBug(
+    cases=("pause-ignored",),
+    root=NO_CAPACITY,
+    explanation="Under the default model, a computation goes on at its old rate "
+    "while its host's speed is 0.",
+    violates={solver_capacity: ANY_KIND, host_capacity: ANY_KIND, simulated_time: ["early"]},
+    predicts=predictions.a_host_pauses_under_max_min,
+    cure=cures.SOME_SPEED,
+)
 
 
-def _seen_in_time(bug: KnownBug, fault: Fault) -> KnownBug:
-    return replace(bug, violates=_WRONG_TIME, predicts=timed_with(fault), cure=None)
+def seen_in_time(bug: KnownBug, fault: Fault | FlowFault) -> KnownBug:
+    return replace(bug, violates=WRONG_TIME, predicts=timed_with(fault), cure=None)
 
 
 BUGS = (
     _FATPIPE_TOO_FAST,
-    _seen_in_time(_FATPIPE_TOO_FAST, Fault.FATPIPE_UNDERCHARGED),
+    seen_in_time(_FATPIPE_TOO_FAST, Fault.FATPIPE_UNDERCHARGED),
     KnownBug(
         cases=("three-bottlenecks",),
         root=STALE_INCREMENT,
         explanation="ptask_L07's solver leaves bandwidth unused where the flows on a link "
         "are held back at different rates elsewhere.",
-        violates=_WRONG_TIME,
+        violates=WRONG_TIME,
         predicts=timed_with(Fault.CHARGED_AGAIN),
     ),
     KnownBug(
@@ -101,11 +111,11 @@ BUGS = (
         root=UNEQUAL_INCREMENTS,
         explanation="ptask_L07's solver gives unequal shares of a link to flows "
         "that nothing else holds back.",
-        violates=_WRONG_TIME,
+        violates=WRONG_TIME,
         predicts=timed_with(Fault.UNEQUAL_RAISES),
     ),
     _CORES_IGNORED,
-    _seen_in_time(_CORES_IGNORED, Fault.ONE_CORE),
+    seen_in_time(_CORES_IGNORED, Fault.ONE_CORE),
     KnownBug(
         cases=("full-optim-deadlock",),
         root=CROSS_TRAFFIC,
@@ -133,15 +143,8 @@ BUGS = (
         predicts=predictions.a_host_pauses,
         cure=cures.SOME_SPEED,
     ),
-    KnownBug(
-        cases=("pause-ignored",),
-        root=NO_CAPACITY,
-        explanation="Under the default model, a computation goes on at its old rate "
-        "while its host's speed is 0.",
-        violates={solver_capacity: ANY_KIND, host_capacity: ANY_KIND, simulated_time: ["early"]},
-        predicts=predictions.a_host_pauses_under_max_min,
-        cure=cures.SOME_SPEED,
-    ),
+    _PAUSE_IGNORED,
+    seen_in_time(_PAUSE_IGNORED, FlowFault.PAUSE_IGNORED),
     KnownBug(
         cases=("smpirun-network-model",),
         root=FORCED_NETWORK_MODEL,
