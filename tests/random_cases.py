@@ -7,12 +7,15 @@ from support import platform
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.model import case_from_files
 from smpi_repro.case.staging import case_files, trace_text
+from smpi_repro.mpi.actions import ANY_SOURCE, ANY_TAG, COLLECTIVES
+from smpi_repro.search.hunt.workloads import collective
 
 FEATURES = {
     *("cores", "pstate", "sleep", "speed profile", "bandwidth profile", "repeating profile"),
     *("send", "isend", "recv", "irecv", "wait", "waitall", "any tag"),
     *("eager", "detached", "rendezvous", "latency", "narrow window"),
     *("SHARED", "SPLITDUPLEX", "FATPIPE", "implicit loopback", "own loopback", "cluster"),
+    *("collective", "test", "any source", "sendRecv", "smpi/os", "smpi/ois", "smpi/or"),
 }
 POLICIES = ["SHARED", "SHARED", "SPLITDUPLEX", "FATPIPE"]
 
@@ -56,6 +59,9 @@ class RandomCase:
         if not self.is_old and self.chance(0.3):
             options["network/loopback-bw"] = int(self.figure(1e7))
             options["network/loopback-lat"] = self.random.choice([0, 0.001])
+        for overhead in () if self.is_old else ("smpi/os", "smpi/ois", "smpi/or"):
+            if self.chance(0.25, overhead):
+                options[overhead] = f"0:{self.figure(1e-5)}:1e-10;5000:{self.figure(1e-4)}:0"
         return {name: str(value) for name, value in options.items()}
 
     def profile(self, attribute, feature, unit):
@@ -132,8 +138,13 @@ class RandomCase:
                 traces[rank].append(f"compute {self.figure(1e7)}")
             elif not self.is_old and self.chance(0.1, "sleep"):
                 traces[rank].append(f"sleep {self.figure(0.01)}")
+            elif not self.is_old and self.chance(0.08):
+                self.add_step_of_all(traces)
             elif pending[rank] and self.chance(0.15, "wait"):
                 request = pending[rank].pop(self.random.randrange(len(pending[rank])))
+                # A test takes the oldest request of its channel, and puts it back last.
+                if not self.is_old and request not in pending[rank] and self.chance(0.4, "test"):
+                    traces[rank].append(f"test {request}")
                 traces[rank].append(f"wait {request}")
             elif pending[rank] and self.chance(0.1, "waitall"):
                 traces[rank].append("waitall")
@@ -143,12 +154,33 @@ class RandomCase:
                 self.add_message(traces, pending, rank, peer, tag if self.is_old else tag % 2)
         return [[*actions, "waitall", "finalize"] for actions in traces]
 
+    def add_step_of_all(self, traces):
+        """While earlier messages may still be under way."""
+        count = len(traces)
+        if self.chance(0.6, "collective"):
+            name = self.random.choice(sorted(COLLECTIVES))
+            for rank, action in collective(self.random, count, name):
+                traces[rank].append(action)
+        elif self.chance(0.5, "any source"):
+            # No other message has this tag, and all have one size, so any order will do.
+            receiver, tag, size = self.random.randrange(count), 100 + len(traces[0]), self.size()
+            for rank, actions in enumerate(traces):
+                sends = [f"send {receiver} {tag} {size}"]
+                receives = [f"recv {ANY_SOURCE} {tag} {size}"] * (count - 1)
+                actions += receives if rank == receiver else sends
+        else:
+            self.features.add("sendRecv")
+            size = self.size()
+            for rank, actions in enumerate(traces):
+                following, previous = (rank + 1) % count, (rank - 1) % count
+                actions.append(f"sendRecv {size} {following} {size} {previous} 6 6")
+
     def add_message(self, traces, pending, source, destination, tag):
         size = self.size()
         blocking = 0.03 if self.is_crowded else 0.35
         send = "send" if self.chance(blocking) else "isend"
         receive = "recv" if self.chance(blocking) else "irecv"
-        wanted = -444 if receive == "recv" and self.chance(0.05, "any tag") else tag
+        wanted = ANY_TAG if receive == "recv" and self.chance(0.05, "any tag") else tag
         traces[source].append(f"{send} {destination} {tag} {size}")
         traces[destination].append(f"{receive} {source} {wanted} {size}")
         for rank, name in ((source, send), (destination, receive)):
