@@ -77,6 +77,7 @@ AT_FAULT = {
     "full-optim-deadlock": [{"NetworkCm02Link::set_bandwidth"}],
     "grouped-ranks": [{"on_netzone_creation"}],
     "host-and-link-namesakes": [{"Container::Container"}],
+    "inter-node-only": [{"bcast__mvapich2_inter_node"}],
     "intra-node-root": [{"bcast__mvapich2_intra_node"}],
     "late-layout": [{"Comm::init_smp"}],
     "late-second-flow": [{BOOKING}],

@@ -4,6 +4,8 @@ from smpi_repro.invariants.possible import time_possible
 from smpi_repro.judge import collective_faults as faults
 from smpi_repro.judge import cures
 from smpi_repro.judge.known_bugs.bug import REPLAYER, KnownBug, RootCause
+from smpi_repro.judge.predictions import Symptom
+from smpi_repro.simgrid.model import algorithm
 
 LOST_REMAINDER = RootCause(
     "bcast__flattree_pipeline",
@@ -23,8 +25,29 @@ UNREDUCED_REMAINDER = RootCause(
     "It reduces whole segments of 4,096 elements, and never the rest.",
     fix="allreduce-remainder",
 )
+LEADERS_ONLY = RootCause(
+    "bcast__mvapich2_inter_node",
+    "src/smpi/colls/bcast/bcast-mvapich-smp.cpp",
+    "It is offered as a whole bcast, and has only the step between the hosts.",
+)
+
+
+def _passes_over_a_rank(symptom: Symptom) -> bool:
+    hosts = symptom.evidence.hosts
+    is_chosen = algorithm(symptom.evidence.options, "bcast") == "mvapich2_inter_node"
+    return is_chosen and len(set(hosts)) < len(hosts)
+
 
 BUGS = (
+    KnownBug(
+        cases=("inter-node-only",),
+        root=LEADERS_ONLY,
+        explanation="The bcast `mvapich2_inter_node` reaches only the first rank of each host, "
+        "and the others end it too early.",
+        violates={time_possible: ["chain"]},
+        predicts=_passes_over_a_rank,
+        cure=cures.algorithms(bcast="binomial_tree"),
+    ),
     KnownBug(
         cases=("allgatherv-too-fast",),
         root=NO_DISPLACEMENTS,
