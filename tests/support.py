@@ -25,6 +25,9 @@ PAIR = """<host id="a" speed="1Gf"/>
 <host id="b" speed="1Gf"/>
 <link id="l" bandwidth="100MBps" latency="0s"/>
 <route src="a" dst="b"><link_ctn id="l"/></route>"""
+DEFAULT_MODEL = {"host/model": "default"}
+SMPI_FACTOR = 0.940694  # of the bandwidth, in the default model, for over 65,472 bytes
+MB = 999_984  # a megabyte with its envelope
 UNEQUAL = ["compute 1e9", "compute 2e9"]
 # Some 10^8 events of a profile: hours of real work for SimGrid, from four lines.
 ENDLESS = {
@@ -58,6 +61,11 @@ def make_case(folder, traces, hosts="a b", zone=PAIR, manifest=None, files=None)
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder
+
+
+def bare(name, folder):
+    """A copy of a case of the catalogue, with no manifest."""
+    return shutil.copytree(CASES / name, folder / name, ignore=shutil.ignore_patterns("case.toml"))
 
 
 def cli(*arguments, env=None, cwd=".", **options):
@@ -124,6 +132,21 @@ def fake_smpicxx(folder):
     binary = compiled(replayer.CODE, find_build())
     script.write_text(f'#!/bin/sh\necho >> "{folder}/calls"\ncp "{binary}" replayer\n')
     script.chmod(0o755)
+
+
+def faulty_simgrid(folder, body, monkeypatch):
+    """A fake smpirun with the real library and replayer, and a cache of its own."""
+    (folder / "bin").mkdir()
+    (folder / "lib").symlink_to(find_build().library.parent)
+    smpirun = fake_smpirun(folder / "bin", body)
+    fake_smpicxx(folder / "bin")
+    monkeypatch.setenv("SMPI_REPRO_CACHE", str(folder / "cache"))
+    return smpirun
+
+
+def smpirun_that_adds(option, folder, monkeypatch):
+    """To us, who are not told of the option, it is a SimGrid with a bug that nobody knows."""
+    return faulty_simgrid(folder, f'exec "$real" "--cfg={option}" "$@"', monkeypatch)
 
 
 def wait_for(condition, seconds=60):

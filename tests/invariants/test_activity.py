@@ -173,7 +173,12 @@ def test_the_2019_case_has_the_reports_ratios_and_names_the_ranks():
     ]
     assert hosts[0].limit == 466.1665e9
     assert (links[0].limit, links[0].ranks) == (12.5e9, (12, 13, 14, 15))
-    assert result.causes[0].invariants == ["host-capacity", "link-capacity", "work-conserved"]
+    assert result.causes[0].invariants == [
+        "host-capacity",
+        "link-capacity",
+        "work-conserved",
+        "bytes-conserved",
+    ]
 
 
 def test_a_rank_that_may_be_asleep_is_not_named(tmp_path):

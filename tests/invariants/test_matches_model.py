@@ -1,9 +1,7 @@
 """`matches-model` on the real SimGrid. Each expected time is worked out beside its case."""
 
-import shutil
-
 import pytest
-from support import CASES, PAIR, cli, make_case, older_than, statuses
+from support import DEFAULT_MODEL, MB, PAIR, SMPI_FACTOR, bare, cli, make_case, older_than, statuses
 
 from smpi_repro import run_case
 from smpi_repro.case.model import read_case
@@ -14,7 +12,6 @@ from smpi_repro.simgrid.builds import find_build
 
 ID = "matches-model"
 BY_NAME = {"tracer": "solver", "invariants": [ID]}
-MB = 999_984  # a megabyte with its envelope
 BOTH_WAYS = [f"isend {peer} 0 {MB}; irecv {peer} 0 {MB}; waitall" for peer in (1, 0)]
 ONE_WAY = [f"send 1 0 {MB}", f"recv 0 0 {MB}"]
 THREE_COMPUTE = ["compute 1e9"] * 3
@@ -38,6 +35,13 @@ SLOW = link('latency="0s"')
 FAR = link('latency="0.5s"')
 OWN_LOOPBACK = SLOW + '<route src="a" dst="a" symmetrical="NO"><link_ctn id="l"/></route>'
 DUPLEX = link('latency="0s" sharing_policy="SPLITDUPLEX"', 'direction="UP"')
+# Two routes share l, and have latencies of 0.1 s and 0.3 s.
+NEAR_AND_FAR = """<host id="a" speed="1Gf"/><host id="b" speed="1Gf"/><host id="c" speed="1Gf"/>
+<link id="l" bandwidth="1MBps" latency="0.1s"/><link id="m" bandwidth="1GBps" latency="0.2s"/>
+<route src="a" dst="b"><link_ctn id="l"/></route>
+<route src="a" dst="c"><link_ctn id="l"/><link_ctn id="m"/></route>"""
+PLAIN = DEFAULT_MODEL | {"network/model": "CM02", "network/crosstraffic": "no"}
+ALLTOALL = [f"alltoall {MB} {MB} 6 6"] * 2
 # By feature: the traces, the rest of the case, its options, and when each rank ends.
 WORKED_OUT = {
     "two cores": (THREE_COMPUTE, host('speed="1Gf" core="2"'), {}, [1.5] * 3),
@@ -99,29 +103,85 @@ WORKED_OUT = {
         {},
         [2, 1],
     ),
+    "an overhead": (late_receive(999), {"zone": SLOW}, {"smpi/os": "0:2:0"}, [5, 2.001015]),
+    "an overhead of the receiver's": (
+        late_receive(999),
+        {"zone": SLOW},
+        {"smpi/or": "0:2:0"},
+        [3, 3.001015],
+    ),
+    "a barrier": (["compute 2e9; barrier", "barrier; compute 1e9"], {}, {}, [2, 3]),
+    "a bcast": ([f"bcast {MB} 0 6"] * 2, {"zone": FAR}, {}, [1.5, 1.5]),
+    "an alltoall": (ALLTOALL, {"zone": SLOW}, {"smpi/alltoall": "pair"}, [2, 2]),
+    "the default model's factors, and cross-traffic": (
+        ONE_WAY,
+        {"zone": FAR},
+        DEFAULT_MODEL,
+        [0.5 * 11.6436 + 1.05 / SMPI_FACTOR] * 2,
+    ),
+    "the factors of 10 kB": (
+        ["send 1 0 9984", "recv 0 0 9984"],
+        {"zone": FAR},
+        DEFAULT_MODEL,
+        [0, 0.5 * 2.59299 + 0.0105 / 0.58729],
+    ),
+    "LV08": (
+        ONE_WAY,
+        {"zone": FAR},
+        DEFAULT_MODEL | {"network/model": "LV08"},
+        [0.5 * 13.01 + 1.05 / 0.97] * 2,
+    ),
+    "factors of the user's": (
+        ONE_WAY,
+        {"zone": FAR},
+        DEFAULT_MODEL | {"smpi/bw-factor": "0:0.9;1000:0.5", "smpi/lat-factor": "0:3;2000000:9"},
+        [1.5 + 2.1] * 2,
+    ),
+    "cross-traffic on the other half of a link": (
+        BOTH_WAYS,
+        {"zone": DUPLEX},
+        DEFAULT_MODEL,
+        [1.05 / SMPI_FACTOR] * 2,
+    ),
+    "shares by latency": (  # the near one has 0.2 MB by 0.3 s, and then three quarters of l
+        [f"isend 1 0 {MB}; isend 2 0 {MB}; waitall", ONE_WAY[1], ONE_WAY[1]],
+        {"zone": NEAR_AND_FAR, "hosts": "a b c"},
+        PLAIN,
+        [2.1, 0.3 + 0.8 / 0.75, 2.1],
+    ),
+    "the TCP window of CM02": (
+        ONE_WAY,
+        {"zone": FAR},
+        PLAIN | {"network/TCP-gamma": "250000"},
+        [4.5, 4.5],
+    ),
+    "an alltoall under the default model": (
+        ALLTOALL,
+        {"zone": SLOW},
+        DEFAULT_MODEL | {"smpi/alltoall": "basic_linear"},
+        [2.1 / SMPI_FACTOR] * 2,
+    ),
 }
 SINCE = {
     "sendRecv": "3.32",
     "nothing to compute or to send": "3.23",
     "two cores": "3.30",
     "a sleep": "3.23",
+    "an overhead": "3.28",
+    "an overhead of the receiver's": "3.28",
     "the implicit loopback": "3.26",
 }
 
 
-def bare(name, folder):
-    return shutil.copytree(CASES / name, folder / name, ignore=shutil.ignore_patterns("case.toml"))
-
-
 @pytest.mark.parametrize("feature", WORKED_OUT)
 def test_the_model_and_simgrid_both_agree_with_arithmetic(tmp_path, feature):
-    if older_than(SINCE.get(feature, "0")):
-        pytest.skip("this release lacks it")
     traces, rest, options, ends = WORKED_OUT[feature]
+    if older_than(SINCE.get(feature, "3.28" if "host/model" in options else "0")):
+        pytest.skip("this release lacks it")
     case = read_case(make_case(tmp_path, traces, **rest))
     with judging(case, find_build(), Request(options=options, **BY_NAME)) as (result, evidence):
         assert (result.verdict, statuses(result)[ID]) == ("pass", "holds")
-        observed = [rank[-1] for rank in model.comparison(evidence).observed]
+        observed = evidence.activity.rank_ends.tolist()
         assert observed == pytest.approx(ends, abs=1e-4)
         assert model.predicted_time(evidence) == pytest.approx(max(ends), abs=1e-4)
 
@@ -141,11 +201,8 @@ def test_a_violation_names_the_action_the_resource_and_both_rates(tmp_path):
 @pytest.mark.parametrize(
     ("traces", "rest", "options", "reason"),
     [
-        (["barrier", "barrier"], {}, {}, "no collectives, such as `barrier`"),
-        (ONE_WAY, {}, {"host/model": "default"}, "covers only host/model:ptask_L07"),
-        (ONE_WAY, {}, {"smpi/os": "0:1:0"}, "the option smpi/os"),
-        ([ONE_WAY[0], f"recv -555 0 {MB}"], {}, {}, "MPI_ANY_SOURCE"),
-        ([ONE_WAY[0], f"irecv 0 0 {MB}; test 0 1 0; waitall"], {}, {}, "`test`"),
+        (ONE_WAY, {}, DEFAULT_MODEL | {"network/model": "IB"}, "network/model:IB"),
+        (ONE_WAY, {}, {"smpi/iprobe-cpu-usage": "0.5"}, "the option smpi/iprobe-cpu-usage"),
         (
             ["compute 1e9"],
             host('speed="1Gf" state_file="p"') | {"files": {"p": "9 0\n"}},
@@ -162,14 +219,19 @@ def test_what_it_does_not_cover_is_unchecked(tmp_path, traces, rest, options, re
     assert result.diagnosis.endswith(f"was not held against our model: {finding.reason}.")
 
 
-@pytest.mark.parametrize("limit", ["MOST_ACTIONS", "MOST_RATES"])
-def test_past_its_size_it_is_unchecked_unless_named(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(model, limit, 2)
-    case = make_case(tmp_path, ["compute 1e9; compute 1e9; compute 1e9"])
+@pytest.mark.parametrize(
+    ("receiver", "end"),
+    [(f"recv -555 0 {MB}", 1), (f"irecv 0 0 {MB}; test 0 1 0; compute 2e9; waitall", 2.0001)],
+)
+def test_it_covers_a_course_that_the_times_decide(tmp_path, receiver, end):
+    result = run_case(make_case(tmp_path, [ONE_WAY[0], receiver], zone=SLOW), **BY_NAME)
+    assert (statuses(result)[ID], result.simulated_time) == ("holds", pytest.approx(end))
+
+
+def test_a_long_run_is_checked_though_it_is_not_named(tmp_path):
+    case = make_case(tmp_path, ["compute 1e6;" * 210_000])
     result = run_case(case, tracer="solver")
-    assert result.verdict == "pass"
-    assert result.invariants[ID].reason.endswith(f"use --invariant {ID}")
-    assert statuses(run_case(case, **BY_NAME))[ID] == "holds"
+    assert (statuses(result)[ID], result.simulated_time) == ("holds", pytest.approx(210))
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from smpi_repro.case.model import read_case
 from smpi_repro.judge import admission
 from smpi_repro.judge.observing import observing
 from smpi_repro.judge.request import Request
+from smpi_repro.simgrid.replayer import Wanted
 
 
 def places(problems, folder):
@@ -136,12 +137,18 @@ def test_a_replay_that_does_not_complete_is_not_observed(tmp_path):
         trace_case(make_case(tmp_path, UNEQUAL), config={"smpi/bcastt": "x"})
 
 
-@pytest.mark.parametrize(
-    ("options", "has_idle_host", "has_states"),
-    [({}, False, True), ({"whole_platform": True, "families": {"variables"}}, True, False)],
-)
-def test_only_what_is_asked_for_is_observed(tmp_path, simgrid, options, has_idle_host, has_states):
+@pytest.mark.parametrize("whole_platform", [False, True])
+def test_an_idle_host_is_traced_only_if_asked_for(tmp_path, whole_platform):
+    case, wanted = (
+        read_case(make_case(tmp_path, ["compute 1e9"], "a")),
+        Wanted(whole_platform=whole_platform),
+    )
+    with observing(case, None, Request(), wanted, command="") as seen:
+        assert bool(seen.evidence.variables_of("b")) == whole_platform
+
+
+def test_usage_needs_no_trace(tmp_path):
     case = read_case(make_case(tmp_path, ["compute 1e9"], "a"))
-    with observing(case, simgrid, Request(), **options) as evidence:
-        assert bool(evidence.variables_of("b")) == has_idle_host
-        assert any(evidence.paje.series("states")) == has_states
+    with observing(case, None, Request(), Wanted(trace=False), command="") as seen:
+        assert [row.total for row in seen.usage.rows] == [1e9]
+        assert not seen.evidence.trace_path.exists()

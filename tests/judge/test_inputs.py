@@ -3,11 +3,9 @@
 import shutil
 
 import pytest
-from support import CASES, INPUTS, older_than, statuses, violated
+from support import CASES, DEFAULT_MODEL, INPUTS, older_than, statuses, violated
 
 from smpi_repro import run_case
-
-DEFAULT_MODEL = {"host/model": "default"}
 
 
 @pytest.fixture
@@ -28,7 +26,7 @@ def bare(tmp_path):
         (INPUTS / "fatpipe-three-flows", {}, 1, set()),
         (CASES / "second-pstate", {}, 2, {"capacity-traced"}),
         (CASES / "speed-profile", {}, 3, {"capacity-traced", "work-conserved"}),
-        (CASES / "bandwidth-profile", {}, 3, {"capacity-traced"}),
+        (CASES / "bandwidth-profile", {}, 3, {"capacity-traced", "bytes-conserved"}),
         (CASES / "control-small-message", DEFAULT_MODEL, 6016 * 1.05 / 1.08739e8, set()),
         (INPUTS / "thirteen-equal-ranks", DEFAULT_MODEL, 1301, set()),
     ],
@@ -36,7 +34,7 @@ def bare(tmp_path):
 def test_no_false_alarm(bare, case, config, time, others):
     result = run_case(bare(case), config=config)
     fixed = case.name == "bandwidth-profile" and not older_than("3.34")
-    assert violated(result) == (set() if fixed else others)
+    assert violated(result) == others - ({"capacity-traced"} if fixed else set())
     assert result.simulated_time == pytest.approx(time, rel=1e-4)
 
 

@@ -173,17 +173,20 @@ def test_an_ending_tells_how_far_a_replay_got_only_if_it_did_not_complete():
 @pytest.mark.parametrize(
     ("events", "header", "claims"),
     [
-        (OVERLAP, BY_SIMGRID, {"known bug", "at its last rate", "on the case"}),
-        (TOO_FAST, BY_SIMGRID, {"has bugs", "on the case"}),
+        (OVERLAP, BY_SIMGRID, {"known bug", "at its last rate"}),
+        (TOO_FAST, BY_SIMGRID, {"has bugs"}),
         (TOO_FAST, BY_US, set()),
         (OVERLAP, b"", set()),
     ],
 )
 def test_the_usage_that_a_file_states_comes_with_a_warning(tmp_path, events, header, claims):
-    warning = usage(paje(tmp_path, events, header)).warnings[-1]
+    found = usage(paje(tmp_path, events, header))
+    warning = found.warnings[-1]
     assert "up to 1.5 times the capacity on a." in warning
-    possible = ("known bug", "at its last rate", "on the case", "has bugs")
+    possible = ("known bug", "at its last rate", "has bugs")
     assert {claim for claim in possible if claim in warning} == claims
+    assert ("For the true ones" in (found.remark or "")) == bool(claims)
+    assert found.is_refuted == bool(header)  # another tool's trace may mean something else
 
 
 def test_the_usage_of_a_file_that_is_sound_cut_off_or_without_any(tmp_path):

@@ -13,7 +13,8 @@ from smpi_repro.judge.selection import select_for_case, select_for_trace
 
 USAGE = {"host-capacity", "link-capacity", "non-negative"}
 STRUCTURE = {"well-formed", "time-ordered", "messages-paired"}
-IN_RUN = USAGE | STRUCTURE | {"completes", "work-conserved", "capacity-traced", "time-possible"}
+TOTALS = {"work-conserved", "bytes-conserved"}
+IN_RUN = USAGE | STRUCTURE | TOTALS | {"completes", "capacity-traced", "time-possible"}
 PROBE = {"solver-capacity", "matches-model", "trace-matches-solver"}
 CRASH = {"invariant": "completes", "outcome": "crash"}
 
@@ -86,9 +87,8 @@ def test_a_selection_carries_what_the_verdict_needs():
 
 def test_our_own_writer_is_not_put_to_the_test():
     selection = select({}, tracer="solver")
-    assert ids(selection) == USAGE | {
+    assert ids(selection) == USAGE | TOTALS | {
         "completes",
-        "work-conserved",
         "solver-capacity",
         "time-possible",
         "matches-model",

@@ -109,7 +109,7 @@ def test_no_probe_makes_one_replay_and_explains_simgrids_trace(tmp_path, report,
     assert replays
     assert all("-trace " in replay for replay in replays)
     assert "no true trace from the solver: --no-probe" in text
-    assert "These figures are those of SimGrid's tracer" in text
+    assert "These figures are the trace's claim" in text
     assert re.search(r"rank host .* rank-0 a .* rank-1 b ", text)
     assert ("every point-to-point call and barrier" in text) == ("kernel " in text)
 

@@ -4,7 +4,7 @@ import csv
 import statistics
 
 import pytest
-from support import INPUTS, cli, cli_json, write_paje
+from support import INPUTS, cli, cli_json, make_case, write_paje
 
 WORK = [1, 1.1, 0.9, 1, 1.05, 7, 1, 0.95]  # rank 5 is the odd one; all then wait until 8 s
 
@@ -114,7 +114,20 @@ def test_a_bundle_is_profiled_with_the_options_given(exchange, tmp_path, simgrid
 
 def test_a_case_whose_tracer_crashes_has_a_profile():
     code, profile = cli_json("profile", INPUTS / "default-cluster")
-    assert (code, profile["states"][0]["name"], profile["traffic"]) == (0, "alltoall", None)
+    assert (code, profile["states"][0]["name"]) == (0, "alltoall")
+    assert [pair["bytes"] for pair in profile["traffic"]] == [1e6] * 8 * 7
+
+
+def test_the_bytes_of_collectives_are_counted_or_said_to_be_left_out(tmp_path):
+    traces = ["bcast 70000 0 6; send 1 0 500", "bcast 70000 0 6; recv 0 0 500"]
+    case = make_case(tmp_path / "case", traces)
+    cli("run", case, "--probe", "--out", tmp_path / "out")
+    for source in (case, tmp_path / "out/case/solver.paje"):
+        _, profile = cli_json("profile", source)
+        pair = {"source": "rank-0", "destination": "rank-1", "bytes": 70_500, "messages": 2}
+        assert (profile["traffic"], profile["notes"]) == ([pair], [])
+    _, profile = cli_json("profile", tmp_path / "out/case/trace.paje")
+    assert any("collectives send are left out" in note for note in profile["notes"])
 
 
 def test_many_ranks_get_their_largest_pairs_from_a_file_with_sizes(ring, tmp_path):

@@ -30,6 +30,7 @@ def tesh(bundle, simgrid):
     ("case", "found"),
     [
         ("two-ranks", "+it is 1.5e+09"),
+        ("late-second-flow", "+it is 150000032"),
         ("null-operation", "+reproduce.sh exits with status 139"),
         ("waitall-tags", "has 1 starts and 0 ends"),
         ("automatic-events", "has a type of another kind of container"),
@@ -58,6 +59,17 @@ def test_it_passes_on_a_trace_that_is_right_and_a_name_stays_text(tmp_path, simg
     for rank in (0, 1):
         trace = f"{rank} init\n{rank} compute 1.5e9\n{rank} finalize\n"
         (bundle / f"case/traces/rank-{rank}.txt").write_text(trace, encoding="utf-8")
+    assert tesh(bundle, simgrid).returncode == 0
+
+
+def test_it_passes_once_a_links_bytes_are_all_there(tmp_path, simgrid):
+    bundle, _ = unpacked(CASES / "late-second-flow", tmp_path, "--no-patch", "--no-probe")
+    claims = [check["claim"] for check in json.loads((bundle / "checks.json").read_bytes())]
+    assert any(claim.startswith("The bandwidth_used of l adds up to 200") for claim in claims)
+
+    # Once the second flow waits for the first to end, no rate changes.
+    trace = bundle / "case/traces/rank-2.txt"
+    trace.write_bytes(trace.read_bytes().replace(b"sleep 1", b"sleep 2"))
     assert tesh(bundle, simgrid).returncode == 0
 
 
@@ -94,13 +106,14 @@ def test_the_report_gives_the_result_on_the_newest_release():
     assert "4.1, the newest release that was at hand, these checks pass: well-formed." in report
 
 
-def test_with_no_download_the_report_says_how_to_get_the_patch(tmp_path):
+def test_with_no_download_the_report_says_how_to_get_the_patch(tmp_path, simgrid):
     offline = {
         "SMPI_REPRO_CACHE": str(tmp_path / "cache"),
         "PIP_NO_INDEX": "1",
         "PIP_FIND_LINKS": "",
     }
-    bundle, done = unpacked(CASES / "two-ranks", tmp_path, "--no-probe", env=offline)
+    flags = ["--no-probe", "--simgrid", simgrid.smpirun]
+    bundle, done = unpacked(CASES / "two-ranks", tmp_path, *flags, env=offline)
     assert (done.returncode, (bundle / "fix.patch").exists()) == (0, False)
     assert "has no patch, since downloading" in done.stderr
     assert b"simgrid patch 4.1 --fix" in (bundle / "report.md").read_bytes()

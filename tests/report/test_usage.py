@@ -56,12 +56,14 @@ def test_one_busy_core_of_many_can_be_the_bottleneck(tmp_path):
     assert "90.9% of what its ranks can use" in cli("usage", tmp_path).stdout
 
 
-def test_a_case_that_fails_does_not_stop_the_others_and_an_overload_is_said():
-    names = ("recv-unknown-size", "fatpipe-too-fast")
-    code, document = cli_json("usage", *names, cwd=CASES)
-    [result] = document["results"]
-    assert (code, result["case"]) == (1, "fatpipe-too-fast")
-    assert "exceeds the capacity of fat" in result["warnings"][0]
+def test_a_case_that_fails_does_not_stop_the_others():
+    code, document = cli_json("usage", "recv-unknown-size", "two-ranks", cwd=CASES)
+    assert (code, [result["case"] for result in document["results"]]) == (1, ["two-ranks"])
+
+
+def test_new_columns_of_the_csv_come_after_the_old_ones(tmp_path):
+    heading, *_ = cli("usage", make_case(tmp_path, **RELAY), "--csv").stdout.splitlines()
+    assert heading == "name,kind,capacity,total,mean,peak,saturated,measure,case,overhead"
 
 
 def test_csv_and_a_glob(tmp_path):
@@ -90,18 +92,21 @@ def test_a_capacity_that_varies_is_its_mean():
         ("a b a b", "SHARED", "default", "l", "reserved"),
     ],
 )
-def test_no_total_is_given_where_the_load_is_not_the_traffic(
+def test_where_the_load_is_not_the_traffic_only_the_case_gives_a_total(
     tmp_path, hosts, policy, model, name, measure
 ):
     traces = ["send 1 0 1e6", "recv 0 0 1e6", "send 3 0 1e6", "recv 2 0 1e6"]
     zone = PAIR.replace('latency="0s"', f'latency="0s" sharing_policy="{policy}"')
     case, option = make_case(tmp_path, traces, hosts, zone), f"--cfg=host/model:{model}"
     cli("trace", case, "--out", tmp_path / "t.paje", option)
-    for arguments in ([case, option], [tmp_path / "t.paje"]):
+    for arguments, total, note in (
+        ([case, option], 2 * 1_000_016, "Total is the payload."),
+        ([tmp_path / "t.paje"], None, "For the total, give the case."),
+    ):
         rows, result = resources(*arguments)
-        assert (rows[name]["total"], rows[name]["measure"]) == (None, measure)
+        assert (rows[name]["total"], rows[name]["measure"]) == (total, measure)
         assert rows[name]["peak"] == pytest.approx(1)
-        assert "the total is not known" in result["notes"][0]
+        assert note in result["notes"][0]
 
 
 def test_a_host_and_a_link_of_one_name_stay_apart(tmp_path):

@@ -45,11 +45,16 @@ def test_a_stated_time_that_is_wrong_too_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("trace", "words"),
-    [("compute 1e9", "check the case's simulated_time"), ("compute 1e9; barrier", "collectives")],
+    ("trace", "config", "words"),
+    [
+        ("compute 1e9", "", "check the case's simulated_time"),
+        ("compute 1e9; barrier", "", "check the case's simulated_time"),
+        ("compute 1e9", '"smpi/iprobe-cpu-usage" = "0.5"', "does not cover the option"),
+    ],
 )
-def test_a_right_replay_is_not_reduced_for_a_wrong_statement(tmp_path, trace, words):
-    case = make_case(tmp_path / "case", [trace], manifest="simulated_time = 5")
+def test_a_right_replay_is_not_reduced_for_a_wrong_statement(tmp_path, trace, config, words):
+    manifest = f"simulated_time = 5\n[config]\n{config}"
+    case = make_case(tmp_path / "case", [trace], manifest=manifest)
     done = reduce(case, "simulated-time")
     assert (done.returncode, words in done.stderr) == (2, True)
     assert not (tmp_path / "small").exists()

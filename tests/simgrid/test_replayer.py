@@ -25,7 +25,9 @@ from support import (
 
 from smpi_repro import check_trace, read_paje, run_case, trace_case
 from smpi_repro.base.files import write_files
+from smpi_repro.case.model import read_case
 from smpi_repro.case.staging import stage
+from smpi_repro.evidence.of_replay import replay_evidence
 from smpi_repro.search.hunt import random_case
 from smpi_repro.simgrid.builds import usable_builds
 
@@ -159,7 +161,8 @@ def test_any_replay_gives_a_sound_trace_and_the_untraced_time(tmp_path, index):
         return
     sends = ("send", "isend", "sendRecv")
     sent = sum(action.name in sends for trace in case.traces for action in trace.actions)
-    assert sum(row[0] == "Link" for row in dumped(tmp_path / "t.paje")) == sent
+    values = [row[6] for row in dumped(tmp_path / "t.paje") if row[0] == "Link"]
+    assert len(values) - values.count("COLLECTIVE") == sent
     sound = check_trace(tmp_path / "t.paje", invariants=["well-formed", "time-ordered"])
     assert (sound.verdict, sound.simulated_time) == (
         "pass",
@@ -187,12 +190,14 @@ def test_it_works_on_each_installed_release(tmp_path, build, model):
     assert arrows(trace) == [("rank-0", "rank-1", "100000000", 3, pytest.approx(stock_time))]
 
 
-def test_the_load_before_a_profiles_event_survives_it(tmp_path):
+def test_the_load_before_a_profiles_event_survives_it(tmp_path, simgrid):
     # Under the default model, this event takes the flow out of the solver.
     zone = PAIR.replace('id="l" b', 'id="l" bandwidth_file="w" b')
     case = make_case(tmp_path, ["send 1 0 4e8", "recv 0 0 4e8"], zone=zone, files={"w": "1 2e8\n"})
-    trace = trace_case(case, config={"host/model": "default", "network/crosstraffic": False})
-    assert levels(trace, "l", "bandwidth_used")[0] == (0, pytest.approx(1e8))
+    case = read_case(case).with_options({"host/model": "default", "network/crosstraffic": "no"})
+    # `trace` would not give this replay, in which the flow ignores the rise.
+    with replay_evidence(case, simgrid, tracer="solver") as evidence:
+        assert levels(evidence.trace, "l", "bandwidth_used")[0] == (0, pytest.approx(1e8))
 
 
 def test_a_quotation_mark_in_a_name_is_kept(tmp_path):
