@@ -65,7 +65,8 @@ def _of_actions(timing: Timing) -> Iterator[Delay]:
         start, _, rank, index, _ = actions[row].item()
         due[row] = start + max(number(traces[rank].actions[index].args[0]), 0)
 
-    for row in _first_that_differs(actions["end"], due, among=np.isfinite(due)):
+    were_ended = (actions["end"] == log.end) & log.is_cut_short
+    for row in _first_that_differs(actions["end"], due, among=np.isfinite(due) & ~were_ended):
         _, end, rank, index, _ = actions[row].item()
         yield Delay(end, float(due[row]), Place(rank, index))
 

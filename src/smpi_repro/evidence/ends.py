@@ -19,10 +19,12 @@ def rank_ends(evidence: Evidence) -> list[float]:
 
 
 def action_ends(evidence: Evidence) -> list[Floats]:
-    """Rank by rank, with one for each action of its trace."""
-    ends, traces = need(evidence.activity).action_ends, need(evidence.case).traces
+    """Rank by rank, with one for each action of its trace that the replay reached."""
+    log, traces = need(evidence.activity), need(evidence.case).traces
+    ends = log.action_ends
     for rank, trace in enumerate(traces):
-        if rank >= len(ends) or len(ends[rank]) != len(trace.actions):
+        missing = len(trace.actions) - (len(ends[rank]) if rank < len(ends) else 0)
+        if missing < 0 or (missing and not log.is_cut_short):
             raise Unchecked(f"rank {rank} did not perform all its actions")
     return ends
 

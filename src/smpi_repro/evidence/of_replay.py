@@ -33,7 +33,13 @@ from smpi_repro.simgrid.inventory import Inventory
 from smpi_repro.simgrid.native_code import CannotCompile
 from smpi_repro.simgrid.outages import Outage, read_outages
 from smpi_repro.simgrid.progress import ReplayProgress
-from smpi_repro.simgrid.replayer import SOLVER_FILE, Wanted, activity_in, replay_from_solver
+from smpi_repro.simgrid.replayer import (
+    CUT_SHORT,
+    SOLVER_FILE,
+    Wanted,
+    activity_in,
+    replay_from_solver,
+)
 from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, Launch, execute
 from smpi_repro.simgrid.watchdog import Limits
 
@@ -272,9 +278,14 @@ class SolverEvidence(ReplayEvidence):
         super().__init__(workspace, repeat)
         self._wanted = wanted or Wanted()
 
+    @property
+    def is_cut_short(self) -> bool:
+        """By our replayer, whose log then holds the first wrong rates."""
+        return self.execution.status == CUT_SHORT
+
     @lazy
     def activity(self) -> ActivityLog | Missing:
-        if missing := self._why_it_tells_nothing():
+        if not self.is_cut_short and (missing := self._why_it_tells_nothing()):
             return missing
         build = self.workspace.build
         log = activity_in(self.workspace.folder, build, self.options)
@@ -286,7 +297,8 @@ class SolverEvidence(ReplayEvidence):
 
     @lazy
     def end_time(self) -> float | Missing:
-        return self.activity if isinstance(self.activity, Missing) else self.activity.end
+        log = self._why_it_tells_nothing() or self.activity
+        return log if isinstance(log, Missing) else log.end
 
     @lazy
     def outages(self) -> Sequence[Outage] | Missing:

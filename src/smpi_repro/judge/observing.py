@@ -70,8 +70,13 @@ def observing(
     with ExitStack() as folders:
 
         def replay(case: Case, build: Build) -> SolverEvidence:
-            folder = folders.enter_context(scratch_folder())
-            return _completed(Workspace(case, build, folder, on_progress), wanted)
+            workspace = Workspace(case, build, folders.enter_context(scratch_folder()), on_progress)
+            evidence = _replayed(workspace, replace(wanted, patience=trust.MOST_TASKS))
+            # Wrong rates may yet move no end.
+            is_too_hasty = (
+                evidence.is_cut_short and not evaluate(matches_model, evidence).violations
+            )
+            return _replayed(workspace, wanted) if is_too_hasty else evidence
 
         asked = replay(case, build)
         flaw = trust.first_flaw(asked)
@@ -103,14 +108,14 @@ def observing(
         raise WrongFigures("\n  ".join(filter(None, lines)))
 
 
-def _completed(workspace: Workspace, wanted: Wanted) -> SolverEvidence:
+def _replayed(workspace: Workspace, wanted: Wanted) -> SolverEvidence:
     evidence, name = SolverEvidence(workspace, wanted=wanted), workspace.case.name
     evidence.start_early()
     if reason := admission.reason_to_skip(workspace, check_names=False):
         raise SmpiReproError(f"{name}: {reason}; choose another with --simgrid")
     admission.refuse_mistyped_option(evidence)
     finding = evaluate(completes, evidence)
-    if finding.status != "holds":
+    if finding.status != "holds" and not evidence.is_cut_short:
         how = finding.reason or finding.violations[0].message
         raise ReplayFailed(f"{name}: the replay did not complete: {how}")
     if isinstance(evidence.activity, Missing):

@@ -16,7 +16,7 @@ from smpi_repro.evidence.capacity import HOST, LINK
 from smpi_repro.evidence.delivery import first_shortfall
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.measuring import overloaded, with_other_loads
-from smpi_repro.evidence.missing import Unchecked
+from smpi_repro.evidence.missing import Unchecked, need
 from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.evidence.usage import Usage
 from smpi_repro.invariants.evaluation import evaluate
@@ -34,7 +34,8 @@ from smpi_repro.simgrid.model import algorithm
 
 NEGLIGIBLE = 1e-3  # of the simulated time, or of a capacity
 
-_MOST_RATES_TO_SHOW_IT = 1_000_000
+# The effort that showing it may take. A longer replay is stopped once it is seen to be wrong.
+MOST_TASKS, _MOST_RATES = 100_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,13 @@ def known_cause(flaw: Flaw, evidence: Evidence) -> str | None:
 
 def is_negligible(evidence: ReplayEvidence) -> bool:
     """Whether the model, left to itself, gives the same ends and the same table."""
+    log = need(evidence.activity)
+    if log.is_cut_short or len(log.computations) + len(log.transfers) > MOST_TASKS:
+        return False
     if any(flaw.witness is not matches_model for flaw in _flaws(evidence)):
         return False
     try:
-        prediction, ends = evidence.timing.predict(_MOST_RATES_TO_SHOW_IT)
+        prediction, ends = evidence.timing.predict(_MOST_RATES)
     except Uncovered:
         return False
     usage, slack = evidence.usage, NEGLIGIBLE * evidence.usage.simulated_time
@@ -91,6 +95,8 @@ def _flaws(evidence: ReplayEvidence) -> Iterator[Flaw]:
         yield Flaw(timing.violations[0].message, matches_model)
     elif timing.status != "holds" and (names := overloaded(evidence.usage)):
         yield Flaw(f"it loads {listed(names, 5)} beyond the capacity", solver_capacity)
+    if need(evidence.activity).is_cut_short:
+        return
     with suppress(Unchecked):
         yield from _of_the_collectives(evidence)
 

@@ -54,7 +54,7 @@ _RECORDS = {
     "remainders": _record(left="f8", doubt="i4", rank="i4", step="i4", unused="i4"),
     "ranks": _record(time="f8", rank="i4", host="i4"),
 }
-_SUMMARY = _record(end="f8", lost_transfers="i4", is_certified="?", has_polls="?", unused="i2")
+_SUMMARY = _record(end="f8", lost_transfers="i4", is_certified="?", has_polls="?", is_cut_short="?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +78,7 @@ class ActivityLog:
     lost_transfers: int
     is_certified: bool
     has_polls: bool
+    is_cut_short: bool  # then what was under way ends with it, or never
     envelope: int  # the bytes that each message carries besides its own
     cross_traffic: float  # the share of a flow that the model adds on the way back
 
@@ -183,7 +184,7 @@ def read_log(folder: Path, *, envelope: int, cross_traffic: float) -> ActivityLo
     summaries = np.fromfile(folder / "summary", _SUMMARY)
     if not len(summaries):
         return None
-    end, lost_transfers, is_certified, has_polls, _ = summaries[0].item()
+    end, lost_transfers, is_certified, has_polls, is_cut_short = summaries[0].item()
     names = (folder / "names").read_text(encoding="utf-8", errors="replace").split("\0")[:-1]
     return ActivityLog(
         **{name: _mapped(folder / name, record) for name, record in _RECORDS.items()},
@@ -192,6 +193,7 @@ def read_log(folder: Path, *, envelope: int, cross_traffic: float) -> ActivityLo
         lost_transfers=lost_transfers,
         is_certified=is_certified,
         has_polls=has_polls,
+        is_cut_short=is_cut_short,
         envelope=envelope,
         cross_traffic=cross_traffic,
     )

@@ -28,7 +28,7 @@ MARKER = "# Written by smpi-repro from the solver of SimGrid"
 COLLECTIVE_LINK = "COLLECTIVE"  # the value of a message inside a collective, in place of PTP
 NO_HOST_LOAD = "with cpu/optim:TI SimGrid keeps no load for hosts; use cpu/optim:Lazy"
 
-_CANNOT_WRITE = 74  # the replayer's exit status
+_CANNOT_WRITE, CUT_SHORT = 74, 75  # the replayer's exit statuses
 # The ranks share one writer, so they may neither each have a copy of it nor run at the same time.
 OPTIONS = ["--cfg=smpi/privatization:no", "--cfg=contexts/nthreads:1"]
 
@@ -62,6 +62,8 @@ class Wanted:
     trace: bool = True  # SOLVER_FILE
     whole_platform: bool = False  # in it, the hosts and links that no rank can use
     switches: bool = False
+    # Past so many computations and transfers, it stops a replay whose rates are clearly wrong.
+    patience: int | None = None
     # The settings of native/certificate.hpp. With none, it checks nothing.
     rules: Mapping[str, str] = field(default_factory=dict)
 
@@ -104,6 +106,7 @@ def settings(build: Build, options: Mapping[str, str], wanted: Wanted) -> dict[s
         "HAS_ROUTES": has_routes(options),
         "CROSS_TRAFFIC": cross_traffic(options),
         "ENVELOPE": dialect.envelope_size(build),
+        "PATIENCE": wanted.patience or 0,
         "CERTIFY": bool(wanted.rules) and hosts_have_a_load(options),
         **wanted.rules,
     }

@@ -93,7 +93,8 @@ struct Summary {
   int32_t lost_transfers; // whose requests could not be told
   bool is_certified;      // outside the doubts, the certificate holds
   bool has_polls;
-  int16_t unused = 0;
+  bool is_cut_short; // the replayer stopped it, since its timing is wrong
+  bool unused = false;
 };
 
 template <class Record>

@@ -93,10 +93,16 @@ public:
   }
 
   void end_the_doubt(double time) {
-    if (doubt_)
-      log_.doubts.add({doubt_->start, time, doubt_->is_clear});
+    if (not doubt_)
+      return;
+    log_.doubts.add({doubt_->start, time, doubt_->is_clear});
+    if (doubt_->is_clear)
+      wrong_by_ = std::min(wrong_by_, time);
     doubt_.reset();
   }
+
+  // The end of the first clear doubt.
+  double wrong_by() const { return wrong_by_; }
 
 private:
   static constexpr double CLOSE = 1e-6, FAR = 1e-3; // relative
@@ -253,4 +259,5 @@ private:
   long long stretch_ = 0;
   int unfair_ = 0, in_doubt_ = 0, doubts_ = 0;
   std::optional<activity_log::Doubt> doubt_;
+  double wrong_by_ = activity_log::NEVER;
 };

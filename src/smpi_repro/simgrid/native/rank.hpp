@@ -8,6 +8,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 class Rank {
 public:
@@ -64,6 +65,8 @@ public:
 
   // Also for a rank that is killed in the middle of an action, when its host turns off.
   void end() {
+    if (std::exchange(has_ended_, true))
+      return;
     if (action_)
       leave_action();
     log_its_computation();
@@ -87,5 +90,5 @@ private:
   std::optional<activity_log::Computation> computation_;
   activity_log::Moment pause_;
   int actions_done_ = 0, steps_ = 0;
-  bool is_in_collective_ = true;
+  bool is_in_collective_ = true, has_ended_ = false;
 };

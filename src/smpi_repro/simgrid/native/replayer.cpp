@@ -24,6 +24,8 @@
 
 namespace {
 
+constexpr int CUT_SHORT = 75; // an exit status
+
 // For viewers such as ViTE.
 const char* colour_of(const std::string& action) {
   static const std::map<std::string, const char*> colours = {
@@ -65,10 +67,7 @@ public:
     if (--running_ > 0)
       return;
     solver_.finish();
-    resources_.finish();
-    transfers_.finish();
-    trace_.close();
-    log_.close({now(), transfers_.lost(), solver_.is_certified(), has_polls_});
+    close(false);
   }
 
   // Each rank's initialisation registers the stock actions again, so each must check.
@@ -116,6 +115,23 @@ private:
     solver_.clock_advanced();
     if (resources_.clock_advanced())
       solver_.capacities_changed();
+    if (patience_ > 0 && solver_.tasks_ended() > patience_ && solver_.is_shown_wrong())
+      cut_short();
+  }
+
+  // The rest of a long replay is of no use to one who wants only right figures.
+  [[noreturn]] void cut_short() {
+    for (auto& [pid, rank] : ranks_)
+      rank.end();
+    close(true);
+    std::_Exit(CUT_SHORT);
+  }
+
+  void close(bool is_cut_short) {
+    resources_.finish();
+    transfers_.finish();
+    trace_.close();
+    log_.close({now(), transfers_.lost(), solver_.is_certified(), has_polls_, is_cut_short});
   }
 
   void hear(requests::Event event, const requests::Request& request) {
@@ -164,6 +180,7 @@ private:
   const std::vector<std::string> actions_ = settings::listed<std::string>("ACTIONS");
   const std::vector<std::string> collectives_ = settings::listed<std::string>("COLLECTIVES");
   std::unordered_map<long, Rank> ranks_; // by process id, those that have ended too
+  const double patience_ = settings::number("PATIENCE");
   int running_ = 0;
   bool has_polls_ = false;
 };

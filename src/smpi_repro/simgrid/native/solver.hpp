@@ -22,6 +22,11 @@ public:
 
   bool is_certified() const { return certificate_.has_value(); }
 
+  // Whether the log holds all the evidence that the timing is wrong.
+  bool is_shown_wrong() const { return certificate_ && certificate_->wrong_by() < now(); }
+
+  long long tasks_ended() const { return tasks_ended_; }
+
   void computation_starts(const kernel::Activity* activity, Rank& rank,
                           const activity_log::Computation& record) {
     Task task{&paths_.of_computation(rank), rank.number, record.start.step, record.flops};
@@ -43,6 +48,7 @@ public:
       certificate_->check(stretch_start_, now());
     for (const kernel::Action* action : ended_)
       end(action);
+    tasks_ended_ += ended_.size();
     ended_.clear();
     stretch_start_ = now();
   }
@@ -134,6 +140,6 @@ private:
   std::unordered_map<const kernel::Activity*, Followed> computations_; // that have yet to be seen
   std::unordered_map<const kernel::Action*, Followed> followed_;
   std::vector<const kernel::Action*> ended_;
-  long long stretch_ = 0;
+  long long stretch_ = 0, tasks_ended_ = 0;
   double stretch_start_ = now();
 };
