@@ -1,4 +1,4 @@
-"""Which ranks were active on a resource during a violation, where the trace can tell."""
+"""Which ranks were active on a resource during a violation, where the evidence can tell."""
 
 from __future__ import annotations
 
@@ -13,11 +13,12 @@ from smpi_repro.base.lazy import lazy
 from smpi_repro.case.options import is_on
 from smpi_repro.evidence.capacity import HOST
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, need
+from smpi_repro.evidence.missing import NO_REPLAY, Missing, need
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.timelines import states
 from smpi_repro.paje.tokens import Floats, Ints, Mask
+from smpi_repro.simgrid.activity import ActivityLog
 from smpi_repro.simgrid.model import rank_number
 
 
@@ -39,15 +40,38 @@ class _InFlight(NamedTuple):
 def with_ranks(finding: Finding, evidence: Evidence) -> Finding:
     if not finding.violations:
         return finding
-    activity = _Activity(evidence)
-    named = [
-        replace(violation, ranks=activity.ranks_during(violation))
-        for violation in finding.violations
-    ]
+    # SimGrid's trace may show a violation where the log has nothing under way.
+    log = evidence.activity if evidence.is_from_solver else NO_REPLAY
+    record = _InTheTrace(evidence) if isinstance(log, Missing) else _InTheLog(log)
+
+    def ranks_during(violation: Violation) -> tuple[int, ...] | None:
+        assert violation.resource and violation.start is not None and violation.end is not None
+        find = record.on_host if violation.unit == HOST.unit else record.on_link
+        start, end = violation.start + evidence.tick, violation.end - evidence.tick
+        return tuple(sorted(find(violation.resource, start, end))) or None
+
+    named = [replace(violation, ranks=ranks_during(violation)) for violation in finding.violations]
     return replace(finding, violations=tuple(named))
 
 
-class _Activity:
+class _InTheLog:
+    def __init__(self, log: ActivityLog) -> None:
+        self._log = log
+
+    def on_host(self, host: str, start: float, end: float) -> set[int]:
+        log, rows = self._log, self._log.computations
+        ranks = np.unique(rows["rank"][(rows["start"]["time"] < end) & (rows["end"] > start)])
+        return {rank for rank in ranks.tolist() if log.names[log.rank_hosts[rank]] == host}
+
+    def on_link(self, link: str, start: float, end: float) -> set[int]:
+        log, rows = self._log, self._log.transfers
+        routes = log.uses["route"][log.uses["link"] == log.link_named(link)]
+        rows = rows[(rows["start"] < end) & (rows["end"] > start)]
+        rows = rows[np.isin(rows["route"], routes)]
+        return {*rows["source"].tolist(), *rows["destination"].tolist()}
+
+
+class _InTheTrace:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence, self._trace = evidence, need(evidence.paje)
         numbers = {
@@ -59,13 +83,6 @@ class _Activity:
         first = min(numbers.values(), default=0)
         self._rank = {container: number - first for container, number in numbers.items()}
         self._working: dict[Container, _Working | None] = {}
-
-    def ranks_during(self, violation: Violation) -> tuple[int, ...] | None:
-        assert violation.resource and violation.start is not None and violation.end is not None
-        find = self._on_host if violation.unit == HOST.unit else self._on_link
-        margin = self._evidence.tick
-        ranks = find(violation.resource, violation.start + margin, violation.end - margin)
-        return tuple(sorted(ranks)) or None
 
     @lazy
     def _residents(self) -> dict[str, list[Container]]:
@@ -80,7 +97,7 @@ class _Activity:
                 residents[container.parent.name].append(container)
         return residents
 
-    def _on_host(self, host: str, start: float, end: float) -> set[int]:
+    def on_host(self, host: str, start: float, end: float) -> set[int]:
         active, all_certain = set(), True
         for container in self._residents[host]:
             if container not in self._working:
@@ -146,8 +163,8 @@ class _Activity:
                     crossing[link].append(rows)
         return crossing
 
-    def _on_link(self, link: str, start: float, end: float) -> set[int]:
-        """The two ends of each message in flight. A collective's messages are not traced."""
+    def on_link(self, link: str, start: float, end: float) -> set[int]:
+        """The two ends of each message in flight. SimGrid traces none of a collective's."""
         if link not in self._crossing or not self._messages:
             return set()
         rows = np.concatenate(self._crossing[link])
