@@ -25,7 +25,7 @@ from smpi_repro.judge.result import Result, refused, require_valid
 from smpi_repro.judge.stated_usage import stated_usage
 from smpi_repro.paje.reader import read_events
 from smpi_repro.paje.tables import Tables, Trace
-from smpi_repro.report.commands import same_command
+from smpi_repro.report.commands import command_line
 from smpi_repro.search.suite import holds_a_case, open_case
 from smpi_repro.simgrid.builds import Build, find_build
 from smpi_repro.simgrid.replayer import Wanted
@@ -104,7 +104,7 @@ def trace_case(
 ) -> Trace:
     """The true trace of a case, as the `trace` command writes it."""
     case, request = open_case(Path(path)).case, Request(options=options.as_text(config or {}))
-    command = same_command(["trace", str(path)], request, out="true.paje")
+    command = command_line(["trace", str(path)], {"out": "true.paje", "cfg": _as_flags(request)})
     wanted = Wanted(whole_platform=True)
     with observing(case, _name(simgrid), request, wanted, command=command) as seen:
         return seen.evidence.trace
@@ -123,9 +123,13 @@ def usage(
     case, request = open_case(Path(path)).case, Request(options=options.as_text(config or {}))
     if platform is not None:
         case = on_platform(case, Path(platform))
-    command = same_command(["usage", str(path)], request, platform=platform)
+    command = command_line(["usage", str(path)], {"platform": platform, "cfg": _as_flags(request)})
     with observing(case, _name(simgrid), request, Wanted(trace=False), command=command) as seen:
         return seen.usage
+
+
+def _as_flags(request: Request) -> tuple[str, ...]:
+    return tuple(f"{name}:{value}" for name, value in request.options.items())
 
 
 def _name(simgrid: str | Path | None) -> str | None:

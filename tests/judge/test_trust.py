@@ -17,8 +17,11 @@ from support import (
 )
 
 from smpi_repro import WrongFigures, read_paje, trace_case, usage
-from smpi_repro.judge import observing
+from smpi_repro.case.model import read_case
+from smpi_repro.judge import observing, trust
+from smpi_repro.judge.request import Request
 from smpi_repro.simgrid.builds import DEFAULT_VARIABLE, fixed_build
+from smpi_repro.simgrid.replayer import Wanted
 
 PAUSE = CASES / "pause-ignored"  # no option cures it, and it should end at 4 s
 RATE = 1e8 * SMPI_FACTOR / 1.05  # of a lone flow on 100 MB/s, under the default model
@@ -52,7 +55,7 @@ def test_with_no_cure_there_is_the_cause_and_no_figure(tmp_path, simgrid, words)
     assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (3, "", [])
     assert "ends at 2 s, and in the model at 4 s" in done.stderr
     assert "the known bug pause-ignored" in done.stderr
-    assert f"smpi-repro {words[0]} {PAUSE}" in done.stderr
+    assert f"smpi-repro {words[0]} {PAUSE} {words[1]} {words[2]} --simgrid 4.1+" in done.stderr
 
 
 def test_a_case_with_no_figure_does_not_stop_the_others(simgrid):
@@ -85,6 +88,20 @@ def test_the_command_that_is_given_gets_the_right_figures(tmp_path, fixed, simgr
     assert (program, "host/model:default" in arguments) == ("smpi-repro", True)
     code, document = cli_json(*arguments)
     assert (code, document["results"][0]["simulated_time"]) == (0, pytest.approx(4))
+
+
+@pytest.mark.parametrize("simgrid_is_right", [False, True])
+def test_a_long_replay_is_stopped_only_once_it_is_wrong(tmp_path, monkeypatch, simgrid_is_right):
+    """Rank 0 has 50 s of computation left after the flows, which BMF shares rightly."""
+    monkeypatch.setattr(trust, "MOST_TASKS", 10)
+    case = bare("three-bottlenecks", tmp_path)
+    trace = case / "traces/rank-0.txt"
+    trace.write_text(trace.read_text().replace("0 finalize", "0 compute 1e9\n" * 50 + "0 finalize"))
+    request = Request(options={"host/solver": "bmf"} if simgrid_is_right else {})
+    with observing.observing(read_case(case), None, request, Wanted(), command="") as seen:
+        assert seen.asked.is_cut_short != simgrid_is_right
+        assert seen.timing == ("holds" if simgrid_is_right else "cured")
+        assert seen.usage.simulated_time == pytest.approx(10 + 50)
 
 
 def test_timing_that_cannot_be_checked_is_said_to_be_so(tmp_path):

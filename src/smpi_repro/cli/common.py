@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import click
+from click.core import ParameterSource
 
 from smpi_repro.base.allocator import keep_freed_memory
 from smpi_repro.base.errors import SmpiReproError
@@ -106,6 +107,20 @@ def plugin_option(*, expose_value: bool = False) -> Callable[[Command], Command]
         expose_value=expose_value,
         help="Run this Python file, such as a conftest.py, for its invariants. Repeatable.",
     )
+
+
+def this_command(source: str | Path) -> str:
+    """As it was typed, for that one source, and with no --simgrid."""
+    from smpi_repro.report.commands import command_line
+
+    context = click.get_current_context()
+    names = [it.name or "" for it in context.command.params if isinstance(it, click.Option)]
+    typed = {
+        name: context.params[name]
+        for name in names
+        if name != "simgrid" and context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    }
+    return command_line([context.info_name or "", str(source)], typed)
 
 
 def trace_source(path: Path) -> str | Path:

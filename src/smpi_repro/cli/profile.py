@@ -108,7 +108,6 @@ def _read(source: str, request: Request, simgrid: str | None) -> tuple[FileEvide
     from smpi_repro.evidence.of_file import FileEvidence
     from smpi_repro.judge.observing import observing
     from smpi_repro.paje.reader import MalformedEvent
-    from smpi_repro.report.commands import same_command
     from smpi_repro.search.suite import holds_a_case, open_case
     from smpi_repro.simgrid.replayer import Wanted
 
@@ -124,7 +123,7 @@ def _read(source: str, request: Request, simgrid: str | None) -> tuple[FileEvide
                 evidence.read({"states"})
                 warn(f"{replace(error.problems[0], severity='warning')}; only states are profiled")
         return evidence, None
-    case, command = open_case(Path(source)).case, same_command(["profile", source], request)
+    case, command = open_case(Path(source)).case, common.this_command(source)
     with (
         replay_progress() as update,
         observing(case, simgrid, request, Wanted(), command=command, on_progress=update) as seen,

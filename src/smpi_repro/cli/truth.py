@@ -49,7 +49,6 @@ def trace(
     from smpi_repro.case import options
     from smpi_repro.judge.observing import observing
     from smpi_repro.judge.request import Request
-    from smpi_repro.report.commands import same_command
     from smpi_repro.search.suite import open_case
     from smpi_repro.simgrid import replayer
 
@@ -58,7 +57,7 @@ def trace(
         require_unused_or_ours(out, replayer.MARKER.encode())
     request = Request(options=options.parse(cfg), timeout=timeout)
     opened, wanted = open_case(case).case, replayer.Wanted(whole_platform=True)
-    command = same_command(["trace", str(case)], request, out=out)
+    command = common.this_command(case)
     with (
         replay_progress() as update,
         observing(opened, simgrid, request, wanted, command=command, on_progress=update) as seen,
@@ -161,7 +160,6 @@ def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str 
     from smpi_repro.evidence.of_file import FileEvidence
     from smpi_repro.judge.observing import observing
     from smpi_repro.judge.stated_usage import stated_usage
-    from smpi_repro.report.commands import same_command
     from smpi_repro.search.suite import holds_a_case, open_case
     from smpi_repro.simgrid.replayer import Wanted
 
@@ -178,7 +176,7 @@ def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str 
     case, wanted = open_case(path).case, Wanted(trace=False)
     if platform:
         case = on_platform(case, platform)
-    command = same_command(["usage", str(path)], request, platform=platform)
+    command = common.this_command(path)
     with (
         replay_progress() as update,
         observing(case, simgrid, request, wanted, command=command, on_progress=update) as seen,

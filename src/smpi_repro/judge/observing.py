@@ -21,7 +21,8 @@ from smpi_repro.invariants.model import matches_model
 from smpi_repro.judge import admission, cures, platform_cures, trust
 from smpi_repro.judge.request import Request
 from smpi_repro.paje.source import OnProgress
-from smpi_repro.simgrid.builds import FIXED_RELEASE, Build, choose_build, fixed_build
+from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR
+from smpi_repro.simgrid.builds import Build, choose_build, fixed_build
 from smpi_repro.simgrid.replayer import Wanted
 
 # Each makes SimGrid do by another way what the case already asks for.
@@ -174,7 +175,5 @@ def _way_out(asked: SolverEvidence, command: str, *, has_tried_the_fixes: bool) 
             "Our fixes to SimGrid do not cure it either. To file it, see "
             "`smpi-repro run --tracer solver` and `smpi-repro bundle`."
         )
-    install = (
-        "" if fixed else f"smpi-repro simgrid install {FIXED_RELEASE} --fix all --optimise && "
-    )
-    return f"For the right figures: {install}{command} --simgrid {FIXED_RELEASE}+fixed"
+    install = "" if fixed else f"smpi-repro simgrid install {WRITTEN_FOR} --fix all --optimise && "
+    return f"For the right figures: {install}{command} --simgrid {WRITTEN_FOR}+fixed"

@@ -4,10 +4,6 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from smpi_repro.judge.request import Request
 
 
 def command_line(words: Sequence[str], flags: Mapping[str, object]) -> str:
@@ -23,9 +19,3 @@ def command_line(words: Sequence[str], flags: Mapping[str, object]) -> str:
             elif value:
                 line += [f"--{flag}", f"{value:g}" if isinstance(value, float) else str(value)]
     return shlex.join(line)
-
-
-def same_command(words: Sequence[str], request: Request, **flags: object) -> str:
-    """One that shows figures, with the options that it was given."""
-    cfg = tuple(f"{name}:{value}" for name, value in request.options.items())
-    return command_line(words, {**flags, "cfg": cfg, "timeout": request.timeout})

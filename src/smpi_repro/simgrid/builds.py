@@ -16,11 +16,10 @@ from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import short_digest
 from smpi_repro.base.processes import capture
 from smpi_repro.simgrid import prefixes
-from smpi_repro.simgrid.bug_fixes import ALL, FIXED, chosen_fixes, fix_names, label
+from smpi_repro.simgrid.bug_fixes import ALL, FIXED, WRITTEN_FOR, chosen_fixes, fix_names, label
 from smpi_repro.simgrid.releases import find_release, parse_version
 
 DEFAULT_VARIABLE = "SMPI_REPRO_SIMGRID"
-FIXED_RELEASE = "4.1"  # the one that our fixes are written for
 
 Origin = Literal["PATH", "path", "cache", "checkout"]
 # tmpdir: it has the option smpi/tmpdir. Without it, SimGrid copies the replayer next to itself.
@@ -143,7 +142,7 @@ def choose_build(wanted: str | None) -> tuple[Build, bool]:
 def fixed_build() -> Build | None:
     """The one with all our fixes, if it is installed."""
     try:
-        return _fixed_build(FIXED_RELEASE, [ALL])
+        return _fixed_build(WRITTEN_FOR, [ALL])
     except SimGridMissing:
         return None
 
