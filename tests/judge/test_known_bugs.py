@@ -11,6 +11,7 @@ from support import (
     INPUTS,
     PAIR,
     ROOT,
+    SMPI_FACTOR,
     UNEQUAL,
     bare,
     cli,
@@ -132,6 +133,8 @@ AT_FAULT = {
 # Their cures write `wait`, which is itself broken there.
 UNCONFIRMED_BEFORE_3_29 = ("test-ends-message", "waitall-tags")
 HOST = "set 0 speed a 100; set 0 cores a 1; set 0 used a 0;"
+# 100 MB with the envelope. With nothing else to do, SimGrid would not wait for a profile's event.
+BUSY_SENDER = ["isend 1 0 99999984; compute 1e9; waitall", "recv 0 0 99999984"]
 
 
 def known(result):
@@ -312,9 +315,43 @@ def test_a_rise_in_bandwidth_is_explained_with_cross_traffic_too():
 def test_each_outcome_of_a_latency_that_is_cut_short(tmp_path, optim, events):
     # The model stretches 10 ms to 116 ms. A lazy update forgets the message until the next event.
     zone = PAIR.replace('latency="0s"', 'latency="10ms" bandwidth_file="b.txt"')
-    traces, files = ["send 1 0 1e8", "recv 0 0 1e8"], {"b.txt": f"{events}\n"}
-    case = make_case(tmp_path, traces, zone=zone, files=files)
+    case = make_case(tmp_path, BUSY_SENDER, zone=zone, files={"b.txt": f"{events}\n"})
     assert timing_causes(case, **DEFAULT_MODEL, **{"network/optim": optim}) == ["latency-cut-short"]
+
+
+def test_that_deadlock_is_named_on_a_platform_that_the_model_does_not_cover(tmp_path):
+    profiles = 'latency="10ms" bandwidth_file="b.txt" latency_file="l.txt"'
+    zone = PAIR.replace('latency="0s"', profiles)
+    files = {"b.txt": "0.05 1e8\n", "l.txt": "100 0.02\n"}
+    case = make_case(tmp_path, BUSY_SENDER, zone=zone, files=files)
+    assert timing_causes(case, **DEFAULT_MODEL) == ["latency-cut-short"]
+
+
+@pytest.mark.parametrize(
+    ("link", "events", "bug", "ratio"),
+    [
+        # It has the link from 0.05 s, and advances only from 0.5 s. Its 100 MB load the link as
+        # 105 MB over the model's factor.
+        ('latency="10ms"', "0.05 1e8\n0.5 1e8", "latency-cut-short", 1 + 45 * SMPI_FACTOR / 105),
+        # Both halves double, which takes half of the penalty twice. It loads the link for 0.5 s.
+        (
+            'latency="0s" sharing_policy="SPLITDUPLEX"',
+            "0.5 2e8",
+            "way-back-weighs",
+            0.5 * SMPI_FACTOR,
+        ),
+    ],
+)
+def test_a_load_that_is_not_the_messages_progress(tmp_path, link, events, bug, ratio):
+    if older_than("3.32"):
+        pytest.skip("older releases weigh messages in other ways")
+    zone = PAIR.replace('latency="0s"', f'{link} bandwidth_file="b.txt"')
+    if "SPLITDUPLEX" in link:
+        zone = zone.replace('<link_ctn id="l"', '<link_ctn id="l" direction="UP"')
+    case = make_case(tmp_path, BUSY_SENDER, zone=zone, files={"b.txt": f"{events}\n"})
+    result = run_case(case, config=DEFAULT_MODEL, tracer="solver", invariants=["bytes-conserved"])
+    assert [cause.id for cause in result.causes] == [bug]
+    assert result.invariants["bytes-conserved"].violations[0].ratio == pytest.approx(ratio)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from support import DEFAULT_MODEL, older_than
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Request
 
-REQUEST = Request(tracer="solver", invariants=["matches-model"])
+REQUEST = Request(tracer="solver", invariants=["matches-model", "bytes-conserved"])
 QUICK = range(16)
 SEEDS = range(int(os.getenv("MODEL_CASES", len(QUICK))))
 MODELS = {"ptask_L07": {}, "bmf": {"host/solver": "bmf"}, "default": DEFAULT_MODEL}
@@ -30,9 +30,10 @@ def test_each_replay_agrees_or_shows_a_known_bug(simgrid, model):
         if result.verdict in ("invalid", "skipped") and model == "bmf":
             pytest.skip("this build has no BMF solver")
         assert all(cause.known for cause in result.causes), f"seed {seed}"
-        # Only a tie may leave a case undecided.
-        is_tie = "within nanoseconds" in str(result.reasons)
-        assert result.causes or result.verdict == "pass" or is_tie, f"seed {seed}"
-        endings[result.causes[0].id if result.causes else result.verdict] += 1
+        # Only a tie may leave the timing undecided.
+        timing = result.invariants["matches-model"]
+        is_tie = "within nanoseconds" in (timing.reason or "")
+        assert result.causes or timing.status == "holds" or is_tie, f"seed {seed}"
+        endings[result.causes[0].id if result.causes else timing.status] += 1
     print(dict(endings))
-    assert endings["pass"] > len(SEEDS) / 3
+    assert endings["holds"] > len(SEEDS) / 3

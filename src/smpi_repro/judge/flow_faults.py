@@ -68,49 +68,51 @@ class _Flow(NamedTuple):
     penalties: list[float]  # from its start, and from each of those times
 
 
+def _flow_of(seen: Observed, timing: Timing, faults: Set[FlowFault]) -> _Flow:
+    """With SimGrid's own sums, since their rounding decides what a FATPIPE does."""
+    task = seen.task
+    if not task.links:
+        return _Flow(math.inf, [], [1])
+    rate_of = {link: _at_the_start(seen, timing.rate_history(link)) for link in task.uses}
+    bound = min(task.window_rate, *(rate_of[link] for link in task.links))
+    penalty = task.penalty(rate_of)
+    is_constant = FlowFault.CONSTANT_PENALTY in faults and not task.delay
+    flow = _Flow(bound, [], [1 if is_constant else penalty])
+    if not task.weight_s:
+        return flow
+    for (time, rate), link in sorted(_settings(seen, timing), key=lambda it: it[0].time):
+        before, rate_of[link] = rate_of[link], rate
+        count = 1 if FlowFault.CROSS_TRAFFIC_WEIGHED in faults else task.links.count(link)
+        if rate and before and penalty < math.inf:
+            penalty += count * (task.weight_s / rate - task.weight_s / before)
+        else:
+            penalty = task.penalty(rate_of)
+        flow.set_at.append(time)
+        flow.penalties.append(penalty)
+    return flow
+
+
+def _settings(seen: Observed, timing: Timing) -> Iterator[tuple[Change, Resource]]:
+    """What profiles do to its links while it is under way."""
+    for link in seen.task.uses:
+        history = timing.rate_history(link)
+        last = bisect_right(history, seen.end, key=lambda change: change.time)
+        yield from ((change, link) for change in history[_count_before(seen, history) : last])
+
+
 class _FaultySimulation(Simulation):
     def __init__(
         self, faults: Set[FlowFault], timing: Timing, window: Window, until: float
     ) -> None:
         super().__init__(self._faulty_rates)
-        self._faults, self._history = faults, timing.rate_history
+        self._faults = faults
         self._is_lazy = timing.evidence.options.get("network/optim", "Lazy") == "Lazy"
-        self._seen = {seen.task: seen for seen in window.up_to(until)}
-        self._flow = cache(self._follow)
+        seen_of = {seen.task: seen for seen in window.up_to(until)}
+        self._flow = cache(lambda task: _flow_of(seen_of[task], timing, faults))
 
     def start(self, task: Task, time: float) -> None:
         cuts = self._flow(task).set_at if FlowFault.LATENCY_CUT_SHORT in self._faults else []
         self.resume(task, min([time + task.delay, *cuts[:1]]), task.amount)
-
-    def _follow(self, task: Task) -> _Flow:
-        """With SimGrid's own sums, since their rounding decides what a FATPIPE does."""
-        seen = self._seen[task]
-        if not task.links:
-            return _Flow(math.inf, [], [1])
-        rate_of = {link: _at_the_start(seen, self._history(link)) for link in task.uses}
-        bound = min(task.window_rate, *(rate_of[link] for link in task.links))
-        penalty = task.penalty(rate_of)
-        is_constant = FlowFault.CONSTANT_PENALTY in self._faults and not task.delay
-        flow = _Flow(bound, [], [1 if is_constant else penalty])
-        if not task.weight_s:
-            return flow
-        for (time, rate), link in sorted(self._settings(seen), key=lambda it: it[0].time):
-            before, rate_of[link] = rate_of[link], rate
-            if FlowFault.CROSS_TRAFFIC_WEIGHED in self._faults:
-                penalty += task.weight_s / rate - task.weight_s / before
-            elif link in task.links and rate and before:
-                penalty += task.links.count(link) * (task.weight_s / rate - task.weight_s / before)
-            else:
-                penalty = task.penalty(rate_of)
-            flow.set_at.append(time)
-            flow.penalties.append(penalty)
-        return flow
-
-    def _settings(self, seen: Observed) -> Iterator[tuple[Change, Resource]]:
-        for link in seen.task.uses:
-            history = self._history(link)
-            last = bisect_right(history, seen.end, key=lambda change: change.time)
-            yield from ((change, link) for change in history[_count_before(seen, history) : last])
 
     def _faulty_rates(self, users: Users, rate_of: Rates) -> dict[Task, float]:
         tasks = dict.fromkeys(task for tasks in users.values() for task in tasks)
@@ -175,15 +177,25 @@ def _levels_that_fill(
     return sorted(levels, key=lambda entry: entry[0])
 
 
-def is_cut_short(timing: Timing, window: Window, until: float) -> bool:
-    """Whether by then a profile has set a link of a message that was paying its latency."""
-    return any(
-        change.time < min(seen.flows_from, until)
+def cut_short(timing: Timing, window: Window, until: float) -> list[Task]:
+    """The messages that were paying their latency as a profile set one of their links, by then."""
+    return [
+        seen.task
         for seen in window.up_to(until)
         if seen.task.weight_s
         for history in map(timing.rate_history, seen.task.uses)
         for change in history[_count_before(seen, history) :][:1]
-    )
+        if change.time < min(seen.flows_from, until)
+    ]
+
+
+def left_without_a_penalty(timing: Timing) -> list[Task]:
+    """The messages of the run whose penalty comes to 0, as the way back is counted in it."""
+    return [
+        seen.task
+        for seen in timing.whole_run().up_to(timing.log.end)
+        if 0 in _flow_of(seen, timing, {FlowFault.CROSS_TRAFFIC_WEIGHED}).penalties
+    ]
 
 
 def may_leave_links_out(timing: Timing, window: Window, until: float) -> bool:

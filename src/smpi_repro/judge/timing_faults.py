@@ -97,7 +97,7 @@ def _faults_of_the_update(timing: Timing, found: Difference) -> set[FlowFault]:
 
     So the replay must have what sets the bug off, and with full updates the model must fit.
     """
-    is_cut_short = flow_faults.is_cut_short(timing, found.window, found.observed)
+    is_cut_short = bool(flow_faults.cut_short(timing, found.window, found.observed))
     may_leave_out = flow_faults.may_leave_links_out(timing, found.window, found.observed)
     if not (is_cut_short or may_leave_out):
         return set()

@@ -1,5 +1,6 @@
 """Bugs in how SMPI's usual network model gives each message its rate."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from smpi_repro.evidence.capacity import LINK, variables
 from smpi_repro.evidence.ends import action_ends
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need, unchecked_if_uncovered
+from smpi_repro.evidence.timing import Timing
 from smpi_repro.invariants.capacity import link_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
@@ -16,13 +18,15 @@ from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.invariants.relations.table import RELATIONS
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.invariants.timing import simulated_time
+from smpi_repro.invariants.traffic import TOO_FEW, TOO_MANY, bytes_conserved
 from smpi_repro.judge import cures, platform_cures
 from smpi_repro.judge.crashes import complains, segfaults_while_running
-from smpi_repro.judge.flow_faults import FlowFault, is_cut_short
+from smpi_repro.judge.flow_faults import FlowFault, cut_short, left_without_a_penalty
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.judge.known_bugs.models import CROSS_TRAFFIC, WRONG_TIME, seen_in_time
 from smpi_repro.judge.predictions import Symptom, a_bandwidth_changes, complains_of
 from smpi_repro.judge.timing_faults import timed_with
+from smpi_repro.model.tasks import Task, Uncovered
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.timelines import levels
@@ -137,9 +141,35 @@ def _cuts_a_latency_short(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     if not (_some_route_has_latency(symptom) and a_bandwidth_changes(symptom)):
         return False
+    whole = evidence.of_case(cures.with_full_updates(need(evidence.case)), "solver")
+    if not need(whole.execution).completed:
+        return False
+    try:
+        return bool(_all_cut_short(whole.timing))
+    except Uncovered:
+        return True  # as with a profile of latency: then it rests on that replay, and on the cure
+
+
+def _loads_the_link_within_a_latency(symptom: Symptom) -> bool:
+    """With lazy updates, the solver gives such a message a rate at which it does not advance."""
+    return _one_uses_the_link(symptom, _all_cut_short)
+
+
+def _advances_with_no_load(symptom: Symptom) -> bool:
+    """The solver drops a message with no penalty, and a lazy update leaves its end where it was."""
+    return _one_uses_the_link(symptom, left_without_a_penalty)
+
+
+def _one_uses_the_link(symptom: Symptom, messages: Callable[[Timing], list[Task]]) -> bool:
+    if not (symptom.evidence.is_from_solver and _weighs_flows(symptom)):
+        return False
     with unchecked_if_uncovered():
-        timing = evidence.of_case(cures.with_full_updates(need(evidence.case)), "solver").timing
-        return is_cut_short(timing, timing.whole_run(), timing.log.end)
+        tasks = messages(symptom.evidence.timing)
+    return any(link.name == symptom.resource for task in tasks for link in task.uses)
+
+
+def _all_cut_short(timing: Timing) -> list[Task]:
+    return cut_short(timing, timing.whole_run(), timing.log.end)
 
 
 def _weighs_flows(symptom: Symptom) -> bool:
@@ -216,19 +246,26 @@ _LATENCY_CUT_SHORT = KnownBug(
     predicts=_some_route_has_latency,
     cure=cures.NO_WEIGHT_S,
 )
+_WAY_BACK_WEIGHS = KnownBug(
+    cases=("way-back-weighs",),
+    root=CROSS_TRAFFIC,
+    explanation="A message's share of a link changes with the bandwidth of another "
+    "that only its acknowledgements cross.",
+    violates=WRONG_TIME,
+    predicts=timed_with(FlowFault.CROSS_TRAFFIC_WEIGHED),
+)
 
 BUGS = (
     seen_in_time(_BANDWIDTH_DOUBLES, FlowFault.FIXED_BOUND),
     seen_in_time(_FATPIPE_HOLDS_BACK, FlowFault.FATPIPE_FILLED_BY_ONE),
     seen_in_time(_LATENCY_CUT_SHORT, FlowFault.LATENCY_CUT_SHORT),
     seen_in_time(_SELECTIVE_UPDATE, FlowFault.LINKS_LEFT_OUT),
-    KnownBug(
-        cases=("way-back-weighs",),
-        root=CROSS_TRAFFIC,
-        explanation="A message's share of a link changes with the bandwidth of another "
-        "that only its acknowledgements cross.",
-        violates=WRONG_TIME,
-        predicts=timed_with(FlowFault.CROSS_TRAFFIC_WEIGHED),
+    _WAY_BACK_WEIGHS,
+    replace(
+        _WAY_BACK_WEIGHS,
+        violates={bytes_conserved: [TOO_FEW]},
+        predicts=_advances_with_no_load,
+        cure=cures.NO_WEIGHT_S,
     ),
     seen_in_time(_WEIGHT_WITHOUT_LATENCY, FlowFault.CONSTANT_PENALTY),
     _BANDWIDTH_DOUBLES,
@@ -293,4 +330,9 @@ BUGS = (
     # Last, since its cure would also cure those of the penalty.
     _LATENCY_CUT_SHORT,
     replace(_LATENCY_CUT_SHORT, violates={completes: ["deadlock"]}, predicts=_cuts_a_latency_short),
+    replace(
+        _LATENCY_CUT_SHORT,
+        violates={bytes_conserved: [TOO_MANY]},
+        predicts=_loads_the_link_within_a_latency,
+    ),
 )
