@@ -319,10 +319,11 @@ def test_each_outcome_of_a_latency_that_is_cut_short(tmp_path, optim, events):
     assert timing_causes(case, **DEFAULT_MODEL, **{"network/optim": optim}) == ["latency-cut-short"]
 
 
-def test_that_deadlock_is_named_on_a_platform_that_the_model_does_not_cover(tmp_path):
+@pytest.mark.parametrize(("bandwidth_at", "latency_at"), [(0.05, 100), (100, 0.05)])
+def test_that_deadlock_is_named_with_a_profile_of_latency(tmp_path, bandwidth_at, latency_at):
     profiles = 'latency="10ms" bandwidth_file="b.txt" latency_file="l.txt"'
     zone = PAIR.replace('latency="0s"', profiles)
-    files = {"b.txt": "0.05 1e8\n", "l.txt": "100 0.02\n"}
+    files = {"b.txt": f"{bandwidth_at} 1e8\n", "l.txt": f"{latency_at} 0.01\n"}
     case = make_case(tmp_path, BUSY_SENDER, zone=zone, files=files)
     assert timing_causes(case, **DEFAULT_MODEL) == ["latency-cut-short"]
 

@@ -71,6 +71,13 @@ def _copy_fatpipes(tree: PlatformTree) -> bool:
     return bool(steps)
 
 
+def _drop_latency_profiles(tree: PlatformTree) -> bool:
+    varying = [link for link in tree.elements("link") if link.get("latency_file")]
+    for link in varying:
+        del link.attrib["latency_file"]
+    return bool(varying)
+
+
 def _add_torus_loopbacks(tree: PlatformTree) -> bool:
     tori = [cluster for cluster in tree.elements("cluster") if cluster.get("topology") == "TORUS"]
     lacking = [torus for torus in tori if "loopback_bw" not in torus.attrib]
@@ -82,4 +89,5 @@ def _add_torus_loopbacks(tree: PlatformTree) -> bool:
 A_TRACE_EACH = Cure("a copy of the trace for each", _editing(_copy_shared_traces))
 INLINE_TRACES = Cure("the file's text inside the element", _editing(_inline_traces))
 A_FATPIPE_EACH = Cure("a copy of the FATPIPE for each route", _editing(_copy_fatpipes))
+STEADY_LATENCIES = Cure("no `latency_file`", _editing(_drop_latency_profiles))
 TORUS_LOOPBACKS = Cure("`loopback_bw` on the cluster", _editing(_add_torus_loopbacks))

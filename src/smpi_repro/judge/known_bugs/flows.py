@@ -49,7 +49,7 @@ CONSTANT_PENALTY = RootCause(
 EARLY_PENALTY = RootCause(
     CROSS_TRAFFIC.function,
     _MODEL,
-    "It enables the messages that are still paying their latency.",
+    "Like set_latency, it enables the messages that are still paying their latency.",
     fix="penalty-after-latency",
 )
 FATPIPE_FILLED_BY_ONE = RootCause(
@@ -234,7 +234,7 @@ _FATPIPE_HOLDS_BACK = KnownBug(
 _LATENCY_CUT_SHORT = KnownBug(
     cases=("latency-cut-short",),
     root=EARLY_PENALTY,
-    explanation="If a profile sets a bandwidth during a message's latency, "
+    explanation="If a profile sets a link during a message's latency, "
     "the message leaves too early, or never arrives.",
     violates={
         relations_hold: [
@@ -245,6 +245,9 @@ _LATENCY_CUT_SHORT = KnownBug(
     },
     predicts=_some_route_has_latency,
     cure=cures.NO_WEIGHT_S,
+)
+_NEVER_ARRIVES = replace(
+    _LATENCY_CUT_SHORT, violates={completes: ["deadlock"]}, predicts=_cuts_a_latency_short
 )
 _WAY_BACK_WEIGHS = KnownBug(
     cases=("way-back-weighs",),
@@ -329,7 +332,8 @@ BUGS = (
     ),
     # Last, since its cure would also cure those of the penalty.
     _LATENCY_CUT_SHORT,
-    replace(_LATENCY_CUT_SHORT, violates={completes: ["deadlock"]}, predicts=_cuts_a_latency_short),
+    _NEVER_ARRIVES,
+    replace(_NEVER_ARRIVES, cure=platform_cures.STEADY_LATENCIES),
     replace(
         _LATENCY_CUT_SHORT,
         violates={bytes_conserved: [TOO_MANY]},
