@@ -93,12 +93,19 @@ def _flaws(evidence: ReplayEvidence) -> Iterator[Flaw]:
     timing = evaluate(matches_model, evidence)
     if timing.violations:
         yield Flaw(timing.violations[0].message, matches_model)
-    elif timing.status != "holds" and (names := overloaded(evidence.usage)):
+    elif timing.status != "holds":
+        yield from _seen_without_the_model(evidence)
+    if not need(evidence.activity).is_cut_short:
+        with suppress(Unchecked):
+            yield from _of_the_collectives(evidence)
+
+
+def _seen_without_the_model(evidence: ReplayEvidence) -> Iterator[Flaw]:
+    if names := overloaded(evidence.usage):
         yield Flaw(f"it loads {listed(names, 5)} beyond the capacity", solver_capacity)
-    if need(evidence.activity).is_cut_short:
-        return
-    with suppress(Unchecked):
-        yield from _of_the_collectives(evidence)
+    doubts = need(evidence.activity).doubts
+    for start in doubts["start"][doubts["is_clear"] != 0][:1].tolist():
+        yield Flaw(f"from {quantity(start, 's')} its rates are not fair shares")
 
 
 def _of_the_collectives(evidence: ReplayEvidence) -> Iterator[Flaw]:
