@@ -23,12 +23,12 @@ from smpi_repro.judge.pipeline import judge_case, judge_file, judging
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.result import Result, refused, require_valid
 from smpi_repro.judge.stated_usage import stated_usage
+from smpi_repro.judge.trust import Shown
 from smpi_repro.paje.reader import read_events
 from smpi_repro.paje.tables import Tables, Trace
 from smpi_repro.report.commands import command_line
 from smpi_repro.search.suite import holds_a_case, open_case
 from smpi_repro.simgrid.builds import Build, find_build
-from smpi_repro.simgrid.replayer import Wanted
 
 __all__ = [
     "Evidence",
@@ -105,8 +105,7 @@ def trace_case(
     """The true trace of a case, as the `trace` command writes it."""
     case, request = open_case(Path(path)).case, Request(options=options.as_text(config or {}))
     command = command_line(["trace", str(path)], {"out": "true.paje", "cfg": _as_flags(request)})
-    wanted = Wanted(whole_platform=True)
-    with observing(case, _name(simgrid), request, wanted, command=command) as seen:
+    with observing(case, _name(simgrid), request, Shown.TIMES, command=command) as seen:
         return seen.evidence.trace
 
 
@@ -124,7 +123,7 @@ def usage(
     if platform is not None:
         case = on_platform(case, Path(platform))
     command = command_line(["usage", str(path)], {"platform": platform, "cfg": _as_flags(request)})
-    with observing(case, _name(simgrid), request, Wanted(trace=False), command=command) as seen:
+    with observing(case, _name(simgrid), request, Shown.TABLE, command=command) as seen:
         return seen.usage
 
 

@@ -203,11 +203,12 @@ def test_a_violation_names_the_action_the_resource_and_both_rates(tmp_path):
     [
         (ONE_WAY, {}, DEFAULT_MODEL | {"network/model": "IB"}, "network/model:IB"),
         (ONE_WAY, {}, {"smpi/iprobe-cpu-usage": "0.5"}, "the option smpi/iprobe-cpu-usage"),
+        (ONE_WAY, {}, {"surf/precision": "1e-6"}, "a timing precision of 1e-06 s"),
         (
-            ["compute 1e9"],
-            host('speed="1Gf" state_file="p"') | {"files": {"p": "9 0\n"}},
+            ONE_WAY,
+            {"zone": link('latency="1s" latency_file="p"'), "files": {"p": "9 2\n"}},
             {},
-            "state_file",
+            "the profile of latency of 'l'",
         ),
     ],
 )

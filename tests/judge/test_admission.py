@@ -12,7 +12,7 @@ from smpi_repro.case.model import read_case
 from smpi_repro.judge import admission
 from smpi_repro.judge.observing import observing
 from smpi_repro.judge.request import Request
-from smpi_repro.simgrid.replayer import Wanted
+from smpi_repro.judge.trust import Shown
 
 
 def places(problems, folder):
@@ -137,18 +137,15 @@ def test_a_replay_that_does_not_complete_is_not_observed(tmp_path):
         trace_case(make_case(tmp_path, UNEQUAL), config={"smpi/bcastt": "x"})
 
 
-@pytest.mark.parametrize("whole_platform", [False, True])
-def test_an_idle_host_is_traced_only_if_asked_for(tmp_path, whole_platform):
-    case, wanted = (
-        read_case(make_case(tmp_path, ["compute 1e9"], "a")),
-        Wanted(whole_platform=whole_platform),
-    )
-    with observing(case, None, Request(), wanted, command="") as seen:
-        assert bool(seen.evidence.variables_of("b")) == whole_platform
+@pytest.mark.parametrize(("shown", "is_traced"), [(Shown.DURATIONS, False), (Shown.TIMES, True)])
+def test_an_idle_host_is_only_in_the_trace_that_is_written(tmp_path, shown, is_traced):
+    case = read_case(make_case(tmp_path, ["compute 1e9"], "a"))
+    with observing(case, None, Request(), shown, command="") as seen:
+        assert bool(seen.evidence.variables_of("b")) == is_traced
 
 
 def test_usage_needs_no_trace(tmp_path):
     case = read_case(make_case(tmp_path, ["compute 1e9"], "a"))
-    with observing(case, None, Request(), Wanted(trace=False), command="") as seen:
+    with observing(case, None, Request(), Shown.TABLE, command="") as seen:
         assert [row.total for row in seen.usage.rows] == [1e9]
         assert not seen.evidence.trace_path.exists()

@@ -4,6 +4,9 @@ import pytest
 from support import PAIR, make_case
 
 from smpi_repro import run_case
+from smpi_repro.case.manifest import Expectation
+from smpi_repro.invariants.finding import Finding, Violation
+from smpi_repro.judge.expectations import mismatch
 
 # With work of 1:2 a host is traced at 1/2 + 1, and with 1:2:3 at 1/3 + 1/2 + 1.
 MILD, SEVERE = ["compute 1e9", "compute 2e9"], ["compute 1e9", "compute 2e9", "compute 3e9"]
@@ -82,3 +85,14 @@ def test_a_stated_time_is_checked_unless_it_is_ignored(tmp_path, keys, invariant
 def test_the_time_is_the_clocks_and_not_that_since_init(tmp_path, tracer, manifest, trace):
     case = make_case(tmp_path, [""], "a", manifest=manifest, files={"t/0.txt": trace})
     assert run_case(case, tracer=tracer).simulated_time == pytest.approx(5)
+
+
+@pytest.mark.parametrize(
+    ("said", "is_the_same"),
+    [("munmap_chunk(): invalid pointer", True), ("recv - returned MPI_ERR_TRUNCATE", False)],
+)
+def test_damaged_memory_is_one_crash_whichever_check_notices_it(said, is_the_same):
+    pattern = r"crashed with SIGABRT: free\(\): invalid pointer"
+    expected = Expectation(invariant="completes", outcome="crash", matches=pattern)
+    finding = Finding("violated", 1, (Violation("crash", f"crashed with SIGABRT: {said}"),))
+    assert (mismatch(expected, finding, "crash", 0) is None) == is_the_same

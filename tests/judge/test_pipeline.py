@@ -185,7 +185,7 @@ def test_the_usage_that_a_file_states_comes_with_a_warning(tmp_path, events, hea
     assert "up to 1.5 times the capacity on a." in warning
     possible = ("known bug", "at its last rate", "has bugs")
     assert {claim for claim in possible if claim in warning} == claims
-    assert ("For the true ones" in (found.remark or "")) == bool(claims)
+    assert ("For the true ones" in (found.remark or "")) == (header != BY_US)
     assert found.is_refuted == bool(header)  # another tool's trace may mean something else
 
 

@@ -1,6 +1,7 @@
 """The check that `usage`, `trace` and `profile` make before they give a figure."""
 
 import shlex
+import shutil
 
 import pytest
 from support import (
@@ -13,6 +14,7 @@ from support import (
     cli,
     cli_json,
     make_case,
+    older_than,
     smpirun_that_adds,
 )
 
@@ -21,7 +23,6 @@ from smpi_repro.case.model import read_case
 from smpi_repro.judge import observing, trust
 from smpi_repro.judge.request import Request
 from smpi_repro.simgrid.builds import DEFAULT_VARIABLE, fixed_build
-from smpi_repro.simgrid.replayer import Wanted
 
 PAUSE = CASES / "pause-ignored"  # no option cures it, and it should end at 4 s
 RATE = 1e8 * SMPI_FACTOR / 1.05  # of a lone flow on 100 MB/s, under the default model
@@ -98,7 +99,7 @@ def test_a_long_replay_is_stopped_only_once_it_is_wrong(tmp_path, monkeypatch, s
     trace = case / "traces/rank-0.txt"
     trace.write_text(trace.read_text().replace("0 finalize", "0 compute 1e9\n" * 50 + "0 finalize"))
     request = Request(options={"host/solver": "bmf"} if simgrid_is_right else {})
-    with observing.observing(read_case(case), None, request, Wanted(), command="") as seen:
+    with observing.observing(read_case(case), None, request, trust.Shown.TIMES, command="") as seen:
         assert seen.asked.is_cut_short != simgrid_is_right
         assert seen.timing == ("holds" if simgrid_is_right else "cured")
         assert seen.usage.simulated_time == pytest.approx(10 + 50)
@@ -118,7 +119,7 @@ def with_a_narrower_window(share, then, folder, monkeypatch):
 
 def test_an_error_that_moves_no_figure_is_only_a_note(tmp_path, monkeypatch):
     found = with_a_narrower_window(0.9995, "", tmp_path, monkeypatch)
-    assert (found.timing, "moves no figure by 0.1%" in found.remark) == ("negligible", True)
+    assert (found.timing, "moves no time shown by 0.1%" in found.remark) == ("negligible", True)
     assert found.simulated_time == pytest.approx(0.05 + 1e6 * 0.1 / 2**22, rel=1e-3)
 
 
@@ -126,6 +127,39 @@ def test_an_error_that_moves_only_a_peak_is_not(tmp_path, monkeypatch):
     # 0.2 ms in 1000 s, but the link peaks at 41.5% and not at 41.9%.
     with pytest.raises(WrongFigures, match="The first fault: l: "):
         with_a_narrower_window(0.99, "compute 1e12", tmp_path, monkeypatch)
+
+
+def test_an_error_that_is_lost_in_a_table_is_not_in_a_trace_or_a_profile(tmp_path, simgrid):
+    """The message takes 4.3 s for 3.31, and 5,000 s of computation follow."""
+    case = shutil.copytree(INPUTS / "bandwidth-rises-default", tmp_path / "case")
+    trace = case / "t/0.txt"
+    trace.write_text(trace.read_text().replace("0 finalize", "0 compute 5e12\n0 finalize"))
+    commands = ["usage"], ["trace", "--out", "-"], ["profile"]
+    codes = [cli(*words, case, "--simgrid", simgrid.smpirun).returncode for words in commands]
+    assert codes == [0, 3, 3]
+
+
+def test_the_fixed_build_is_given_the_factors_that_were_in_force(fixed):
+    if not older_than("3.34"):
+        pytest.skip("this release takes the option as the fixed one does")
+    ignored = {"network/model": "CM02", "smpi/bw-factor": "0:0.5"}
+    found = usage(INPUTS / "bandwidth-rises-default", config=ignored)
+    # 400 MB and 5% of cross-traffic: 100 MB in the first second, and the rest at 150 MB/s.
+    assert (found.timing, found.simulated_time) == ("cured", pytest.approx(1 + 320 / 150))
+
+
+def test_a_host_that_turns_off_unused_does_not_turn_the_check_off(tmp_path):
+    case = bare("three-bottlenecks", tmp_path)
+    platform, idle = case / "platform.xml", '<host id="idle" speed="1Gf" state_file="p"/><host '
+    platform.write_text(platform.read_text().replace("<host ", idle, 1))
+    (case / "p").write_text("1 0\n")
+    assert usage(case).simulated_time == pytest.approx(10)
+
+
+def test_unfair_rates_give_no_figure_though_the_model_cannot_time_them(simgrid):
+    coarse = {"surf/precision": 1e-8}
+    with pytest.raises(WrongFigures, match="from 0 s its rates are not fair shares"):
+        usage(CASES / "three-bottlenecks", config=coarse, simgrid=simgrid.smpirun)
 
 
 # When each should end. The cases of the catalogue work it out in their manifests.

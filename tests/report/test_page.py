@@ -88,7 +88,7 @@ def test_in_a_browser_markup_stays_text_and_the_pictures_load(tmp_path, report, 
 def test_the_page_shows_the_true_trace(report, exchange):
     text = report(exchange)
     assert "rank host recv send compute rank-0 a 1 s 2 s 1 s rank-1 b 3 s 500 ms 500 ms" in text
-    assert "rank-0 - 200 MB rank-1 50 MB - 250 MB in 2 messages. Point-to-point" in text
+    assert "rank-0 - 200 MB rank-1 50 MB - 250 MB in 2 messages." in text
     assert "l link 100 MB/s 250 MB 62.5% 100% 62.5%" in text
     assert "Bottleneck: link l" in text
     assert "[Histograms" in text

@@ -88,7 +88,7 @@ def test_the_terminal_has_the_ranks_the_bytes_and_the_usage(exchange):
     assert rows[rows.index("rank host recv send compute") + 2] == "rank-1 b 3 s 500 ms 500 ms"
     matrix = rows.index("from \\ to rank-0 rank-1")
     assert rows[matrix + 1 : matrix + 3] == ["rank-0 - 200 MB", "rank-1 50 MB -"]
-    assert "Point-to-point messages only" in rows[matrix + 3]
+    assert rows[matrix + 3] == "250 MB in 2 messages."
     assert "l link 100 MB/s 250 MB 62.5% 100% 62.5%" in rows
     assert rows[-1].startswith("Bottleneck: link l, at 62.5% on average")
 

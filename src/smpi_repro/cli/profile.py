@@ -107,9 +107,9 @@ def _read(source: str, request: Request, simgrid: str | None) -> tuple[FileEvide
     """A Paje file; or a case's true trace, with its true usage."""
     from smpi_repro.evidence.of_file import FileEvidence
     from smpi_repro.judge.observing import observing
+    from smpi_repro.judge.trust import Shown
     from smpi_repro.paje.reader import MalformedEvent
     from smpi_repro.search.suite import holds_a_case, open_case
-    from smpi_repro.simgrid.replayer import Wanted
 
     if not holds_a_case(Path(source)):
         with reading_progress() as update:
@@ -126,7 +126,9 @@ def _read(source: str, request: Request, simgrid: str | None) -> tuple[FileEvide
     case, command = open_case(Path(source)).case, common.this_command(source)
     with (
         replay_progress() as update,
-        observing(case, simgrid, request, Wanted(), command=command, on_progress=update) as seen,
+        observing(
+            case, simgrid, request, Shown.DURATIONS, command=command, on_progress=update
+        ) as seen,
     ):
         warn_of_its_files(seen.asked)
         # As a file, so that one reading gives the states and the sizes of messages.

@@ -49,6 +49,7 @@ def trace(
     from smpi_repro.case import options
     from smpi_repro.judge.observing import observing
     from smpi_repro.judge.request import Request
+    from smpi_repro.judge.trust import Shown
     from smpi_repro.search.suite import open_case
     from smpi_repro.simgrid import replayer
 
@@ -56,11 +57,11 @@ def trace(
     if not to_stdout:
         require_unused_or_ours(out, replayer.MARKER.encode())
     request = Request(options=options.parse(cfg), timeout=timeout)
-    opened, wanted = open_case(case).case, replayer.Wanted(whole_platform=True)
+    opened, shown = open_case(case).case, Shown.TIMES
     command = common.this_command(case)
     with (
         replay_progress() as update,
-        observing(opened, simgrid, request, wanted, command=command, on_progress=update) as seen,
+        observing(opened, simgrid, request, shown, command=command, on_progress=update) as seen,
     ):
         warn_of_its_files(seen.asked)
         evidence = seen.evidence
@@ -160,8 +161,8 @@ def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str 
     from smpi_repro.evidence.of_file import FileEvidence
     from smpi_repro.judge.observing import observing
     from smpi_repro.judge.stated_usage import stated_usage
+    from smpi_repro.judge.trust import Shown
     from smpi_repro.search.suite import holds_a_case, open_case
-    from smpi_repro.simgrid.replayer import Wanted
 
     if not holds_a_case(path):
         with reading_progress() as update:
@@ -173,13 +174,13 @@ def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str 
                 on_progress=update,
             )
             return stated_usage(file)
-    case, wanted = open_case(path).case, Wanted(trace=False)
+    case, shown = open_case(path).case, Shown.TABLE
     if platform:
         case = on_platform(case, platform)
     command = common.this_command(path)
     with (
         replay_progress() as update,
-        observing(case, simgrid, request, wanted, command=command, on_progress=update) as seen,
+        observing(case, simgrid, request, shown, command=command, on_progress=update) as seen,
     ):
         warn_of_its_files(seen.asked)
         return seen.usage

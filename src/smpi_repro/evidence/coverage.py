@@ -10,8 +10,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from xml.etree import ElementTree
 
+from packaging.version import Version
+
+from smpi_repro.base.errors import excerpt
 from smpi_repro.case.options import is_l07
 from smpi_repro.case.platform import Platform
+from smpi_repro.case.wiring import LATENCY, Target
 from smpi_repro.model.rules import Factors, Rules
 from smpi_repro.model.tasks import Uncovered
 from smpi_repro.mpi.actions import COLLECTIVES, number
@@ -62,12 +66,10 @@ _COVERED = {
     "tracing(/.*)?|contexts/.*|debug/.*|bmf/max-iterations|host/(model|solver)": ".*",
     "(cpu|network)/(optim|maxmin-selective-update)|network/model": ".*",
     "smpi/(display-.*|list-leaks|privatization|(auto-)?shared-malloc.*|trace-call-.*)": ".*",
+    "precision/timing|surf/precision": _NUMBER,  # the rates are the same, if not the ends
     "smpi/(host-speed|cpu-threshold|errors-are-fatal|pedantic)": ".*",
 }
 _COARSEST_TIMING, _COARSEST_WORK = 1e-9, 1e-5
-
-_COVERED_FILES = {"speed_file", "availability_file", "bandwidth_file", "file"}
-_COVERED_PROFILES = {"SPEED", "BANDWIDTH"}
 
 
 def rules_of(options: Mapping[str, str], build: Build) -> Rules:
@@ -87,20 +89,44 @@ def rules_of(options: Mapping[str, str], build: Build) -> Rules:
         raise Uncovered(f"the model does not cover network/model:{network}")
     if not dialect.scales_each_flow(build):
         raise Uncovered(f"on SimGrid {build.name} the model covers only ptask_L07")
-    latency_factors, bandwidth_factors, weight_s = _DEFAULTS[network]
-    latency_names, bandwidth_names = dialect.factor_options(build, network)
+    latency_factors, bandwidth_factors = _factors_in_force(options, build)
     return replace(
         rules,
-        latency_factors=_factors(options, latency_names, latency_factors),
-        bandwidth_factors=_factors(options, bandwidth_names, bandwidth_factors),
+        latency_factors=_factors(latency_factors),
+        bandwidth_factors=_factors(bandwidth_factors),
         weighs_by_latency=True,
-        weight_s=float(options.get(WEIGHT_S, weight_s)),
+        weight_s=float(options.get(WEIGHT_S, _DEFAULTS[network][2])),
     )
 
 
-def _factors(options: Mapping[str, str], names: tuple[str, ...], default: str) -> Factors:
+def same_factors_on(other: Version, options: Mapping[str, str], build: Build) -> dict[str, str]:
+    """The options that give another release the factors of this one, which may ignore some."""
+    network = options.get("network/model", "SMPI")
+    if is_l07(options) or network not in _DEFAULTS:
+        return {}
+    families = zip(
+        dialect.factor_options(other, network), _factors_in_force(options, build), strict=True
+    )
+    return {
+        name: text for names, text in families for name in names if options.get(name, text) != text
+    }
+
+
+def _factors_in_force(options: Mapping[str, str], build: Build) -> list[str]:
+    """Those of latency, and those of bandwidth. Of two names for one option, the last wins."""
+    network = options.get("network/model", "SMPI")
+    latency, bandwidth, _ = _DEFAULTS[network]
+    latency_names, bandwidth_names = dialect.factor_options(build.version, network)
+    for name, value in options.items():
+        if name in latency_names:
+            latency = value
+        elif name in bandwidth_names:
+            bandwidth = value
+    return [latency, bandwidth]
+
+
+def _factors(text: str) -> Factors:
     """One factor, or steps such as "65472:0.94;15424:0.7"."""
-    *_, text = default, *(value for name, value in options.items() if name in names)
     if ":" not in text:
         return Factors.always(float(text))
     steps = (step.split(":") for step in text.split(";") if step)
@@ -108,8 +134,6 @@ def _factors(options: Mapping[str, str], names: tuple[str, ...], default: str) -
 
 
 def _is_covered(name: str, value: str, build: Build) -> bool:
-    if name in ("precision/timing", "surf/precision"):
-        return timing_precision({name: value}) <= _COARSEST_TIMING
     if name in ("precision/work-amount", "maxmin/precision"):
         return number(value) <= _COARSEST_WORK
     if re.fullmatch(_OVERHEADS, name) and not dialect.tells_of_pauses(build):
@@ -120,16 +144,19 @@ def _is_covered(name: str, value: str, build: Build) -> bool:
     )
 
 
+def require_a_fine_clock(options: Mapping[str, str]) -> None:
+    if (precision := timing_precision(options)) > _COARSEST_TIMING:
+        raise Uncovered(f"the model does not cover a timing precision of {precision:g} s")
+
+
+def require_a_steady_latency(platform: Platform, link: str) -> None:
+    if Target(LATENCY, link) in {**platform.later_connections, **platform.profiles}:
+        raise Uncovered(f"the model does not cover the profile of latency of {excerpt(link)}")
+
+
 def require_covered_platform(platform: Platform, build: Build) -> None:
-    """For what the inventory does not tell."""
+    """State profiles need no word: a replay that an outage breaks into is not judged."""
     for element in ElementTree.fromstring(platform.without_config.decode()).iter():
-        for name, value in element.items():
-            if name.endswith("file") and value and name not in _COVERED_FILES:
-                raise Uncovered(f"the model does not cover the platform's {name}")
-        if element.tag == "trace_connect":
-            kind = element.get("kind", "HOST_AVAIL")
-            if kind not in _COVERED_PROFILES:
-                raise Uncovered(f"the model does not cover a profile of {kind}")
         name = element.get("id", "")
         is_an_option = element.tag == "prop" and name.startswith("smpi/")
         if is_an_option and not _is_covered(name, element.get("value", ""), build):

@@ -51,7 +51,7 @@ def usage_in_trace(evidence: Evidence) -> Usage:
     rows = [row for kind in KINDS for row in _rows_in_the_trace(evidence, kind)]
     usage = _table(rows, need(evidence.paje).end)
     if not evidence.is_from_solver:
-        return replace(usage, is_claim=evidence.is_from_simgrid)
+        return replace(usage, is_claim=True)
     warnings = [] if hosts_have_a_load(evidence.options) else [NO_HOST_LOAD]
     return replace(usage, warnings=(*warnings, *_of_an_overload(usage)))
 
@@ -175,12 +175,13 @@ def _rated(row: ResourceUsage, end: float, sliver: float = 0) -> ResourceUsage:
     if available <= 0:
         return row
     mean = float((pieces.value * seconds).sum()) / available
+    peak = _peak(pieces.longer_than(sliver), mean)
     is_full = (pieces.limit > 0) & (pieces.value >= _FULL * pieces.limit)
     return replace(
         row,
         capacity=available / end if row.capacity_varies else float(limit.value[0]),
-        mean=mean,
-        peak=_peak(pieces.longer_than(sliver), mean),
+        mean=min(mean, peak) if peak else mean,  # they may differ by rounding alone
+        peak=peak,
         saturated=float(seconds[is_full].sum()) / end,
     )
 
@@ -190,5 +191,5 @@ def _peak(pieces: Stretches, mean: float) -> float | None:
     has_capacity = pieces.limit > 0
     if (pieces.value[~has_capacity] > 0).any():
         return None
-    shares = pieces.value[has_capacity] / pieces.limit[has_capacity]
-    return float(shares.max(initial=mean))  # it may all be in slivers
+    peak = float((pieces.value[has_capacity] / pieces.limit[has_capacity]).max(initial=0))
+    return peak if peak * _OVER > mean else mean  # the load may be mostly in slivers

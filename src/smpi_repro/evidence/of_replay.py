@@ -281,7 +281,7 @@ class SolverEvidence(ReplayEvidence):
     @property
     def is_cut_short(self) -> bool:
         """By our replayer, whose log then holds the first wrong rates."""
-        return self.execution.status == CUT_SHORT
+        return bool(self._wanted.patience) and self.execution.status == CUT_SHORT
 
     @lazy
     def activity(self) -> ActivityLog | Missing:

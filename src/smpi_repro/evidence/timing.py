@@ -51,6 +51,7 @@ class Timing:
         self.evidence, self.build = evidence, evidence.workspace.build
         assert evidence.case.platform
         self.rules = coverage.rules_of(evidence.options, self.build)
+        coverage.require_a_fine_clock(evidence.options)
         coverage.require_covered_platform(evidence.case.platform, self.build)
         self._inventory = need(evidence.inventory)
         self.log = need(evidence.activity)
@@ -62,6 +63,8 @@ class Timing:
         for number in self._in_use:
             if unknowable := self._listed(number).unknowable:
                 raise Uncovered(f"{excerpt(self.log.names[number])}: {unknowable}")
+            if self._kind(number) is LINK:
+                coverage.require_a_steady_latency(evidence.case.platform, self.log.names[number])
 
     @lazy
     def difference(self) -> Difference | None:
@@ -132,11 +135,17 @@ class Timing:
         if not (log.is_certified and all(map(self._had_its_capacity, self._in_use))):
             yield self.whole_run()
             return
+        # Under cpu/optim:TI computations have no rates to certify, and they slow no message.
+        is_certified = np.ones(len(self._starts), bool)
+        if not log.resources["has_load"].all():
+            is_certified[: len(log.computations)] = False
+            yield self._window(0, log.end, {}, among=~is_certified)
         firsts = np.searchsorted(log.remainders["doubt"], np.arange(len(log.doubts) + 1))
         for doubt, (start, end, is_clear) in enumerate(log.doubts.tolist()):
             rows = log.remainders[firsts[doubt] : firsts[doubt + 1]].tolist()
             left = {(rank, step): amount for amount, _, rank, step, _ in rows}
-            yield replace(self._window(start, end, left), has_wrong_rates=bool(is_clear))
+            window = self._window(start, end, left, among=is_certified)
+            yield replace(window, has_wrong_rates=bool(is_clear))
 
     def whole_run(self) -> Window:
         return self._window(0, self.log.end, {})
@@ -147,10 +156,18 @@ class Timing:
         rests = starts[1:][(latest_ends[:-1] <= starts[1:]) & (starts[1:] <= window.start)]
         return self._window(float(rests.max(initial=0)), window.end, {})
 
-    def _window(self, start: float, end: float, left: Mapping[tuple[int, int], float]) -> Window:
+    def _window(
+        self,
+        start: float,
+        end: float,
+        left: Mapping[tuple[int, int], float],
+        among: Mask | None = None,
+    ) -> Window:
         order, starts, ends, latest_ends = self._in_order_of_start
         first, stop = np.searchsorted(latest_ends, start), np.searchsorted(starts, end, "right")
         is_within = (ends[first:stop] > start) | (starts[first:stop] >= start)
+        if among is not None:
+            is_within &= among[order[first:stop]]
         numbers = order[first:stop][is_within]
         return Window(
             start,

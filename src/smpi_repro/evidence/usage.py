@@ -63,7 +63,7 @@ class Usage:
     rows: Sequence[ResourceUsage]  # busiest first
     bottleneck: ResourceUsage | None  # among all, even if `rows` are only some
     warnings: tuple[str, ...] = ()
-    is_claim: bool = False  # the figures are those that SimGrid's tracer wrote
+    is_claim: bool = False  # the figures are those of a trace that is not ours
     is_refuted: bool = False  # and its trace itself shows that they are wrong
     timing: TimingCheck | None = None
     remark: str | None = None  # on either of these

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from smpi_repro.base.units import ratio_text
 from smpi_repro.invariants.finding import Finding, Violation, by_ratio
 from smpi_repro.judge.causes import Cause
+from smpi_repro.simgrid.log import quotes_corruption
 
 if TYPE_CHECKING:
     from smpi_repro.case.manifest import Expectation, Outcome
@@ -72,7 +73,15 @@ def _on_its_resource(expectation: Expectation, finding: Finding) -> list[Violati
 
 
 def _matching(expectation: Expectation, violations: list[Violation]) -> list[Violation]:
-    return [found for found in violations if re.search(expectation.matches or "", found.message)]
+    pattern = expectation.matches or ""
+    # Which check of the C library notices damaged memory depends on all else that is allocated.
+    expects_corruption = quotes_corruption(pattern.replace("\\", ""))
+    return [
+        found
+        for found in violations
+        if re.search(pattern, found.message)
+        or (expects_corruption and quotes_corruption(found.message))
+    ]
 
 
 def _badness(violation: Violation) -> tuple[float, float]:

@@ -2,36 +2,36 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+
+from packaging.version import Version
 
 from smpi_repro.base.errors import ReplayFailed, SmpiReproError, WrongFigures
 from smpi_repro.base.files import scratch_folder
 from smpi_repro.case.model import Case
-from smpi_repro.case.options import is_l07
-from smpi_repro.case.wiring import EVERY_CONNECTION, FILE_PERIODICITY
-from smpi_repro.evidence.missing import Missing, need
+from smpi_repro.evidence.coverage import same_factors_on
+from smpi_repro.evidence.missing import Missing
 from smpi_repro.evidence.of_replay import SolverEvidence, Workspace
 from smpi_repro.evidence.usage import TimingCheck, Usage
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.model import matches_model
-from smpi_repro.judge import admission, cures, platform_cures, trust
+from smpi_repro.judge import admission, trust
+from smpi_repro.judge.remedies import remedies
 from smpi_repro.judge.request import Request
+from smpi_repro.judge.trust import Shown
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR
 from smpi_repro.simgrid.builds import Build, choose_build, fixed_build
 from smpi_repro.simgrid.replayer import Wanted
 
-# Each makes SimGrid do by another way what the case already asks for.
-_OF_THE_PLATFORM = {
-    EVERY_CONNECTION: platform_cures.A_TRACE_EACH,
-    FILE_PERIODICITY: platform_cures.INLINE_TRACES,
-}
-_L07_SOLVERS = ("bmf", "fairbottleneck")
-_TRANSFERS_OF_A_SMALL_RUN = 1000  # the BMF solver can be thirty times as slow on a larger one
+_NO_CURE = (
+    "Our fixes to SimGrid do not cure it either. To file it, see "
+    "`smpi-repro run --tracer solver` and `smpi-repro bundle`."
+)
 
 
 @dataclass(frozen=True)
@@ -46,18 +46,12 @@ class Observation:
         return replace(self.evidence.usage, timing=self.timing, remark=self.remark)
 
 
-class _Remedy(NamedTuple):
-    case: Case
-    build: Build
-    how: str
-
-
 @contextmanager
 def observing(
     case: Case,
     simgrid: str | None,
     request: Request,
-    wanted: Wanted,
+    shown: Shown,
     *,
     command: str,
     on_progress: OnProgress | None = None,
@@ -66,6 +60,7 @@ def observing(
 
     `command` asks for the same again, without `--simgrid`.
     """
+    wanted = Wanted(trace=shown is not Shown.TABLE, whole_platform=shown is Shown.TIMES)
     build, is_chosen = choose_build(simgrid)
     case = request.applied_to(case)
     with ExitStack() as folders:
@@ -84,29 +79,36 @@ def observing(
         if flaw is None:
             yield _as_it_is(asked)
             return
-        other_build = None if is_chosen else fixed_build()
-        for remedy in _remedies(asked, other_build):
+        fixed = None if is_chosen else fixed_build()
+        outlives_the_fixes = build == fixed_build()
+        for remedy in remedies(asked, fixed):
             cured = None
             with suppress(SmpiReproError):  # a remedy may meet another bug, or be for other builds
                 cured = replay(remedy.case, remedy.build)
-            if cured and _is_right(cured):
+            if cured and trust.first_flaw(cured):
+                outlives_the_fixes |= remedy.build is fixed
+            elif cured and evaluate(matches_model, cured).status == "holds":
                 remark = (
                     f"SimGrid {build.label} gets this run wrong, so it was replayed {remedy.how}; "
                     "the timing of that replay is checked."
                 )
                 yield Observation(asked, cured, "cured", remark)
                 return
-        if trust.is_negligible(asked):
-            remark = f"SimGrid's timing is off, and that moves no figure by 0.1%: {flaw.what}."
+        if trust.is_negligible(asked, shown):
+            remark = (
+                "SimGrid's timing is off, which moves no time shown by 0.1%, "
+                f"and no share by 0.1 points: {flaw.what}."
+            )
             yield Observation(asked, asked, "negligible", remark)
             return
+        causes = trust.known_causes(flaw, asked)
         lines = [
             f"{case.name}: SimGrid {build.label} gets this run wrong, so no figure is given.",
             f"The first fault: {flaw.what}.",
-            trust.known_cause(flaw, asked),
-            _way_out(asked, command, has_tried_the_fixes=other_build is not None),
+            *(f"This is the known bug {cause.id}: {cause.explanation}" for cause in causes),
+            _NO_CURE if outlives_the_fixes else _way_to_the_fixes(asked, command),
         ]
-        raise WrongFigures("\n  ".join(filter(None, lines)))
+        raise WrongFigures("\n  ".join(lines))
 
 
 def _replayed(workspace: Workspace, wanted: Wanted) -> SolverEvidence:
@@ -132,48 +134,12 @@ def _as_it_is(evidence: SolverEvidence) -> Observation:
     return Observation(evidence, evidence, "unchecked", remark)
 
 
-def _is_right(evidence: SolverEvidence) -> bool:
-    return evaluate(matches_model, evidence).status == "holds" and not trust.first_flaw(evidence)
-
-
-def _remedies(asked: SolverEvidence, fixed: Build | None) -> list[_Remedy]:
-    """Those that keep the user's SimGrid come first, unless they would take far longer."""
-    case, build, changes = asked.case, asked.workspace.build, []
-    for fix in trust.misread_profiles(asked):
-        case = _OF_THE_PLATFORM[fix].apply(case) or case
-        changes.append(_OF_THE_PLATFORM[fix].change)
-    by_the_platform = [_Remedy(case, build, f"with {' and '.join(changes)}")] if changes else []
-    by_options = []
-    for options in _other_ways_to_solve(asked):
-        flags = " ".join(f"--cfg {name}:{value}" for name, value in options.items())
-        how = f"with {' and '.join([*changes, flags])}"
-        by_options.append(_Remedy(case.with_options(options), build, how))
-    is_another = fixed and fixed.id != build.id
-    by_the_fixes = [_Remedy(asked.case, fixed, f"on {fixed.label}")] if fixed and is_another else []
-    if len(need(asked.activity).transfers) > _TRANSFERS_OF_A_SMALL_RUN:
-        return by_the_platform + by_the_fixes + by_options
-    return by_the_platform + by_options + by_the_fixes
-
-
-def _other_ways_to_solve(asked: SolverEvidence) -> Iterator[dict[str, str]]:
-    if is_l07(asked.options):
-        present = asked.options.get("host/solver", "fairbottleneck")
-        ways = [{"host/solver": solver} for solver in _L07_SOLVERS if solver != present]
-    else:
-        ways = [{**cures.FULL_UPDATE_OPTIONS, "cpu/optim": "Lazy"}]
-        ways += [{"network/optim": "Lazy", "network/maxmin-selective-update": "yes"}]
-    usual = {"cpu/optim": "Lazy", "network/optim": "Lazy", "network/maxmin-selective-update": "yes"}
-    for way in ways:
-        if new := {key: it for key, it in way.items() if {**usual, **asked.options}.get(key) != it}:
-            yield new
-
-
-def _way_out(asked: SolverEvidence, command: str, *, has_tried_the_fixes: bool) -> str:
-    fixed = fixed_build()
-    if has_tried_the_fixes or (fixed and fixed.id == asked.workspace.build.id):
-        return (
-            "Our fixes to SimGrid do not cure it either. To file it, see "
-            "`smpi-repro run --tracer solver` and `smpi-repro bundle`."
-        )
-    install = "" if fixed else f"smpi-repro simgrid install {WRITTEN_FOR} --fix all --optimise && "
-    return f"For the right figures: {install}{command} --simgrid {WRITTEN_FOR}+fixed"
+def _way_to_the_fixes(asked: SolverEvidence, command: str) -> str:
+    version, manifest = Version(WRITTEN_FOR), asked.case.manifest
+    factors = same_factors_on(version, asked.options, asked.workspace.build)
+    flags = [word for name, value in factors.items() for word in ("--cfg", f"{name}:{value}")]
+    steps = [f"{command} {shlex.join([*flags, '--simgrid', f'{WRITTEN_FOR}+fixed'])}"]
+    if not fixed_build():
+        steps.insert(0, f"smpi-repro simgrid install {WRITTEN_FOR} --fix all --optimise")
+    first = "" if manifest.is_for(version) else f", let `simgrid` in case.toml allow {version}, and"
+    return f"For the right figures{first}: {' && '.join(steps)}"

@@ -32,7 +32,7 @@ def stated_usage(evidence: FileEvidence) -> Usage:
         remedy = _TRACE_IT if evidence.is_from_simgrid else _TRY_PROFILE
         raise refusal(evidence.path, None, f"the trace has no usage; {remedy}")
     usage = evidence.usage
-    warnings = [*usage.warnings, *_faults(result, usage)]
+    warnings = [*usage.warnings, *_faults(result, evidence)]
     if evidence.paje.is_cut_off:
         warnings.append("The trace is cut off, so these figures are of its first part.")
     shows_a_bug = any(finding.status == "violated" for finding in result.invariants.values())
@@ -58,7 +58,7 @@ def _command_for_the_truth(trace: Path) -> str:
     return f"smpi-repro usage {shlex.quote(str(trace.parent))}" if is_in_a_case else _IMPORT
 
 
-def _faults(result: Result, usage: Usage) -> Iterator[str]:
+def _faults(result: Result, evidence: FileEvidence) -> Iterator[str]:
     findings = result.invariants
     excesses = [*findings[host_capacity.id].violations, *findings[link_capacity.id].violations]
     misstated = findings[capacity_traced.id].violations
@@ -70,7 +70,7 @@ def _faults(result: Result, usage: Usage) -> Iterator[str]:
     else:
         return
     explanations = [cause.explanation for cause in result.causes if cause.explanation]
-    if not usage.is_claim:
+    if evidence.is_from_solver or not evidence.is_from_simgrid:
         yield fault
     elif explanations:
         yield f"{fault} This is a known bug of SimGrid's tracer. {explanations[0]}"

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from smpi_repro.invariants.model import matches_model
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.registry import Invariant
 from smpi_repro.invariants.solver import solver_capacity
-from smpi_repro.judge.causes import find_causes
+from smpi_repro.judge.causes import Cause, find_causes
 from smpi_repro.model.prediction import Prediction
 from smpi_repro.model.tasks import Uncovered
 from smpi_repro.mpi.actions import COLLECTIVES
@@ -32,10 +33,18 @@ from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.tokens import Floats
 from smpi_repro.simgrid.model import algorithm
 
-NEGLIGIBLE = 1e-3  # of the simulated time, or of a capacity
+NEGLIGIBLE = 1e-3  # of a time, or of a capacity
 
 # The effort that showing it may take. A longer replay is stopped once it is seen to be wrong.
 MOST_TASKS, _MOST_RATES = 100_000, 1_000_000
+
+
+class Shown(Enum):
+    """What a command shows, and so what an error must not move."""
+
+    TABLE = auto()  # the simulated time, and shares of capacities
+    TIMES = auto()  # also when each task ends
+    DURATIONS = auto()  # also how long each call takes
 
 
 @dataclass(frozen=True)
@@ -61,16 +70,17 @@ def misread_profiles(evidence: ReplayEvidence) -> dict[str, str]:
     }
 
 
-def known_cause(flaw: Flaw, evidence: Evidence) -> str | None:
+def known_causes(flaw: Flaw, evidence: Evidence) -> list[Cause]:
     if flaw.witness is None:
-        return None
+        return []
     causes = find_causes({flaw.witness.id: evaluate(flaw.witness, evidence)}, evidence)
-    known = [f"{cause.id}: {cause.explanation}" for cause in causes if cause.known]
-    return " ".join(f"This is the known bug {each}" for each in known) or None
+    return [cause for cause in causes if cause.known]
 
 
-def is_negligible(evidence: ReplayEvidence) -> bool:
-    """Whether the model, left to itself, gives the same ends and the same table."""
+def is_negligible(evidence: ReplayEvidence, shown: Shown) -> bool:
+    """Whether the model, left to itself, gives the same figures."""
+    if shown is Shown.DURATIONS:
+        return False  # that of a brief wait may change wholly, however little its ends move
     log = need(evidence.activity)
     if log.is_cut_short or len(log.computations) + len(log.transfers) > MOST_TASKS:
         return False
@@ -80,9 +90,11 @@ def is_negligible(evidence: ReplayEvidence) -> bool:
         prediction, ends = evidence.timing.predict(_MOST_RATES)
     except Uncovered:
         return False
-    usage, slack = evidence.usage, NEGLIGIBLE * evidence.usage.simulated_time
-    moved = (prediction.task_ends.get(task, math.inf) - end for task, end in ends.items())
-    if max(map(abs, (prediction.end - usage.simulated_time, *moved))) >= slack:
+    usage = evidence.usage
+    times = [(prediction.end, usage.simulated_time)]
+    if shown is Shown.TIMES:
+        times += [(prediction.task_ends.get(task, math.inf), end) for task, end in ends.items()]
+    if not all(math.isclose(*pair, rel_tol=NEGLIGIBLE) for pair in times):
         return False
     right = with_other_loads(usage, _loads(evidence, prediction), prediction.end)
     return bool((np.abs(_shares(right) - _shares(usage)) < NEGLIGIBLE).all())

@@ -119,9 +119,9 @@ def scales_each_flow(build: Build) -> bool:
     return build.version >= Version("3.28")
 
 
-def factor_options(build: Build, network_model: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def factor_options(version: Version, network_model: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The names by which that model's latency factors, and its bandwidth factors, are set."""
-    if build.version >= Version("3.34"):
+    if version >= Version("3.34"):
         return (
             ("smpi/lat-factor", "network/latency-factor"),
             ("smpi/bw-factor", "network/bandwidth-factor"),

@@ -120,6 +120,12 @@ def corruption(output: str) -> str | None:
     return without_addresses(found[1]).strip()[:400] if found else None
 
 
+def quotes_corruption(message: str) -> bool:
+    """Whether some clause of it is such a message."""
+    starts = (found.end() for found in re.finditer("^|: ", message))
+    return any(_CORRUPTION.match(message[start:]) for start in starts)
+
+
 def platform_fault(output: str) -> tuple[int | None, str]:
     message = fatal_message(output) or output.strip()[-300:] or "it crashes while loading it"
     if found := re.search(r"platform\.xml:(\d+): (?:Invalid XML \(.*?\): )?(.*)", message):

@@ -107,7 +107,7 @@ def settings(build: Build, options: Mapping[str, str], wanted: Wanted) -> dict[s
         "CROSS_TRAFFIC": cross_traffic(options),
         "ENVELOPE": dialect.envelope_size(build),
         "PATIENCE": wanted.patience or 0,
-        "CERTIFY": bool(wanted.rules) and hosts_have_a_load(options),
+        "CERTIFY": bool(wanted.rules),
         **wanted.rules,
     }
     return {f"SMPI_REPRO_{name}": value for name, value in as_text(values).items()}
@@ -119,7 +119,7 @@ def _comments(build: Build, options: Mapping[str, str]) -> str:
         f"--cfg={name}:{value}" for name, value in options.items() if not name.startswith("tracing")
     ]
     lines = [
-        f"{MARKER} {build.name}",
+        f"{MARKER} {build.label}",
         f"#[{' '.join(flags)} ]",
         "# Where is_fatpipe is 1, bandwidth_used is the fastest flow, not the sum of the flows.",
         "# Where is_wifi is 1, it is the share of the air time, times the bandwidth.",

@@ -9,7 +9,15 @@ from smpi_repro.evidence.measuring import usage_in_trace
 from smpi_repro.evidence.missing import Missing
 from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.usage import Usage
+from smpi_repro.invariants.evaluation import evaluate
+from smpi_repro.invariants.model import matches_model
 from smpi_repro.judge.stated_usage import claim_remark, stated_usage
+
+_COMMAND = "smpi-repro usage CASE"  # a page is passed on, so it names no path
+_WRONG_TIMING = (
+    "SimGrid got this replay's timing wrong, so only the totals are right. "
+    f"For the other figures: {_COMMAND}"
+)
 
 
 def usage_in(evidence: Evidence) -> Usage | None:
@@ -22,5 +30,8 @@ def usage_in(evidence: Evidence) -> Usage | None:
         usage = evidence.usage if evidence.is_from_solver else usage_in_trace(evidence)
     if usage is None or not usage.rows:
         return None
-    # A page is passed on, so it names no path.
-    return replace(usage, remark=claim_remark("smpi-repro usage CASE")) if usage.is_claim else usage
+    if usage.is_claim:
+        return replace(usage, remark=claim_remark(_COMMAND))
+    if evaluate(matches_model, evidence).violations:
+        return replace(usage, remark=_WRONG_TIMING)
+    return usage

@@ -87,10 +87,7 @@ def traffic_table(profile: Profile, pairs: Pairs) -> TextTable:
     """A matrix of the ranks that have messages or, if they are many, the largest pairs."""
     names = [rank.name for rank in profile.ranks]
     messages = counted(int(pairs.messages.sum()), "message")
-    summary = (
-        f"{rounded(pairs.bytes.sum(), 'B')} in {messages}. "
-        "Point-to-point messages only: collectives are not counted."
-    )
+    summary = f"{rounded(pairs.bytes.sum(), 'B')} in {messages}."
     if not fits_a_matrix(pairs):
         largest = np.argsort(-pairs.bytes, kind="stable")[:_MOST_PAIRS]
         rows = []

@@ -78,7 +78,7 @@ private:
     kernel::Activity* activity = action.get_activity();
     if (auto found = computations_.extract(activity)) {
       Followed& followed = followed_.emplace(&action, found.mapped()).first->second;
-      if (certificate_)
+      if (certificate_ && computations_have_rates_)
         certificate_->add_computation(followed.task);
       return &followed;
     }
@@ -136,6 +136,7 @@ private:
   Paths paths_;
   Transfers& transfers_;
   const double envelope_ = settings::number("ENVELOPE");
+  const bool computations_have_rates_ = settings::is_on("HOST_LOAD");
   std::optional<Certificate> certificate_;
   std::unordered_map<const kernel::Activity*, Followed> computations_; // that have yet to be seen
   std::unordered_map<const kernel::Action*, Followed> followed_;

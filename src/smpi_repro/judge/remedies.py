@@ -1,0 +1,63 @@
+"""Other ways to replay a case, which may avoid a bug of SimGrid's and change nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from smpi_repro.case.model import Case
+from smpi_repro.case.options import is_l07
+from smpi_repro.case.wiring import EVERY_CONNECTION, FILE_PERIODICITY
+from smpi_repro.evidence.coverage import same_factors_on
+from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.of_replay import SolverEvidence
+from smpi_repro.judge import cures, platform_cures, trust
+from smpi_repro.simgrid.builds import Build
+
+_OF_THE_PLATFORM = {
+    EVERY_CONNECTION: platform_cures.A_TRACE_EACH,
+    FILE_PERIODICITY: platform_cures.INLINE_TRACES,
+}
+_L07_SOLVERS = ("bmf", "fairbottleneck")
+_LAZY_CPU = {"cpu/optim": "Lazy"}
+_LAZY_NETWORK = {"network/optim": "Lazy", "network/maxmin-selective-update": "yes"}
+_TRANSFERS_OF_A_SMALL_RUN = 1000  # the BMF solver can be thirty times as slow on a larger one
+
+
+class Remedy(NamedTuple):
+    case: Case
+    build: Build
+    how: str
+
+
+def remedies(asked: SolverEvidence, fixed: Build | None) -> list[Remedy]:
+    """Those that keep the user's SimGrid come first, unless they would take far longer."""
+    case, build, changes = asked.case, asked.workspace.build, []
+    for fix in trust.misread_profiles(asked):
+        case = _OF_THE_PLATFORM[fix].apply(case) or case
+        changes.append(_OF_THE_PLATFORM[fix].change)
+    by_the_platform = [Remedy(case, build, f"with {' and '.join(changes)}")] if changes else []
+    by_options = []
+    for options in _other_ways_to_solve(asked):
+        flags = " ".join(f"--cfg {name}:{value}" for name, value in options.items())
+        how = f"with {' and '.join([*changes, flags])}"
+        by_options.append(Remedy(case.with_options(options), build, how))
+    by_the_fixes = []
+    if fixed and fixed.id != build.id:
+        same_case = asked.case.with_options(same_factors_on(fixed.version, asked.options, build))
+        by_the_fixes.append(Remedy(same_case, fixed, f"on {fixed.label}"))
+    if len(need(asked.activity).transfers) > _TRANSFERS_OF_A_SMALL_RUN:
+        return by_the_platform + by_the_fixes + by_options
+    return by_the_platform + by_options + by_the_fixes
+
+
+def _other_ways_to_solve(asked: SolverEvidence) -> Iterator[dict[str, str]]:
+    """Each has only the options that it changes."""
+    present = {"host/solver": "fairbottleneck", **_LAZY_CPU, **_LAZY_NETWORK, **asked.options}
+    if is_l07(present):
+        ways = [{"host/solver": solver} for solver in _L07_SOLVERS]
+    else:
+        ways = [_LAZY_CPU | _LAZY_NETWORK, _LAZY_CPU | cures.FULL_UPDATE_OPTIONS]
+    for way in ways:
+        if changed := {name: value for name, value in way.items() if present[name] != value}:
+            yield changed
