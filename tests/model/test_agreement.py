@@ -5,10 +5,13 @@ from collections import Counter
 
 import pytest
 from random_cases import FEATURES, RandomCase
-from support import DEFAULT_MODEL, older_than
+from support import DEFAULT_MODEL, make_case, older_than
 
-from smpi_repro.judge.pipeline import judge_case
+from smpi_repro.evidence.delivery import first_shortfall
+from smpi_repro.judge.pipeline import judge_case, judging
 from smpi_repro.judge.request import Request
+from smpi_repro.search.suite import open_case
+from smpi_repro.simgrid.builds import fixed_build
 
 REQUEST = Request(tracer="solver", invariants=["matches-model", "bytes-conserved"])
 QUICK = range(16)
@@ -37,3 +40,16 @@ def test_each_replay_agrees_or_shows_a_known_bug(simgrid, model):
         endings[result.causes[0].id if result.causes else timing.status] += 1
     print(dict(endings))
     assert endings["holds"] > len(SEEDS) / 3
+
+
+def test_a_one_sided_collective_agrees(tmp_path):
+    """Nothing tells of the end of such a send, whatever its size, and its sender posts for both."""
+    build = fixed_build() or pytest.skip("only our fixes let a replay use a window")
+    traces = ["compute 1e6; " * rank + "alltoall 100000 100000 6 6" for rank in range(4)]
+    manifest = '[config]\n"smpi/alltoall" = "pair_rma"\n'
+    case = open_case(make_case(tmp_path, traces, "a a b b", manifest=manifest)).case
+    with judging(case, build, REQUEST) as (result, evidence):
+        transfers = evidence.activity.transfers
+        puts = transfers[transfers["bytes"] == 100_000]
+        assert (len(puts), puts["is_detached"].all()) == (4 * 3, True)
+        assert (result.verdict, first_shortfall(evidence)) == ("pass", None)

@@ -37,8 +37,9 @@ def first_shortfall(evidence: ReplayEvidence) -> Shortfall | None:
 
     action_ends(evidence)  # the log's actions must be the traces'
     own = log.transfers[log.transfers["is_collective"] & log.have_arrived]
-    own = own[own["receive_posted"]["action"] != NONE]
-    slots = log.slots_of(own["destination"], own["receive_posted"]["action"])
+    # Not by where a receive is posted: in a one-sided transfer, the sender does that.
+    own = own[own["receive_completed"]["action"] != NONE]
+    slots = log.slots_of(own["destination"], own["receive_completed"]["action"])
     received, ranks = np.bincount(slots, own["bytes"], log.slot_count), np.arange(len(traces))
     for indices in zip(*(collective_indices(trace.actions) for trace in traces), strict=False):
         actions = tuple(trace.actions[index] for trace, index in zip(traces, indices, strict=True))

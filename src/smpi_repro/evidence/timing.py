@@ -124,6 +124,8 @@ class Timing:
             raise Uncovered("the order of events decides how long a rank tests or polls")
         if "automatic" in self.evidence.options.values():
             raise Uncovered("the times of the algorithms decide which one `automatic` takes")
+        if "pair_rma" in self.evidence.options.values():
+            raise Uncovered("in a one-sided transfer, one rank posts for both")
         if (log.have_arrived & (log.transfers["receive_completed"]["step"] == NONE)).any():
             raise Uncovered("no rank waits for some message")
 

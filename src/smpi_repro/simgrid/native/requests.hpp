@@ -40,6 +40,7 @@ struct Request {
 
   bool is_wildcard() const { return source == -555; }
   bool is_synchronous() const { return flags & 0x40; }
+  bool is_one_sided() const { return flags & 0x200; }
 };
 
 inline std::function<void(Event, const Request&)> listener;

@@ -39,8 +39,8 @@ public:
     record.is_collective = sender.is_in_collective();
     record.is_synchronous = request.is_synchronous();
     // SMPI compares the size as an int too.
-    record.is_detached =
-        not record.is_synchronous && static_cast<int>(request.bytes) < detached_below;
+    bool is_small = static_cast<int>(request.bytes) < detached_below;
+    record.is_detached = not record.is_synchronous && (is_small || request.is_one_sided());
 
     long long key = ++last_key_;
     Message message{key, trace_.offset(), sender, receiver, record};
