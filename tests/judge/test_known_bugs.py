@@ -72,6 +72,7 @@ AT_FAULT = {
     "empty-bcast": [{"bcast__ompi_pipeline"}],
     "empty-gather": [{"gather__ompi_binomial"}],
     "empty-reduce": [{"smpi_coll_tuned_ompi_reduce_generic"}],
+    "empty-scatter": [{"scatter__ompi_binomial"}],
     "fatpipe-holds-back": [{"saturated_variable_set_update"}],
     "fatpipe-too-fast": [{"FairBottleneck::do_solve"}],
     "full-optim": [{BOOKING}],

@@ -2,10 +2,14 @@
 
 from dataclasses import replace
 
+from smpi_repro.evidence.missing import need
 from smpi_repro.invariants.completion import completes
 from smpi_repro.judge import collective_faults as faults
 from smpi_repro.judge import cures
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
+from smpi_repro.judge.predictions import Symptom
+from smpi_repro.mpi.actions import integer
+from smpi_repro.simgrid.model import algorithm
 
 REAL_COPIES = RootCause(
     "Comm::init_smp",
@@ -96,6 +100,9 @@ NULL_BUFFER = RootCause(
     "It takes the null that a replay gives for a buffer of 0 bytes for a lack of memory.",
     fix="replay-buffers",
 )
+NULL_SCATTER_BUFFER = replace(
+    NULL_BUFFER, function="scatter__ompi_binomial", file="src/smpi/colls/scatter/scatter-ompi.cpp"
+)
 NO_NEIGHBOUR = RootCause(
     "bcast__SMP_linear",
     "src/smpi/colls/bcast/bcast-SMP-linear.cpp",
@@ -128,6 +135,13 @@ EMPTY_BCAST_SEGMENT = RootCause(
 )
 
 _SIMPLE_REDUCTIONS = cures.algorithms(allreduce="rdb", reduce="binomial")
+
+
+def _scatters_nothing_through_a_tree(symptom: Symptom) -> bool:
+    actions = need(symptom.evidence.case).traces[0].distinct
+    counts = {integer(action.fields(), "count") for action in actions if action.name == "scatter"}
+    return 0 in counts and algorithm(symptom.evidence.options, "scatter") == "ompi_binomial"
+
 
 BUGS = (
     KnownBug(
@@ -257,6 +271,15 @@ BUGS = (
         violates={completes: ["deadlock"]},
         predicts=faults.gathers_nothing_through_a_tree,
         cure=cures.algorithms(gather="ompi_basic_linear"),
+    ),
+    KnownBug(
+        cases=("empty-scatter",),
+        root=NULL_SCATTER_BUFFER,
+        explanation="In a replay, some ranks give up a binomial scatter of nothing, "
+        "and the others wait for them.",
+        violates={completes: ["deadlock"]},
+        predicts=_scatters_nothing_through_a_tree,
+        cure=cures.algorithms(scatter="ompi_basic_linear"),
     ),
     KnownBug(
         cases=("two-level-gather",),
