@@ -247,8 +247,18 @@ private:
     for (Task* task : tasks_) {
       in_doubt_ += not std::exchange(task->is_in_doubt, true);
       if (not doubt_->is_clear && not task->is_fair && end - start > instant(end))
-        doubt_->is_clear = not is_fair(*task, FAR);
+        doubt_->is_clear = not is_fair(*task, FAR) && knows_the_rules();
     }
+  }
+
+  // Once a task is beyond the model, rates that seem unfair may be right.
+  bool knows_the_rules() {
+    auto is_beyond = [this](const Task* task) {
+      return task->path->has_another_latency() ||
+             (not rules_.weighs_by_latency && task->path->has_a_link_twice());
+    };
+    is_lost_ = is_lost_ || std::any_of(tasks_.begin(), tasks_.end(), is_beyond);
+    return not is_lost_;
   }
 
   activity_log::Log& log_;
@@ -258,6 +268,7 @@ private:
   std::vector<Sharing*> changed_;
   long long stretch_ = 0;
   int unfair_ = 0, in_doubt_ = 0, doubts_ = 0;
+  bool is_lost_ = false;
   std::optional<activity_log::Doubt> doubt_;
   double wrong_by_ = activity_log::NEVER;
 };
