@@ -29,6 +29,7 @@ LEADERS_ONLY = RootCause(
     "bcast__mvapich2_inter_node",
     "src/smpi/colls/bcast/bcast-mvapich-smp.cpp",
     "It is offered as a whole bcast, and has only the step between the hosts.",
+    fix="bcast-both-steps",
 )
 
 
