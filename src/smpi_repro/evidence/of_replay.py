@@ -224,6 +224,8 @@ class ReplayEvidence(Evidence):
         is_for_this_build = case.manifest.is_for(workspace.build.version)
         if not (is_large or is_long) or case.problems or not is_for_this_build:
             return
+        with suppress(SmpiReproError):
+            _ = workspace.launch  # or lint would hold the interpreter while the files are written
         with thread_pool(1) as pool:
             workspace.linting = pool.submit(lambda: workspace.linted)
             # Whatever stops this replay is met again, in its turn, once lint has spoken.

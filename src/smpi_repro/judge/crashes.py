@@ -42,7 +42,7 @@ def misses_a_zone_after_another(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     if log.ranks_started(evidence.log) or not complains(evidence, Complaint.NOT_IN_A_MAP):
         return False
-    return _platform_has(evidence, rb"(?s)</(zone|AS)>.*<(zone|AS|cluster)\b")
+    return _platform_has(evidence, rb"(?s)(</(zone|AS)>|<cluster\b).*<(zone|AS|cluster)\b")
 
 
 def links_to_the_outermost_cluster(symptom: Symptom) -> bool:

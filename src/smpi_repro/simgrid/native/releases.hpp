@@ -6,8 +6,8 @@
 #include <simgrid/kernel/resource/Model.hpp>
 #include <simgrid/s4u.hpp>
 
-#include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace simgrid::s4u {
@@ -110,13 +110,16 @@ inline const auto& models(Older) {
 }
 
 template <class Action>
-auto rate(const Action& action, Newest) -> decltype(std::optional(action.get_rate())) {
+auto rate(const Action& action, Newest) -> decltype(action.get_rate()) {
   return action.get_rate();
 }
+// Where a release does not tell it. Its type tells the two forms apart.
 template <class Action>
-std::optional<double> rate(const Action&, Older) {
-  return std::nullopt;
+int rate(const Action&, Older) {
+  return 0;
 }
+constexpr bool TELLS_RATES = std::is_floating_point_v<decltype(rate(
+    std::declval<simgrid::kernel::resource::Action&>(), Newest{}))>;
 
 template <class Link>
 auto load(Link* link, Newest) -> decltype(link->get_load()) {

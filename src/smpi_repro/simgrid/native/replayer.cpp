@@ -113,8 +113,6 @@ private:
     if (running_ == 0)
       return;
     solver_.clock_advanced();
-    if (resources_.clock_advanced())
-      solver_.capacities_changed();
     if (patience_ > 0 && solver_.tasks_ended() > patience_ && solver_.is_shown_wrong())
       cut_short();
   }

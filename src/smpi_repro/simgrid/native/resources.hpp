@@ -11,6 +11,7 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 struct Resource {
@@ -44,12 +45,24 @@ public:
     for (s4u::Link* link : all_links)
       if (bool is_usable = usable.count(link) > 0; is_usable || whole_platform)
         declare(link, is_usable);
+    any_load_may_change();
   }
 
   const Resource& of(const void* host_or_link) const { return resources_.at(host_or_link); }
 
   // How many are in the log.
-  int32_t count() const { return count_; }
+  int32_t count() const { return loads_.size(); }
+
+  // No signal tells that a load has changed, and reading them all at each step is slow.
+  void load_may_change(const Resource& resource) {
+    if (not std::exchange(loads_[resource.number].is_stale, true))
+      stale_.push_back(resource.number);
+  }
+
+  void any_load_may_change() {
+    for (const Load& load : loads_)
+      load_may_change(*load.resource);
+  }
 
   void speed_changed(const s4u::Host& host) { remember(&host, paje::SPEED, speed_of(&host)); }
 
@@ -70,22 +83,24 @@ public:
 
   void finish() {
     loads_are_written_ = true; // nothing may follow
-    for (auto& host : hosts_)
-      end(host, paje::HOST, paje::SPEED_USED);
-    for (auto& link : links_)
-      end(link, paje::LINK, paje::BANDWIDTH_USED);
+    for (Load& load : loads_) {
+      set_load(load, 0);
+      trace_.write(paje::Event::DestroyContainer, stretch_start_,
+                   load.link ? paje::LINK : paje::HOST, load.resource->alias);
+    }
     // A container that never ends is how a reader tells that a trace is cut off.
     for (const auto& [type, resource] : unwatched_)
       trace_.write(paje::Event::DestroyContainer, stretch_start_, type, resource->alias);
   }
 
 private:
-  template <class HostOrLink>
-  struct Watched {
-    HostOrLink* it;
+  struct Load {
     const Resource* resource;
-    double unit = 1;  // of the solver's load
-    double load = -1; // none is written yet
+    s4u::Host* host; // both are null for a host that has no load
+    s4u::Link* link;
+    double unit = 1;   // of the solver's load
+    double value = -1; // none is written yet
+    bool is_stale = false;
   };
 
   struct Unwatched {
@@ -113,7 +128,7 @@ private:
   }
 
   void enter_in_the_log(Resource& resource, const char* name, activity_log::Resource record) {
-    resource.number = count_++;
+    resource.number = count();
     log_.resources.add(record);
     log_.names.append({name, std::strlen(name) + 1});
   }
@@ -126,8 +141,8 @@ private:
                        {host->get_core_count(), false, false, false, hosts_have_a_load_});
     set_rate(0, paje::SPEED, resource, speed_of(host));
     set(0, paje::CORE_COUNT, resource, resource.width);
-    if (is_usable && hosts_have_a_load_)
-      hosts_.push_back({host, &resource});
+    if (is_usable)
+      loads_.push_back({&resource, hosts_have_a_load_ ? host : nullptr, nullptr});
     else
       unwatched_.push_back({paje::HOST, &resource});
   }
@@ -150,7 +165,7 @@ private:
       set(0, paje::IS_WIFI, resource, 1);
     // The solver loads a WIFI link with a share of the air time.
     if (is_usable)
-      links_.push_back({link, &resource, is_wifi ? link->get_bandwidth() : 1});
+      loads_.push_back({&resource, nullptr, link, is_wifi ? link->get_bandwidth() : 1});
     else
       unwatched_.push_back({paje::LINK, &resource});
   }
@@ -166,35 +181,34 @@ private:
       log_.rates.add({time, rate, resource.number});
   }
 
-  template <class HostOrLink>
-  void set_load(Watched<HostOrLink>& watched, std::string_view variable, double load) {
-    if (load == watched.load)
+  void set_load(Load& load, double value) {
+    if (not(load.host || load.link) || std::exchange(load.value, value) == value)
       return;
-    watched.load = load;
-    set(stretch_start_, variable, *watched.resource, load * watched.unit);
-    log_.loads.add({stretch_start_, load * watched.unit, watched.resource->number});
+    set(stretch_start_, load.link ? paje::BANDWIDTH_USED : paje::SPEED_USED, *load.resource,
+        value * load.unit);
+    log_.loads.add({stretch_start_, value * load.unit, load.resource->number});
   }
 
   // The loads are still those of the stretch that the clock is crossing.
   void write_loads_up_to(double time) {
     if (loads_are_written_ || time <= stretch_start_)
       return;
-    for (auto& host : hosts_)
-      set_load(host, paje::SPEED_USED, host.it->get_load());
-    for (auto& link : links_)
-      set_load(link, paje::BANDWIDTH_USED, releases::load(link.it, releases::Newest{}));
+    for (int32_t number : stale_) {
+      Load& load = loads_[number];
+      load.is_stale = false;
+      if (load.link)
+        set_load(load, releases::load(load.link, releases::Newest{}));
+      else if (load.host)
+        set_load(load, load.host->get_load());
+    }
+    stale_.clear();
     loads_are_written_ = true;
-  }
-
-  template <class HostOrLink>
-  void end(Watched<HostOrLink>& watched, std::string_view type, std::string_view variable) {
-    set_load(watched, variable, 0);
-    trace_.write(paje::Event::DestroyContainer, stretch_start_, type, watched.resource->alias);
   }
 
   // A profile's events are applied just before the clock moves. They may wipe the loads, so those
   // are read first, and the events wait here to keep the file in time order.
   void remember(const void* host_or_link, std::string_view variable, double value) {
+    any_load_may_change();
     write_loads_up_to(now());
     if (auto found = resources_.find(host_or_link); found != resources_.end())
       changes_.push_back({now(), variable, &found->second, value});
@@ -214,9 +228,8 @@ private:
   paje::Writer& trace_;
   const bool hosts_have_a_load_;
   std::unordered_map<const void*, Resource> resources_;
-  int32_t count_ = 0;
-  std::vector<Watched<s4u::Host>> hosts_;
-  std::vector<Watched<s4u::Link>> links_;
+  std::vector<Load> loads_; // by the resource's number
+  std::vector<int32_t> stale_;
   std::vector<Unwatched> unwatched_;
   std::vector<CapacityChange> changes_;
   double stretch_start_ = 0;

@@ -1,5 +1,5 @@
-// Which links the ranks can load. No signal says that a load has changed, so each of them is read
-// at every step of the clock, and a large platform cannot afford to read them all.
+// Which links the ranks can load. Only those have a usage in the true trace, and a place in
+// the log, which keeps both small on a large platform.
 #pragma once
 
 #include "releases.hpp"

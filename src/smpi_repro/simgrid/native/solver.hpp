@@ -14,9 +14,9 @@
 
 class Solver {
 public:
-  Solver(activity_log::Log& log, const Resources& resources, Transfers& transfers)
-      : paths_(log, resources), transfers_(transfers) {
-    if (settings::is_on("CERTIFY"))
+  Solver(activity_log::Log& log, Resources& resources, Transfers& transfers)
+      : paths_(log, resources), resources_(resources), transfers_(transfers) {
+    if (releases::TELLS_RATES && settings::is_on("CERTIFY"))
       certificate_.emplace(log, resources.count());
   }
 
@@ -46,16 +46,15 @@ public:
       drop_the_cancelled();
     if (certificate_)
       certificate_->check(stretch_start_, now());
+    if (not releases::TELLS_RATES)
+      resources_.any_load_may_change();
+    if (resources_.clock_advanced() && certificate_)
+      certificate_->capacities_changed();
     for (const kernel::Action* action : ended_)
       end(action);
     tasks_ended_ += ended_.size();
     ended_.clear();
     stretch_start_ = now();
-  }
-
-  void capacities_changed() {
-    if (certificate_)
-      certificate_->capacities_changed();
   }
 
   void finish() {
@@ -102,15 +101,20 @@ private:
 
   void observe(Followed& followed, const kernel::Action& action, bool has_ended) {
     followed.seen_in = stretch_;
-    std::optional<double> rate = releases::rate(action, releases::Newest{});
-    if (not rate)
-      certificate_.reset();
+    double rate = releases::rate(action, releases::Newest{});
     // ptask_L07 gives every action a cost of 1, and the part of it that is done in a second.
     Task& task = followed.task;
-    task.rate = action.get_cost() > 0 ? rate.value_or(0) * task.amount / action.get_cost() : 0;
+    rate = action.get_cost() > 0 ? rate * task.amount / action.get_cost() : 0;
+    if (std::exchange(task.rate, rate) != rate)
+      loads_change(task);
     task.has_ended = has_ended;
     if (has_ended)
       ended_.push_back(&action);
+  }
+
+  void loads_change(const Task& task) {
+    for (const Path::Use& use : task.path->uses)
+      resources_.load_may_change(*use.resource);
   }
 
   // As when a rank ends before a message to it has arrived.
@@ -119,12 +123,14 @@ private:
       if (followed.seen_in != stretch_) {
         followed.task.rate = followed.task.left = 0;
         followed.task.has_ended = true;
+        loads_change(followed.task);
         ended_.push_back(action);
       }
   }
 
   void end(const kernel::Action* action) {
     Followed followed = followed_.extract(action).mapped();
+    loads_change(followed.task);
     if (followed.seen_in != stretch_)
       return;
     if (followed.computing)
@@ -134,6 +140,7 @@ private:
   }
 
   Paths paths_;
+  Resources& resources_;
   Transfers& transfers_;
   const double envelope_ = settings::number("ENVELOPE");
   const bool computations_have_rates_ = settings::is_on("HOST_LOAD");
