@@ -419,3 +419,19 @@ def test_a_bug_of_bcast_is_named_inside_another_collective(tmp_path):
     )
     result = run_case(case, invariants=["time-possible"])
     assert known(result) == {"bcast-too-short"}
+
+
+def test_a_cluster_beside_another_is_a_sibling_zone_too(tmp_path):
+    if not older_than("4.1") or older_than("3.32"):
+        pytest.skip("this release does not crash on it")
+    clusters = "".join(
+        f'<cluster id="{name}" prefix="{name}" suffix="" radical="0-1" speed="1Gf" bw="1GBps" '
+        'lat="0s" sharing_policy="SHARED"/>'
+        for name in "ab"
+    )
+    route = (
+        '<link id="l" bandwidth="1GBps" latency="0s"/><zoneRoute src="a" dst="b" '
+        'gw_src="aa_router" gw_dst="bb_router"><link_ctn id="l"/></zoneRoute>'
+    )
+    case = make_case(tmp_path, ["send 1 0 1e6", "recv 0 0 1e6"], "a0 b0", clusters + route)
+    assert [cause.id for cause in run_case(case).causes] == ["sibling-zones"]
