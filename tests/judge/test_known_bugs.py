@@ -52,7 +52,7 @@ AT_FAULT = {
     "automatic-events": [{"AUTOMATIC_COLL_BENCH"}],
     "automatic-reduce-scatter": [{"reduce_scatter__mpich_noncomm"}],
     "bandwidth-doubles": [{"NetworkCm02Model::comm_action_set_bounds"}],
-    "bandwidth-profile": [{BOOKING, CAPACITY}, {BOOKING}],
+    "bandwidth-profile": [{CAPACITY}],
     "bandwidth-triples": [{"NetworkCm02Link::set_bandwidth"}],
     "bare-cluster": [{"lowestCommonAncestor"}, {ROUTER}],
     "bcast-recursion": [{"bcast__arrival_scatter"}],

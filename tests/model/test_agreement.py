@@ -55,11 +55,11 @@ def test_a_one_sided_collective_agrees(tmp_path):
         assert (result.verdict, first_shortfall(evidence)) == ("pass", None)
 
 
-@pytest.mark.parametrize("time", [0, 0.5])
-def test_rates_are_not_called_unfair_after_a_change_of_latency(tmp_path, simgrid, time):
+@pytest.mark.parametrize("profile", ["0 0.05", "0.5 0.05", "0.5 0.05\n1 0.1"])
+def test_rates_are_not_called_unfair_after_a_change_of_latency(tmp_path, simgrid, profile):
     # The TCP window allows 4 MiB / 0.2 s = 21 MB/s of the 100, and 42 MB/s with half the latency.
     zone = PAIR.replace('latency="0s"', 'latency="100ms" latency_file="l.txt"')
-    traces, files = ["send 1 0 1e8", "recv 0 0 1e8"], {"l.txt": f"{time} 0.05\n"}
+    traces, files = ["send 1 0 1e8", "recv 0 0 1e8"], {"l.txt": f"{profile}\n"}
     case = open_case(make_case(tmp_path, traces, zone=zone, files=files)).case
     with judging(case, simgrid, REQUEST) as (_, evidence):
         assert not evidence.activity.doubts["is_clear"].any()

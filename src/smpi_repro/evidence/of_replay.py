@@ -14,7 +14,7 @@ from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
 from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.lazy import lazy
 from smpi_repro.base.processes import thread_pool
-from smpi_repro.case.wiring import HOST_STATE, LINK_STATE
+from smpi_repro.case.wiring import HOST_STATE, LATENCY, LINK_STATE
 from smpi_repro.evidence.coverage import rules_of
 from smpi_repro.evidence.evidence import Evidence, Repetition
 from smpi_repro.evidence.missing import NO_INVENTORY, Malformed, Missing, NoReplayer, need
@@ -115,6 +115,17 @@ class Workspace:
     def has_state_profiles(self) -> bool:
         assert self.case.platform
         return any(kind in (HOST_STATE, LINK_STATE) for kind, _ in self.case.platform.profiles)
+
+    @property
+    def certificate_rules(self) -> Mapping[str, str]:
+        """Empty where it could not tell right from wrong: no signal tells of a new latency."""
+        assert self.case.platform
+        if any(kind == LATENCY for kind, _ in self.case.platform.profiles):
+            return {}
+        try:
+            return rules_of(self.options, self.build).as_settings()
+        except Uncovered:
+            return {}
 
     @lazy
     def untraced(self) -> Execution:
@@ -328,9 +339,9 @@ class SolverEvidence(ReplayEvidence):
 
     def _replay(self) -> Execution:
         workspace = self.workspace
-        wanted = replace(self._wanted, switches=workspace.has_state_profiles)
-        with suppress(Uncovered):
-            wanted = replace(wanted, rules=rules_of(self.options, workspace.build).as_settings())
+        wanted = replace(
+            self._wanted, switches=workspace.has_state_profiles, rules=workspace.certificate_rules
+        )
         return replay_from_solver(
             workspace.build, workspace.folder, workspace.launch, self.options, wanted
         )

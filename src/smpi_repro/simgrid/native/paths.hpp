@@ -21,13 +21,6 @@ struct Path {
   double latency = 0;
   std::vector<const Resource*> links;
   std::vector<Use> uses; // those of cross-traffic too
-  bool had_another_latency = false;
-
-  // Than the platform's first. No signal tells when a profile changes one.
-  bool has_another_latency() const {
-    auto has_another = [](const Resource* link) { return link->has_another_latency(); };
-    return had_another_latency || std::any_of(links.begin(), links.end(), has_another);
-  }
 
   bool has_a_link_twice() const {
     return std::any_of(uses.begin(), uses.end(), [](const Use& use) { return use.weight >= 2; });
@@ -83,7 +76,6 @@ private:
       path.use(resources_.of(link), cross_traffic_);
       log_.hops.add({path.route, resources_.of(link).number, true});
     }
-    path.had_another_latency = path.has_another_latency();
     return path;
   }
 

@@ -19,10 +19,7 @@ struct Resource {
   int32_t number = activity_log::NONE; // in the log, which has only those that the ranks can use
   double rate = 0;                     // a core's speed, or the bandwidth
   double width = 1; // how many can all have that rate: the cores, or any number on a FATPIPE
-  s4u::Link* link = nullptr;
-  double first_latency = 0;
 
-  bool has_another_latency() const { return link && link->get_latency() != first_latency; }
   bool is_fatpipe() const { return width == std::numeric_limits<double>::infinity(); }
 };
 
@@ -149,8 +146,6 @@ private:
 
   void declare(s4u::Link* link, bool is_usable) {
     Resource& resource = create(link, paje::LINK, link->get_cname());
-    resource.link = link;
-    resource.first_latency = link->get_latency();
     bool is_fatpipe = link->get_sharing_policy() == s4u::Link::SharingPolicy::FATPIPE;
     bool is_wifi = releases::is_wifi(link, releases::Newest{});
     if (is_usable)
