@@ -68,11 +68,9 @@ def observing(
         def replay(case: Case, build: Build) -> SolverEvidence:
             workspace = Workspace(case, build, folders.enter_context(scratch_folder()), on_progress)
             evidence = _replayed(workspace, replace(wanted, patience=trust.MOST_TASKS))
-            # Wrong rates may yet move no end.
-            is_too_hasty = (
-                evidence.is_cut_short and not evaluate(matches_model, evidence).violations
-            )
-            return _replayed(workspace, wanted) if is_too_hasty else evidence
+            if evidence.is_cut_short and not evaluate(matches_model, evidence).violations:
+                return _replayed(workspace, wanted)  # its wrong rates have moved no end so far
+            return evidence
 
         asked = replay(case, build)
         flaw = trust.first_flaw(asked)
@@ -101,14 +99,8 @@ def observing(
             )
             yield Observation(asked, asked, "negligible", remark)
             return
-        causes = trust.known_causes(flaw, asked)
-        lines = [
-            f"{case.name}: SimGrid {build.label} gets this run wrong, so no figure is given.",
-            f"The first fault: {flaw.what}.",
-            *(f"This is the known bug {cause.id}: {cause.explanation}" for cause in causes),
-            _NO_CURE if outlives_the_fixes else _way_to_the_fixes(asked, command),
-        ]
-        raise WrongFigures("\n  ".join(lines))
+        way_out = _NO_CURE if outlives_the_fixes else _way_to_the_fixes(asked, command)
+        raise _refusal(asked, flaw, way_out)
 
 
 def _replayed(workspace: Workspace, wanted: Wanted) -> SolverEvidence:
@@ -132,6 +124,17 @@ def _as_it_is(evidence: SolverEvidence) -> Observation:
         return Observation(evidence, evidence, "holds")
     remark = f"The timing is SimGrid's, and is not checked: {timing.reason}."
     return Observation(evidence, evidence, "unchecked", remark)
+
+
+def _refusal(asked: SolverEvidence, flaw: trust.Flaw, way_out: str) -> WrongFigures:
+    simgrid, causes = asked.workspace.build.label, trust.known_causes(flaw, asked)
+    lines = [
+        f"{asked.case.name}: SimGrid {simgrid} gets this run wrong, so no figure is given.",
+        f"The first fault: {flaw.what}.",
+        *(f"This is the known bug {cause.id}: {cause.explanation}" for cause in causes),
+        way_out,
+    ]
+    return WrongFigures("\n  ".join(lines))
 
 
 def _way_to_the_fixes(asked: SolverEvidence, command: str) -> str:
