@@ -150,7 +150,8 @@ def require_a_fine_clock(options: Mapping[str, str]) -> None:
 
 
 def require_a_steady_latency(platform: Platform, link: str) -> None:
-    if Target(LATENCY, link) in {**platform.later_connections, **platform.profiles}:
+    latency = Target(LATENCY, link)
+    if latency in platform.profiles or latency in platform.later_connections:
         raise Uncovered(f"the model does not cover the profile of latency of {excerpt(link)}")
 
 

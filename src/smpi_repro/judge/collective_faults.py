@@ -154,6 +154,12 @@ def gathers_nothing_through_a_tree(symptom: Symptom) -> bool:
     return is_empty and _fails_in(evidence, "gather", "ompi_binomial")
 
 
+def scatters_nothing_through_a_tree(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    is_empty = 0 in _values(evidence, "scatter", "count")
+    return is_empty and algorithm(evidence.options, "scatter") == "ompi_binomial"
+
+
 def broadcasts_to_a_neighbour_that_is_not_there(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     has_a_host_each = len(set(evidence.hosts)) == len(evidence.hosts)
@@ -249,6 +255,12 @@ def broadcasts_fewer_than_ranks_for_ever(symptom: Symptom) -> bool:
 
 def broadcasts_up_to_the_last_block(symptom: Symptom) -> bool:
     return _fails_in(symptom.evidence, "allgatherv", "GB")
+
+
+def broadcasts_to_leaders_only(symptom: Symptom) -> bool:
+    evidence = symptom.evidence
+    share_a_host = len(set(evidence.hosts)) < len(evidence.hosts)
+    return share_a_host and algorithm(evidence.options, "bcast") == "mvapich2_inter_node"
 
 
 def broadcasts_whole_segments_only(symptom: Symptom) -> bool:

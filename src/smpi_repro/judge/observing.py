@@ -77,9 +77,9 @@ def observing(
         if flaw is None:
             yield _as_it_is(asked)
             return
-        fixed = None if is_chosen else fixed_build()
-        outlives_the_fixes = build == fixed_build()
-        for remedy in remedies(asked, fixed):
+        fixed = fixed_build()
+        outlives_the_fixes = build == fixed
+        for remedy in remedies(asked, None if is_chosen else fixed):
             cured = None
             with suppress(SmpiReproError):  # a remedy may meet another bug, or be for other builds
                 cured = replay(remedy.case, remedy.build)
@@ -99,7 +99,7 @@ def observing(
             )
             yield Observation(asked, asked, "negligible", remark)
             return
-        way_out = _NO_CURE if outlives_the_fixes else _way_to_the_fixes(asked, command)
+        way_out = _NO_CURE if outlives_the_fixes else _way_to_the_fixes(asked, command, fixed)
         raise _refusal(asked, flaw, way_out)
 
 
@@ -137,12 +137,12 @@ def _refusal(asked: SolverEvidence, flaw: trust.Flaw, way_out: str) -> WrongFigu
     return WrongFigures("\n  ".join(lines))
 
 
-def _way_to_the_fixes(asked: SolverEvidence, command: str) -> str:
+def _way_to_the_fixes(asked: SolverEvidence, command: str, fixed: Build | None) -> str:
     version, manifest = Version(WRITTEN_FOR), asked.case.manifest
     factors = same_factors_on(version, asked.options, asked.workspace.build)
     flags = [word for name, value in factors.items() for word in ("--cfg", f"{name}:{value}")]
     steps = [f"{command} {shlex.join([*flags, '--simgrid', f'{WRITTEN_FOR}+fixed'])}"]
-    if not fixed_build():
+    if not fixed:
         steps.insert(0, f"smpi-repro simgrid install {WRITTEN_FOR} --fix all --optimise")
     first = "" if manifest.is_for(version) else f", let `simgrid` in case.toml allow {version}, and"
     return f"For the right figures{first}: {' && '.join(steps)}"

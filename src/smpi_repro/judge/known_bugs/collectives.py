@@ -2,14 +2,10 @@
 
 from dataclasses import replace
 
-from smpi_repro.evidence.missing import need
 from smpi_repro.invariants.completion import completes
 from smpi_repro.judge import collective_faults as faults
 from smpi_repro.judge import cures
 from smpi_repro.judge.known_bugs.bug import ANY_KIND, KnownBug, RootCause
-from smpi_repro.judge.predictions import Symptom
-from smpi_repro.mpi.actions import integer
-from smpi_repro.simgrid.model import algorithm
 
 REAL_COPIES = RootCause(
     "Comm::init_smp",
@@ -135,12 +131,6 @@ EMPTY_BCAST_SEGMENT = RootCause(
 )
 
 _SIMPLE_REDUCTIONS = cures.algorithms(allreduce="rdb", reduce="binomial")
-
-
-def _scatters_nothing_through_a_tree(symptom: Symptom) -> bool:
-    actions = need(symptom.evidence.case).traces[0].distinct
-    counts = {integer(action.fields(), "count") for action in actions if action.name == "scatter"}
-    return 0 in counts and algorithm(symptom.evidence.options, "scatter") == "ompi_binomial"
 
 
 BUGS = (
@@ -278,7 +268,7 @@ BUGS = (
         explanation="In a replay, some ranks give up a binomial scatter of nothing, "
         "and the others wait for them.",
         violates={completes: ["deadlock"]},
-        predicts=_scatters_nothing_through_a_tree,
+        predicts=faults.scatters_nothing_through_a_tree,
         cure=cures.algorithms(scatter="ompi_basic_linear"),
     ),
     KnownBug(

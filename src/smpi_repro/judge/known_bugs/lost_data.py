@@ -4,8 +4,6 @@ from smpi_repro.invariants.possible import time_possible
 from smpi_repro.judge import collective_faults as faults
 from smpi_repro.judge import cures
 from smpi_repro.judge.known_bugs.bug import REPLAYER, KnownBug, RootCause
-from smpi_repro.judge.predictions import Symptom
-from smpi_repro.simgrid.model import algorithm
 
 LOST_REMAINDER = RootCause(
     "bcast__flattree_pipeline",
@@ -33,12 +31,6 @@ LEADERS_ONLY = RootCause(
 )
 
 
-def _passes_over_a_rank(symptom: Symptom) -> bool:
-    hosts = symptom.evidence.hosts
-    is_chosen = algorithm(symptom.evidence.options, "bcast") == "mvapich2_inter_node"
-    return is_chosen and len(set(hosts)) < len(hosts)
-
-
 BUGS = (
     KnownBug(
         cases=("inter-node-only",),
@@ -46,7 +38,7 @@ BUGS = (
         explanation="The bcast `mvapich2_inter_node` reaches only the first rank of each host, "
         "and the others end it too early.",
         violates={time_possible: ["chain"]},
-        predicts=_passes_over_a_rank,
+        predicts=faults.broadcasts_to_leaders_only,
         cure=cures.algorithms(bcast="binomial_tree"),
     ),
     KnownBug(
