@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+from dataclasses import replace
 
 import pytest
 from support import (
@@ -20,6 +21,7 @@ from support import (
 
 from smpi_repro import WrongFigures, read_paje, trace_case, usage
 from smpi_repro.case.model import read_case
+from smpi_repro.evidence import of_replay
 from smpi_repro.judge import observing, trust
 from smpi_repro.judge.request import Request
 from smpi_repro.simgrid.builds import DEFAULT_VARIABLE, fixed_build
@@ -71,6 +73,24 @@ def test_the_api_raises_and_says_how_to_install_the_fixes(monkeypatch, function)
     command = r"simgrid install 4\.1 --fix all --optimise && smpi-repro .* --simgrid 4\.1\+fixed$"
     with pytest.raises(WrongFigures, match=command):
         function(PAUSE)
+
+
+def test_a_case_that_rules_out_the_fixed_release_is_told_to_allow_it(tmp_path, simgrid):
+    if str(simgrid.version) == "4.1":
+        pytest.skip("the case is not for this release")
+    case = shutil.copytree(PAUSE, tmp_path / "pinned")
+    (case / "case.toml").write_text('simgrid = "!=4.1"\n' + (PAUSE / "case.toml").read_text())
+    done = cli("usage", case, "--simgrid", simgrid.smpirun)
+    assert (done.returncode, done.stdout) == (3, "")
+    assert "let `simgrid` in case.toml allow 4.1" in " ".join(done.stderr.split())
+
+
+def test_a_log_that_lacks_a_transfer_gives_no_figure(monkeypatch):
+    """No release that was tried hides one, so the loss is planted in a real log."""
+    read = of_replay.activity_in
+    monkeypatch.setattr(of_replay, "activity_in", lambda *a: replace(read(*a), lost_transfers=1))
+    with pytest.raises(WrongFigures, match="does not show our replayer all its transfers"):
+        usage(CASES / "two-ranks")
 
 
 def test_a_fixed_build_cures_the_run_unless_a_build_is_named(fixed, simgrid, monkeypatch):

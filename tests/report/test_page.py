@@ -226,3 +226,9 @@ def test_a_report_replaces_its_own_page_and_no_other_file(tmp_path, report, sour
     assert "Environment" in report(source)
     page.write_bytes(b"mine")
     assert (cli("report", source, "--out", page).returncode, page.read_bytes()) == (2, b"mine")
+
+
+@pytest.mark.parametrize(("name", "is_wrong"), [("three-bottlenecks", True), ("two-ranks", False)])
+def test_the_usage_of_a_mistimed_replay_is_marked(report, name, is_wrong):
+    page = report(CASES / name, "--tracer", "solver")
+    assert ("got this replay's timing wrong" in page) == is_wrong
