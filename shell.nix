@@ -15,13 +15,13 @@ let
     if simgrid == null then
       pkgs.simgrid
     else
-      import ./src/smpi_repro/simgrid/simgrid.nix {
+      import ./src/smpi_repro/simgrid/build/simgrid.nix {
         inherit pkgs;
         version = builtins.head wanted;
         fixes = map (name: if name == "fixed" then "all" else name) (builtins.tail wanted);
-        fixer = "PYTHONPATH=${source} ${python}/bin/python -P -m smpi_repro.simgrid.fix_in_place";
-        table = builtins.fromTOML (builtins.readFile ./src/smpi_repro/simgrid/releases.toml);
-        tune = ./src/smpi_repro/simgrid/tune.cmake;
+        fixer = "PYTHONPATH=${source} ${python}/bin/python -P -m smpi_repro.simgrid.build.fix_in_place";
+        table = builtins.fromTOML (builtins.readFile ./src/smpi_repro/simgrid/build/releases.toml);
+        tune = ./src/smpi_repro/simgrid/build/tune.cmake;
       };
 
   # Without Python's caches, or each run would make Nix build SimGrid again.

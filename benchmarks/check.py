@@ -10,7 +10,7 @@ from smpi_repro.base.files import write_files
 from smpi_repro.case.options import L07
 from smpi_repro.evidence.coverage import rules_of
 from smpi_repro.simgrid import replayer
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 
 BUILDS = "3.32", "4.1+fixed"
 

@@ -8,9 +8,9 @@ from benchmarks.workload import LONG_RUN, RANKS, explicit_halo_case
 from smpi_repro.base.files import write_files
 from smpi_repro.base.processes import available_cores
 from smpi_repro.simgrid import smpirun
-from smpi_repro.simgrid.bug_fixes import ALL, WRITTEN_FOR, chosen_fixes
-from smpi_repro.simgrid.compiling import install_release
-from smpi_repro.simgrid.releases import find_release
+from smpi_repro.simgrid.build.compiling import install_release
+from smpi_repro.simgrid.build.fixes import ALL, WRITTEN_FOR, chosen_fixes
+from smpi_repro.simgrid.build.releases import find_release
 
 _SHORT_RUN = 250  # rounds, which leave time to repeat them
 _TRACING = (

@@ -10,10 +10,10 @@ from pathlib import Path
 from benchmarks.timing import compare, show
 from smpi_repro import run_case
 from smpi_repro.base.units import rounded
+from smpi_repro.intake.recorder import pmpi
+from smpi_repro.intake.recorder.job import Job
 from smpi_repro.intake.recording import record
-from smpi_repro.simgrid.builds import Build, find_build
-from smpi_repro.simgrid.recorder import pmpi
-from smpi_repro.simgrid.recorder.job import Job
+from smpi_repro.simgrid.build.installed import Build, find_build
 
 PLATFORMS = Path(__file__).parent.parent / "tests/data/programs"
 RANKS = 16

@@ -11,14 +11,14 @@ import picire
 from benchmarks.small import CASES
 from benchmarks.timing import spread
 from benchmarks.workload import halo_case
+from smpi_repro.case.case import Case, case_from_files, read_case
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.model import Case, case_from_files, read_case
 from smpi_repro.case.staging import case_files, platform_files
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Request
 from smpi_repro.search.executor import open_pool
 from smpi_repro.search.reduce import Failure, confirm
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 
 INVARIANT = "host-capacity"
 BUDGET = 15  # seconds

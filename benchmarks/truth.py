@@ -6,7 +6,7 @@ from benchmarks.timing import Cost, compare, show
 from benchmarks.workload import LONG_RUN, RANKS, halo_case, large_cluster_case, smpirun, traced_halo
 from smpi_repro.base.files import write_files
 from smpi_repro.simgrid import replayer
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 
 ON_3_32 = ["--simgrid", "3.32"]
 # With 3.32 on PATH. It gets the long run wrong, which these cure on 4.1+fixed.

@@ -7,7 +7,7 @@ from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.options import L07
 from smpi_repro.case.platform import PROLOGUE
 from smpi_repro.case.staging import case_files, trace_text
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 
 RANKS = 32
 LONG_RUN = 5000  # rounds

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import settings
 
 from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.simgrid.bug_fixes import bug_fixes
-from smpi_repro.simgrid.builds import find_build
-from smpi_repro.simgrid.download import unpack
-from smpi_repro.simgrid.releases import find_release
+from smpi_repro.simgrid.build.download import unpack
+from smpi_repro.simgrid.build.fixes import bug_fixes
+from smpi_repro.simgrid.build.installed import find_build
+from smpi_repro.simgrid.build.releases import find_release
 
 pytest.register_assert_rewrite("support", "written")
 collect_ignore = ["inputs"]  # cases with known faults, which test_inputs.py replays

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from support import DATA
 
 from smpi_repro.intake.recording import record
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.smpirun import WRAPPER
 
 PROGRAMS = DATA / "programs"

@@ -4,8 +4,8 @@ from random import Random
 
 from support import platform
 
+from smpi_repro.case.case import case_from_files
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.model import case_from_files
 from smpi_repro.case.staging import case_files, trace_text
 from smpi_repro.mpi.actions import ANY_SOURCE, ANY_TAG, COLLECTIVES
 from smpi_repro.search.hunt.workloads import collective

@@ -14,7 +14,7 @@ import warm_start
 from packaging.version import Version
 
 from smpi_repro.simgrid import replayer
-from smpi_repro.simgrid.builds import find_build, installed_release
+from smpi_repro.simgrid.build.installed import find_build, installed_release
 from smpi_repro.simgrid.native_code import compiled
 
 ROOT = Path(__file__).parent.parent

@@ -4,9 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from smpi_repro.intake.recorder import pmpi
 from smpi_repro.simgrid import replayer
-from smpi_repro.simgrid.builds import find_build
-from smpi_repro.simgrid.recorder import pmpi
+from smpi_repro.simgrid.build.installed import find_build
 
 build, output = find_build(), Path(sys.argv[1], "program")
 folders = ("examples", "tests/data/programs", "tools/proof")

@@ -10,15 +10,17 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["smpi_repro"]):
+    from smpi_repro.analysis.profile.statistics import profile_of
     from smpi_repro.base.errors import SmpiReproError, has_errors
-    from smpi_repro.case.deployment import deployment_of
-    from smpi_repro.case.launch_settings import options_of, variables_of
-    from smpi_repro.case.launcher import parse_command
-    from smpi_repro.case.model import case_from_files
-    from smpi_repro.case.placement import place
+    from smpi_repro.case.case import case_from_files
     from smpi_repro.case.staging import stage
     from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.intake.launchers.command_line import parse_command
+    from smpi_repro.intake.launchers.deployment import deployment_of
+    from smpi_repro.intake.launchers.placement import place
+    from smpi_repro.intake.launchers.settings import options_of, variables_of
     from smpi_repro.judge.pipeline import judge_file
+    from smpi_repro.judge.profile_usage import usage_in
     from smpi_repro.judge.request import Request
     from smpi_repro.lint import lint
     from smpi_repro.paje import outline
@@ -27,10 +29,8 @@ with atheris.instrument_imports(include=["smpi_repro"]):
     from smpi_repro.paje.reader import read_events
     from smpi_repro.paje.tables import Tables
     from smpi_repro.report.profile.export import to_json
-    from smpi_repro.report.profile.resources import usage_in
-    from smpi_repro.report.profile.statistics import profile_of
     from smpi_repro.report.profile.text import to_text
-    from smpi_repro.simgrid.builds import Build
+    from smpi_repro.simgrid.build.installed import Build
 
 ROOT = Path(__file__).absolute().parent.parent
 TARGET, CORPUS, SECONDS = sys.argv[1], Path(sys.argv[2]).absolute(), sys.argv[3]

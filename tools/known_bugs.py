@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import TypedDict
 
 from smpi_repro.base.files import atomic_output
-from smpi_repro.judge.known_bugs import KNOWN_BUGS, KnownBug, RootCause
-from smpi_repro.judge.known_bugs.history import RECORD
-from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR
-from smpi_repro.simgrid.builds import installed_releases
-from smpi_repro.simgrid.releases import Release, find_release, releases
+from smpi_repro.bugs import KNOWN_BUGS, KnownBug, RootCause
+from smpi_repro.bugs.history import RECORD
+from smpi_repro.simgrid.build.fixes import WRITTEN_FOR
+from smpi_repro.simgrid.build.installed import installed_releases
+from smpi_repro.simgrid.build.releases import Release, find_release, releases
 
 CASES = Path("cases")
 PAGE = Path("docs/known-bugs.md")

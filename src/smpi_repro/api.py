@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import InputError, SmpiReproError, WrongFigures
 from smpi_repro.case import options
+from smpi_repro.case.case import on_platform
 from smpi_repro.case.manifest import Tracer
-from smpi_repro.case.model import on_platform
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Unchecked
 from smpi_repro.evidence.of_file import FileEvidence
-from smpi_repro.evidence.usage import Usage
 from smpi_repro.invariants.finding import Violation
 from smpi_repro.invariants.plugins import invariant
 from smpi_repro.invariants.registry import require_known
@@ -28,7 +28,7 @@ from smpi_repro.paje.reader import read_events
 from smpi_repro.paje.tables import Tables, Trace
 from smpi_repro.report.commands import command_line
 from smpi_repro.search.suite import holds_a_case, open_case
-from smpi_repro.simgrid.builds import Build, find_build
+from smpi_repro.simgrid.build.installed import Build, find_build
 
 __all__ = [
     "Evidence",

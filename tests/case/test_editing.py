@@ -8,7 +8,7 @@ from support import CASES, PAIR, make_case, platform
 from smpi_repro import run_case
 from smpi_repro.base.files import write_files
 from smpi_repro.case import editing
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.case.staging import stage
 
 EDITS = [

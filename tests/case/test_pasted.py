@@ -4,7 +4,7 @@ import pytest
 from support import PAIR, make_case, platform
 
 from smpi_repro import SmpiReproError, run_case
-from smpi_repro.case.launcher import parse_command
+from smpi_repro.intake.launchers.command_line import parse_command
 
 LATIN_1 = platform('<host id="né" speed="1Gf"/>' + PAIR).encode("latin-1")
 

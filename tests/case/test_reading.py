@@ -9,7 +9,7 @@ from support import INPUTS, PAIR, UNEQUAL, make_case, platform, snapshot, status
 
 from smpi_repro import run_case
 from smpi_repro.case import limits
-from smpi_repro.case.model import case_from_files, read_case
+from smpi_repro.case.case import case_from_files, read_case
 from smpi_repro.case.staging import stage
 
 CLEAN = snapshot(INPUTS / "clean")

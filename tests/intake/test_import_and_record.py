@@ -7,7 +7,7 @@ from programs import build
 from support import CASES, INPUTS, ROOT, cli, snapshot, statuses
 
 from smpi_repro import run_case
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 
 LINE_OF_2019 = (
     "mpirun -replay trace_files.txt -np 16 -platform platform.xml -hostfile hostfile \\\n"

@@ -19,8 +19,8 @@ from support import cli, fake_smpirun, platform, statuses, violated
 from smpi_repro import run_case
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.intake import fidelity
+from smpi_repro.intake.recorder import pmpi
 from smpi_repro.intake.recording import record
-from smpi_repro.simgrid.recorder import pmpi
 
 AS_MESSAGES = "approximated by the messages"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from smpi_repro.invariants.finding import Finding, Tally, Violation
-from smpi_repro.invariants.straying import worst_of
+from smpi_repro.invariants.stretches import worst_of
 from smpi_repro.paje.steps import Stretches
 
 

@@ -4,11 +4,11 @@ import pytest
 from support import DEFAULT_MODEL, MB, PAIR, SMPI_FACTOR, bare, cli, make_case, older_than, statuses
 
 from smpi_repro import run_case
-from smpi_repro.case.model import read_case
-from smpi_repro.invariants import model
+from smpi_repro.case.case import read_case
+from smpi_repro.invariants import matches_model
 from smpi_repro.judge.pipeline import judging
 from smpi_repro.judge.request import Request
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 
 ID = "matches-model"
 BY_NAME = {"tracer": "solver", "invariants": [ID]}
@@ -183,7 +183,7 @@ def test_the_model_and_simgrid_both_agree_with_arithmetic(tmp_path, feature):
         assert (result.verdict, statuses(result)[ID]) == ("pass", "holds")
         observed = evidence.activity.rank_ends.tolist()
         assert observed == pytest.approx(ends, abs=1e-4)
-        assert model.predicted_time(evidence) == pytest.approx(max(ends), abs=1e-4)
+        assert matches_model.predicted_time(evidence) == pytest.approx(max(ends), abs=1e-4)
 
 
 def test_a_violation_names_the_action_the_resource_and_both_rates(tmp_path):

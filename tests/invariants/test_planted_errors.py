@@ -3,11 +3,11 @@
 import pytest
 from support import DEFAULT_MODEL, MB, PAIR, SMPI_FACTOR, make_case, smpirun_that_adds
 
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.evidence.of_replay import replay_evidence
 from smpi_repro.invariants.evaluation import evaluate
-from smpi_repro.invariants.model import matches_model
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.invariants.matches_model import matches_model
+from smpi_repro.simgrid.build.installed import find_build
 
 FAR = PAIR.replace('"0s"', '"50ms"')  # the TCP window of 4 MiB allows 42 MB/s of its 100
 

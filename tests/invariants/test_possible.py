@@ -2,7 +2,7 @@ import pytest
 from support import CASES, PAIR, cli, fake_smpirun, make_case, older_than
 
 from smpi_repro import run_case
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.evidence.best_case import best_case
 from smpi_repro.evidence.of_replay import replay_evidence
 from smpi_repro.model.bounds import lower_bounds

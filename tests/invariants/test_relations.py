@@ -5,8 +5,8 @@ import pytest
 from support import CASES, PAIR, cli, cli_json, make_case, older_than, platform
 
 from smpi_repro import run_case
+from smpi_repro.case.case import read_case
 from smpi_repro.case.editing import with_actions
-from smpi_repro.case.model import read_case
 from smpi_repro.evidence.of_replay import replay_evidence
 from smpi_repro.invariants import relations
 from smpi_repro.invariants.relations.figures import multiplied

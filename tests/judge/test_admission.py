@@ -8,7 +8,7 @@ from written import Written, execution
 
 from smpi_repro import InputError, SmpiReproError, run_case, trace_case, usage
 from smpi_repro.base.errors import ReplayFailed
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.judge import admission
 from smpi_repro.judge.observing import observing
 from smpi_repro.judge.request import Request

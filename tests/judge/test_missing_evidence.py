@@ -6,7 +6,7 @@ from support import PAIR, UNEQUAL, make_case, older_than, statuses, violated
 from smpi_repro import check_trace, run_case
 from smpi_repro.evidence.of_replay import replay_evidence
 from smpi_repro.search.suite import open_case
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 
 NO_USAGE = '[config]\n"tracing/uncategorized" = "no"\n'
 SENDING = ["send 1 0 1e6", "recv 0 0 1e6"]

@@ -7,7 +7,7 @@ from support import CASES, UNEQUAL, make_case, platform, statuses, write_paje
 from written import STATED_HOST, STATED_LINK, booked, execution
 
 from smpi_repro import InputError, check_trace, invariant, run_case, usage
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.evidence import of_replay
 from smpi_repro.invariants import registry
 from smpi_repro.judge.pipeline import judge_case

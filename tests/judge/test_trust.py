@@ -20,11 +20,11 @@ from support import (
 )
 
 from smpi_repro import WrongFigures, read_paje, trace_case, usage
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.evidence import of_replay
 from smpi_repro.judge import observing, trust
 from smpi_repro.judge.request import Request
-from smpi_repro.simgrid.builds import DEFAULT_VARIABLE, fixed_build
+from smpi_repro.simgrid.build.installed import DEFAULT_VARIABLE, fixed_build
 
 PAUSE = CASES / "pause-ignored"  # no option cures it, and it should end at 4 s
 RATE = 1e8 * SMPI_FACTOR / 1.05  # of a lone flow on 100 MB/s, under the default model

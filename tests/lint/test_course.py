@@ -7,7 +7,7 @@ from support import INPUTS, cli, make_case, older_than, platform, statuses
 
 from smpi_repro import run_case
 from smpi_repro.base.errors import TimingProblem
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.lint import lint
 from smpi_repro.lint.rehearsal.orders import BUDGET
 from smpi_repro.lint.rehearsal.stage import Stage

@@ -8,7 +8,7 @@ from support import INPUTS, PAIR, cli, make_case, platform
 
 from smpi_repro import run_case
 from smpi_repro.base.errors import DeadlockProblem
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.lint import lint
 from smpi_repro.simgrid.inventory import take_inventory
 

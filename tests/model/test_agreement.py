@@ -11,7 +11,7 @@ from smpi_repro.evidence.delivery import first_shortfall
 from smpi_repro.judge.pipeline import judge_case, judging
 from smpi_repro.judge.request import Request
 from smpi_repro.search.suite import open_case
-from smpi_repro.simgrid.builds import fixed_build
+from smpi_repro.simgrid.build.installed import fixed_build
 
 REQUEST = Request(tracer="solver", invariants=["matches-model", "bytes-conserved"])
 QUICK = range(16)

@@ -8,10 +8,10 @@ import pytest
 from support import DATA, cli, write_paje
 
 from smpi_repro import check_trace, read_paje, usage
+from smpi_repro.analysis.profile.statistics import profile_of
 from smpi_repro.paje.export import write_chrome
 from smpi_repro.paje.reader import read_events
 from smpi_repro.paje.tables import Tables
-from smpi_repro.report.profile.statistics import profile_of
 
 # One works from 0 to 2 s, and the other does input and output from 1 to 3 s.
 WORKERS = DATA / "namesakes.paje"

@@ -3,8 +3,8 @@
 from support import write_paje
 
 from smpi_repro import usage
+from smpi_repro.analysis.profile.statistics import profile_of
 from smpi_repro.paje.reader import read_events
-from smpi_repro.report.profile.statistics import profile_of
 
 
 def times_by_rank(folder, events):

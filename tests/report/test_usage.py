@@ -8,7 +8,7 @@ import pytest
 from support import CASES, PAIR, UNEQUAL, cli, cli_json, make_case, platform
 
 import smpi_repro
-from smpi_repro.evidence.usage import ResourceUsage, Usage
+from smpi_repro.analysis.usage import ResourceUsage, Usage
 from smpi_repro.paje.steps import Steps
 from smpi_repro.report.heatmap import heat_map
 

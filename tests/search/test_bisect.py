@@ -5,7 +5,7 @@ from packaging.version import Version
 from support import CASES, cli, cli_json, need_release
 
 from smpi_repro.search.bisect import search
-from smpi_repro.simgrid.releases import releases
+from smpi_repro.simgrid.build.releases import releases
 
 VERSIONS = [release.version for release in releases()]
 

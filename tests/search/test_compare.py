@@ -5,7 +5,7 @@ import csv
 import pytest
 from support import CASES, PAIR, UNEQUAL, cli, cli_json, make_case, older_than, platform
 
-from smpi_repro.evidence.figures import Figures
+from smpi_repro.analysis.figures import Figures
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.judge.result import Result
 from smpi_repro.report.comparison import to_text

@@ -7,9 +7,9 @@ from support import CASES, cli, cli_json, make_case, snapshot, violated
 
 from smpi_repro import run_case
 from smpi_repro.base.errors import has_errors
-from smpi_repro.case.model import read_case
+from smpi_repro.bugs import causes
+from smpi_repro.case.case import read_case
 from smpi_repro.case.staging import stage
-from smpi_repro.judge import causes
 from smpi_repro.lint import lint
 from smpi_repro.mpi.actions import SIGNATURES
 from smpi_repro.search import hunt

@@ -12,9 +12,9 @@ from benchmarks.workload import halo_case
 from smpi_repro import run_case
 from smpi_repro.base.errors import CycleProblem
 from smpi_repro.base.files import write_files
+from smpi_repro.case.case import case_from_files, read_case
 from smpi_repro.case.draft import Draft
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.model import case_from_files, read_case
 from smpi_repro.case.staging import stage
 from smpi_repro.lint import lint
 from smpi_repro.search import executor

@@ -4,7 +4,7 @@ import pytest
 from support import CASES, cli, make_case, statuses
 
 from smpi_repro import run_case
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 
 BOTTLENECKS = read_case(CASES / "three-bottlenecks")
 

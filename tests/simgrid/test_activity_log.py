@@ -6,7 +6,7 @@ import pytest
 from support import INPUTS, SMPI_FACTOR, make_case
 
 from smpi_repro import trace_case
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.evidence.of_replay import replay_evidence
 from smpi_repro.simgrid.activity import NONE
 

@@ -5,10 +5,10 @@ import pytest
 from support import PAIR, cli, cli_json, make_case, need_release, older_than
 
 from smpi_repro import run_case
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.evidence.capacity import HOST, LINK, Inapplicable, rate
 from smpi_repro.lint import lint
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 
 pytestmark = pytest.mark.skipif(older_than("3.31"), reason="older releases have other rules")
 

@@ -25,11 +25,11 @@ from support import (
 
 from smpi_repro import check_trace, read_paje, run_case, trace_case
 from smpi_repro.base.files import write_files
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.case.staging import stage
 from smpi_repro.evidence.of_replay import replay_evidence
 from smpi_repro.search.hunt import random_case
-from smpi_repro.simgrid.builds import usable_builds
+from smpi_repro.simgrid.build.installed import usable_builds
 
 TRIO = (
     PAIR.replace("<link", '<host id="c" speed="1Gf"/><link', 1)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from smpi_repro.judge.known_bugs import cases_cured_by
-from smpi_repro.simgrid.bug_fixes import BugFix, bug_fixes, chosen_fixes
+from smpi_repro.bugs import cases_cured_by
+from smpi_repro.simgrid.build.fixes import BugFix, bug_fixes, chosen_fixes
 from tools.proof.builds import CASES, results, stock, told, with_fixes
 
 _NOT_FOR_REPLAYS = "categories"  # which have none, so that fix has a proof of its own

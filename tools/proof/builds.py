@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from smpi_repro.base.processes import available_cores
-from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR, BugFix, bug_fixes
-from smpi_repro.simgrid.compiling import install_source
-from smpi_repro.simgrid.download import unpack
-from smpi_repro.simgrid.releases import find_release
+from smpi_repro.simgrid.build.compiling import install_source
+from smpi_repro.simgrid.build.download import unpack
+from smpi_repro.simgrid.build.fixes import WRITTEN_FOR, BugFix, bug_fixes
+from smpi_repro.simgrid.build.releases import find_release
 
 CASES = Path("cases").absolute()
 

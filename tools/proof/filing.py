@@ -9,7 +9,7 @@ from pathlib import Path
 
 from smpi_repro.base.files import scratch_folder
 from smpi_repro.base.processes import available_cores
-from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR, chosen_fixes
+from smpi_repro.simgrid.build.fixes import WRITTEN_FOR, chosen_fixes
 from tools.proof.builds import CASES, fixed, pristine, results, smpi_repro, stock
 
 # The recipe of docs/simgrid.md.

@@ -7,10 +7,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from smpi_repro.base.processes import available_cores
-from smpi_repro.simgrid import compiling
-from smpi_repro.simgrid.bug_fixes import BugFix, bug_fixes
-from smpi_repro.simgrid.releases import table
-from smpi_repro.simgrid.sources import copy_with_fixes
+from smpi_repro.simgrid.build import compiling
+from smpi_repro.simgrid.build.fixes import BugFix, bug_fixes
+from smpi_repro.simgrid.build.releases import table
+from smpi_repro.simgrid.build.sources import copy_with_fixes
 from tools.proof.builds import pristine
 
 EXPLANATIONS = Path(__file__).with_name("changed_tests.toml")

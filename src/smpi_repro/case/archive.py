@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from smpi_repro.base.errors import excerpt, refusal
-from smpi_repro.case.model import Case, case_from_files
+from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.reading import is_inside
 
 TOP, CASE_FOLDER, RESULT_FILE = "smpi-repro-bundle", "case", "result.json"

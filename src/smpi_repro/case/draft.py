@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from smpi_repro.case.case import DEFAULT, Case
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.model import DEFAULT, Case
 from smpi_repro.case.staging import case_files, trace_text
 from smpi_repro.mpi.actions import Action
 

@@ -30,7 +30,7 @@ from smpi_repro.mpi.matching import Delivery, Traffic
 from smpi_repro.mpi.requests import PendingRequests, pending_after
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 _PLATFORM = "platform.xml"
 

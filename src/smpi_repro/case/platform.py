@@ -19,8 +19,14 @@ from xml.parsers import expat
 from smpi_repro.base.errors import InputError, Problem, Severity, excerpt, refusal
 from smpi_repro.case import limits, numbers, options
 from smpi_repro.case.pasted import pasting_fault
+from smpi_repro.case.profile_targets import (
+    FILE_PERIODICITY,
+    PROFILE_FILES,
+    ProfileSource,
+    Target,
+    Wiring,
+)
 from smpi_repro.case.reading import Problems, Reader, fetch_from
-from smpi_repro.case.wiring import FILE_PERIODICITY, PROFILE_FILES, ProfileSource, Target, Wiring
 
 PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
 

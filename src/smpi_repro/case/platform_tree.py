@@ -10,7 +10,7 @@ from smpi_repro.case.editing import with_platform
 from smpi_repro.case.platform import PROLOGUE
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 ZONES = ("zone", "AS")
 

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from smpi_repro.base.errors import excerpt, refusal
+from smpi_repro.case.case import DEFAULT, Case
 from smpi_repro.case.hostfile import hostfile_text
 from smpi_repro.case.manifest import FILE_NAME, Manifest
-from smpi_repro.case.model import DEFAULT, Case
 from smpi_repro.case.reading import is_inside
 from smpi_repro.mpi.actions import Action
 

@@ -12,13 +12,13 @@ from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.cli import (
     compare,
     dump,
+    figures,
     filing,
     intake,
     judging,
     profile,
     searching,
     simgrid,
-    truth,
 )
 from smpi_repro.cli.common import INTERRUPTED
 from smpi_repro.cli.output import prepare_streams, report_failure
@@ -30,8 +30,8 @@ from smpi_repro.version import __version__
         judging.run,
         judging.check,
         judging.lint,
-        truth.trace,
-        truth.usage,
+        figures.trace,
+        figures.usage,
         compare.compare,
         profile.profile,
         dump.dump,

@@ -66,7 +66,7 @@ def compare(
     from smpi_repro.search.compare import all_settings, exit_status, replay_all, varied_options
     from smpi_repro.search.executor import open_pool
     from smpi_repro.search.suite import collect
-    from smpi_repro.simgrid.builds import find_build
+    from smpi_repro.simgrid.build.installed import find_build
 
     common.require_one_format(json, csv)
     fixed, varied = options.parse(cfg), varied_options(vary)

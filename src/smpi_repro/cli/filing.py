@@ -89,7 +89,7 @@ def report(
     from smpi_repro.report import filing
     from smpi_repro.report.page.html import MARKER
     from smpi_repro.search.suite import holds_a_case, open_case
-    from smpi_repro.simgrid.builds import find_build
+    from smpi_repro.simgrid.build.installed import find_build
 
     require_unused_or_ours(out, MARKER)
     request = replace(
@@ -162,7 +162,7 @@ def bundle(
     from smpi_repro.base.files import require_unused_file, write_new_file
     from smpi_repro.report import filing
     from smpi_repro.search.suite import open_case
-    from smpi_repro.simgrid.builds import find_build
+    from smpi_repro.simgrid.build.installed import find_build
 
     require_unused_file(out)
     request = replace(_request(cfg, invariant, probe), relations=relations, repeat=repeat)

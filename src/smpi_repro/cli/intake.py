@@ -14,7 +14,7 @@ from smpi_repro.cli.output import show, warn
 from smpi_repro.report.commands import command_line
 
 if TYPE_CHECKING:
-    from smpi_repro.simgrid.recorder import Recorder
+    from smpi_repro.intake.recorder import Recorder
 
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 command_argument = click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
@@ -55,7 +55,7 @@ def record(
     """Make a case by running a program that was built with smpicc."""
     from smpi_repro.intake import fidelity
     from smpi_repro.intake.recording import record
-    from smpi_repro.simgrid.builds import find_build
+    from smpi_repro.simgrid.build.installed import find_build
 
     recording = record(
         folder,

@@ -139,7 +139,7 @@ def run(
 
 
 def _require_builds(simgrids: Sequence[str | None], git_bisect: bool) -> None:
-    from smpi_repro.simgrid.builds import SimGridMissing, find_build
+    from smpi_repro.simgrid.build.installed import SimGridMissing, find_build
 
     try:
         for wanted in simgrids:
@@ -302,7 +302,7 @@ def lint(case: Path, simgrid: str | None, json: bool) -> None:
     from smpi_repro.judge.admission import lint_case
     from smpi_repro.report.json_report import json_document
     from smpi_repro.search.suite import collect, open_case
-    from smpi_repro.simgrid.builds import find_build
+    from smpi_repro.simgrid.build.installed import find_build
 
     build = find_build(simgrid)
     reports, status = [], 0

@@ -15,8 +15,8 @@ from smpi_repro.cli.common import COUNT, PATH
 from smpi_repro.cli.output import reading_progress, replay_progress, show, warn, warn_of_its_files
 
 if TYPE_CHECKING:
+    from smpi_repro.analysis.usage import Usage
     from smpi_repro.evidence.of_file import FileEvidence
-    from smpi_repro.evidence.usage import Usage
     from smpi_repro.judge.request import Request
     from smpi_repro.paje.header import Family
 
@@ -62,13 +62,13 @@ def profile(
 ) -> None:
     """Show where the ranks' time goes, what they send, and which of them differ."""
     common.prepare_for_a_long_trace()
+    from smpi_repro.analysis.profile.statistics import profile_of
     from smpi_repro.base.files import require_unused_folder
     from smpi_repro.case import options
     from smpi_repro.evidence.missing import Missing
+    from smpi_repro.judge.profile_usage import usage_in
     from smpi_repro.judge.request import Request
     from smpi_repro.report.profile import export, text
-    from smpi_repro.report.profile.resources import usage_in
-    from smpi_repro.report.profile.statistics import profile_of
     from smpi_repro.report.profile.tau import write_tau
 
     common.require_one_format(json, csv)

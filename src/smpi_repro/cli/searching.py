@@ -149,7 +149,7 @@ def hunt(
 ) -> None:
     """Search random cases for new kinds of violation."""
     from smpi_repro.base.files import require_writable
-    from smpi_repro.case.model import is_case_folder
+    from smpi_repro.case.case import is_case_folder
     from smpi_repro.search.executor import open_pool
     from smpi_repro.search.hunt import Hunt
     from smpi_repro.search.suite import collect, require_outside

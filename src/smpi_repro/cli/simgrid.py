@@ -17,9 +17,9 @@ from smpi_repro.cli.output import progress, show, warn
 
 if TYPE_CHECKING:
     from smpi_repro.search.bisect import Bisection
-    from smpi_repro.simgrid.bug_fixes import BugFix
-    from smpi_repro.simgrid.builds import Build
-    from smpi_repro.simgrid.releases import Release
+    from smpi_repro.simgrid.build.fixes import BugFix
+    from smpi_repro.simgrid.build.installed import Build
+    from smpi_repro.simgrid.build.releases import Release
 
 
 @click.group("simgrid")
@@ -33,8 +33,8 @@ def list_(json: bool) -> None:
     """Show what is usable, and from where."""
     from smpi_repro.report.json_report import json_document
     from smpi_repro.report.terminal import table
-    from smpi_repro.simgrid.builds import usable_builds
-    from smpi_repro.simgrid.releases import releases
+    from smpi_repro.simgrid.build.installed import usable_builds
+    from smpi_repro.simgrid.build.releases import releases
 
     builds = usable_builds()
     headings = ["version", "id", "origin", "smpirun"]
@@ -85,9 +85,9 @@ def install(
 ) -> None:
     """Build SimGrid into your cache, without root, and print its prefix."""
     from smpi_repro.base.processes import available_cores
-    from smpi_repro.simgrid.bug_fixes import chosen_fixes
-    from smpi_repro.simgrid.compiling import install_source
-    from smpi_repro.simgrid.releases import find_release
+    from smpi_repro.simgrid.build.compiling import install_source
+    from smpi_repro.simgrid.build.fixes import chosen_fixes
+    from smpi_repro.simgrid.build.releases import find_release
 
     jobs, fixes = jobs or available_cores(), chosen_fixes(names)
     if version and not source:
@@ -106,10 +106,10 @@ def install(
 @common.json_option
 def list_fixes(json: bool) -> None:
     """Show our fixes to SimGrid's bugs."""
-    from smpi_repro.judge.known_bugs import cases_cured_by
+    from smpi_repro.bugs import cases_cured_by
     from smpi_repro.report.json_report import json_document
     from smpi_repro.report.terminal import table
-    from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR, bug_fixes
+    from smpi_repro.simgrid.build.fixes import WRITTEN_FOR, bug_fixes
 
     fixes = [fix for _, fix in sorted(bug_fixes().items())]
     if json:
@@ -141,10 +141,10 @@ def list_fixes(json: bool) -> None:
 )
 def print_patch(version: str | None, source: Path | None, names: tuple[str, ...]) -> None:
     """Print our fixes as a diff, for `git am`, `git apply` or `patch -p1`."""
-    from smpi_repro.simgrid.bug_fixes import ALL, chosen_fixes
-    from smpi_repro.simgrid.patches import patch, release_patch
-    from smpi_repro.simgrid.releases import find_release
-    from smpi_repro.simgrid.sources import require_checkout
+    from smpi_repro.simgrid.build.fixes import ALL, chosen_fixes
+    from smpi_repro.simgrid.build.patches import patch, release_patch
+    from smpi_repro.simgrid.build.releases import find_release
+    from smpi_repro.simgrid.build.sources import require_checkout
 
     fixes = chosen_fixes(names or [ALL])
     if version and not source:
@@ -163,8 +163,8 @@ def _build(
     fixes: Sequence[BugFix] = (),
 ) -> Build:
     from smpi_repro.base.processes import available_cores
-    from smpi_repro.simgrid.builds import find_build
-    from smpi_repro.simgrid.compiling import install_release
+    from smpi_repro.simgrid.build.compiling import install_release
+    from smpi_repro.simgrid.build.installed import find_build
 
     with _build_progress(f"SimGrid {release.name}") as update:
         prefix = install_release(
@@ -215,7 +215,7 @@ def bisect(
     from smpi_repro.report.json_report import json_document
     from smpi_repro.search.bisect import bisect, only_expected_invariant
     from smpi_repro.search.suite import open_case
-    from smpi_repro.simgrid.releases import find_release
+    from smpi_repro.simgrid.build.releases import find_release
 
     opened = open_case(case).case
     [name] = require_known([invariant or only_expected_invariant(opened)])

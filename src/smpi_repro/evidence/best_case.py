@@ -23,7 +23,7 @@ from smpi_repro.simgrid.inventory import Inventory
 from smpi_repro.simgrid.inventory_server import LOOPBACK
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 
 def best_case(evidence: Evidence) -> Scenario:

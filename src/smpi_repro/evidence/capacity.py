@@ -15,7 +15,7 @@ from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.inventory import Inventory, Resource
 from smpi_repro.simgrid.inventory_server import LOOPBACK
-from smpi_repro.simgrid.model import bandwidth_factor
+from smpi_repro.simgrid.options import bandwidth_factor
 
 CORE_COUNT = "core_count"
 _MOST_PROFILE_EVENTS = 5_000_000

@@ -15,13 +15,13 @@ from packaging.version import Version
 from smpi_repro.base.errors import excerpt
 from smpi_repro.case.options import is_l07
 from smpi_repro.case.platform import Platform
-from smpi_repro.case.wiring import LATENCY, Target
+from smpi_repro.case.profile_targets import LATENCY, Target
 from smpi_repro.model.rules import Factors, Rules
 from smpi_repro.model.tasks import Uncovered
 from smpi_repro.mpi.actions import COLLECTIVES, number
 from smpi_repro.simgrid import dialect
-from smpi_repro.simgrid.builds import Build
-from smpi_repro.simgrid.model import timing_precision
+from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.options import timing_precision
 
 EAGER = "smpi/async-small-thresh"
 DETACHED = "smpi/send-is-detached-thresh"

@@ -16,14 +16,14 @@ from smpi_repro.paje import timelines
 from smpi_repro.paje.header import Family
 from smpi_repro.paje.hierarchy import Container, Type
 from smpi_repro.paje.reader import PajeFile, Series
-from smpi_repro.simgrid.model import DEFAULT_DECIMALS, timing_precision
+from smpi_repro.simgrid.options import DEFAULT_DECIMALS, timing_precision
 from smpi_repro.simgrid.outages import Outage, describe_outages
 
 if TYPE_CHECKING:
+    from smpi_repro.analysis.usage import Usage
+    from smpi_repro.case.case import Case
     from smpi_repro.case.manifest import Tracer
-    from smpi_repro.case.model import Case
     from smpi_repro.evidence.timing import Timing
-    from smpi_repro.evidence.usage import Usage
     from smpi_repro.mpi.demand import Demand
     from smpi_repro.paje.tables import Trace
     from smpi_repro.simgrid.activity import ActivityLog
@@ -57,7 +57,7 @@ class Evidence(ABC):
     @lazy
     def usage(self) -> Usage:
         """The true use of each host and link; for a Paje file, the use that it states."""
-        from smpi_repro.evidence.measuring import true_usage, usage_in_trace
+        from smpi_repro.analysis.measuring import true_usage, usage_in_trace
 
         return usage_in_trace(self) if isinstance(self.case, Missing) else true_usage(self)
 

@@ -14,11 +14,11 @@ from smpi_repro.evidence.missing import NO_INVENTORY, Malformed, Missing
 from smpi_repro.paje.header import FAMILIES, Family
 from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.cutoff import missing_end
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
 from smpi_repro.simgrid.inventory_server import LOOPBACK
-from smpi_repro.simgrid.model import options_in_header, release_in_header
+from smpi_repro.simgrid.options import options_in_header, release_in_header
 from smpi_repro.simgrid.replayer import is_our_trace
 
 

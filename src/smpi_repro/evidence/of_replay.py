@@ -14,7 +14,7 @@ from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
 from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.lazy import lazy
 from smpi_repro.base.processes import thread_pool
-from smpi_repro.case.wiring import HOST_STATE, LATENCY, LINK_STATE
+from smpi_repro.case.profile_targets import HOST_STATE, LATENCY, LINK_STATE
 from smpi_repro.evidence.coverage import rules_of
 from smpi_repro.evidence.evidence import Evidence, Repetition
 from smpi_repro.evidence.missing import NO_INVENTORY, Malformed, Missing, NoReplayer, need
@@ -26,7 +26,7 @@ from smpi_repro.paje.header import FAMILIES
 from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.activity import ActivityLog
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.cutoff import KEEPS_CONTAINERS, missing_end
 from smpi_repro.simgrid.deadlock import with_waiting_ranks
 from smpi_repro.simgrid.inventory import Inventory
@@ -44,8 +44,8 @@ from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, Launch, execute
 from smpi_repro.simgrid.watchdog import Limits
 
 if TYPE_CHECKING:
+    from smpi_repro.case.case import Case
     from smpi_repro.case.manifest import Tracer
-    from smpi_repro.case.model import Case
 
 _DIGITS_IN_THE_LOG = 1e-6
 _HOSTS_OF_A_LARGE_PLATFORM = 5000

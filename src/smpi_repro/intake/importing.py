@@ -8,17 +8,17 @@ from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
 from smpi_repro.base.files import require_unused_folder, write_new_folder
-from smpi_repro.case.deployment import deployment_of
-from smpi_repro.case.launch_settings import options_of
-from smpi_repro.case.launcher import CommandLine, parse_command
-from smpi_repro.case.launcher_options import Meaning
+from smpi_repro.case.case import Case, load_case
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.model import Case, load_case
-from smpi_repro.case.placement import place
 from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import fetch_from
 from smpi_repro.case.staging import case_files, platform_files
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.intake.launchers.command_line import CommandLine, parse_command
+from smpi_repro.intake.launchers.deployment import deployment_of
+from smpi_repro.intake.launchers.options import Meaning
+from smpi_repro.intake.launchers.placement import place
+from smpi_repro.intake.launchers.settings import options_of
+from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.inventory import take_inventory
 
 _HOSTFILE = "<the command's hosts>"

@@ -15,26 +15,25 @@ from smpi_repro.base.files import (
     write_files,
     write_new_folder,
 )
-from smpi_repro.case import star
-from smpi_repro.case.deployment import Deployment, deployment_of
+from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.hostfile import hostfile_text
-from smpi_repro.case.launch_settings import input_of, options_of, variables_of
-from smpi_repro.case.launcher import parse_command
-from smpi_repro.case.launcher_options import Meaning
 from smpi_repro.case.manifest import FILE_NAME, Manifest
-from smpi_repro.case.model import Case, case_from_files
 from smpi_repro.case.options import L07, is_on
-from smpi_repro.case.placement import Placement, place
 from smpi_repro.case.platform import Platform, read_platform, read_platform_file
 from smpi_repro.case.reading import Reader
 from smpi_repro.case.staging import case_files
 from smpi_repro.evidence.of_replay import replay_evidence
-from smpi_repro.intake import fidelity
+from smpi_repro.intake import fidelity, star
 from smpi_repro.intake.fidelity import Fidelity
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.intake.launchers.command_line import parse_command
+from smpi_repro.intake.launchers.deployment import Deployment, deployment_of
+from smpi_repro.intake.launchers.options import Meaning
+from smpi_repro.intake.launchers.placement import Placement, place
+from smpi_repro.intake.launchers.settings import input_of, options_of, variables_of
+from smpi_repro.intake.recorder import Recorder, losses, record_program
+from smpi_repro.intake.recorder.job import Job, Recorded
+from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.inventory import take_inventory
-from smpi_repro.simgrid.recorder import Recorder, losses, record_program
-from smpi_repro.simgrid.recorder.job import Job, Recorded
 
 _SPEED, _COMPUTATION = "smpi/host-speed", "smpi/simulate-computation"
 _OUR_INPUT = 0

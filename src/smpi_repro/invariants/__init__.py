@@ -14,7 +14,7 @@ for _module in (
     "timing",
     "solver",
     "possible",
-    "model",
+    "matches_model",
     "relations",
 ):
     import_module(f"{__name__}.{_module}")

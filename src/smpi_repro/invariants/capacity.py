@@ -15,17 +15,17 @@ from smpi_repro.evidence.capacity import (
 )
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, need
-from smpi_repro.invariants.activity import with_ranks
+from smpi_repro.invariants.active_ranks import with_ranks
 from smpi_repro.invariants.coarseness import Blur, blur_of
 from smpi_repro.invariants.finding import Finding, Tally
 from smpi_repro.invariants.registry import Need, built_in
-from smpi_repro.invariants.straying import worst_of
+from smpi_repro.invariants.stretches import worst_of
 from smpi_repro.invariants.untraced import no_usage, tally_untraced, usage_left_out
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import Steps, Stretches, above, below, rounding_slack, stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.dialect import SMPI_BANDWIDTH_FACTOR
-from smpi_repro.simgrid.model import bandwidth_factor
+from smpi_repro.simgrid.options import bandwidth_factor
 
 # The kinds of violation. In the solver's own load, the kind is FATPIPE, "host" or "link".
 OVERLAP = "overlap"  # activities that each fit overshoot together

@@ -13,7 +13,7 @@ from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, above, rounding_slack, stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.paje.tokens import Ints
-from smpi_repro.simgrid.model import timing_precision
+from smpi_repro.simgrid.options import timing_precision
 
 _MOST_BLUR = 0.1  # of a capacity, or of the time that a resource is in use
 

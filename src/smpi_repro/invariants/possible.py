@@ -10,7 +10,7 @@ from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, built_in
 from smpi_repro.model.bounds import Bound, lower_bounds
-from smpi_repro.simgrid.model import timing_precision
+from smpi_repro.simgrid.options import timing_precision
 
 _ROUNDING = 1e-9  # relative, of a long sum
 

@@ -8,18 +8,18 @@ from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import KINDS, LINK, variables
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
-from smpi_repro.invariants.activity import with_ranks
+from smpi_repro.invariants.active_ranks import with_ranks
 from smpi_repro.invariants.capacity import tally_excess
 from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, built_in
-from smpi_repro.invariants.straying import worst_of
+from smpi_repro.invariants.stretches import worst_of
 from smpi_repro.invariants.work import STEADY_RATE, VARYING_RATE
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import Steps, Stretches, apart, rounding_slack, stretches
 from smpi_repro.paje.timelines import Levels, levels
 from smpi_repro.simgrid.inventory import Resource
-from smpi_repro.simgrid.model import timing_precision
+from smpi_repro.simgrid.options import timing_precision
 from smpi_repro.simgrid.replayer import NO_HOST_LOAD, hosts_have_a_load
 
 _NO_LOAD = "the solver never loads a host or a link"

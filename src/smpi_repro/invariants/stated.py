@@ -11,7 +11,7 @@ from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
 from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, built_in
-from smpi_repro.invariants.straying import worst_of
+from smpi_repro.invariants.stretches import worst_of
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import Steps, apart, stretches
 from smpi_repro.paje.timelines import levels

@@ -12,7 +12,7 @@ from smpi_repro.invariants.untraced import usage_is_traced
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.timelines import levels
-from smpi_repro.simgrid.model import timing_precision
+from smpi_repro.simgrid.options import timing_precision
 
 _MOST_UNCERTAINTY = 0.1  # of what is due; with more, a match proves nothing
 

@@ -10,7 +10,7 @@ from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.invariants.finding import Tally
 from smpi_repro.mpi.actions import COLLECTIVES
-from smpi_repro.simgrid.model import has_routes
+from smpi_repro.simgrid.options import has_routes
 
 
 def usage_is_traced(evidence: Evidence) -> bool:

@@ -16,7 +16,7 @@ from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.mpi.demand import RankDemand
 from smpi_repro.paje.steps import RELATIVE_SLACK
 from smpi_repro.simgrid.inventory import Resource
-from smpi_repro.simgrid.model import collectives_that_poll
+from smpi_repro.simgrid.options import collectives_that_poll
 from smpi_repro.simgrid.replayer import NO_HOST_LOAD, hosts_have_a_load
 
 # The kinds of violation.

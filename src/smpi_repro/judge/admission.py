@@ -20,11 +20,11 @@ from smpi_repro.invariants.registry import fault_in_name
 from smpi_repro.lint import Linted, lint
 from smpi_repro.lint.verbatim import dropped_lines
 from smpi_repro.simgrid import log
-from smpi_repro.simgrid.bug_fixes import fault_in_fix_name
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.fixes import fault_in_fix_name
+from smpi_repro.simgrid.build.installed import Build
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 
 def lint_case(case: Case, build: Build) -> Linted:

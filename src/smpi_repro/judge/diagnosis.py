@@ -9,7 +9,7 @@ from smpi_repro.evidence.missing import Missing
 from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding
-from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.simgrid import log

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.units import ratio_text
+from smpi_repro.bugs.causes import Cause
 from smpi_repro.invariants.finding import Finding, Violation, by_ratio
-from smpi_repro.judge.causes import Cause
 from smpi_repro.simgrid.log import quotes_corruption
 
 if TYPE_CHECKING:

@@ -9,23 +9,23 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
+from smpi_repro.analysis.usage import TimingCheck, Usage
 from smpi_repro.base.errors import ReplayFailed, SmpiReproError, WrongFigures
 from smpi_repro.base.files import scratch_folder
-from smpi_repro.case.model import Case
+from smpi_repro.case.case import Case
 from smpi_repro.evidence.coverage import same_factors_on
 from smpi_repro.evidence.missing import Missing
 from smpi_repro.evidence.of_replay import SolverEvidence, Workspace
-from smpi_repro.evidence.usage import TimingCheck, Usage
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
-from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.judge import admission, trust
 from smpi_repro.judge.remedies import remedies
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.trust import Shown
 from smpi_repro.paje.source import OnProgress
-from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR
-from smpi_repro.simgrid.builds import Build, choose_build, fixed_build
+from smpi_repro.simgrid.build.fixes import WRITTEN_FOR
+from smpi_repro.simgrid.build.installed import Build, choose_build, fixed_build
 from smpi_repro.simgrid.replayer import Wanted
 
 _NO_CURE = (

@@ -11,26 +11,26 @@ from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import InputError, MachineFault
 from smpi_repro.base.processes import thread_pool
+from smpi_repro.bugs.causes import cured, find_causes, wholly_known
 from smpi_repro.evidence.missing import Missing, NoReplayer, Unchecked
 from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.of_replay import ReplayEvidence, replay_evidence
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate_all
 from smpi_repro.invariants.finding import Finding
-from smpi_repro.invariants.model import predicted_time
+from smpi_repro.invariants.matches_model import predicted_time
 from smpi_repro.invariants.registry import Need
 from smpi_repro.invariants.structure import well_formed
 from smpi_repro.judge import admission, diagnosis
-from smpi_repro.judge.causes import cured, find_causes, wholly_known
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Blame, Ending, Result, Subject, Verdict, refused
 from smpi_repro.judge.selection import Selection, select_for_case, select_for_trace
 from smpi_repro.judge.verdict import decide
 from smpi_repro.paje.source import OnProgress
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 
 @dataclass

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from smpi_repro.case.model import Case
+from smpi_repro.bugs import cures, platform_cures
+from smpi_repro.case.case import Case
 from smpi_repro.case.options import is_l07
-from smpi_repro.case.wiring import EVERY_CONNECTION, FILE_PERIODICITY
+from smpi_repro.case.profile_targets import EVERY_CONNECTION, FILE_PERIODICITY
 from smpi_repro.evidence.coverage import same_factors_on
 from smpi_repro.evidence.missing import need
 from smpi_repro.evidence.of_replay import SolverEvidence
-from smpi_repro.judge import cures, platform_cures, trust
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.judge import trust
+from smpi_repro.simgrid.build.installed import Build
 
 _OF_THE_PLATFORM = {
     EVERY_CONNECTION: platform_cures.A_TRACE_EACH,

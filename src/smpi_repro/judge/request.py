@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from smpi_repro.base.errors import SmpiReproError
 
 if TYPE_CHECKING:
+    from smpi_repro.case.case import Case
     from smpi_repro.case.manifest import Tracer
-    from smpi_repro.case.model import Case
 
 
 class Diagnose(Enum):

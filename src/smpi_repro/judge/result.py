@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from smpi_repro.base.errors import InputError, Problem, SmpiReproError
+from smpi_repro.bugs.causes import Cause
 from smpi_repro.evidence.missing import Missing
 from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding
-from smpi_repro.judge.causes import Cause
-from smpi_repro.simgrid.bug_fixes import label
+from smpi_repro.simgrid.build.fixes import label
 
 if TYPE_CHECKING:
     from smpi_repro.case.manifest import Outcome, Tracer

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import listed, refusal
 from smpi_repro.base.units import ratio_text
 from smpi_repro.evidence.missing import Missing
 from smpi_repro.evidence.of_file import FileEvidence
-from smpi_repro.evidence.usage import Usage
 from smpi_repro.invariants.capacity import host_capacity, link_capacity
 from smpi_repro.invariants.finding import Violation
 from smpi_repro.invariants.stated import capacity_traced

@@ -10,28 +10,28 @@ from enum import Enum, auto
 
 import numpy as np
 
+from smpi_repro.analysis.measuring import overloaded, with_other_loads
+from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import listed
 from smpi_repro.base.units import quantity
-from smpi_repro.case.wiring import EVERY_CONNECTION, FILE_PERIODICITY
+from smpi_repro.bugs.causes import Cause, find_causes
+from smpi_repro.case.profile_targets import EVERY_CONNECTION, FILE_PERIODICITY
 from smpi_repro.evidence.capacity import HOST, LINK
 from smpi_repro.evidence.delivery import first_shortfall
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.measuring import overloaded, with_other_loads
 from smpi_repro.evidence.missing import Unchecked, need
 from smpi_repro.evidence.of_replay import ReplayEvidence
-from smpi_repro.evidence.usage import Usage
 from smpi_repro.invariants.evaluation import evaluate
-from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.registry import Invariant
 from smpi_repro.invariants.solver import solver_capacity
-from smpi_repro.judge.causes import Cause, find_causes
 from smpi_repro.model.prediction import Prediction
 from smpi_repro.model.tasks import Uncovered
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.tokens import Floats
-from smpi_repro.simgrid.model import algorithm
+from smpi_repro.simgrid.options import algorithm
 
 NEGLIGIBLE = 1e-3  # of a time, or of a capacity
 

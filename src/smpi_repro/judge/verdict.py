@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from smpi_repro.bugs.causes import Cause
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import Finding
-from smpi_repro.judge.causes import Cause
 from smpi_repro.judge.expectations import mismatch, overlooked
 from smpi_repro.judge.result import EXIT_STATUS, Verdict
 from smpi_repro.judge.selection import Selection

@@ -13,12 +13,12 @@ from smpi_repro.lint.placement import check_hosts, check_routes
 from smpi_repro.lint.platform import check_platform
 from smpi_repro.mpi.demand import Demand, measure_demand
 from smpi_repro.simgrid import dialect
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
-from smpi_repro.simgrid.model import has_routes
+from smpi_repro.simgrid.options import has_routes
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from smpi_repro.mpi.calls import Calls, read_calls
 from smpi_repro.mpi.datatypes import DOUBLE, DefaultDatatypes, datatype_set_by, first_step
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 _INT_MAX = 2**31 - 1
 _WHOLE = re.compile(r"[+-]?[0-9]{1,10}(\.0*)?")

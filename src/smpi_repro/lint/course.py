@@ -15,10 +15,10 @@ from smpi_repro.lint.rehearsal.script import Script
 from smpi_repro.lint.waits import report_waits
 from smpi_repro.mpi.calls import Calls
 from smpi_repro.simgrid import dialect
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 
 def check_course(case: Case, build: Build, calls: Calls, problems: Problems) -> None:

@@ -13,7 +13,7 @@ from smpi_repro.mpi.matching import collective_indices
 from smpi_repro.simgrid.inventory import Inventory
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 _SUGGEST_AMONG = 5000  # hosts; with more, finding the nearest name is too slow
 

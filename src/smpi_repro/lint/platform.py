@@ -7,7 +7,7 @@ from itertools import chain
 from smpi_repro.base.errors import Problem
 from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import Problems
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.profiles import parse_profile
 
 

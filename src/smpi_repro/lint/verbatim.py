@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from smpi_repro.base.errors import Problem
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 
 def dropped_lines(case: Case) -> Iterator[Problem]:

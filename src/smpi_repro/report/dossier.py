@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.case.model import Case
+from smpi_repro.case.case import Case
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result
-from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR, BugFix, chosen_fixes
-from smpi_repro.simgrid.builds import Build, installed_releases
-from smpi_repro.simgrid.patches import release_patch
-from smpi_repro.simgrid.releases import find_release
+from smpi_repro.simgrid.build.fixes import WRITTEN_FOR, BugFix, chosen_fixes
+from smpi_repro.simgrid.build.installed import Build, installed_releases
+from smpi_repro.simgrid.build.patches import release_patch
+from smpi_repro.simgrid.build.releases import find_release
 
 PATCH_FILE = "fix.patch"
 

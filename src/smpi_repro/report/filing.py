@@ -10,7 +10,7 @@ from pathlib import Path
 from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
 from smpi_repro.base.files import write_files
 from smpi_repro.case.archive import CASE_FOLDER, RESULT_FILE, pack
-from smpi_repro.case.model import Case, case_from_files
+from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.staging import stage
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import NO_REPLAY, Missing
@@ -31,8 +31,8 @@ from smpi_repro.report.markdown import to_markdown
 from smpi_repro.report.offending import offending_lines
 from smpi_repro.report.page.html import Page, make_page
 from smpi_repro.report.tesh import tesh_files
-from smpi_repro.simgrid import nix
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build import nix
+from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.log import without_addresses
 from smpi_repro.simgrid.script import rerun_files
 from smpi_repro.simgrid.smpirun import execute_script

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
+from smpi_repro.analysis.usage import ResourceUsage, Usage
 from smpi_repro.base.errors import SmpiReproError, counted
 from smpi_repro.base.units import scale
 from smpi_repro.evidence.capacity import KINDS
-from smpi_repro.evidence.usage import ResourceUsage, Usage
 from smpi_repro.paje.tokens import Floats
 from smpi_repro.report.figures import label, new_figure
 

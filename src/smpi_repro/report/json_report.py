@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+from smpi_repro.bugs.causes import Cause
 from smpi_repro.invariants.finding import Finding
-from smpi_repro.judge.causes import Cause
 from smpi_repro.judge.result import FORMAT, Result
 
 _ALWAYS = (

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from smpi_repro.base.text import printable
+from smpi_repro.bugs import RootCause
+from smpi_repro.bugs.history import history
 from smpi_repro.invariants.registry import named
-from smpi_repro.judge.known_bugs import RootCause
-from smpi_repro.judge.known_bugs.history import history
 from smpi_repro.judge.result import Result
 from smpi_repro.report import wording
 from smpi_repro.report.dossier import PATCH_FILE, Dossier
 from smpi_repro.report.tesh import TESH_FILE
-from smpi_repro.simgrid.bug_fixes import WRITTEN_FOR
+from smpi_repro.simgrid.build.fixes import WRITTEN_FOR
 
 _MOST_ROWS = 8
 _MOST_INLINE_BYTES = 3000

@@ -9,15 +9,15 @@ from itertools import pairwise
 from packaging.version import Version
 
 from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
+from smpi_repro.case.case import Case
 from smpi_repro.case.manifest import covers
-from smpi_repro.case.model import Case
 from smpi_repro.judge import admission
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.lint import lint
-from smpi_repro.simgrid.builds import Build, installed_releases
-from smpi_repro.simgrid.compiling import BuildFailed
-from smpi_repro.simgrid.releases import Release, releases
+from smpi_repro.simgrid.build.compiling import BuildFailed
+from smpi_repro.simgrid.build.installed import Build, installed_releases
+from smpi_repro.simgrid.build.releases import Release, releases
 
 DOES_NOT_BUILD = "does not build"
 UNTESTABLE = ("skipped", "invalid", DOES_NOT_BUILD)

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
+from smpi_repro.analysis.figures import Figures
 from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
 from smpi_repro.case import options
-from smpi_repro.case.model import on_platform
-from smpi_repro.evidence.figures import Figures
+from smpi_repro.case.case import on_platform
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.result import Result, refused
 from smpi_repro.search.executor import Answer, Pool, Task

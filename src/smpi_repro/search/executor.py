@@ -10,16 +10,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
+from smpi_repro.analysis.figures import Figures, figures_of
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.processes import available_cores, everything_stopped
-from smpi_repro.case.model import Case
-from smpi_repro.evidence.figures import Figures, figures_of
+from smpi_repro.case.case import Case
 from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.judge.pipeline import judging
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.result import Result
 from smpi_repro.paje.source import OnProgress
-from smpi_repro.simgrid.builds import Build, find_build
+from smpi_repro.simgrid.build.installed import Build, find_build
 from smpi_repro.simgrid.replayer import SOLVER_FILE
 from smpi_repro.simgrid.script import rerun_files
 from smpi_repro.simgrid.smpirun import TRACE_FILE

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError
 from smpi_repro.case.archive import is_archive, read_bundle
+from smpi_repro.case.case import Case, find_cases, read_case
 from smpi_repro.case.manifest import FILE_NAME
-from smpi_repro.case.model import Case, find_cases, read_case
 from smpi_repro.judge.recurrence import BundledResult
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.result import Result, refused

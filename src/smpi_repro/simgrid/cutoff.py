@@ -8,7 +8,7 @@ from smpi_repro.base.errors import excerpt
 from smpi_repro.case.options import is_on
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.scan import Defect
-from smpi_repro.simgrid.model import options_in_header
+from smpi_repro.simgrid.options import options_in_header
 
 KEEPS_CONTAINERS = "tracing/disable-destroy"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from smpi_repro.mpi.actions import RankTrace
 from smpi_repro.mpi.waiting import describe_wait
 from smpi_repro.simgrid import log
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.smpirun import Execution, Launch, execute
 
 _NEVER_LOGGED = ("init", "finalize")

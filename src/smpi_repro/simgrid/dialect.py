@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 
 
 class _Addition(NamedTuple):

@@ -21,11 +21,11 @@ from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.processes import Stopped, check_not_stopped, process_group
 from smpi_repro.case import limits
 from smpi_repro.case.platform import Platform
+from smpi_repro.case.profile_targets import BANDWIDTH, EVERY_CONNECTION, SPEED
 from smpi_repro.case.reading import Problems
-from smpi_repro.case.wiring import BANDWIDTH, EVERY_CONNECTION, SPEED
 from smpi_repro.mpi.demand import HostPair
 from smpi_repro.simgrid import dialect, inventory_server, log
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.profiles import CapacityProfile, Unknowable, parse_profile
 
 Route = tuple[str, ...]  # the names of its links

@@ -12,7 +12,7 @@ from pathlib import Path
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import atomic_output, cache_folder, locked, scratch_folder
 from smpi_repro.base.processes import capture
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.smpirun import environment
 
 _INSTALL_ONE = "install one, on Debian or Ubuntu with `sudo apt-get install g++`"

@@ -13,7 +13,7 @@ from packaging.version import Version
 from smpi_repro.base.errors import excerpt, listed
 from smpi_repro.base.units import quantity
 from smpi_repro.simgrid import log
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.smpirun import Execution
 
 SWITCHES_FILE = "switches.txt"

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 from smpi_repro.base.errors import Severity, excerpt
 from smpi_repro.case.numbers import HOW_TO_WRITE, leading_number
+from smpi_repro.case.profile_targets import FILE_PERIODICITY, ProfileSource
 from smpi_repro.case.reading import Problems
-from smpi_repro.case.wiring import FILE_PERIODICITY, ProfileSource
 from smpi_repro.simgrid import dialect
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 
 _BLANKS = " \t\v\f"  # C's, so not a no-break space
 _WORD = re.compile(f"[^{_BLANKS}]+")

@@ -11,8 +11,8 @@ from smpi_repro.case.options import as_text, is_l07
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.simgrid import dialect, machine, native_code
 from smpi_repro.simgrid.activity import ACTION_NAMES, ActivityLog, read_log
-from smpi_repro.simgrid.builds import Build
-from smpi_repro.simgrid.model import cross_traffic, has_routes
+from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.options import cross_traffic, has_routes
 from smpi_repro.simgrid.outages import SWITCHES_FILE
 from smpi_repro.simgrid.smpirun import Execution, Launch, execute
 

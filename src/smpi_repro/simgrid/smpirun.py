@@ -15,7 +15,7 @@ from smpi_repro.base.errors import MachineFault, listed
 from smpi_repro.base.processes import process_group
 from smpi_repro.case.options import is_l07
 from smpi_repro.simgrid import dialect, log, machine
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.watchdog import MEGABYTE, Limit, Limits, Watched, watch
 
 if TYPE_CHECKING:

@@ -17,11 +17,11 @@ from smpi_repro.invariants.relations.table import RELATIONS
 from smpi_repro.invariants.relations.timeline import Difference, first_difference
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.simgrid import log
-from smpi_repro.simgrid.model import timing_precision
 from smpi_repro.simgrid.native_code import CannotCompile
+from smpi_repro.simgrid.options import timing_precision
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 # Events within the clock's precision may merge, and one collective holds many events.
 _PRECISIONS_OF_SLACK = 1000

@@ -12,7 +12,7 @@ from smpi_repro.evidence.missing import need
 from smpi_repro.invariants.relations.figures import as_figure, multiplied
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 from smpi_repro.simgrid.inventory import Resource
-from smpi_repro.simgrid.model import timing_precision
+from smpi_repro.simgrid.options import timing_precision
 
 # Shares of the run. They are not round, so as to fall inside activities.
 _MOMENTS = (0.0137, 0.1171, 0.3109, 0.5303, 0.7907)

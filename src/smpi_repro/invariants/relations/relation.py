@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from smpi_repro.evidence.evidence import Evidence
 
 if TYPE_CHECKING:
-    from smpi_repro.case.model import Case
+    from smpi_repro.case.case import Case
 
 
 class DoesNotApply(Exception):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from smpi_repro.case.options import is_on
 from smpi_repro.mpi.actions import number
 from smpi_repro.simgrid import dialect
-from smpi_repro.simgrid.builds import Build
+from smpi_repro.simgrid.build.installed import Build
 
 _ALGORITHM_OPTIONS = (
     *("coll-selector", "barrier", "bcast", "reduce", "allreduce", "gather", "scatter"),

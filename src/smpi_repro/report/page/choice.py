@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
+from smpi_repro.analysis.usage import Usage, is_chosen
 from smpi_repro.evidence.capacity import KINDS, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.usage import Usage, is_chosen
 from smpi_repro.invariants.capacity import FATPIPE, OVERLAP, TOO_FAST
 from smpi_repro.invariants.finding import Finding, Violation, by_ratio
 from smpi_repro.report.page.curves import usage_series

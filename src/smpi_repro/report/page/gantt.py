@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
+from smpi_repro.analysis.profile.occupancy import occupancies, slice_edges
 from smpi_repro.base.units import scale
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.tokens import Ints
 from smpi_repro.report.figures import as_png, label, new_figure
-from smpi_repro.report.profile.occupancy import occupancies, slice_edges
 
 _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#7a5195"]
 _GAP, _OTHERS = "#dfe3e8", "#555555"

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import jinja2
 
+from smpi_repro.analysis.profile.statistics import Profile, profile_of
+from smpi_repro.analysis.usage import Usage, is_chosen
 from smpi_repro.base.errors import excerpt, suggestion
 from smpi_repro.base.files import cache_folder
 from smpi_repro.base.text import printable
@@ -17,12 +19,12 @@ from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing
 from smpi_repro.evidence.of_file import FileEvidence
 from smpi_repro.evidence.of_replay import ReplayEvidence
-from smpi_repro.evidence.usage import Usage, is_chosen
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding
-from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
 from smpi_repro.invariants.work import work_conserved
+from smpi_repro.judge.profile_usage import usage_in
 from smpi_repro.judge.result import Result
 from smpi_repro.report import wording
 from smpi_repro.report.heatmap import heat_map
@@ -33,9 +35,7 @@ from smpi_repro.report.page.paths import path_hider
 from smpi_repro.report.page.profile_plots import histograms, traffic_matrix
 from smpi_repro.report.page.usage_plot import usage_plot
 from smpi_repro.report.profile import tables
-from smpi_repro.report.profile.resources import usage_in
-from smpi_repro.report.profile.statistics import Profile, profile_of
-from smpi_repro.simgrid.model import rank_number
+from smpi_repro.simgrid.options import rank_number
 
 MARKER = b'<meta name="generator" content="smpi-repro">'
 _MOST_ROWS, _MOST_PLOTS, _MOST_STATES, _MOST_RANKS = 12, 12, 40, 1024

@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from smpi_repro.analysis.profile.statistics import State
+from smpi_repro.analysis.profile.traffic import Pairs
 from smpi_repro.base.units import scale
 from smpi_repro.report.figures import as_png, label, new_figure
-from smpi_repro.report.profile.statistics import State
 from smpi_repro.report.profile.tables import seconds
-from smpi_repro.report.profile.traffic import Pairs
 
 _BARS = "#0072b2"
 _MOST_CELLS = 128  # on a side of the matrix; past this, a cell holds several ranks

@@ -1,1 +1,1 @@
-"""Where the ranks spend their time, and what they send to one another."""
+"""A profile for the terminal, the page and other tools."""

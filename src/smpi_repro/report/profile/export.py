@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from smpi_repro.analysis.profile.statistics import Frame, Profile
+from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.text import as_csv
-from smpi_repro.evidence.usage import Usage
 from smpi_repro.report import usage as usage_report
 from smpi_repro.report.json_report import json_document
-from smpi_repro.report.profile.statistics import Frame, Profile
 
 # A measure, a state, an item and a value.
 _Figure = tuple[str, str, object, object]

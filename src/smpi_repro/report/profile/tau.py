@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from smpi_repro.analysis.profile.ranks import Stack, stacks_by_rank
+from smpi_repro.analysis.profile.statistics import Cluster
 from smpi_repro.base.files import atomic_output, write_files
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.tokens import Floats
-from smpi_repro.report.profile.ranks import Stack, stacks_by_rank
-from smpi_repro.report.profile.statistics import Cluster
-from smpi_repro.simgrid.model import rank_number
+from smpi_repro.simgrid.options import rank_number
 
 # The names of a state and of those that it is nested in, outermost first.
 _CallPath = tuple[str, ...]

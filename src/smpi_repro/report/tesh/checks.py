@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from smpi_repro.base.units import quantity
-from smpi_repro.case.model import case_from_files
+from smpi_repro.case.case import case_from_files
 from smpi_repro.evidence.capacity import HOST, KINDS, LINK
 from smpi_repro.evidence.ends import states_by_rank
 from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.invariants import capacity, solver, stated, structure, timing, tracing
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import VARIANTS_FOLDER, Violation
-from smpi_repro.invariants.model import difference, matches_model
+from smpi_repro.invariants.matches_model import difference, matches_model
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.registry import Invariant
 from smpi_repro.invariants.relations import relations_hold
@@ -25,7 +25,7 @@ from smpi_repro.invariants.relations.table import RELATIONS
 from smpi_repro.invariants.traffic import bytes_conserved
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.report.tesh import check_bug
-from smpi_repro.simgrid.model import rank_number
+from smpi_repro.simgrid.options import rank_number
 from smpi_repro.simgrid.script import timing_files
 
 TIMES_SCRIPT = "times.sh"

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from smpi_repro.base.files import safe_name, write_numbered_folder
+from smpi_repro.bugs.causes import Cause, cured
+from smpi_repro.case.case import Case
 from smpi_repro.case.draft import Draft
-from smpi_repro.case.model import Case
 from smpi_repro.invariants.completion import completes
-from smpi_repro.judge.causes import Cause, cured
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
 from smpi_repro.search.executor import Pool, Task

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from smpi_repro.bugs.causes import Cause
+from smpi_repro.case.case import Case
 from smpi_repro.case.draft import Draft
-from smpi_repro.case.model import Case
 from smpi_repro.invariants.registry import named, registered
-from smpi_repro.judge.causes import Cause
 from smpi_repro.judge.result import Result
 from smpi_repro.mpi.actions import COLLECTIVES
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
+from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.model import Case, case_from_files
 from smpi_repro.case.staging import case_files, trace_text
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.search.hunt import options, platforms, workloads

@@ -10,11 +10,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from smpi_repro.base.errors import ForeseenFailure, Problem, SmpiReproError
+from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.draft import Draft
 from smpi_repro.case.manifest import FILE_NAME, Expectation, Manifest, parse_manifest
-from smpi_repro.case.model import Case, case_from_files
 from smpi_repro.invariants.completion import completes
-from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.registry import Need, named
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge.request import Diagnose, Request

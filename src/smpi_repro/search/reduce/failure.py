@@ -6,12 +6,12 @@ import math
 import re
 from dataclasses import dataclass
 
+from smpi_repro.bugs.causes import Cause
 from smpi_repro.case.manifest import Expectation
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import Violation
-from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.timing import simulated_time
-from smpi_repro.judge.causes import Cause
 from smpi_repro.judge.expectations import overlooked
 from smpi_repro.judge.result import Result
 

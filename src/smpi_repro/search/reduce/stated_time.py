@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.units import quantity
-from smpi_repro.invariants.model import matches_model
+from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.invariants.timing import LAST_DIGIT_OF_THE_LOG, simulated_time

@@ -1,0 +1,195 @@
+"""Measure usage: truly from a replay's activity log, or as a Paje trace states it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from smpi_repro.analysis.usage import Measure, ResourceUsage, Usage
+from smpi_repro.base.errors import listed
+from smpi_repro.case.options import is_l07
+from smpi_repro.evidence.capacity import (
+    HOST,
+    KINDS,
+    LINK,
+    Capacities,
+    Capacity,
+    ResourceKind,
+    variables,
+)
+from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.missing import Missing, need
+from smpi_repro.evidence.work import flops_of_computations
+from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, Stretches
+from smpi_repro.paje.timelines import levels
+from smpi_repro.simgrid.activity import ActivityLog
+from smpi_repro.simgrid.replayer import NO_HOST_LOAD, hosts_have_a_load
+
+_FULL = 1 - 1e-4  # the share of its capacity from which a resource counts as saturated
+_OVER = 1 + 1e-4
+
+
+def true_usage(evidence: Evidence) -> Usage:
+    log = need(evidence.activity)
+    hosts = log.rank_hosts[log.computations["rank"]]
+    flops = np.bincount(hosts, flops_of_computations(evidence), len(log.names))
+    totals, ranks_on = flops + log.link_bytes, Counter(log.rank_hosts.tolist())
+    rows = [
+        _row_in_the_log(evidence, log, number, float(totals[number]), ranks_on[number])
+        for number, load in enumerate(log.solver_loads)
+        if totals[number] or load.value.any()
+    ]
+    usage = _table(rows, log.end)
+    return replace(usage, warnings=tuple(_of_an_overload(usage)))
+
+
+def usage_in_trace(evidence: Evidence) -> Usage:
+    rows = [row for kind in KINDS for row in _rows_in_the_trace(evidence, kind)]
+    usage = _table(rows, need(evidence.paje).end)
+    if not evidence.is_from_solver:
+        return replace(usage, is_claim=True)
+    warnings = [] if hosts_have_a_load(evidence.options) else [NO_HOST_LOAD]
+    return replace(usage, warnings=(*warnings, *_of_an_overload(usage)))
+
+
+def with_other_loads(usage: Usage, loads: Mapping[tuple[str, str], Steps], end: float) -> Usage:
+    """The same work, done at other times. `loads` are by kind and name."""
+    idle = Steps.constant(0)
+    rows = [replace(row, load=loads.get((row.kind, row.name), idle)) for row in usage.rows]
+    return _table([_rated(row, end) for row in rows], end)
+
+
+def overloaded(usage: Usage) -> list[str]:
+    """The resources that are used beyond their capacity."""
+    return [row.name for row in usage.rows if max(row.mean or 0, row.peak or 0) > _OVER]
+
+
+def _of_an_overload(usage: Usage) -> Iterator[str]:
+    if names := overloaded(usage):
+        yield f"SimGrid's solver exceeds the capacity of {listed(names, 5)}; see `run --probe`"
+
+
+def _table(rows: Iterable[ResourceUsage], end: float) -> Usage:
+    rows = sorted(rows, key=_busiest_first)
+    rated = [row for row in rows if row.mean is not None]
+    bottleneck = max(rated, key=lambda row: round((row.mean or 0) / row.usable, 9), default=None)
+    return Usage(end, rows, bottleneck)
+
+
+def _busiest_first(row: ResourceUsage) -> tuple[float, float, str]:
+    """Rounded, so that those that are equally busy come by name, with n2 before n10."""
+    padded_name = re.sub(r"\d+", lambda digits: digits[0].zfill(9), row.name)
+    return -round(row.mean or 0, 9), -round(row.peak or 0, 9), padded_name
+
+
+def _row_in_the_log(
+    evidence: Evidence, log: ActivityLog, number: int, total: float, ranks: int
+) -> ResourceUsage:
+    name, (cores, is_link, is_fatpipe, is_wifi, has_load) = log.names[number], log.resources[number]
+    kind = LINK if is_link else HOST
+    measure = _solvers_measure(evidence, kind, is_fatpipe, is_wifi)
+    load, rates = log.solver_loads[number], log.solver_rates[number]
+    # The log has the capacities that the solver worked with, stochastic ones included.
+    limit: Steps | None = Steps(np.append(-np.inf, rates.start[2:]), rates.value[1:] * cores)
+    if not has_load:
+        load, limit = _while_it_computes(evidence, log, number)
+    row = _rated(ResourceUsage(name, kind.noun, measure, total, load, limit), log.end)
+    if measure == "reserved":
+        return replace(row, overhead=float(load.integrals(np.array([0, log.end]))[0]) - total)
+    return _with_ranks(row, ranks, int(cores))
+
+
+def _while_it_computes(
+    evidence: Evidence, log: ActivityLog, host: int
+) -> tuple[Steps, Steps | None]:
+    """The load and the capacity under cpu/optim:TI, which has no solver and one core a host."""
+    capacity = Capacities(evidence, HOST).in_platform(log.names[host], log.end)
+    if not isinstance(capacity, Capacity):
+        return Steps.constant(0), None
+    own = log.computations[log.rank_hosts[log.computations["rank"]] == host]
+    starts, ends = np.sort(own["start"]["time"]), np.sort(own["end"])
+    times = np.unique(np.concatenate((starts, ends, capacity.steps.start[1:])))
+    is_busy = np.searchsorted(starts, times, "right") > np.searchsorted(ends, times, "right")
+    return Steps.from_changes(times, capacity.steps.at(times) * is_busy), capacity.steps
+
+
+def _rows_in_the_trace(evidence: Evidence, kind: ResourceKind) -> Iterator[ResourceUsage]:
+    trace, capacities = need(evidence.paje), Capacities(evidence, kind)
+    wifi_links = variables(trace, ("is_wifi",))
+    containers = trace.hierarchy.containers
+    ranks_on = Counter(rank.parent for rank in containers if rank.type.name == "MPI")
+    # In SimGrid's trace, a sliver between two activities is the rounding of times, not a peak.
+    sliver = 0 if evidence.is_from_solver else TICKS_OF_ROUNDING * evidence.tick
+    for series in trace.series("variables", kind.usage):
+        if not series.value.any():
+            continue
+        name = series.container.name
+        use_trace = evidence.is_from_solver or isinstance(evidence.inventory, Missing)
+        capacity = (
+            capacities.in_trace(name) if use_trace else capacities.in_platform(name, trace.end)
+        )
+        limit = capacity.steps if isinstance(capacity, Capacity) else None
+        is_fatpipe = capacities.is_fatpipe(name)
+        if evidence.is_from_solver or kind is HOST:
+            measure = _solvers_measure(evidence, kind, is_fatpipe, name in wifi_links)
+        else:
+            measure = "all-flows" if is_fatpipe else "traffic"
+        used = levels(series)
+        integral = float((used.value * (used.end - used.start)).sum())
+        total = integral if measure in ("work", "traffic", "all-flows") else None
+        # Once its container has ended, a resource is no longer in use.
+        load = Steps(np.r_[-np.inf, used.start, used.end[-1]], np.r_[0, used.value, 0])
+        row = _rated(ResourceUsage(name, kind.noun, measure, total, load, limit), trace.end, sliver)
+        yield _with_ranks(row, ranks_on[series.container], capacities.cores(name))
+
+
+def _solvers_measure(
+    evidence: Evidence, kind: ResourceKind, is_fatpipe: bool, is_wifi: bool
+) -> Measure:
+    if kind is HOST:
+        return "work"
+    if is_wifi:
+        return "air-time"
+    if is_fatpipe:
+        return "fastest-flow"
+    return "traffic" if is_l07(evidence.options) else "reserved"
+
+
+def _with_ranks(row: ResourceUsage, ranks: int, cores: float) -> ResourceUsage:
+    return replace(row, usable=ranks / max(cores, ranks)) if ranks else row
+
+
+def _rated(row: ResourceUsage, end: float, sliver: float = 0) -> ResourceUsage:
+    """With its shares of the capacity, from time 0 to `end`."""
+    load, limit = row.load, row.limit
+    if limit is None or end <= 0:
+        return row
+    edges = np.union1d(np.append(load.start, limit.start).clip(0, end), [end])
+    pieces = Stretches(edges[:-1], edges[1:], load.at(edges[:-1]), limit.at(edges[:-1]))
+    seconds = pieces.end - pieces.start
+    available = float((pieces.limit * seconds).sum())
+    if available <= 0:
+        return row
+    mean = float((pieces.value * seconds).sum()) / available
+    peak = _peak(pieces.longer_than(sliver), mean)
+    is_full = (pieces.limit > 0) & (pieces.value >= _FULL * pieces.limit)
+    return replace(
+        row,
+        capacity=available / end if row.capacity_varies else float(limit.value[0]),
+        mean=min(mean, peak) if peak else mean,  # they may differ by rounding alone
+        peak=peak,
+        saturated=float(seconds[is_full].sum()) / end,
+    )
+
+
+def _peak(pieces: Stretches, mean: float) -> float | None:
+    """None for a resource that is in use while it has no capacity, which is no share of it."""
+    has_capacity = pieces.limit > 0
+    if (pieces.value[~has_capacity] > 0).any():
+        return None
+    peak = float((pieces.value[has_capacity] / pieces.limit[has_capacity]).max(initial=0))
+    return peak if peak * _OVER > mean else mean  # the load may be mostly in slivers

@@ -1,0 +1,191 @@
+"""Statistics across ranks, and groups of ranks that behave alike."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from smpi_repro.analysis.profile.occupancy import occupancies, slice_edges
+from smpi_repro.analysis.profile.ranks import host_of
+from smpi_repro.analysis.profile.traffic import Pairs, leaves_out_collectives, pairs_of
+from smpi_repro.paje.reader import PajeFile
+from smpi_repro.paje.tokens import Floats, Ints
+
+_RESTARTS = 5
+_KERNEL_NOTE = (
+    "`kernel` is no computation: in a replay, SimGrid's tracer gives that one name to every "
+    "point-to-point call and barrier. `smpi-repro profile CASE` shows their real names."
+)
+_COLLECTIVES_NOTE = (
+    "The bytes that collectives send are left out, since this trace does not hold them. "
+    "`smpi-repro profile CASE` includes them."
+)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Across ranks. They are the whole population, so the deviation divides by their number."""
+
+    mean: float
+    std: float
+    min: float
+    max: float
+
+    @staticmethod
+    def of(values: Floats) -> Spread:
+        return Spread(
+            float(values.mean()), float(values.std()), float(values.min()), float(values.max())
+        )
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether the ranks differ only by rounding."""
+        return self.max - self.min <= max(1e-9 * self.max, sys.float_info.min)
+
+
+@dataclass(frozen=True)
+class Histogram:
+    edges: list[float]
+    ranks: list[int]
+
+
+@dataclass(frozen=True)
+class State:
+    name: str
+    time: Spread
+    count: Spread
+    histogram: Histogram  # of the ranks, by their time in the state
+
+
+@dataclass(frozen=True)
+class Cluster:
+    members: list[str]
+    mean_time: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Frame:
+    start: float
+    end: float
+    states: Sequence[State]  # those that take most of the whole run first
+    clusters: Sequence[Cluster]  # largest first
+
+
+@dataclass(frozen=True)
+class RankTotals:
+    """Over the whole run, by state."""
+
+    name: str
+    host: str | None
+    time: Mapping[str, float]
+    count: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Profile:
+    ranks: Sequence[RankTotals]
+    whole: Frame
+    frames: Sequence[Frame]
+    traffic: Pairs | None
+    notes: Sequence[str]
+
+
+def profile_of(
+    file: PajeFile, *, clusters: int = 3, frames: int = 1, bins: int = 10, seed: int = 0
+) -> Profile | None:
+    """None for a trace with no states."""
+    edges = slice_edges(file, frames)
+    occupied = list(occupancies(file, edges))
+    names = list(dict.fromkeys(name for occupancy in occupied for name in occupancy.states))
+    if not names:
+        return None
+    ranks = [occupancy.rank for occupancy in occupied]
+
+    # Both are by rank, then by state, then by slice. Each rank fills the states that it has.
+    time, count = np.zeros((2, len(ranks), len(names), frames))
+    column_of = {name: column for column, name in enumerate(names)}
+    for row, occupancy in enumerate(occupied):
+        columns = [column_of[name] for name in occupancy.states]
+        time[row, columns], count[row, columns] = occupancy.time, occupancy.count
+    longest_first = np.argsort(-time.sum(axis=(0, 2)), kind="stable")
+    time, count = time[:, longest_first], count[:, longest_first]
+    names = [names[column] for column in longest_first]
+
+    def by_state(figures: Floats) -> dict[str, float]:
+        return dict(zip(names, figures.tolist(), strict=True))
+
+    def frame(first: int, last: int) -> Frame:
+        times, counts = time[:, :, first:last].sum(axis=2), count[:, :, first:last].sum(axis=2)
+        states = [
+            State(name, Spread.of(seconds), Spread.of(entries), _histogram(seconds, bins))
+            for name, seconds, entries in zip(names, times.T, counts.T, strict=True)
+        ]
+        alike = [
+            Cluster([ranks[row].name for row in rows], by_state(times[rows].mean(axis=0)))
+            for rows in _group(times, clusters, seed)
+        ]
+        return Frame(float(edges[first]), float(edges[last]), states, alike)
+
+    totals = []
+    for rank, seconds, entries in zip(ranks, time.sum(axis=2), count.sum(axis=2), strict=True):
+        whole_entries = {name: round(number) for name, number in by_state(entries).items()}
+        totals.append(RankTotals(rank.name, host_of(rank), by_state(seconds), whole_entries))
+    return Profile(
+        ranks=totals,
+        whole=frame(0, frames),
+        frames=[frame(index, index + 1) for index in range(frames)] if frames > 1 else [],
+        traffic=pairs_of(file, ranks),
+        notes=list(_notes(file, names)),
+    )
+
+
+def _notes(file: PajeFile, names: Sequence[str]) -> Iterator[str]:
+    if _has_simgrids_kernel(file, names):
+        yield _KERNEL_NOTE
+    if leaves_out_collectives(file, names):
+        yield _COLLECTIVES_NOTE
+
+
+def _has_simgrids_kernel(file: PajeFile, names: Sequence[str]) -> bool:
+    """Another producer's `kernel`, such as a GPU's, is not of SimGrid's type of state."""
+    has_mpi_states = any(type_.name == "MPI_STATE" for _, type_ in file.places)
+    return has_mpi_states and ("kernel" in names or "MPI_STATE: kernel" in names)
+
+
+def _histogram(values: Floats, bins: int) -> Histogram:
+    if Spread.of(values).is_uniform:
+        return Histogram([float(values.min()), float(values.max())], [len(values)])
+    ranks, edges = np.histogram(values, bins)
+    return Histogram(edges.tolist(), ranks.tolist())
+
+
+def _group(times: Floats, most: int, seed: int) -> list[Ints]:
+    """The rows of each cluster. Ranks that differ only by rounding are never split."""
+    points = (times / (times.max() or 1)).round(9)
+    distinct_points, labels = np.unique(points, axis=0, return_inverse=True)
+    if len(distinct_points) > most:
+        labels = _k_means(points, most, seed)
+    groups = [np.flatnonzero(labels.ravel() == label) for label in np.unique(labels)]
+    return sorted(groups, key=lambda rows: (-len(rows), rows[0]))
+
+
+def _k_means(points: Floats, clusters: int, seed: int) -> Ints:
+    """Each point's cluster, from the best of a few random starts."""
+    from scipy.cluster.vq import kmeans2
+
+    def squared_error(attempt: tuple[Floats, Ints]) -> float:
+        centres, labels = attempt
+        return float(np.square(points - centres[labels]).sum())
+
+    generator = np.random.default_rng(seed)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "One of the clusters is empty")
+        attempts: list[tuple[Floats, Ints]] = [
+            kmeans2(points, clusters, iter=20, minit="++", seed=generator) for _ in range(_RESTARTS)
+        ]
+    _, labels = min(attempts, key=squared_error)
+    return labels

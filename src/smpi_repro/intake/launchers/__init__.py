@@ -1,0 +1,1 @@
+"""Command lines of `smpirun`, `mpirun`, `mpiexec` and `srun`."""

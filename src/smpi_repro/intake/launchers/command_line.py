@@ -1,0 +1,223 @@
+"""Command lines of `smpirun`, `mpirun`, `mpiexec` and `srun`."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from smpi_repro.base.errors import SmpiReproError, excerpt
+from smpi_repro.case.pasted import pasting_fault
+from smpi_repro.intake.launchers.options import OF_MPIRUN, OF_SRUN, Family, Meaning, Option
+
+_LAUNCHERS = {
+    "smpirun": Family.SMPIRUN,
+    "mpirun": Family.MPIRUN,
+    "mpiexec": Family.MPIRUN,
+    "srun": Family.SLURM,
+}
+_SUFFIXES = {"openmpi": Family.OPEN_MPI, "hydra": Family.HYDRA, "mpich": Family.HYDRA}
+
+_OPTION = re.compile(r"--?(?P<name>[^=]+)(?:=(?P<value>.*))?", re.DOTALL)
+# The place of a missing space, as in `trace.paje--cfg=a:b`.
+_GLUED = re.compile(r"(?<=\S)(?=--(?:cfg|log)=)")
+# What may come before the launcher: a prompt, a wrapping command or a variable's setting.
+_PREAMBLE = re.compile(r"\$|time|env|exec|(?P<name>\w+)=(?P<value>.*)", re.DOTALL)
+# Quoted and escaped text is matched too, so that an operator in it is passed over.
+_SHELL_SYNTAX = re.compile(
+    r"""'[^']*'|(?P<quoted>"(?:\\.|[^"\\])*"?)|\\.|(?P<operator>\s\d?[<>|&;])|(?P<bare>\$[\w{}()]+)"""
+)
+_EXPANSION = re.compile(r"(?<!\\)\$[\w{(]+[})]?")
+
+
+@dataclass(frozen=True)
+class Argument:
+    """An option as it was given."""
+
+    spelling: str
+    option: Option
+    value: str
+
+    def __str__(self) -> str:
+        return excerpt(self.spelling)
+
+
+@dataclass
+class CommandLine:
+    launcher: str
+    family: Family
+    assignments: dict[str, str]  # the variables that are set before the launcher
+    arguments: list[Argument] = field(default_factory=list)
+    program: list[str] = field(default_factory=list)  # with its own arguments
+    notes: list[str] = field(default_factory=list)
+
+    def given(self, *meanings: Meaning) -> list[Argument]:
+        return [argument for argument in self.arguments if argument.option.meaning in meanings]
+
+    def values(self, meaning: Meaning) -> list[str]:
+        return [argument.value for argument in self.given(meaning)]
+
+    def last(self, meaning: Meaning) -> str | None:
+        values = self.values(meaning)
+        return values[-1] if values else None
+
+
+def parse_command(words: Sequence[str]) -> CommandLine:
+    """From words, or from one quoted string."""
+    text, notes = _up_to_operator(words[0]) if len(words) == 1 else (None, [])
+    rest = deque(words if text is None else _split(text))
+    line = _read_launcher(rest)
+    line.notes += notes
+    while rest and rest[0].startswith("-"):
+        word = _next_word(rest, line)
+        if word == "--":
+            break
+        _read_option(word, rest, line)
+    for word in rest:
+        # SimGrid takes these from among the program's arguments too, whatever the launcher.
+        if word.startswith(("--cfg=", "--log=")):
+            _read_option(word, deque(), line)
+        else:
+            line.program.append(word)
+    _refuse_pasted_marks(line)
+    if ":" in line.program:
+        raise SmpiReproError(
+            "the command starts several programs (`:`), and SMPI runs one; give only one"
+        )
+    line.family = _family_shown_by_options(line)
+    line.notes += [
+        f"{argument} is left out, so the run may differ"
+        for argument in line.given(Meaning.UNHEEDED)
+    ]
+    return line
+
+
+def _refuse_pasted_marks(line: CommandLine) -> None:
+    """A long dash makes an option look like the program, and a curly quote splits a value."""
+    beginning = line.program[0][:1] if line.program else ""
+    if fault := pasting_fault(beginning):
+        raise SmpiReproError(f"{excerpt(line.program[0])}: {fault}")
+    for argument in line.arguments:
+        if argument.value.count("\u201c") > argument.value.count("\u201d"):
+            raise SmpiReproError(f"{argument}: {pasting_fault(argument.value)}")
+
+
+def _read_launcher(rest: deque[str]) -> CommandLine:
+    assignments = {}
+    while rest and (found := _PREAMBLE.fullmatch(rest[0])):
+        rest.popleft()
+        if found["name"]:
+            assignments[found["name"]] = found["value"]
+    executable = PurePath(rest.popleft()).name if rest else ""
+    name, _, suffix = executable.partition(".")  # as in mpiexec.hydra
+    if name not in _LAUNCHERS:
+        raise SmpiReproError(
+            f"the command must start with one of {', '.join(_LAUNCHERS)}, after a `--`"
+        )
+    return CommandLine(name, _SUFFIXES.get(suffix, _LAUNCHERS[name]), assignments)
+
+
+def _family_shown_by_options(line: CommandLine) -> Family:
+    if line.family is not Family.MPIRUN:
+        return line.family
+    shown = {argument.option.family for argument in line.arguments}
+    # Hydra has a -map-by too, so its own options weigh more than Open MPI's.
+    for family in (Family.SMPIRUN, Family.HYDRA, Family.OPEN_MPI):
+        if family in shown:
+            return family
+    return Family.MPIRUN
+
+
+def _up_to_operator(text: str) -> tuple[str, list[str]]:
+    """The text before the first redirection, pipe or separator, and what a shell would add."""
+    notes = []
+    for found in _SHELL_SYNTAX.finditer(text):
+        if operator := found["operator"]:
+            if operator.endswith("<"):
+                notes.append("the `<` in the quoted command is left out; put it after the quotes")
+            return text[: found.start()], notes
+        if expansion := _EXPANSION.search(found["bare"] or found["quoted"] or ""):
+            notes.append(f"{excerpt(expansion[0])} is taken as it stands: no shell expands it")
+    return text, notes
+
+
+def _split(text: str) -> list[str]:
+    # Text pasted from a web page has continued lines and no-break spaces.
+    text = re.sub(r"\\[ \t]*\r?\n", " ", text).replace("\u00a0", " ")
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise SmpiReproError(f"cannot split the command ({error}); check its quotes") from None
+
+
+def _next_word(rest: deque[str], line: CommandLine) -> str:
+    word, *glued = _GLUED.split(rest.popleft())
+    if glued:
+        line.notes.append(
+            f"{glued[0]} is glued to {excerpt(word)} by a missing space, "
+            "so smpirun never saw it; the case has it"
+        )
+        rest.extendleft(reversed(glued))
+    return word
+
+
+def _read_option(word: str, rest: deque[str], line: CommandLine) -> None:
+    """Take the option's values from `rest`, where they are not in the word itself."""
+    options = OF_SRUN if line.launcher == "srun" else OF_MPIRUN
+    name, value = _name_and_value(word, options)
+    next_is_option = bool(rest) and rest[0].startswith("-")
+    option = options.get(name) or _unknown_option(
+        word, name, options, line, stands_alone=value is not None or next_is_option
+    )
+    spelling = [word]
+
+    def next_value() -> str:
+        if not rest:
+            raise SmpiReproError(f"{excerpt(word)} needs a value")
+        spelling.append(_next_word(rest, line))
+        return spelling[-1]
+
+    if option.implied is not None:
+        value = option.implied
+    elif value is None:
+        value = next_value()
+    takes_pair = option.meaning in (Meaning.MCA, Meaning.GLOBAL_VARIABLE, Meaning.LOCAL_VARIABLE)
+    if takes_pair and "=" not in value:
+        value = f"{value}={next_value()}"
+    line.arguments.append(Argument(" ".join(spelling), option, value))
+
+
+def _unknown_option(
+    word: str, name: str, options: Mapping[str, Option], line: CommandLine, *, stands_alone: bool
+) -> Option:
+    """It is left out with a warning, unless it may be short for one that a case needs."""
+    unknown = f"{line.launcher}'s option {excerpt(word)} is unknown here"
+    for full_name, option in options.items():
+        if full_name.startswith(name) and option.meaning is not Meaning.IGNORED:
+            raise SmpiReproError(f"{unknown}, and may be short for {full_name}; write it in full")
+    if not stands_alone:
+        raise SmpiReproError(
+            f"{unknown}, so the word after it may be its value or the program; "
+            "remove the option, or write it as OPTION=VALUE"
+        )
+    return Option(Meaning.UNHEEDED, implied="")
+
+
+def _name_and_value(word: str, options: Mapping[str, Option]) -> tuple[str, str | None]:
+    found = _OPTION.fullmatch(word)
+    name, value = (found["name"], found["value"]) if found else (word, None)
+    if name in options or word.startswith("--"):
+        return name, value
+    if attached := re.fullmatch(r"-(np|[nNc])(\d.*)", word):
+        return attached[1], attached[2]
+    if options is OF_SRUN:
+        # getopt's short options: flags, then at most one option with its value, as in -lun4.
+        for end, letter in enumerate(word[1:], start=2):
+            option = options.get(letter)
+            is_plain_flag = option == Option(Meaning.IGNORED, implied="") and letter not in "IKk"
+            if not is_plain_flag or end == len(word):
+                return letter, word[end:] or None
+    return name, value

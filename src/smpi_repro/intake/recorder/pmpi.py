@@ -1,0 +1,179 @@
+"""Record with our own recorder, a library that stands between the program and SimGrid."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from smpi_repro.base.errors import counted
+from smpi_repro.case.numbers import leading_number
+from smpi_repro.case.options import is_on
+from smpi_repro.intake.recorder.job import (
+    Job,
+    Recorded,
+    failure,
+    require_no_deadlock,
+    run,
+    too_few_traces,
+)
+from smpi_repro.intake.recorder.losses import Approximation, Loss
+from smpi_repro.intake.recorder.settling import Settled, settle
+from smpi_repro.simgrid import dialect, machine
+from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.native_code import CannotCompile, NativeCode, compiled
+from smpi_repro.simgrid.watchdog import Watched
+
+CODE = NativeCode(
+    "recorder",
+    Path(__file__).with_name("native"),
+    ("-std=gnu++17", "-Og", "-DSMPI_NO_OVERRIDE_MALLOC"),
+)
+# The recorder times computations and charges probes itself. All ranks share its one copy.
+OPTIONS = {
+    "smpi/simulate-computation": "no",
+    "smpi/iprobe": "0",
+    "contexts/nthreads": "1",
+    "tracing": "no",
+}
+_CANNOT_WRITE = 74  # the recorder's exit status
+_SPEED_PREFIXES = ("", "k", "M", "G", "T", "P", "E")
+
+
+class Unavailable(Exception):
+    """Our recorder cannot be used here, and the program has not run."""
+
+
+class Bypassed(Exception):
+    """The program ran, and its calls never came to our recorder."""
+
+
+@dataclass(frozen=True)
+class _Summary:
+    """What a rank writes as it ends."""
+
+    end_time: float
+    has_finalized: bool
+    is_settled: bool
+    surplus: int  # sends less receives
+    approximations: list[Approximation]
+
+
+def record(job: Job) -> Recorded:
+    if lacking := dialect.lacking_action(job.build, "sleep"):
+        raise Unavailable(lacking)
+    folder = job.folder / "ranks"
+    folder.mkdir()
+    variables = settings(job, folder)
+    watched = run(job, OPTIONS, wrapper=wrapper(job), variables=variables)
+    summaries = _summaries(job, folder, watched)
+
+    traces = [folder / f"{rank}.trace" for rank in range(job.ranks)]
+    settled = Settled()
+    has_lone_end = sum(summary.surplus for summary in summaries) != 0
+    if has_lone_end or not all(summary.is_settled for summary in summaries):
+        settled = settle(traces)
+    approximations = [one for summary in summaries for one in summary.approximations]
+    warnings = []
+    if unfinalized := sum(not summary.has_finalized for summary in summaries):
+        warnings.append(f"{counted(unfinalized, 'rank')} ended without MPI_Finalize")
+    return Recorded(
+        traces=[trace.read_bytes() for trace in traces],
+        output=watched.output,
+        status=watched.status,
+        online_time=max(summary.end_time for summary in summaries),
+        warnings=warnings,
+        approximations=[*approximations, *settled.approximations],
+        call_logs=[trace.with_suffix(".calls") for trace in traces],
+        dropped_lines=settled.dropped_lines,
+    )
+
+
+def wrapper(job: Job) -> list[str]:
+    """The words that load the recorder into the simulator, and not into smpirun's own shell."""
+    preloads = filter(None, [*_libraries(job), _other_preloads(job)])
+    return ["env", f"LD_PRELOAD={':'.join(preloads)}"]
+
+
+def library_for(build: Build) -> Path:
+    """The recorder, which bears the name of SimGrid's library where that is known.
+
+    Some releases load a program with RTLD_DEEPBIND, which looks in the libraries that it names
+    before the preloaded ones. Under that name, the recorder is the one that it names.
+    """
+    flags = CODE.flags
+    if build.library:
+        flags += (f"-Wl,-soname,{build.library.resolve().name}",)
+    return compiled(replace(CODE, flags=flags), build)
+
+
+def _libraries(job: Job) -> list[str]:
+    """The recorder, then SimGrid's library, which nothing would load by name any more."""
+    try:
+        # The loader splits paths at spaces, and the cache's may have some.
+        recorder = shutil.copy(library_for(job.build), job.folder / "tmp/recorder.so")
+    except CannotCompile as error:
+        raise Unavailable(str(error)) from None
+    return [str(path) for path in (recorder, job.build.library) if path]
+
+
+def _other_preloads(job: Job) -> str:
+    preloads = job.environment.get("LD_PRELOAD", os.getenv("LD_PRELOAD", ""))
+    return ":".join(preloads.split())
+
+
+def settings(job: Job, folder: Path) -> dict[str, str]:
+    """The environment variables that settings.hpp reads."""
+    measures = is_on(job.option("smpi/simulate-computation", "yes"))
+    return {
+        "SMPI_REPRO_FOLDER": str(folder),
+        "SMPI_REPRO_MEASURE_COMPUTATION": "yes" if measures else "no",
+        "SMPI_REPRO_SCANS": "no" if dialect.lacking_action(job.build, "scan") else "yes",
+        "SMPI_REPRO_HOST_SPEED": repr(_flops_per_second(job.options["smpi/host-speed"])),
+        "SMPI_REPRO_PROBE_SECONDS": job.option("smpi/iprobe", "1e-4"),
+        "SMPI_REPRO_OTHER_PRELOADS": _other_preloads(job),
+    }
+
+
+def _flops_per_second(speed: str) -> float:
+    number, unit = leading_number(speed)
+    prefix = re.sub("f$", "", unit)
+    if number is None or prefix not in _SPEED_PREFIXES:
+        raise Unavailable(f"ours needs an smpi/host-speed such as 2.5Gf, not {speed}")
+    return number * 1000.0 ** _SPEED_PREFIXES.index(prefix)
+
+
+def _summaries(job: Job, folder: Path, watched: Watched) -> list[_Summary]:
+    """By rank. Raises unless the run is whole."""
+    if (aborted := folder / "aborted").exists():
+        code = aborted.read_text(encoding="ascii").split()[0]
+        raise failure(watched, f"called MPI_Abort with code {code}")
+    require_no_deadlock(watched)
+    paths = [folder / f"{rank}.summary" for rank in range(job.ranks)]
+    summaries = [_read_summary(path) for path in paths if path.exists() and path.stat().st_size]
+    if watched.status and sum(summary.has_finalized for summary in summaries) < job.ranks:
+        if watched.status == _CANNOT_WRITE:
+            machine.require_room(folder)
+        raise failure(watched)
+    if not summaries:
+        raise Bypassed
+    if len(summaries) < job.ranks:
+        raise too_few_traces(watched, len(summaries), job)
+    return summaries
+
+
+def _read_summary(path: Path) -> _Summary:
+    first, *others = (line.split() for line in path.read_text(encoding="ascii").splitlines())
+    end_time, ending, state, surplus = first
+    return _Summary(
+        float(end_time),
+        has_finalized=ending == "finalized",
+        is_settled=state == "settled",
+        surplus=int(surplus),
+        approximations=[
+            Approximation(call, Loss(loss), int(count), float(since))
+            for call, loss, count, since in others
+        ],
+    )

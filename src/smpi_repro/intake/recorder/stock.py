@@ -1,0 +1,85 @@
+"""Record with SimGrid's own recorder, `smpirun -trace-ti`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from smpi_repro.case.options import is_l07
+from smpi_repro.intake.recorder.job import (
+    Job,
+    Recorded,
+    failure,
+    require_no_deadlock,
+    run,
+    too_few_traces,
+)
+from smpi_repro.simgrid import dialect
+
+# Its traces do not show these calls, so we look among the functions that the program links to.
+_UNFAITHFUL = {
+    r"Comm_split(?:_type)?|Comm_create(?:_group)?|Cart_sub|Intercomm_create": (
+        "collectives on sub-communicators replay on the world communicator"
+    ),
+    r"Win_create|Win_allocate|Win_create_dynamic": "one-sided communication is not replayed",
+    r"File_open": "MPI-IO is not replayed",
+    r"Waitall": "it replays as a wait for all pending requests",
+    r"Waitany|Waitsome|Testany|Testsome|Testall|Iprobe": (
+        "the replay does not make the same run-time choices"
+    ),
+    r"Type_commit": "derived datatypes are recorded without their size",
+}
+
+
+def record(job: Job) -> Recorded:
+    warnings = list(_unfaithful_calls(job.program.read_bytes()))
+    other_options = {}
+    if is_l07(job.options):
+        other_options = {"host/model": "default"}
+        others = {
+            name: value for name, value in job.options.items() if not name.startswith("host/")
+        }
+        job = replace(job, options=others | other_options)
+        warnings.append(
+            "under ptask_L07 SimGrid's recorder writes every computation as 1 flop, "
+            "so both times are the default model's, and the case states none"
+        )
+    options = {"smpi/display-timing": "yes"}
+    if not dialect.lacking_action(job.build, "sleep"):
+        options["tracing/smpi/sleeping"] = "yes"
+    watched = run(job, options, flags=["-trace-ti", "-trace-file", job.folder / "recorded"])
+    require_no_deadlock(watched)
+    by_rank = _traces_by_rank(job.folder / "recorded_files")
+    finalized = sum(trace.endswith(b" finalize\n") for trace in by_rank.values())
+    if watched.status and finalized < job.ranks:
+        raise failure(watched)
+    if sorted(by_rank) != list(range(job.ranks)):
+        raise too_few_traces(watched, len(by_rank), job)
+    timing = re.search(r"INFO\] Simulated time: ([-+.e\d]+) seconds", watched.output)
+    return Recorded(
+        traces=[by_rank[rank] for rank in range(job.ranks)],
+        output=watched.output,
+        status=watched.status,
+        # No option takes a replay back from a model that its platform chooses.
+        online_time=float(timing[1]) if timing and not is_l07(job.platform_options) else None,
+        warnings=warnings,
+        other_options=other_options,
+    )
+
+
+def _traces_by_rank(folder: Path) -> dict[int, bytes]:
+    # SimGrid names the files by process id, which is not the rank. Their lines have the rank.
+    by_rank = {}
+    for path in folder.glob("*"):
+        content = path.read_bytes().replace(b" \n", b"\n")
+        if rank := re.match(rb"\d+", content):
+            by_rank[int(rank[0])] = content
+    return by_rank
+
+
+def _unfaithful_calls(code: bytes) -> Iterator[str]:
+    for pattern, effect in _UNFAITHFUL.items():
+        if found := re.search(rf"MPI_(?:{pattern})(?=\0)".encode(), code):
+            yield f"the program can call {found[0].decode()}: {effect}"

@@ -1,0 +1,1 @@
+"""Find, download, fix and compile SimGrid."""
