@@ -7,10 +7,11 @@ from pathlib import Path
 from benchmarks.timing import Command, compare, measure, show
 from benchmarks.workload import LONG_RUN, RANKS, halo_case, smpirun
 from smpi_repro.base.files import write_files
-from smpi_repro.case.options import L07
+from smpi_repro.case.options import PTASK_L07
 from smpi_repro.evidence.coverage import rules_of
 from smpi_repro.simgrid import replayer
 from smpi_repro.simgrid.build.installed import find_build
+from smpi_repro.simgrid.options import Options
 
 BUILDS = "3.32", "4.1+fixed"
 
@@ -19,7 +20,7 @@ def main(folder: Path) -> None:
     """3.32 is on PATH. Under ptask_L07 it gets the long run wrong."""
     for name in BUILDS:
         replayer.compiled(find_build(name))
-    for name, model in product(BUILDS, (L07, "default")):
+    for name, model in product(BUILDS, (PTASK_L07, "default")):
         for rounds in (LONG_RUN // 10, LONG_RUN):
             place = folder / f"{name}-{model}-{rounds}"
             write_files(place, halo_case(rounds, {"host/model": model}))
@@ -27,7 +28,7 @@ def main(folder: Path) -> None:
             print(f"Our replayer alone takes {megabytes:.0f} MB for {rounds:,} rounds.")
         plain = smpirun(RANKS, traced=False, simgrid=name, model=model)
         commands = {f"{name}, {model}: smpirun, untraced": ["sh", "-c", f"{plain} 2>log"]}
-        if (name, model) == ("3.32", L07):
+        if (name, model) == ("3.32", PTASK_L07):
             commands["usage, cured on 4.1+fixed"] = ["smpi-repro", "usage", "."]
             refused = "smpi-repro usage . --simgrid 3.32; test $? = 3"
             commands["usage, with no cure"] = ["sh", "-c", refused]
@@ -38,7 +39,7 @@ def main(folder: Path) -> None:
 
 
 def _replayer_in(folder: Path, simgrid: str, model: str) -> Command:
-    build, options = find_build(simgrid), {"host/model": model}
+    build, options = find_build(simgrid), Options({"host/model": model})
     shutil.copy(replayer.compiled(build), folder / "replayer")
     (folder / replayer.LOG_FOLDER).mkdir()
     wanted = replayer.Wanted(rules=rules_of(options, build).as_settings())

@@ -4,7 +4,7 @@ from itertools import combinations_with_replacement
 from random import Random
 
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.options import L07
+from smpi_repro.case.options import PTASK_L07
 from smpi_repro.case.platform import PROLOGUE
 from smpi_repro.case.staging import case_files, trace_text
 from smpi_repro.simgrid.build.installed import find_build
@@ -13,7 +13,9 @@ RANKS = 32
 LONG_RUN = 5000  # rounds
 
 
-def smpirun(ranks: int, *, traced: bool = True, simgrid: str = "3.32", model: str = L07) -> str:
+def smpirun(
+    ranks: int, *, traced: bool = True, simgrid: str = "3.32", model: str = PTASK_L07
+) -> str:
     inputs = f"-replay trace_files.txt -np {ranks} -platform platform.xml -hostfile hostfile"
     tracing = "-trace -trace-file trace.paje --cfg=tracing/uncategorized:yes" if traced else ""
     choice = "" if model == "default" else f"--cfg=host/model:{model}"

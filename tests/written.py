@@ -13,6 +13,7 @@ from smpi_repro.invariants.registry import named
 from smpi_repro.mpi.demand import Demand, RankDemand
 from smpi_repro.paje.reader import read_events
 from smpi_repro.simgrid.inventory import Inventory, Resource
+from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.profiles import CapacityProfile
 from smpi_repro.simgrid.smpirun import Execution
 
@@ -42,6 +43,7 @@ class Written(Evidence):
 
     def __init__(self, events=None, *, containers=MORE_CONTAINERS, solver=None, **pieces):
         vars(self).update({"inventory": inventory()} | pieces)
+        self.options = Options(self.options)
         if events is not None:
             with TemporaryDirectory() as folder:
                 self.paje = read_events(write_paje(Path(folder), events, containers))

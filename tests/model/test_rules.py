@@ -18,7 +18,7 @@ def test_a_factor_is_for_messages_above_its_size():
 
 
 def test_factors_lengthen_the_latency_and_what_is_reserved_but_not_the_window():
-    task = transfer(Rules(Factors.always(3), Factors.always(0.5), tcp_window=40))
+    task = transfer(Rules(Factors(((0, 3),)), Factors(((0, 0.5),)), tcp_window=40))
     assert (task.delay, task.amount, task.window_rate) == (6, 2000, 10)
 
 

@@ -7,11 +7,11 @@ import zipfile
 import pytest
 from support import CASES, DATA, INPUTS, cli, fake_smpirun, make_case
 
+from smpi_repro.base.units import told_apart
 from smpi_repro.bugs.causes import Cause
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.judge.result import Result
 from smpi_repro.report import terminal
-from smpi_repro.report.rounding import told_apart
 from smpi_repro.simgrid.build.installed import find_build
 
 PLUGIN = """

@@ -11,7 +11,6 @@ import numpy as np
 
 from smpi_repro.analysis.usage import Measure, ResourceUsage, Usage
 from smpi_repro.base.errors import listed
-from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import (
     HOST,
     KINDS,
@@ -27,7 +26,7 @@ from smpi_repro.evidence.work import flops_of_computations
 from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, Stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.activity import ActivityLog
-from smpi_repro.simgrid.replayer import NO_HOST_LOAD, hosts_have_a_load
+from smpi_repro.simgrid.replayer import NO_HOST_LOAD
 
 _FULL = 1 - 1e-4  # the share of its capacity from which a resource counts as saturated
 _OVER = 1 + 1e-4
@@ -52,7 +51,7 @@ def usage_in_trace(evidence: Evidence) -> Usage:
     usage = _table(rows, need(evidence.paje).end)
     if not evidence.is_from_solver:
         return replace(usage, is_claim=True)
-    warnings = [] if hosts_have_a_load(evidence.options) else [NO_HOST_LOAD]
+    warnings = [] if evidence.options.hosts_have_a_load else [NO_HOST_LOAD]
     return replace(usage, warnings=(*warnings, *_of_an_overload(usage)))
 
 
@@ -156,7 +155,7 @@ def _solvers_measure(
         return "air-time"
     if is_fatpipe:
         return "fastest-flow"
-    return "traffic" if is_l07(evidence.options) else "reserved"
+    return "traffic" if evidence.options.is_l07 else "reserved"
 
 
 def _with_ranks(row: ResourceUsage, ranks: int, cores: float) -> ResourceUsage:

@@ -26,7 +26,7 @@ _ITERATIONS, _DEFAULT_ITERATIONS = "bmf/max-iterations", 1000
 
 def _lets_a_task_pass_its_ceiling(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    if evidence.options.get("host/solver") != "bmf":
+    if evidence.options.host_solver != "bmf":
         return False
     if symptom.kind == FATPIPE:
         return True
@@ -72,7 +72,7 @@ def _meets_an_excess(evidence: Evidence, wrong: Violation) -> bool:
 def _never_settles(symptom: Symptom) -> bool:
     """A search that settles gives the same rates with one iteration less to spare."""
     evidence = symptom.evidence
-    if evidence.options.get("host/solver") != "bmf" or _ITERATIONS in evidence.options:
+    if evidence.options.host_solver != "bmf" or _ITERATIONS in evidence.options:
         return False
     wrong = difference(evidence)
     if wrong is None:

@@ -9,7 +9,6 @@ from collections.abc import Collection
 from smpi_repro.bugs.crashes import complains, damages_memory, segfaults_while_running
 from smpi_repro.bugs.cures import without_detached_sends
 from smpi_repro.bugs.predictions import Symptom
-from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
 from smpi_repro.evidence.of_replay import ReplayEvidence
@@ -17,7 +16,6 @@ from smpi_repro.mpi.actions import COLLECTIVES, integer
 from smpi_repro.mpi.calls import read_calls
 from smpi_repro.simgrid import dialect, log
 from smpi_repro.simgrid.log import Complaint
-from smpi_repro.simgrid.options import algorithm, collectives_that_poll
 
 # The selectors and algorithms that call Comm::init_smp. `automatic` tries every algorithm.
 _KNOWS_ABOUT_HOSTS = re.compile(
@@ -79,7 +77,7 @@ def damages_memory_while_padding(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     ranks = need(evidence.case).ranks
     is_uneven = any(count % ranks for count in _values(evidence, "allreduce", "count"))
-    allreduce, reduce = (algorithm(evidence.options, name) for name in ("allreduce", "reduce"))
+    allreduce, reduce = (evidence.options.algorithm(name) for name in ("allreduce", "reduce"))
     pads_an_allreduce = is_uneven and allreduce in ("rab1", "rab2", "automatic")
     pads_a_reduce = _reduces_fewer_than_ranks(evidence) and reduce == "scatter_gather"
     return (pads_an_allreduce or pads_a_reduce) and damages_memory(evidence)
@@ -88,20 +86,20 @@ def damages_memory_while_padding(symptom: Symptom) -> bool:
 def selects_pairs_for_an_alltoall(selectors: Collection[str], symptom: Symptom) -> bool:
     """Asked for by name, that algorithm is right to refuse."""
     evidence = symptom.evidence
-    is_selected = algorithm(evidence.options, "alltoall") in selectors
+    is_selected = evidence.options.algorithm("alltoall") in selectors
     return is_selected and complains(evidence, Complaint.NOT_A_POWER_OF_TWO)
 
 
 def selects_pairs_for_an_alltoallv(symptom: Symptom) -> bool:
     """Asked for by name, that algorithm is right to refuse."""
     evidence = symptom.evidence
-    is_selected = algorithm(evidence.options, "alltoallv") == "ompi"
+    is_selected = evidence.options.algorithm("alltoallv") == "ompi"
     return is_selected and complains(evidence, Complaint.ALLTOALLV_NOT_A_POWER_OF_TWO)
 
 
 def puts_through_a_null_window(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    is_one_sided = algorithm(evidence.options, "alltoall") in ("pair_rma", "automatic")
+    is_one_sided = evidence.options.algorithm("alltoall") in ("pair_rma", "automatic")
     return is_one_sided and _a_rank_segfaults(evidence)
 
 
@@ -157,7 +155,7 @@ def gathers_nothing_through_a_tree(symptom: Symptom) -> bool:
 def scatters_nothing_through_a_tree(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     is_empty = 0 in _values(evidence, "scatter", "count")
-    return is_empty and algorithm(evidence.options, "scatter") == "ompi_binomial"
+    return is_empty and evidence.options.algorithm("scatter") == "ompi_binomial"
 
 
 def broadcasts_to_a_neighbour_that_is_not_there(symptom: Symptom) -> bool:
@@ -192,13 +190,13 @@ def falls_back_on_itself(symptom: Symptom) -> bool:
 def tries_an_algorithm_that_asserts(symptom: Symptom) -> bool:
     """Asked for by name, that algorithm is right to refuse."""
     evidence = symptom.evidence
-    is_tried = algorithm(evidence.options, "reduce_scatter") == "automatic"
+    is_tried = evidence.options.algorithm("reduce_scatter") == "automatic"
     return is_tried and complains(evidence, Complaint.IRREGULAR_REDUCE_SCATTER)
 
 
 def runs_the_barrier_for_two_on_more(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    is_chosen = algorithm(evidence.options, "barrier") in ("ompi_two_procs", "automatic")
+    is_chosen = evidence.options.algorithm("barrier") in ("ompi_two_procs", "automatic")
     return is_chosen and need(evidence.case).ranks > 2
 
 
@@ -207,7 +205,7 @@ def scatters_from_a_later_rank(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     if symptom.kind != "deadlock" and not complains(evidence, Complaint.MESSAGE_CUT_OFF):
         return False
-    is_chosen = algorithm(evidence.options, "scatter") in ("ompi", "ompi_linear_nb", "automatic")
+    is_chosen = evidence.options.algorithm("scatter") in ("ompi", "ompi_linear_nb", "automatic")
     return is_chosen and any(_values(evidence, "scatter", "root"))
 
 
@@ -221,7 +219,7 @@ def probes_for_the_first_to_arrive(symptom: Symptom) -> bool:
 def reads_an_order_that_was_never_copied(symptom: Symptom) -> bool:
     """What a rank does with memory that nothing wrote is chance. ptask_L07 aborts before that."""
     evidence = symptom.evidence
-    if is_l07(evidence.options) or not log.ranks_started(evidence.log):
+    if evidence.options.is_l07 or not log.ranks_started(evidence.log):
         return False
     return _serves_ranks_as_they_arrive(evidence)
 
@@ -249,7 +247,7 @@ def broadcasts_within_hosts_from_a_global_rank(symptom: Symptom) -> bool:
 
 def broadcasts_fewer_than_ranks_for_ever(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    is_chosen = algorithm(evidence.options, "bcast") == "arrival_scatter"
+    is_chosen = evidence.options.algorithm("bcast") == "arrival_scatter"
     return is_chosen and _broadcasts(evidence) and complains(evidence, Complaint.STACK_OVERFLOW)
 
 
@@ -260,17 +258,17 @@ def broadcasts_up_to_the_last_block(symptom: Symptom) -> bool:
 def broadcasts_to_leaders_only(symptom: Symptom) -> bool:
     evidence = symptom.evidence
     share_a_host = len(set(evidence.hosts)) < len(evidence.hosts)
-    return share_a_host and algorithm(evidence.options, "bcast") == "mvapich2_inter_node"
+    return share_a_host and evidence.options.algorithm("bcast") == "mvapich2_inter_node"
 
 
 def broadcasts_whole_segments_only(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    return _broadcasts(evidence) and algorithm(evidence.options, "bcast") == "flattree_pipeline"
+    return _broadcasts(evidence) and evidence.options.algorithm("bcast") == "flattree_pipeline"
 
 
 def reduces_whole_segments_only(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    is_chosen = algorithm(evidence.options, "allreduce") == "smp_binomial_pipeline"
+    is_chosen = evidence.options.algorithm("allreduce") == "smp_binomial_pipeline"
     counts = _values(evidence, "allreduce", "count")
     return is_chosen and any(count > _SEGMENT and count % _SEGMENT for count in counts)
 
@@ -286,12 +284,12 @@ def _has_a_tree_past_its_host(symptom: Symptom, collective: str, *algorithms: st
 
 
 def _broadcasts_by_arrival_pattern(evidence: Evidence) -> bool:
-    is_chosen = algorithm(evidence.options, "bcast") in ("arrival_pattern_aware", "automatic")
+    is_chosen = evidence.options.algorithm("bcast") in ("arrival_pattern_aware", "automatic")
     return is_chosen and _broadcasts(evidence)
 
 
 def _serves_ranks_as_they_arrive(evidence: Evidence) -> bool:
-    return bool(_called(evidence) & collectives_that_poll(evidence.options))
+    return bool(_called(evidence) & evidence.options.collectives_that_poll)
 
 
 def _fails_in(evidence: Evidence, collective: str, *algorithms: str) -> bool:
@@ -303,7 +301,7 @@ def _may_fail_in(evidence: Evidence, collective: str, *algorithms: str) -> bool:
 
     Collectives call each other, so only a cure can tell that this one runs at all.
     """
-    chosen = algorithm(evidence.options, collective)
+    chosen = evidence.options.algorithm(collective)
     if chosen in algorithms:
         return True
     named = (evidence.variant(config={f"smpi/{collective}": name}) for name in algorithms)
@@ -336,7 +334,7 @@ def _a_rank_segfaults(evidence: Evidence) -> bool:
 def _groups_by_host(evidence: Evidence) -> bool:
     algorithms = _algorithms(evidence)
     if _broadcasts(evidence):
-        bcast = algorithm(evidence.options, "bcast")
+        bcast = evidence.options.algorithm("bcast")
         if bcast == "ompi":
             return True  # it may pick ompi_split_bintree, which hands small messages to SMP_linear
         algorithms.append(bcast)
@@ -347,7 +345,7 @@ def _broadcasts(evidence: Evidence) -> bool:
     """By itself, or as a step of another collective."""
     called = _called(evidence)
     return "bcast" in called or any(
-        algorithm(evidence.options, name) in _ENDS_IN_A_BCAST.get(name, ()) for name in called
+        evidence.options.algorithm(name) in _ENDS_IN_A_BCAST.get(name, ()) for name in called
     )
 
 
@@ -369,4 +367,4 @@ def _called(evidence: Evidence) -> set[str]:
 
 
 def _algorithms(evidence: Evidence) -> list[str]:
-    return [algorithm(evidence.options, name) for name in _called(evidence)]
+    return [evidence.options.algorithm(name) for name in _called(evidence)]

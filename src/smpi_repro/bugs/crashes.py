@@ -75,7 +75,7 @@ def crashes_on_a_route(symptom: Symptom) -> bool:
 
 def crashes_on_a_message_of_constant_delay(symptom: Symptom) -> bool:
     evidence = symptom.evidence
-    if evidence.is_from_solver or evidence.options.get("network/model") != "Constant":
+    if evidence.is_from_solver or evidence.options.has_routes:
         return False
     return segfaults_while_running(evidence) and need(evidence.from_solver().execution).completed
 

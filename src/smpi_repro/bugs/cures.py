@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from smpi_repro.case import editing
-from smpi_repro.case.options import is_on
 from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.mpi.actions import Action
+from smpi_repro.simgrid.options import is_on
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case

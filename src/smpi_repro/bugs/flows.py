@@ -12,7 +12,6 @@ from smpi_repro.bugs.flow_faults import FlowFault, cut_short, left_without_a_pen
 from smpi_repro.bugs.models import CROSS_TRAFFIC, WRONG_TIME, seen_in_time
 from smpi_repro.bugs.predictions import Symptom, a_bandwidth_changes, complains_of
 from smpi_repro.bugs.timing_faults import timed_with
-from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import LINK, variables
 from smpi_repro.evidence.ends import action_ends
 from smpi_repro.evidence.evidence import Evidence
@@ -75,7 +74,7 @@ SKIPPED_CONSTRAINTS = RootCause(
 def _selective_update_changes_the_times(symptom: Symptom) -> bool:
     """That option alone, which should only save work."""
     evidence = symptom.evidence
-    if is_l07(evidence.options):
+    if evidence.options.is_l07:
         return False
     selective, whole = (
         np.concatenate(action_ends(replay)) for replay in _with_and_without_selection(evidence)
@@ -90,7 +89,7 @@ def _selective_update_overloads_the_link(symptom: Symptom) -> bool:
     def is_overloaded(replay: Evidence) -> bool:
         return bool(evaluate(solver_capacity, replay).violations_on(symptom.resource))
 
-    if is_l07(evidence.options) or not is_overloaded(evidence):
+    if evidence.options.is_l07 or not is_overloaded(evidence):
         return False
     selective, whole = _with_and_without_selection(evidence)
     need(whole.paje)
@@ -105,7 +104,7 @@ def _with_and_without_selection(evidence: Evidence) -> list[Evidence]:
 def _stays_at_the_old_bandwidth(symptom: Symptom) -> bool:
     """Once a link is faster, its load is still that of whole flows at the stated bandwidth."""
     [violation] = symptom.violations
-    if is_l07(symptom.evidence.options):
+    if symptom.evidence.options.is_l07:
         return False
     # Cross-traffic adds to the loads, and its own bug can hide this one.
     plain = {"network/crosstraffic": "no"}
@@ -173,7 +172,7 @@ def _all_cut_short(timing: Timing) -> list[Task]:
 
 
 def _weighs_flows(symptom: Symptom) -> bool:
-    return not is_l07(symptom.evidence.options)
+    return not symptom.evidence.options.is_l07
 
 
 def _remains_with_full_updates(symptom: Symptom) -> bool:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from smpi_repro.bugs.bookings import Bookings
-from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import HOST, KINDS, LINK, Capacities, Capacity, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
@@ -24,7 +23,6 @@ from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps
 from smpi_repro.paje.timelines import disorder, levels
 from smpi_repro.simgrid import log
 from smpi_repro.simgrid.log import Complaint
-from smpi_repro.simgrid.options import bandwidth_factor
 
 _CLOSE = 1e-5  # relative; the solver's own precision
 _LV08_FACTOR = 0.97
@@ -84,7 +82,7 @@ def messages_booked_at_last_rate(symptom: Symptom) -> bool:
 def booked_from_time_zero(symptom: Symptom) -> bool:
     """The same, and every booking starts at 0, though the host was not yet in use."""
     bookings = _bookings(symptom, HOST)
-    if symptom.evidence.options.get("cpu/optim") != "Full" or not bookings or bookings.start.any():
+    if symptom.evidence.options.cpu_update != "Full" or not bookings or bookings.start.any():
         return False
     return _ended_at_the_solvers_rates(symptom, HOST, bookings)
 
@@ -118,9 +116,9 @@ def _ended_at_the_solvers_rates(symptom: Symptom, kind: ResourceKind, bookings: 
     if can_judge_the_solver and evaluate(symptom.invariant, solver).violations_on(symptom.resource):
         return False
     load, rounding = Steps.of(levels(loads[0])), _rounding(evidence)
-    if kind is LINK and not is_l07(evidence.options):
+    if kind is LINK and not evidence.options.is_l07:
         # These models trace a flow's rate after their factor, and solve it before.
-        most = load.times(bandwidth_factor(evidence.options) or 1)
+        most = load.times(evidence.options.highest_bandwidth_factor or 1)
         return bookings.end_within(most, rounding, _CLOSE)
     fit = bookings.end_within(load, rounding, _CLOSE)
     return fit and bookings.last_ones_fill(load, rounding, _CLOSE)
@@ -168,8 +166,8 @@ def ranks_share_one_core(symptom: Symptom) -> bool:
 
 def solved_by_fair_bottleneck(symptom: Symptom) -> bool:
     options = symptom.evidence.options
-    solver = options.get("host/solver", "fairbottleneck")
-    return is_l07(options) and solver == "fairbottleneck"
+    solver = options.host_solver
+    return options.is_l07 and solver == "fairbottleneck"
 
 
 def a_bandwidth_changes(symptom: Symptom) -> bool:
@@ -188,7 +186,7 @@ def a_host_pauses(symptom: Symptom) -> bool:
 
 
 def a_host_pauses_under_max_min(symptom: Symptom) -> bool:
-    return not is_l07(symptom.evidence.options) and a_host_pauses(symptom)
+    return not symptom.evidence.options.is_l07 and a_host_pauses(symptom)
 
 
 def some_message_has_a_tag(symptom: Symptom) -> bool:

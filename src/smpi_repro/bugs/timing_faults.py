@@ -20,7 +20,6 @@ from smpi_repro.bugs import flow_faults
 from smpi_repro.bugs.cures import with_full_updates
 from smpi_repro.bugs.flow_faults import FlowFault
 from smpi_repro.bugs.predictions import Symptom, solved_by_fair_bottleneck
-from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.delays import first_delay
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import unchecked_if_uncovered
@@ -51,7 +50,7 @@ _found: WeakKeyDictionary[Evidence, Set[Fault | FlowFault]] = WeakKeyDictionary(
 def timed_with(fault: Fault | FlowFault) -> Callable[[Symptom], bool]:
     def predicts(symptom: Symptom) -> bool:
         evidence = symptom.evidence
-        if is_l07(evidence.options) != isinstance(fault, Fault):
+        if evidence.options.is_l07 != isinstance(fault, Fault):
             return False
         if evidence not in _found:
             with unchecked_if_uncovered():
@@ -70,7 +69,7 @@ def _faults_behind(symptom: Symptom) -> Set[Fault | FlowFault]:
     # These faults are in the rates, and none of them holds back a start.
     if first_delay(timing) or not (found := timing.difference):
         return set()
-    if is_l07(symptom.evidence.options):
+    if symptom.evidence.options.is_l07:
         return _fewest(
             _possible_faults(symptom),
             lambda faults: agrees_until(found.window, partial(_faulty, faults), found.observed),

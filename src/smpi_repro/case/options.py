@@ -9,8 +9,8 @@ from numbers import Real
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
 
-L07 = "ptask_L07"
-DEFAULTS = {"host/model": L07, "tracing/uncategorized": "yes", "tracing/precision": "12"}
+PTASK_L07 = "ptask_L07"
+DEFAULTS = {"host/model": PTASK_L07, "tracing/uncategorized": "yes", "tracing/precision": "12"}
 
 # These name a file or a folder, or decide what is replayed and in which format it is traced.
 _RESERVED = re.compile(
@@ -66,14 +66,6 @@ def value_as_text(value: object) -> object:
 
 def as_text(given: Mapping[str, object]) -> dict[str, str]:
     return {name: str(value_as_text(value)) for name, value in given.items()}
-
-
-def is_l07(options: Mapping[str, str]) -> bool:
-    return options.get("host/model") == L07
-
-
-def is_on(value: str) -> bool:
-    return value.lower() in ("yes", "on", "true", "1")
 
 
 def parse(items: Iterable[str]) -> dict[str, str]:

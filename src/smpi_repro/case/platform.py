@@ -17,7 +17,8 @@ from pathlib import Path
 from xml.parsers import expat
 
 from smpi_repro.base.errors import InputError, Problem, Severity, excerpt, refusal
-from smpi_repro.case import limits, numbers, options
+from smpi_repro.base.numbers import leading_number
+from smpi_repro.case import limits, misreadings, options
 from smpi_repro.case.pasted import pasting_fault
 from smpi_repro.case.profile_targets import (
     FILE_PERIODICITY,
@@ -259,7 +260,7 @@ class _PlatformReader:
             )
             self._report("encoding", element, message, "warning")
         self._check_limits(tag, attributes)
-        for misreading in numbers.misreadings(tag, attributes):
+        for misreading in misreadings.misreadings(tag, attributes):
             self._report("number", element, *misreading)
 
         files = {key: self._attach(key, attributes) for key in self._file_attributes()}
@@ -327,7 +328,7 @@ class _PlatformReader:
             source = ProfileSource(text, self.file, element.line + tag_lines, periodicity)
             self.wiring.trace(element.attributes, source, element.line)
             return
-        period, _ = numbers.leading_number(periodicity)
+        period, _ = leading_number(periodicity)
         if period is not None and period > 0:
             message = (
                 "SimGrid ignores periodicity beside file; "
@@ -373,7 +374,7 @@ class _PlatformReader:
         if tag in ("host", "peer"):
             self.hosts += 1
         elif "radical" in attributes:
-            self.hosts += numbers.hosts_in(attributes["radical"])
+            self.hosts += misreadings.hosts_in(attributes["radical"])
         elif tag in _ZONES:
             self.zone_depth += 1
         if self.hosts > limits.HOSTS:

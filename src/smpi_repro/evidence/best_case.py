@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
 from smpi_repro.case.editing import with_actions
-from smpi_repro.case.options import L07, is_l07, is_on
+from smpi_repro.case.options import PTASK_L07
 from smpi_repro.case.platform_tree import PlatformTree
-from smpi_repro.evidence import coverage
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import NO_REPLAY, Unchecked, need
 from smpi_repro.evidence.of_replay import ReplayEvidence
 from smpi_repro.model.scenario import Protocol, Route, Scenario
 from smpi_repro.model.tasks import FATPIPE_WIDTH, Resource
-from smpi_repro.mpi.actions import number
 from smpi_repro.mpi.calls import read_calls
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.inventory import Inventory
 from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.options import Options
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
@@ -30,8 +28,8 @@ def best_case(evidence: Evidence) -> Scenario:
     if not isinstance(evidence, ReplayEvidence):
         raise Unchecked(NO_REPLAY.reason)
     case, options, build = evidence.case, evidence.options, evidence.workspace.build
-    if not is_l07(options):
-        raise Unchecked(f"the bounds are those of host/model:{L07}")
+    if not options.is_l07:
+        raise Unchecked(f"the bounds are those of host/model:{PTASK_L07}")
     if "plugin" in options:
         raise Unchecked("a plugin may change the hosts' speeds")
     if case.manifest.verbatim:
@@ -39,13 +37,9 @@ def best_case(evidence: Evidence) -> Scenario:
     need(evidence.demand)
 
     calls = read_calls(case.traces, dialect.datatype_sizes(build))
-    if not is_on(options.get("smpi/simulate-computation", "yes")):
+    if not options.simulates_computation:
         calls = {action: call._replace(flops=0) for action, call in calls.items()}
-    usual = Protocol()
-    protocol = Protocol(
-        eager_below=_at_most(options, coverage.EAGER, usual.eager_below),
-        detached_below=_at_most(options, coverage.DETACHED, usual.detached_below),
-    )
+    protocol = Protocol(_at_most(options.eager_below), _at_most(options.detached_below))
     inventory = need(evidence.inventory)
     hosts = {name: _host(inventory, name) for name in set(case.hosts)}
     routes = _routes(inventory, options, with_latency=not PlatformTree(case).has_latency_profile)
@@ -61,8 +55,8 @@ def _without_waits(case: Case) -> Case:
     return with_actions(case, lambda action: [] if action.name in waits else None) or case
 
 
-def _at_most(options: Mapping[str, str], name: str, default: float) -> float:
-    stated = number(options[name]) if name in options else default
+def _at_most(stated: float) -> float:
+    """An option that we cannot read may be any figure."""
     return math.inf if math.isnan(stated) else stated
 
 
@@ -74,13 +68,14 @@ def _host(inventory: Inventory, name: str) -> Resource:
 
 
 def _routes(
-    inventory: Inventory, options: Mapping[str, str], *, with_latency: bool
+    inventory: Inventory, options: Options, *, with_latency: bool
 ) -> dict[tuple[str, str], Route]:
     @cache
     def link(name: str) -> Resource:
         if name == LOOPBACK:
             usual = inventory.loopback.peak if inventory.loopback else math.inf
-            bandwidth = _at_most(options, coverage.LOOPBACK_BANDWIDTH, usual)
+            is_stated = Options.loopback_bandwidth.name in options
+            bandwidth = _at_most(options.loopback_bandwidth) if is_stated else usual
             return Resource(name, bandwidth or math.inf, FATPIPE_WIDTH)
         found = inventory.links[name]
         highest = max([found.peak, *found.profile.values]) if found.profile else found.peak

@@ -15,7 +15,6 @@ from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.inventory import Inventory, Resource
 from smpi_repro.simgrid.inventory_server import LOOPBACK
-from smpi_repro.simgrid.options import bandwidth_factor
 
 CORE_COUNT = "core_count"
 _MOST_PROFILE_EVENTS = 5_000_000
@@ -93,7 +92,7 @@ class Capacities:
             return capacity
         if self.is_fatpipe(name) and not self._evidence.is_from_solver:
             return Inapplicable("a FATPIPE bounds each flow, and the trace gives only their sum")
-        factor = bandwidth_factor(self._evidence.options) or 1
+        factor = self._evidence.options.highest_bandwidth_factor or 1
         return Capacity(capacity.steps.times(factor), capacity.assumptions)
 
     def in_platform(self, name: str, until: float) -> Capacity | Inapplicable | Missing:
@@ -150,7 +149,7 @@ class Capacities:
             assumptions.append(_ONE_CORE)
         if self._kind is LINK:
             assumptions.append(_NO_FATPIPE)
-            if bandwidth_factor(self._evidence.options) is None:
+            if self._evidence.options.highest_bandwidth_factor is None:
                 assumptions.append(_NO_FACTOR)
         return tuple(assumptions)
 

@@ -6,7 +6,7 @@ from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Unchecked, need
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.tokens import Floats
-from smpi_repro.simgrid.options import rank_number
+from smpi_repro.simgrid.traces import rank_number
 
 
 def rank_ends(evidence: Evidence) -> list[float]:

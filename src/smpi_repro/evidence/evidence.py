@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from smpi_repro.base.lazy import lazy
 from smpi_repro.case.options import as_text
 from smpi_repro.evidence.missing import NO_REPLAY, Missing, Unchecked, need
-from smpi_repro.mpi.actions import number
 from smpi_repro.paje import timelines
 from smpi_repro.paje.header import Family
 from smpi_repro.paje.hierarchy import Container, Type
 from smpi_repro.paje.reader import PajeFile, Series
-from smpi_repro.simgrid.options import DEFAULT_DECIMALS, timing_precision
+from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.outages import Outage, describe_outages
+from smpi_repro.simgrid.traces import DEFAULT_DECIMALS
 
 if TYPE_CHECKING:
     from smpi_repro.analysis.usage import Usage
@@ -77,7 +77,7 @@ class Evidence(ABC):
 
     @property
     @abstractmethod
-    def options(self) -> Mapping[str, str]:
+    def options(self) -> Options:
         """The options of SimGrid that the trace is known to have been made with."""
 
     def variant(self, *, config: Mapping[str, object]) -> Evidence:
@@ -168,8 +168,8 @@ class Evidence(ABC):
     def tick(self) -> float:
         """The last digit that the trace prints, in times and in values."""
         if self.is_from_solver:
-            return timing_precision(self.options)  # it prints all the digits that there are
-        decimals = number(self.options.get("tracing/precision", ""))
+            return self.options.timing_precision  # it prints all the digits that there are
+        decimals = self.options.trace_decimals
         if not decimals >= 0:
             # A round figure such as 2.0 is taken as exact, not as rounded to a tenth.
             seen = self.paje.decimals if isinstance(self.paje, PajeFile) else None

@@ -15,11 +15,11 @@ from smpi_repro.paje.header import FAMILIES, Family
 from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.build.installed import find_build
-from smpi_repro.simgrid.cutoff import missing_end
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
 from smpi_repro.simgrid.inventory_server import LOOPBACK
-from smpi_repro.simgrid.options import options_in_header, release_in_header
+from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.replayer import is_our_trace
+from smpi_repro.simgrid.traces import missing_end, options_in_header, release_in_header
 
 
 class FileEvidence(Evidence):
@@ -60,7 +60,10 @@ class FileEvidence(Evidence):
         if isinstance(inventory, Inventory):
             self._require_same_resources(file, inventory)
         self._file = file
-        if self.is_from_simgrid and (defect := missing_end(file, self.options)):
+        is_stated = Options.keeps_containers.name in self.options
+        are_known = is_stated or bool(options_in_header(file.comments))
+        defect = missing_end(file, self.options, are_all_known=are_known)
+        if defect and self.is_from_simgrid:
             file.report(defect)
 
     @property
@@ -73,9 +76,9 @@ class FileEvidence(Evidence):
         return self._file
 
     @lazy
-    def options(self) -> Mapping[str, str]:
+    def options(self) -> Options:
         in_platform = self._platform.config if self._platform else {}
-        return {**in_platform, **options_in_header(self._comments), **self._stated_options}
+        return Options(in_platform) | options_in_header(self._comments) | self._stated_options
 
     @lazy
     def inventory(self) -> Inventory | Missing:

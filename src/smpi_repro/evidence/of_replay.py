@@ -27,10 +27,10 @@ from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.activity import ActivityLog
 from smpi_repro.simgrid.build.installed import Build
-from smpi_repro.simgrid.cutoff import KEEPS_CONTAINERS, missing_end
 from smpi_repro.simgrid.deadlock import with_waiting_ranks
 from smpi_repro.simgrid.inventory import Inventory
 from smpi_repro.simgrid.native_code import CannotCompile
+from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.outages import Outage, read_outages
 from smpi_repro.simgrid.progress import ReplayProgress
 from smpi_repro.simgrid.replayer import (
@@ -41,6 +41,7 @@ from smpi_repro.simgrid.replayer import (
     replay_from_solver,
 )
 from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, Launch, execute
+from smpi_repro.simgrid.traces import missing_end
 from smpi_repro.simgrid.watchdog import Limits
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ class Workspace:
         manifest = self.case.manifest
         return Launch(
             self.case.ranks or 1,
-            self.case.options,
+            Options(self.case.options),
             Limits(manifest.timeout, manifest.memory),
             manifest.workarounds,
             on_glance=self._glance,
@@ -108,8 +109,8 @@ class Workspace:
         return ReplayProgress(traces, self.on_progress)
 
     @lazy
-    def options(self) -> Mapping[str, str]:
-        return self.case.options_in_force
+    def options(self) -> Options:
+        return Options(self.case.options_in_force)
 
     @property
     def has_state_profiles(self) -> bool:
@@ -147,7 +148,7 @@ class ReplayEvidence(Evidence):
         return self.workspace.case
 
     @property
-    def options(self) -> Mapping[str, str]:
+    def options(self) -> Options:
         return self.workspace.options
 
     @property
@@ -276,7 +277,7 @@ class ReplayEvidence(Evidence):
         if file.is_empty:
             return Missing("the trace holds no event")
         # The disk may have filled up and been cleared since, so this is no finding.
-        if defect := missing_end(file, {KEEPS_CONTAINERS: "no", **self.options}):
+        if defect := missing_end(file, self.options, are_all_known=True):
             return Missing(f"line {defect.line}: {defect.message}")
         return file
 

@@ -27,6 +27,7 @@ from smpi_repro.paje.tokens import Floats, Mask
 from smpi_repro.simgrid import inventory
 from smpi_repro.simgrid.activity import NONE, Table
 from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.options import Options
 
 Record = Any  # a row of one of the log's tables
 
@@ -274,7 +275,7 @@ class Timing:
         if kind is HOST or name != LOOPBACK:
             return kind.of(self._inventory)[name]
         bandwidth = float(self.log.solver_rates[number].value[-1])
-        stated = self.evidence.options.get(coverage.LOOPBACK_BANDWIDTH, bandwidth)
+        stated = self.evidence.options.get(Options.loopback_bandwidth.name, bandwidth)
         return inventory.Resource(float(stated), fatpipe=True)
 
     def _resource(self, number: int) -> Resource:

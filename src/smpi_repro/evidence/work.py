@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from smpi_repro.base.numbers import number
 from smpi_repro.evidence.ends import action_ends
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Unchecked, need
-from smpi_repro.mpi.actions import number
 from smpi_repro.paje.tokens import Floats
 
 

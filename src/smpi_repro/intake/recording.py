@@ -18,7 +18,7 @@ from smpi_repro.base.files import (
 from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.hostfile import hostfile_text
 from smpi_repro.case.manifest import FILE_NAME, Manifest
-from smpi_repro.case.options import L07, is_on
+from smpi_repro.case.options import PTASK_L07
 from smpi_repro.case.platform import Platform, read_platform, read_platform_file
 from smpi_repro.case.reading import Reader
 from smpi_repro.case.staging import case_files
@@ -34,6 +34,7 @@ from smpi_repro.intake.recorder import Recorder, losses, record_program
 from smpi_repro.intake.recorder.job import Job, Recorded
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.inventory import take_inventory
+from smpi_repro.simgrid.options import Options
 
 _SPEED, _COMPUTATION = "smpi/host-speed", "smpi/simulate-computation"
 _OUR_INPUT = 0
@@ -98,7 +99,7 @@ def record(
             arguments=arguments,
             ranks=len(hosts),
             options=_for_the_program(config, platform),
-            platform_options=platform.config,
+            platform_options=Options(platform.config),
             timeout=timeout,
             stdin=stdin,
             environment=variables,
@@ -133,20 +134,20 @@ def _checked(case: Case, job: Job, recorded: Recorded) -> tuple[Sequence[Problem
         return problems, fidelity.measure(workspace, recorded, online, job.timeout)
 
 
-def _for_the_program(config: Mapping[str, str], platform: Platform) -> dict[str, str]:
+def _for_the_program(config: Mapping[str, str], platform: Platform) -> Options:
     """The options that the case will replay with, but for the tracer's."""
-    defaults = {"host/model": L07, _SPEED: star.SPEED}
+    defaults = {"host/model": PTASK_L07, _SPEED: star.SPEED}
     options = {name: platform.config.get(name, value) for name, value in defaults.items()}
-    options |= {name: value for name, value in config.items() if not name.startswith("tracing")}
+    options |= Options(config).untraced()
     if options["host/model"] == "default":
         del options["host/model"]
-    return options
+    return Options(options)
 
 
 def _for_the_case(config: Mapping[str, str], platform: Platform) -> dict[str, str]:
     """Online, these two say how to time computations. A replay would skip its own under "no"."""
     options = {name: value for name, value in config.items() if name not in (_SPEED, _COMPUTATION)}
-    if not is_on(platform.config.get(_COMPUTATION, "yes")):
+    if not Options(platform.config).simulates_computation:
         options[_COMPUTATION] = "yes"
     return options
 
@@ -172,7 +173,7 @@ def _caveats(job: Job, recorded: Recorded) -> Iterator[str]:
             f"the program finished MPI and then exited with status {recorded.status}; "
             "its recording is kept"
         )
-    if is_on(job.option(_COMPUTATION, "yes")):
+    if job.options_in_force.simulates_computation:
         yield (
             f"flops are this machine's compute times at {_SPEED}:{job.options[_SPEED]}, "
             "so they vary between recordings"

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from smpi_repro.base.lazy import lazy
-from smpi_repro.case.options import is_on
 from smpi_repro.evidence.capacity import HOST
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import NO_REPLAY, Missing, need
@@ -19,7 +18,7 @@ from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.timelines import states
 from smpi_repro.paje.tokens import Floats, Ints, Mask
 from smpi_repro.simgrid.activity import ActivityLog
-from smpi_repro.simgrid.options import rank_number
+from smpi_repro.simgrid.traces import rank_number
 
 
 class _Working(NamedTuple):
@@ -120,7 +119,7 @@ class _InTheTrace:
             """Which of the calls have a name that fits."""
             return np.array([bool(re.search(pattern, name)) for name in names], bool)[calls.value]
 
-        if evidence.is_from_solver or is_on(evidence.options.get("tracing/smpi/computing", "no")):
+        if evidence.is_from_solver or evidence.options.traces_computing:
             computing = named("^(compute|computing)$")
             return _Working(calls.start[computing], calls.end[computing], is_certain=True)
 

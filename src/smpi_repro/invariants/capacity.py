@@ -24,8 +24,7 @@ from smpi_repro.invariants.untraced import no_usage, tally_untraced, usage_left_
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import Steps, Stretches, above, below, rounding_slack, stretches
 from smpi_repro.paje.timelines import levels
-from smpi_repro.simgrid.dialect import SMPI_BANDWIDTH_FACTOR
-from smpi_repro.simgrid.options import bandwidth_factor
+from smpi_repro.simgrid.options import SMPI_BANDWIDTH_FACTOR
 
 # The kinds of violation. In the solver's own load, the kind is FATPIPE, "host" or "link".
 OVERLAP = "overlap"  # activities that each fit overshoot together
@@ -123,6 +122,6 @@ def _check_one(
 
 
 def _a_factor_could_explain(evidence: Evidence, excess: Stretches) -> bool:
-    if bandwidth_factor(evidence.options) is not None or not len(excess):
+    if evidence.options.highest_bandwidth_factor is not None or not len(excess):
         return False
     return not above(0)(excess.value, excess.limit * SMPI_BANDWIDTH_FACTOR).any()

@@ -13,7 +13,6 @@ from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, above, rounding_slack, stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.paje.tokens import Ints
-from smpi_repro.simgrid.options import timing_precision
 
 _MOST_BLUR = 0.1  # of a capacity, or of the time that a resource is in use
 
@@ -26,7 +25,7 @@ class Blur(Enum):
 
 def blur_of(series: Series, capacity: Steps, evidence: Evidence) -> Blur:
     tick = evidence.tick
-    if evidence.is_from_solver or tick <= timing_precision(evidence.options):
+    if evidence.is_from_solver or tick <= evidence.options.timing_precision:
         return Blur.NONE  # the trace shows all that the solver tells apart
     slack = rounding_slack(series, tick)
     if 0 < _MOST_BLUR * capacity.value.max() < slack:

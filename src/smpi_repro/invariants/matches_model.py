@@ -6,7 +6,6 @@ import math
 from textwrap import shorten
 
 from smpi_repro.base.units import quantity, rounded
-from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import HOST, LINK
 from smpi_repro.evidence.delays import Delay, first_delay
 from smpi_repro.evidence.evidence import Evidence
@@ -26,7 +25,7 @@ def _has_more_than_plain_messages(evidence: Evidence) -> bool:
     """Under another model than ptask_L07, or with collectives or tests."""
     demand = evidence.demand
     actions = frozenset() if isinstance(demand, Missing) else demand.actions
-    return not is_l07(evidence.options) or not actions.isdisjoint({*COLLECTIVES, "test"})
+    return not evidence.options.is_l07 or not actions.isdisjoint({*COLLECTIVES, "test"})
 
 
 @built_in(

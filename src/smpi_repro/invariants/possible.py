@@ -10,7 +10,6 @@ from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, built_in
 from smpi_repro.model.bounds import Bound, lower_bounds
-from smpi_repro.simgrid.options import timing_precision
 
 _ROUNDING = 1e-9  # relative, of a long sum
 
@@ -23,7 +22,7 @@ def time_possible(evidence: Evidence) -> Finding:
     traced = evidence.from_solver() if isinstance(evidence.paje, Missing) else evidence
     ends = rank_ends(traced)
     end_of_run = max(ends)
-    precision = timing_precision(evidence.options)
+    precision = evidence.options.timing_precision
     tolerance = max(need(evidence.case).manifest.tolerance, _ROUNDING)
     tally = Tally()
     for bound in lower_bounds(scenario, precision):

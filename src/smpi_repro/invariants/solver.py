@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import KINDS, LINK, variables
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
@@ -19,8 +18,7 @@ from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import Steps, Stretches, apart, rounding_slack, stretches
 from smpi_repro.paje.timelines import Levels, levels
 from smpi_repro.simgrid.inventory import Resource
-from smpi_repro.simgrid.options import timing_precision
-from smpi_repro.simgrid.replayer import NO_HOST_LOAD, hosts_have_a_load
+from smpi_repro.simgrid.replayer import NO_HOST_LOAD
 
 _NO_LOAD = "the solver never loads a host or a link"
 
@@ -76,9 +74,9 @@ def _relative_difference(violation: Violation) -> float:
 def _why_incomparable(evidence: Evidence, resource: Resource, *, is_link: bool) -> str | None:
     if resource.fatpipe:
         return "for a FATPIPE, the solver gives the fastest flow and the trace the sum"
-    if is_link and not is_l07(evidence.options):
+    if is_link and not evidence.options.is_l07:
         return "this model traces rates after its factors, and solves them before"
-    if not is_link and not hosts_have_a_load(evidence.options):
+    if not is_link and not evidence.options.hosts_have_a_load:
         return NO_HOST_LOAD
     return None
 
@@ -96,13 +94,13 @@ def _differences(evidence: Evidence, traced: Series, load: Steps) -> Stretches:
     wrong = stretches(from_zero, load, differs, evidence.tick)
     # The two traces round an instant differently, which leaves a sliver at each change. Next to a
     # real difference it would count as part of it, and its ratio would hide the real one.
-    return wrong.longer_than(max(evidence.tick, timing_precision(evidence.options)))
+    return wrong.longer_than(max(evidence.tick, evidence.options.timing_precision))
 
 
 def _rate_may_vary(evidence: Evidence, traced: Series, load: Steps, resource: Resource) -> bool:
     options = evidence.options
     # The lazy update books an activity anew at any event on its resource, even at the same rate.
-    is_lazy = not is_l07(options) and options.get("cpu/optim", "Lazy") == "Lazy"
+    is_lazy = not options.is_l07 and options.cpu_update == "Lazy"
     several_activities = int(np.count_nonzero(traced.op == Op.ADD)) > 1
     several_rates = len(np.unique(load.value[load.value > 0])) > 1
     return is_lazy or resource.profile is not None or several_activities or several_rates

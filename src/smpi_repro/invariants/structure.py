@@ -18,11 +18,13 @@ from smpi_repro.paje.header import Family, Op
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.scan import Defect
 from smpi_repro.paje.steps import rounding_slack
-from smpi_repro.simgrid.cutoff import KEEPS_CONTAINERS
+from smpi_repro.simgrid.options import Options
 
 _IN_SERIES: tuple[Family, ...] = ("variables", "states", "events")
 _USAGE = {name for kind in KINDS for name in kind.usage}
-_DESTROYS = f"the trace was not made with {KEEPS_CONTAINERS}; if it was, say so with --cfg"
+_DESTROYS = (
+    f"the trace was not made with {Options.keeps_containers.name}; if it was, say so with --cfg"
+)
 
 
 @built_in("well-formed", Need.TRACE | Need.FOREIGN_WRITER)

@@ -12,7 +12,6 @@ from smpi_repro.invariants.untraced import usage_is_traced
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.timelines import levels
-from smpi_repro.simgrid.options import timing_precision
 
 _MOST_UNCERTAINTY = 0.1  # of what is due; with more, a match proves nothing
 
@@ -40,7 +39,7 @@ def require_usage(evidence: Evidence) -> None:
 def nothing_traced(evidence: Evidence) -> Total:
     # An end can be off by the trace's last digit, by a double's, and by the solver's precision.
     end = need(evidence.paje).end
-    blur = evidence.tick + 2 * math.ulp(end) + 2 * timing_precision(evidence.options)
+    blur = evidence.tick + 2 * math.ulp(end) + 2 * evidence.options.timing_precision
     clock = "the clock's precision" if evidence.is_from_solver else "this tracing/precision"
     return Total(0, 0, blur, f"its activities are too short for {clock}")
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from smpi_repro.base.units import quantity, ratio_text
-from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.capacity import LINK
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Unchecked, need, unchecked_if_uncovered
@@ -60,7 +59,7 @@ def bytes_conserved(evidence: Evidence) -> Finding:
 
 def _loads(evidence: Evidence, log: ActivityLog) -> Floats:
     """What each transfer adds to a link's integral. Our trace has the solver's own units."""
-    if not evidence.is_from_solver or is_l07(evidence.options):
+    if not evidence.is_from_solver or evidence.options.is_l07:
         return log.sizes
     with unchecked_if_uncovered():
         return log.sizes / evidence.timing.rules.bandwidth_factors.of_each(log.sizes)

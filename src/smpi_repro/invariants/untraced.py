@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Set
 
-from smpi_repro.case.options import is_on
 from smpi_repro.evidence.capacity import HOST, KINDS, LINK, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.invariants.finding import Tally
 from smpi_repro.mpi.actions import COLLECTIVES
-from smpi_repro.simgrid.options import has_routes
 
 
 def usage_is_traced(evidence: Evidence) -> bool:
-    return evidence.is_from_solver or is_on(evidence.options.get("tracing/uncategorized", "no"))
+    return evidence.is_from_solver or evidence.options.traces_usage
 
 
 def no_usage(evidence: Evidence, noun: str) -> str:
@@ -32,7 +30,7 @@ def usage_left_out(evidence: Evidence) -> list[ResourceKind]:
         return [] if isinstance(evidence.inventory, Missing) else list(KINDS)
     kinds = [HOST] if _computing_hosts(evidence) else []
     sends = demand.messages or (demand.actions & COLLECTIVES and len(demand.ranks) > 1)
-    if sends and has_routes(evidence.options):
+    if sends and evidence.options.has_routes:
         kinds.append(LINK)
     return kinds
 
@@ -54,7 +52,7 @@ def _remedy(evidence: Evidence) -> str:
 
 
 def _computing_hosts(evidence: Evidence) -> list[str]:
-    is_simulated = is_on(evidence.options.get("smpi/simulate-computation", "yes"))
+    is_simulated = evidence.options.simulates_computation
     if isinstance(evidence.demand, Missing) or not is_simulated:
         return []
     return list(dict.fromkeys(rank.host for rank in evidence.demand.ranks if rank.flops))
@@ -62,7 +60,7 @@ def _computing_hosts(evidence: Evidence) -> list[str]:
 
 def _tally_links(evidence: Evidence, traced: Set[str], tally: Tally) -> None:
     demand, inventory = evidence.demand, evidence.inventory
-    if isinstance(inventory, Missing) or not has_routes(evidence.options):
+    if isinstance(inventory, Missing) or not evidence.options.has_routes:
         return
     if isinstance(demand, Missing):
         # Our own trace has every link that the ranks could use.

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 
 from smpi_repro.base.units import quantity, ratio_text
-from smpi_repro.case.options import is_on
 from smpi_repro.evidence.capacity import HOST
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import Missing, Unchecked, need
@@ -16,8 +15,7 @@ from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.mpi.demand import RankDemand
 from smpi_repro.paje.steps import RELATIVE_SLACK
 from smpi_repro.simgrid.inventory import Resource
-from smpi_repro.simgrid.options import collectives_that_poll
-from smpi_repro.simgrid.replayer import NO_HOST_LOAD, hosts_have_a_load
+from smpi_repro.simgrid.replayer import NO_HOST_LOAD
 
 # The kinds of violation.
 UNTRACED, VARYING_RATE, STEADY_RATE = "untraced", "varying-rate", "steady-rate"
@@ -32,7 +30,7 @@ def work_conserved(evidence: Evidence) -> Finding:
         residents[rank.host].append(rank)
     # Collectives call each other, also among the ranks of one host, so any of these may poll.
     calls_a_collective = bool(need(evidence.demand).actions & COLLECTIVES)
-    collectives_poll = calls_a_collective and bool(collectives_that_poll(evidence.options))
+    collectives_poll = calls_a_collective and bool(evidence.options.collectives_that_poll)
     traced, nothing = traced_totals(evidence, HOST), nothing_traced(evidence)
     for host in sorted(residents.keys() | traced.keys()):
         asked = sum(rank.flops for rank in residents[host])
@@ -54,10 +52,10 @@ def work_conserved(evidence: Evidence) -> Finding:
 
 
 def _require_work_in_the_trace(evidence: Evidence) -> None:
-    if not is_on(evidence.options.get("smpi/simulate-computation", "yes")):
+    if not evidence.options.simulates_computation:
         raise Unchecked("smpi/simulate-computation is off")
     require_usage(evidence)
-    if evidence.is_from_solver and not hosts_have_a_load(evidence.options):
+    if evidence.is_from_solver and not evidence.options.hosts_have_a_load:
         raise Unchecked(NO_HOST_LOAD)
 
 

@@ -13,7 +13,6 @@ from smpi_repro.analysis.usage import TimingCheck, Usage
 from smpi_repro.base.errors import ReplayFailed, SmpiReproError, WrongFigures
 from smpi_repro.base.files import scratch_folder
 from smpi_repro.case.case import Case
-from smpi_repro.evidence.coverage import same_factors_on
 from smpi_repro.evidence.missing import Missing
 from smpi_repro.evidence.of_replay import SolverEvidence, Workspace
 from smpi_repro.invariants.completion import completes
@@ -139,7 +138,7 @@ def _refusal(asked: SolverEvidence, flaw: trust.Flaw, way_out: str) -> WrongFigu
 
 def _way_to_the_fixes(asked: SolverEvidence, command: str, fixed: Build | None) -> str:
     version, manifest = Version(WRITTEN_FOR), asked.case.manifest
-    factors = same_factors_on(version, asked.options, asked.workspace.build)
+    factors = asked.options.same_factors(asked.workspace.build.version, on=version)
     flags = [word for name, value in factors.items() for word in ("--cfg", f"{name}:{value}")]
     steps = [f"{command} {shlex.join([*flags, '--simgrid', f'{WRITTEN_FOR}+fixed'])}"]
     if not fixed:

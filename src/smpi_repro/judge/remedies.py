@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 from smpi_repro.bugs import cures, platform_cures
 from smpi_repro.case.case import Case
-from smpi_repro.case.options import is_l07
 from smpi_repro.case.profile_targets import EVERY_CONNECTION, FILE_PERIODICITY
-from smpi_repro.evidence.coverage import same_factors_on
 from smpi_repro.evidence.missing import need
 from smpi_repro.evidence.of_replay import SolverEvidence
 from smpi_repro.judge import trust
@@ -45,7 +43,9 @@ def remedies(asked: SolverEvidence, fixed: Build | None) -> list[Remedy]:
         by_options.append(Remedy(case.with_options(options), build, how))
     by_the_fixes = []
     if fixed and fixed.id != build.id:
-        same_case = asked.case.with_options(same_factors_on(fixed.version, asked.options, build))
+        same_case = asked.case.with_options(
+            asked.options.same_factors(build.version, on=fixed.version)
+        )
         by_the_fixes.append(Remedy(same_case, fixed, f"on {fixed.label}"))
     if len(need(asked.activity).transfers) > _TRANSFERS_OF_A_SMALL_RUN:
         return by_the_platform + by_the_fixes + by_options
@@ -55,7 +55,7 @@ def remedies(asked: SolverEvidence, fixed: Build | None) -> list[Remedy]:
 def _other_ways_to_solve(asked: SolverEvidence) -> Iterator[dict[str, str]]:
     """Each has only the options that it changes."""
     present = {"host/solver": "fairbottleneck", **_LAZY_CPU, **_LAZY_NETWORK, **asked.options}
-    if is_l07(present):
+    if asked.options.is_l07:
         ways = [{"host/solver": solver} for solver in _L07_SOLVERS]
     else:
         ways = [_LAZY_CPU | _LAZY_NETWORK, _LAZY_CPU | cures.FULL_UPDATE_OPTIONS]

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from smpi_repro.case.options import is_l07
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.registry import Invariant, Need, registered
 from smpi_repro.invariants.registry import named as invariant_named
@@ -95,7 +94,7 @@ def _defaults(evidence: ReplayEvidence, request: Request, required: set[str]) ->
         at_hand |= Need.SOLVER
     elif not request.may_replay_again:
         at_hand &= ~Need.ACTIVITY
-    if is_l07(evidence.options):
+    if evidence.options.is_l07:
         at_hand |= Need.PTASK_L07
     return _served_by(at_hand)
 

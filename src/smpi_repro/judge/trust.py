@@ -28,10 +28,8 @@ from smpi_repro.invariants.registry import Invariant
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.model.prediction import Prediction
 from smpi_repro.model.tasks import Uncovered
-from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.tokens import Floats
-from smpi_repro.simgrid.options import algorithm
 
 NEGLIGIBLE = 1e-3  # of a time, or of a capacity
 
@@ -122,8 +120,7 @@ def _seen_without_the_model(evidence: ReplayEvidence) -> Iterator[Flaw]:
 
 def _of_the_collectives(evidence: ReplayEvidence) -> Iterator[Flaw]:
     """Only an algorithm that is chosen by name, or by a selector, is known to lose data."""
-    names = (*COLLECTIVES, "reduce-scatter", "reduce_scatter")
-    if all(algorithm(evidence.options, name) == "default" for name in names):
+    if evidence.options.has_default_algorithms:
         return
     if short := first_shortfall(evidence):
         trace = evidence.case.traces[short.rank]

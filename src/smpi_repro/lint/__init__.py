@@ -15,7 +15,7 @@ from smpi_repro.mpi.demand import Demand, measure_demand
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
-from smpi_repro.simgrid.options import has_routes
+from smpi_repro.simgrid.options import Options
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
@@ -47,7 +47,7 @@ def lint(case: Case, build: Build) -> Linted:
     except InputError as error:
         refusals += error.problems
     check_hosts(case, inventory, problems)
-    if inventory and demand and has_routes(case.options_in_force):
+    if inventory and demand and Options(case.options_in_force).has_routes:
         check_routes(case, inventory, demand, problems)
     found = [*case.problems, *in_platform, *refusals, *problems]
     found.sort(key=lambda problem: (problem.file, problem.line or 0))

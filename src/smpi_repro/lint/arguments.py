@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import TimingProblem, counted, excerpt, suggestion
+from smpi_repro.base.numbers import number
 from smpi_repro.case.reading import Problems
 from smpi_repro.mpi.actions import (
     ANY_SOURCE,
@@ -18,7 +19,6 @@ from smpi_repro.mpi.actions import (
     Action,
     Fields,
     RankTrace,
-    number,
     parameters,
     usage,
 )

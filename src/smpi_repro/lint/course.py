@@ -16,13 +16,14 @@ from smpi_repro.lint.waits import report_waits
 from smpi_repro.mpi.calls import Calls
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.options import Options
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
 
 
 def check_course(case: Case, build: Build, calls: Calls, problems: Problems) -> None:
-    rules = Rules.of(build, case.options_in_force, len(case.traces))
+    rules = Rules.of(build, Options(case.options_in_force), len(case.traces))
     script = Script.of(case.traces, calls, rules, dialect.datatype_sizes(build))
     outlook = rehearse(script)
     expected = {entry.outcome for entry in case.manifest.expectations(build.version, build.fixes)}

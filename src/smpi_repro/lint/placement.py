@@ -11,6 +11,7 @@ from smpi_repro.case.reading import Problems
 from smpi_repro.mpi.demand import Demand, HostPair
 from smpi_repro.mpi.matching import collective_indices
 from smpi_repro.simgrid.inventory import Inventory
+from smpi_repro.simgrid.options import Options
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
@@ -69,7 +70,7 @@ def check_routes(case: Case, inventory: Inventory, demand: Demand, problems: Pro
 def _no_route(case: Case, pair: HostPair, need: str) -> str:
     source, destination = pair
     remedy = f"add a <route> to {case.manifest.platform}"
-    if case.platform and case.platform.config.get("network/model") == "Constant":
+    if case.platform and not Options(case.platform.config).has_routes:
         remedy = (
             "smpirun overrides the platform's Constant network model, "
             "so pass --cfg network/model:Constant --cfg host/model:default"

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from smpi_repro.base.numbers import number
 from smpi_repro.model.collectives import Exchange, exchange_of
 from smpi_repro.model.scenario import Route, Scenario
-from smpi_repro.mpi.actions import Action, number
+from smpi_repro.mpi.actions import Action
 from smpi_repro.mpi.matching import Traffic, collective_indices
 from smpi_repro.mpi.requests import PendingRequests
 

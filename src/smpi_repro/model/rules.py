@@ -18,10 +18,6 @@ class Factors:
 
     steps: tuple[tuple[float, float], ...] = ()
 
-    @staticmethod
-    def always(factor: float) -> Factors:
-        return Factors(((-1, factor),))
-
     def of(self, size: float) -> float:
         return next((factor for above, factor in reversed(self.steps) if size > above), 1)
 

@@ -9,6 +9,8 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 # MPI's constants, as SimGrid numbers them.
+from smpi_repro.base.numbers import number
+
 ANY_SOURCE = -555
 ANY_TAG = -444
 PROC_NULL = -666
@@ -153,16 +155,6 @@ def usage(name: str) -> str:
     if optional:
         words.append(f"[{' '.join(map(placeholder, optional))}]")
     return " ".join(words)
-
-
-def number(text: str) -> float:
-    """As C's strtod reads it; NaN for anything else."""
-    if not text.isascii() or "_" in text:
-        return math.nan
-    try:
-        return float.fromhex(text) if "x" in text else float(text)
-    except (ValueError, OverflowError):
-        return math.nan
 
 
 def integer(fields: Fields, name: str, default: int = 0) -> int:

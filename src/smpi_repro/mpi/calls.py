@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from smpi_repro.mpi.actions import Action, RankTrace, integer, number, parameters
+from smpi_repro.base.numbers import number
+from smpi_repro.mpi.actions import Action, RankTrace, integer, parameters
 from smpi_repro.mpi.datatypes import BYTE, DefaultDatatypes
 
 

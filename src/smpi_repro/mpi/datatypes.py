@@ -10,7 +10,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from smpi_repro.mpi.actions import Action, RankTrace, number
+from smpi_repro.base.numbers import number
+from smpi_repro.mpi.actions import Action, RankTrace
 from smpi_repro.mpi.channels import Channel, receive_channel, send_channel
 
 # As a trace numbers them.

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from smpi_repro.base.errors import excerpt
+from smpi_repro.base.numbers import number
 from smpi_repro.paje.header import BadLine, Definition, Op
-from smpi_repro.paje.tokens import number_or_nan
 
 _DEFINED_FAMILIES = {
     "PajeDefineContainerType": "containers",
@@ -186,7 +186,7 @@ def _alias(fields: Mapping[str, str]) -> str:
 
 
 def _time(fields: Mapping[str, str], line: int) -> float:
-    time = number_or_nan(fields["Time"])
+    time = number(fields["Time"])
     if not math.isfinite(time):
         raise BadLine(line, f"the time {excerpt(fields['Time'])} is not a number")
     return time

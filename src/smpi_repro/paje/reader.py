@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal
+from smpi_repro.base.numbers import number
 from smpi_repro.base.processes import available_cores
 from smpi_repro.paje.grouping import group_rows
 from smpi_repro.paje.header import FAMILIES, BadLine, Definition, Family, Header, Op
@@ -21,7 +22,7 @@ from smpi_repro.paje.namesakes import tell_apart
 from smpi_repro.paje.scan import Defect, Extra, Rows, ScannedBlock, merged, scan
 from smpi_repro.paje.source import OnProgress, Source
 from smpi_repro.paje.spool import Columns, Spool
-from smpi_repro.paje.tokens import Column, Floats, Ints, number_or_nan
+from smpi_repro.paje.tokens import Column, Floats, Ints
 
 _SCANNERS = min(available_cores(), 4)
 
@@ -120,7 +121,7 @@ class PajeFile:
         self._defects.append(defect)
 
     def _note_time(self, text: str | None) -> None:
-        if text and math.isfinite(time := number_or_nan(text)):
+        if text and math.isfinite(time := number(text)):
             self.end = max(self.end, time)
             mantissa, _, _ = text.lower().partition("e")
             _, _, fraction = mantissa.partition(".")

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from smpi_repro.base.numbers import number
 from smpi_repro.paje.grouping import Words, group_rows
 
 Ints = NDArray[np.int64]
@@ -49,10 +50,10 @@ class Column:
         values = _fixed_point(self.texts)
         if values is None:
             texts = self.texts.tolist()
-            try:
+            try:  # Python's own reading is far quicker, and differs only by taking 1_000
                 values = np.fromiter(map(float, texts), np.float64, len(texts))
             except ValueError:
-                values = np.array([number_or_nan(text) for text in texts])
+                values = np.array([number(text) for text in _decoded(texts)])
         return values.take(self.codes)
 
 
@@ -61,13 +62,6 @@ def distinct(texts: NDArray[Any]) -> Column:
     if texts.dtype == object or not len(texts):
         return Column(*np.unique(texts, return_index=True, return_inverse=True))
     return _column_of_words(_as_words(texts))
-
-
-def number_or_nan(text: str | bytes) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan
 
 
 class Tokens:

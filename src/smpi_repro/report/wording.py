@@ -7,14 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from smpi_repro.base.errors import listed
-from smpi_repro.base.units import quantity, ratio_text, rounded
+from smpi_repro.base.units import quantity, ratio_text, rounded, told_apart
 from smpi_repro.bugs.causes import Cause
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding, Violation
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.registry import named
 from smpi_repro.judge.result import Result
-from smpi_repro.report.rounding import told_apart
 
 _MOST_NAMES = 30
 

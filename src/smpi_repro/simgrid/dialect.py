@@ -14,6 +14,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.options import Options
 
 
 class _Addition(NamedTuple):
@@ -37,11 +38,7 @@ _FATAL_ERRORS = _Addition(b"recv - returned", "3.27")
 _DATATYPE_CHECK = _Addition(b"Mismatched datatypes", "3.28")
 _RECEIVER_CHECK = _Addition(b"is gone??", "3.28")
 
-# Later releases still take the old names.
-_OLD_OPTION_NAMES = {
-    "precision/timing": "surf/precision",
-    "precision/work-amount": "maxmin/precision",
-}
+_PRECISIONS = (Options.timing_precision, Options.work_precision)
 
 # Bytes, by the number that a trace gives the type, on a 64-bit machine.
 _DATATYPE_SIZES = [
@@ -54,8 +51,6 @@ _DATATYPE_SIZES = [
 ]
 _CXX_DATATYPE_SIZES = [1, 8, 16, 32]
 _LAST_DATATYPE_SIZES = [0, 0, 1, 8, 8]
-
-SMPI_BANDWIDTH_FACTOR = 1.08739  # the largest in the default of smpi/bw-factor
 
 
 @cache
@@ -119,18 +114,6 @@ def scales_each_flow(build: Build) -> bool:
     return build.version >= Version("3.28")
 
 
-def factor_options(version: Version, network_model: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The names by which that model's latency factors, and its bandwidth factors, are set."""
-    if version >= Version("3.34"):
-        return (
-            ("smpi/lat-factor", "network/latency-factor"),
-            ("smpi/bw-factor", "network/bandwidth-factor"),
-        )
-    if network_model == "SMPI":
-        return ("smpi/lat-factor",), ("smpi/bw-factor",)
-    return ("network/latency-factor",), ("network/bandwidth-factor",)
-
-
 def crashes_on_nested_gateways(build: Build) -> bool:
     """Other builds may crash on a route that is missing. These say so, and abort."""
     return build.version >= Version("4.1") and "nested-gateway" not in build.fixes
@@ -148,6 +131,7 @@ def envelope_size(build: Build) -> int:
 
 def in_its_words(build: Build, options: Mapping[str, str]) -> dict[str, str]:
     """The options, under their old names if the build knows only those."""
-    if options.keys() & _OLD_OPTION_NAMES and not _has(build, _PRECISION_FAMILY):
-        return {_OLD_OPTION_NAMES.get(name, name): value for name, value in options.items()}
+    former = {option.name: option.former_name for option in _PRECISIONS}
+    if options.keys() & former and not _has(build, _PRECISION_FAMILY):
+        return {former.get(name, name): value for name, value in options.items()}
     return dict(options)

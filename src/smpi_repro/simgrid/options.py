@@ -1,76 +1,228 @@
-"""What a run's options mean for its trace, and what a trace's first lines tell of its run."""
+"""SimGrid's `--cfg` options: the names and default of each, and the model that they select."""
 
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Generic, TypeVar, overload
 
-from smpi_repro.case.options import is_l07, is_on
-from smpi_repro.mpi.actions import number
-from smpi_repro.simgrid.dialect import SMPI_BANDWIDTH_FACTOR
+from packaging.version import Version
 
-DEFAULT_DECIMALS = 6
-_FACTOR_OPTIONS = ("smpi/bw-factor", "network/bandwidth-factor")
+from smpi_repro.base.numbers import number
+from smpi_repro.case.options import PTASK_L07
 
+Value = TypeVar("Value")
+FactorSteps = list[tuple[float, float]]  # a size in bytes, and the factor for larger messages
 
-def options_in_header(comments: Iterable[str]) -> dict[str, str]:
-    """Releases before 4.1 write their command line at the top of the trace, and so do we."""
-    command = " ".join(comment for comment in comments if comment.startswith("#["))
-    return dict(re.findall(r"--cfg=([^\s:]+):(\S+)", command))
-
-
-def release_in_header(comments: Iterable[str]) -> str | None:
-    """From SimGrid's "using SimGrid-3.32.0", or from our own "solver of SimGrid 3.32"."""
-    pattern = r"(?:using SimGrid-|solver of SimGrid )(\d+\.\d+(?:\.[1-9]\d*)?)"
-    found = re.search(pattern, "\n".join(comments))
-    return found[1] if found else None
+SMPI_BANDWIDTH_FACTOR = 1.08739  # the largest of SMPI's own
+_CROSS_TRAFFIC = 0.05
+_ONE_NAME_FOR_ALL_FACTORS = Version("3.34")
 
 
-def rank_number(container: str) -> int | None:
-    found = re.fullmatch(r"rank-([0-9]{1,9})", container)
-    return int(found[1]) if found else None
+class Model(Enum):
+    """What times the messages. ptask_L07 is a host model, which brings a network of its own."""
+
+    PTASK_L07 = PTASK_L07
+    SMPI = "SMPI"
+    IB = "IB"
+    LV08 = "LV08"
+    CM02 = "CM02"
+    RAW = "raw"
+    CONSTANT = "Constant"
+    OTHER = "other"
 
 
-def algorithm(options: Mapping[str, str], collective: str) -> str:
-    """The algorithm that is named for it, or else the selector."""
-    return options.get(f"smpi/{collective}", options.get("smpi/coll-selector", "default"))
+# Where a model has its own default for an option.
+_DEFAULTS_BY_MODEL = {
+    Model.SMPI: {
+        "network/weight-S": "8775",
+        "network/latency-factor": "0:2.01467;257:1.95341;732:1.9503;1426:1.61075;3484:1.88101;"
+        "5776:2.18796;9376:2.59299;15424:3.48845;65472:11.6436",
+        "network/bandwidth-factor": "0:0.812084;257:0.338112;732:0.341987;1426:0.608902;"
+        "3484:0.77493;5776:1.08739;9376:0.58729;15424:0.697866;65472:0.940694",
+    },
+    Model.LV08: {
+        "network/weight-S": "20537",
+        "network/latency-factor": "13.01",
+        "network/bandwidth-factor": "0.97",
+    },
+    Model.RAW: {"network/TCP-gamma": "0", "network/crosstraffic": "no"},
+}
 
 
-def collectives_that_poll(options: Mapping[str, str]) -> set[str]:
-    """Those that serve ranks as they arrive. `automatic` tries such an algorithm first."""
-    polling = ("arrival_", "automatic")
-    return {name for name in ("bcast", "reduce") if algorithm(options, name).startswith(polling)}
+def is_on(text: str) -> bool:
+    return text.lower() in ("yes", "on", "true", "1")
 
 
-def bandwidth_factor(options: Mapping[str, str]) -> float | None:
-    """How far above its bandwidth the model may take a flow. None if the model is not told."""
-    if not options.keys() & {"host/model", "network/model", *_FACTOR_OPTIONS}:
-        return None
-    if is_l07(options):
-        return 1.0
-    # An option is one factor, or steps such as "65472:0.94;15424:0.7".
-    steps = [step for name in _FACTOR_OPTIONS for step in options.get(name, "").split(";")]
-    factors = [number(step.rpartition(":")[2]) for step in steps]
-    is_smpi_model = options.get("network/model", "SMPI") in ("SMPI", "IB")
-    if is_smpi_model and "smpi/bw-factor" not in options:
-        factors.append(SMPI_BANDWIDTH_FACTOR)
-    return max([1.0, *filter(math.isfinite, factors)])
+def factor_steps(text: str) -> FactorSteps:
+    """One factor, or steps such as "65472:0.94;15424:0.7"."""
+    steps = (step.rpartition(":") for step in text.split(";") if step)
+    return sorted((number(size or "-1"), number(factor)) for size, _, factor in steps)
 
 
-def has_routes(options: Mapping[str, str]) -> bool:
-    """The Constant network model has no links. ptask_L07 brings a network model of its own."""
-    return is_l07(options) or options.get("network/model") != "Constant"
+@dataclass(frozen=True)
+class Option(Generic[Value]):
+    """`options.x` is its value, and `Options.x` the option itself."""
+
+    name: str
+    default: str
+    read: Callable[[str], Value]
+    former_name: str = ""  # later releases still take it
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, self.former_name) if self.former_name else (self.name,)
+
+    def text_in(self, options: Options, names: tuple[str, ...] = ()) -> str:
+        """Of two names for one option, the last that is given wins."""
+        given = [text for name, text in options.items() if name in (names or self.names)]
+        by_model = _DEFAULTS_BY_MODEL.get(options.model, {})
+        return given[-1] if given else by_model.get(self.name, self.default)
+
+    @overload
+    def __get__(self, options: None, owner: type) -> Option[Value]: ...
+    @overload
+    def __get__(self, options: Options, owner: type) -> Value: ...
+    def __get__(self, options: Options | None, owner: type) -> Option[Value] | Value:
+        return self if options is None else self.read(self.text_in(options))
 
 
-def cross_traffic(options: Mapping[str, str]) -> float:
-    """The share of each flow that the model adds on the way back, for its acknowledgements."""
-    usually = "no" if options.get("network/model") == "raw" else "yes"
-    is_added = not is_l07(options) and is_on(options.get("network/crosstraffic", usually))
-    return 0.05 if is_added else 0
+def _a_precision(text: str) -> float:
+    return number(text) if number(text) > 0 else 1e-9
 
 
-def timing_precision(options: Mapping[str, str]) -> float:
-    """Durations below this are nothing to the solver. smpirun sets 1e-9."""
-    stated = number(options.get("precision/timing") or options.get("surf/precision") or "")
-    return stated if stated > 0 else 1e-9
+class Options(Mapping[str, str]):
+    """Those of one run: text by name, as they were given, and typed, with their defaults."""
+
+    # Durations below it are nothing to the solver. The default is smpirun's.
+    timing_precision = Option("precision/timing", "1e-9", _a_precision, "surf/precision")
+    work_precision = Option("precision/work-amount", "1e-5", number, "maxmin/precision")
+    host_solver = Option("host/solver", "fairbottleneck", str)
+    cpu_update = Option("cpu/optim", "Lazy", str)
+    network_update = Option("network/optim", "Lazy", str)
+    concurrency_limit = Option("maxmin/concurrency-limit", "-1", number)
+
+    eager_below = Option("smpi/async-small-thresh", "0", number)
+    detached_below = Option("smpi/send-is-detached-thresh", "65536", number)
+    tcp_window = Option("network/TCP-gamma", "4194304", number)
+    weight_s = Option("network/weight-S", "0", number)
+    has_cross_traffic = Option("network/crosstraffic", "yes", is_on)
+    latency_factors = Option("network/latency-factor", "1", factor_steps, "smpi/lat-factor")
+    bandwidth_factors = Option("network/bandwidth-factor", "1", factor_steps, "smpi/bw-factor")
+    loopback_bandwidth = Option("network/loopback-bw", "10e9", number)
+
+    simulates_computation = Option("smpi/simulate-computation", "yes", is_on)
+    errors_are_fatal = Option("smpi/errors-are-fatal", "yes", is_on)
+    ends_in_a_barrier = Option(
+        "smpi/barrier-finalization", "no", is_on, "smpi/finalization-barrier"
+    )
+    probe_seconds = Option("smpi/iprobe", "1e-4", number)
+
+    trace_decimals = Option("tracing/precision", "", number)
+    traces_usage = Option("tracing/uncategorized", "no", is_on)
+    traces_computing = Option("tracing/smpi/computing", "no", is_on)
+    traces_internals = Option("tracing/smpi/internals", "no", is_on)
+    keeps_containers = Option("tracing/disable-destroy", "no", is_on)
+
+    def __init__(self, given: Mapping[str, str] | None = None) -> None:
+        self._given = dict(given or {})
+        network = self.get("network/model", Model.SMPI.value)
+        self.model = next((known for known in Model if known.value == network), Model.OTHER)
+        if self.get("host/model") == PTASK_L07:
+            self.model = Model.PTASK_L07
+
+    def __getitem__(self, name: str) -> str:
+        return self._given[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._given)
+
+    def __len__(self) -> int:
+        return len(self._given)
+
+    def __repr__(self) -> str:
+        return repr(self._given)
+
+    def __or__(self, changes: Mapping[str, str]) -> Options:
+        return Options({**self, **changes})
+
+    def untraced(self) -> Options:
+        return Options({name: self[name] for name in self if not name.startswith("tracing")})
+
+    @property
+    def is_l07(self) -> bool:
+        """The other models weigh flows, scale their rates and add cross-traffic."""
+        return self.model is Model.PTASK_L07
+
+    @property
+    def has_routes(self) -> bool:
+        return self.model is not Model.CONSTANT
+
+    @property
+    def hosts_have_a_load(self) -> bool:
+        """The trace-integration model of processors has no solver."""
+        return self.is_l07 or self.cpu_update != "TI"
+
+    @property
+    def cross_traffic(self) -> float:
+        """The share of each flow that the model adds on the way back, for its acknowledgements."""
+        return _CROSS_TRAFFIC if self.has_cross_traffic and not self.is_l07 else 0
+
+    @property
+    def highest_bandwidth_factor(self) -> float | None:
+        """How far above its bandwidth a flow may go, on any release. None if no model is told."""
+        names = Options.bandwidth_factors.names
+        if self.keys().isdisjoint({"host/model", "network/model", *names}):
+            return None
+        if self.is_l07:
+            return 1.0
+        factors = [factor for name in names for _, factor in factor_steps(self.get(name, ""))]
+        if self.model in (Model.SMPI, Model.IB) and "smpi/bw-factor" not in self:
+            factors.append(SMPI_BANDWIDTH_FACTOR)
+        return max([1.0, *filter(math.isfinite, factors)])
+
+    def factor_names(self, factors: Option[FactorSteps], release: Version) -> tuple[str, ...]:
+        """Those by which a release sets these factors of this model. It ignores the other."""
+        if release >= _ONE_NAME_FOR_ALL_FACTORS:
+            return factors.former_name, factors.name
+        return (factors.former_name if self.model is Model.SMPI else factors.name,)
+
+    def factors_on(self, factors: Option[FactorSteps], release: Version) -> str:
+        return factors.text_in(self, self.factor_names(factors, release))
+
+    def same_factors(self, release: Version, *, on: Version) -> dict[str, str]:
+        """The options that give another release the factors that this one has."""
+        if self.model not in FLOW_MODELS:
+            return {}
+        return {
+            name: text
+            for factors in (Options.latency_factors, Options.bandwidth_factors)
+            for text in [self.factors_on(factors, release)]
+            for name in self.factor_names(factors, on)
+            if self.get(name, text) != text
+        }
+
+    def algorithm(self, collective: str) -> str:
+        """The algorithm that is named for it, or else the selector."""
+        return self.get(f"smpi/{collective}", self.get("smpi/coll-selector", "default"))
+
+    @property
+    def has_default_algorithms(self) -> bool:
+        return all(self.get(f"smpi/{name}", "default") == "default" for name in _WITH_ALGORITHMS)
+
+    @property
+    def collectives_that_poll(self) -> set[str]:
+        """Those that serve ranks as they arrive. `automatic` tries such an algorithm first."""
+        polling = ("arrival_", "automatic")
+        return {name for name in ("bcast", "reduce") if self.algorithm(name).startswith(polling)}
+
+
+# Those whose flows share links by weighted max-min fairness, and by no further rule.
+FLOW_MODELS = (Model.SMPI, Model.LV08, Model.CM02, Model.RAW)
+
+_WITH_ALGORITHMS = (
+    *("coll-selector", "barrier", "bcast", "reduce", "allreduce", "gather", "scatter"),
+    *("allgather", "allgatherv", "alltoall", "alltoallv", "reduce_scatter", "reduce-scatter"),
+)

@@ -8,7 +8,8 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from smpi_repro.base.errors import Severity, excerpt
-from smpi_repro.case.numbers import HOW_TO_WRITE, leading_number
+from smpi_repro.base.numbers import leading_number
+from smpi_repro.case.misreadings import HOW_TO_WRITE
 from smpi_repro.case.profile_targets import FILE_PERIODICITY, ProfileSource
 from smpi_repro.case.reading import Problems
 from smpi_repro.simgrid import dialect

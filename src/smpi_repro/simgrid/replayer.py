@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from smpi_repro.case.options import as_text, is_l07
+from smpi_repro.case.options import as_text
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.simgrid import dialect, machine, native_code
 from smpi_repro.simgrid.activity import ACTION_NAMES, ActivityLog, read_log
 from smpi_repro.simgrid.build.installed import Build
-from smpi_repro.simgrid.options import cross_traffic, has_routes
+from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.outages import SWITCHES_FILE
 from smpi_repro.simgrid.smpirun import Execution, Launch, execute
 
@@ -33,20 +33,15 @@ _CANNOT_WRITE, CUT_SHORT = 74, 75  # the replayer's exit statuses
 OPTIONS = ["--cfg=smpi/privatization:no", "--cfg=contexts/nthreads:1"]
 
 
-def hosts_have_a_load(options: Mapping[str, str]) -> bool:
-    """The trace-integration model of processors has no solver."""
-    return is_l07(options) or options.get("cpu/optim") != "TI"
-
-
-def caveats(options: Mapping[str, str]) -> list[str]:
+def caveats(options: Options) -> list[str]:
     """What a trace made with these options does not tell."""
     found = []
-    if not is_l07(options):
+    if not options.is_l07:
         found.append(
             "In this model bandwidth_used is what the solver reserves, not the traffic: "
             "it has cross-traffic, and lacks the bandwidth factor."
         )
-    if not hosts_have_a_load(options):
+    if not options.hosts_have_a_load:
         found.append(f"There is no speed_used, and speed ignores profiles: {NO_HOST_LOAD}.")
     return found
 
@@ -69,7 +64,7 @@ class Wanted:
 
 
 def replay_from_solver(
-    build: Build, folder: Path, launch: Launch, options: Mapping[str, str], wanted: Wanted
+    build: Build, folder: Path, launch: Launch, options: Options, wanted: Wanted
 ) -> Execution:
     """Write LOG_FOLDER in `folder`. `options` are all that apply, the platform's included."""
     (folder / "tmp").mkdir(exist_ok=True)
@@ -86,13 +81,13 @@ def replay_from_solver(
     return execution
 
 
-def activity_in(folder: Path, build: Build, options: Mapping[str, str]) -> ActivityLog | None:
+def activity_in(folder: Path, build: Build, options: Options) -> ActivityLog | None:
     """Of the last replay there. None unless it is whole."""
     envelope = dialect.envelope_size(build)
-    return read_log(folder / LOG_FOLDER, envelope=envelope, cross_traffic=cross_traffic(options))
+    return read_log(folder / LOG_FOLDER, envelope=envelope, cross_traffic=options.cross_traffic)
 
 
-def settings(build: Build, options: Mapping[str, str], wanted: Wanted) -> dict[str, str]:
+def settings(build: Build, options: Options, wanted: Wanted) -> dict[str, str]:
     """The environment variables that the replayer reads."""
     values = {
         "LOG": LOG_FOLDER,
@@ -102,9 +97,9 @@ def settings(build: Build, options: Mapping[str, str], wanted: Wanted) -> dict[s
         "ACTIONS": " ".join(ACTION_NAMES),
         "COLLECTIVES": " ".join(sorted(COLLECTIVES)),
         "WHOLE_PLATFORM": wanted.whole_platform,
-        "HOST_LOAD": hosts_have_a_load(options),
-        "HAS_ROUTES": has_routes(options),
-        "CROSS_TRAFFIC": cross_traffic(options),
+        "HOST_LOAD": options.hosts_have_a_load,
+        "HAS_ROUTES": options.has_routes,
+        "CROSS_TRAFFIC": options.cross_traffic,
         "ENVELOPE": dialect.envelope_size(build),
         "PATIENCE": wanted.patience or 0,
         "CERTIFY": bool(wanted.rules),
@@ -113,11 +108,9 @@ def settings(build: Build, options: Mapping[str, str], wanted: Wanted) -> dict[s
     return {f"SMPI_REPRO_{name}": value for name, value in as_text(values).items()}
 
 
-def _comments(build: Build, options: Mapping[str, str]) -> str:
+def _comments(build: Build, options: Options) -> str:
     """The second line has the form of SimGrid's own, from which `check` learns the options."""
-    flags = [
-        f"--cfg={name}:{value}" for name, value in options.items() if not name.startswith("tracing")
-    ]
+    flags = [f"--cfg={name}:{value}" for name, value in options.untraced().items()]
     lines = [
         f"{MARKER} {build.label}",
         f"#[{' '.join(flags)} ]",

@@ -6,7 +6,7 @@ import posixpath
 import shlex
 from dataclasses import replace
 
-from smpi_repro.case.options import L07
+from smpi_repro.case.options import PTASK_L07
 from smpi_repro.simgrid.log import Complaint
 from smpi_repro.simgrid.smpirun import (
     DROP_NETWORK_MODEL,
@@ -64,7 +64,7 @@ def rerun_files(
         folder=shlex.quote(folder),
         arguments=shlex.join([*flags, *execution.arguments]),
     )
-    if not workarounds or f"--cfg=host/model:{L07}" not in execution.arguments:
+    if not workarounds or f"--cfg=host/model:{PTASK_L07}" not in execution.arguments:
         return {name: f"{start}replay\n".encode()}
     fallback = _WITH_FALLBACK.format(
         complaint=Complaint.NETWORK_MODEL_CHANGED.value,

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from smpi_repro.base.errors import MachineFault, listed
 from smpi_repro.base.processes import process_group
-from smpi_repro.case.options import is_l07
 from smpi_repro.simgrid import dialect, log, machine
 from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.watchdog import MEGABYTE, Limit, Limits, Watched, watch
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Launch:
     """How to replay a staged case."""
 
     ranks: int
-    options: Mapping[str, str]
+    options: Options
     limits: Limits
     may_work_around: bool = True
     traced: bool = True
@@ -65,10 +65,8 @@ class Launch:
     on_glance: Callable[[int], None] | None = None  # told smpirun's process id while it runs
 
     def untraced(self, *extra: str) -> Launch:
-        options = {
-            name: value for name, value in self.options.items() if not name.startswith("tracing")
-        }
-        return replace(self, options=options | {"tracing": "no"}, traced=False, extra=extra)
+        options = self.options.untraced() | {"tracing": "no"}
+        return replace(self, options=options, traced=False, extra=extra)
 
 
 @dataclass(frozen=True)
@@ -163,11 +161,9 @@ def execute(build: Build, folder: Path, launch: Launch) -> Execution:
     return under_its_model(build, launch.options, attempt)
 
 
-def under_its_model(
-    build: Build, options: Mapping[str, str], attempt: Callable[[bool], _Run]
-) -> _Run:
+def under_its_model(build: Build, options: Options, attempt: Callable[[bool], _Run]) -> _Run:
     """`attempt` runs smpirun, and is told whether to do so through WRAPPER."""
-    if not is_l07(options):
+    if not options.is_l07:
         return attempt(False)
     if build not in _refuse_network_model:
         run = attempt(False)

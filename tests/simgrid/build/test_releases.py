@@ -22,6 +22,7 @@ from smpi_repro.case.case import read_case
 from smpi_repro.case.staging import stage
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.build.installed import installed_releases
+from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.smpirun import Launch, execute
 from smpi_repro.simgrid.watchdog import Limits
 
@@ -63,7 +64,7 @@ def test_an_old_release_replays_from_a_prefix_that_its_user_cannot_write_to():
             path.chmod(0o777)
         unprivileged = replace(oldest, smpirun=wrapper)
         plain, ours = (
-            execute(unprivileged, folder, Launch(2, {}, Limits(60), allowed))
+            execute(unprivileged, folder, Launch(2, Options(), Limits(60), allowed))
             for allowed in (False, True)
         )
     assert plain.outcome == "crash"

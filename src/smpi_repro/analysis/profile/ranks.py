@@ -12,7 +12,7 @@ from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.timelines import States, states
 from smpi_repro.paje.tokens import Ints
-from smpi_repro.simgrid.options import rank_number
+from smpi_repro.simgrid.traces import rank_number
 
 
 @dataclass(frozen=True)

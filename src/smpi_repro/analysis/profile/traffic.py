@@ -8,14 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smpi_repro.case.options import is_on
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.paje import timelines
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.tokens import Floats, Ints
-from smpi_repro.simgrid.options import options_in_header
 from smpi_repro.simgrid.replayer import COLLECTIVE_LINK, is_our_trace
+from smpi_repro.simgrid.traces import options_in_header
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def leaves_out_collectives(file: PajeFile, states: Sequence[str]) -> bool:
         return False
     if is_our_trace(file.comments):
         return COLLECTIVE_LINK not in file.texts
-    return not is_on(options_in_header(file.comments).get("tracing/smpi/internals", "no"))
+    return not options_in_header(file.comments).traces_internals
 
 
 def pairs_of(file: PajeFile, ranks: Sequence[Container]) -> Pairs | None:

@@ -11,6 +11,7 @@ from smpi_repro.base.errors import SmpiReproError, excerpt
 from smpi_repro.intake.recorder.losses import Approximation
 from smpi_repro.simgrid import dialect, log
 from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.smpirun import WRAPPER, WRAPPER_FILE, run_smpirun, under_its_model
 from smpi_repro.simgrid.watchdog import Limits, Watched
 
@@ -26,14 +27,15 @@ class Job:
     program: Path
     arguments: Sequence[str]
     ranks: int
-    options: Mapping[str, str]
-    platform_options: Mapping[str, str]  # which `options` override
+    options: Options
+    platform_options: Options  # which `options` override
     timeout: float
     stdin: int  # a descriptor
     environment: Mapping[str, str] = field(default_factory=dict)
 
-    def option(self, name: str, default: str) -> str:
-        return self.options.get(name, self.platform_options.get(name, default))
+    @property
+    def options_in_force(self) -> Options:
+        return self.platform_options | self.options
 
 
 @dataclass(frozen=True)

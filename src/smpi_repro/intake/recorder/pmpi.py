@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smpi_repro.base.errors import counted
-from smpi_repro.case.numbers import leading_number
-from smpi_repro.case.options import is_on
+from smpi_repro.base.numbers import leading_number
+from smpi_repro.base.units import PREFIXES
 from smpi_repro.intake.recorder.job import (
     Job,
     Recorded,
@@ -39,7 +38,6 @@ OPTIONS = {
     "tracing": "no",
 }
 _CANNOT_WRITE = 74  # the recorder's exit status
-_SPEED_PREFIXES = ("", "k", "M", "G", "T", "P", "E")
 
 
 class Unavailable(Exception):
@@ -126,23 +124,24 @@ def _other_preloads(job: Job) -> str:
 
 def settings(job: Job, folder: Path) -> dict[str, str]:
     """The environment variables that settings.hpp reads."""
-    measures = is_on(job.option("smpi/simulate-computation", "yes"))
+    measures = job.options_in_force.simulates_computation
     return {
         "SMPI_REPRO_FOLDER": str(folder),
         "SMPI_REPRO_MEASURE_COMPUTATION": "yes" if measures else "no",
         "SMPI_REPRO_SCANS": "no" if dialect.lacking_action(job.build, "scan") else "yes",
         "SMPI_REPRO_HOST_SPEED": repr(_flops_per_second(job.options["smpi/host-speed"])),
-        "SMPI_REPRO_PROBE_SECONDS": job.option("smpi/iprobe", "1e-4"),
+        "SMPI_REPRO_PROBE_SECONDS": repr(job.options_in_force.probe_seconds),
         "SMPI_REPRO_OTHER_PRELOADS": _other_preloads(job),
     }
 
 
 def _flops_per_second(speed: str) -> float:
     number, unit = leading_number(speed)
-    prefix = re.sub("f$", "", unit)
-    if number is None or prefix not in _SPEED_PREFIXES:
+    powers = {prefix: power for power, prefix in PREFIXES.items() if power >= 0}
+    power = powers.get(unit.removesuffix("f"))
+    if number is None or power is None:
         raise Unavailable(f"ours needs an smpi/host-speed such as 2.5Gf, not {speed}")
-    return number * 1000.0 ** _SPEED_PREFIXES.index(prefix)
+    return number * 1000.0**power
 
 
 def _summaries(job: Job, folder: Path, watched: Watched) -> list[_Summary]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from smpi_repro.case.options import is_l07
 from smpi_repro.intake.recorder.job import (
     Job,
     Recorded,
@@ -17,6 +16,7 @@ from smpi_repro.intake.recorder.job import (
     too_few_traces,
 )
 from smpi_repro.simgrid import dialect
+from smpi_repro.simgrid.options import Options
 
 # Its traces do not show these calls, so we look among the functions that the program links to.
 _UNFAITHFUL = {
@@ -36,12 +36,12 @@ _UNFAITHFUL = {
 def record(job: Job) -> Recorded:
     warnings = list(_unfaithful_calls(job.program.read_bytes()))
     other_options = {}
-    if is_l07(job.options):
+    if job.options.is_l07:
         other_options = {"host/model": "default"}
         others = {
             name: value for name, value in job.options.items() if not name.startswith("host/")
         }
-        job = replace(job, options=others | other_options)
+        job = replace(job, options=Options(others | other_options))
         warnings.append(
             "under ptask_L07 SimGrid's recorder writes every computation as 1 flop, "
             "so both times are the default model's, and the case states none"
@@ -63,7 +63,7 @@ def record(job: Job) -> Recorded:
         output=watched.output,
         status=watched.status,
         # No option takes a replay back from a model that its platform chooses.
-        online_time=float(timing[1]) if timing and not is_l07(job.platform_options) else None,
+        online_time=float(timing[1]) if timing and not job.platform_options.is_l07 else None,
         warnings=warnings,
         other_options=other_options,
     )

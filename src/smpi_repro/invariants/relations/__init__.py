@@ -18,7 +18,6 @@ from smpi_repro.invariants.relations.timeline import Difference, first_differenc
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.simgrid import log
 from smpi_repro.simgrid.native_code import CannotCompile
-from smpi_repro.simgrid.options import timing_precision
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
@@ -79,7 +78,7 @@ def _violation(relation: Relation, original: Evidence, variant: Variant) -> Viol
     if not need(replayed.execution).completed:
         return _failure(relation, original, variant, replayed)
 
-    slack = _PRECISIONS_OF_SLACK * timing_precision(original.options) + replayed.tick
+    slack = _PRECISIONS_OF_SLACK * original.options.timing_precision + replayed.tick
     tolerance = variant.case.manifest.tolerance
     difference = first_difference(original, replayed, relation.speedup, tolerance, slack)
     if difference is None:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
+from smpi_repro.base.numbers import in_full
 from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
-from smpi_repro.invariants.relations.figures import as_figure, multiplied
+from smpi_repro.invariants.relations.figures import multiplied
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 from smpi_repro.simgrid.inventory import Resource
-from smpi_repro.simgrid.options import timing_precision
 
 # Shares of the run. They are not round, so as to fall inside activities.
 _MOMENTS = (0.0137, 0.1171, 0.3109, 0.5303, 0.7907)
@@ -33,12 +33,12 @@ class _Declared:
 
     def value(self, share: float) -> str:
         """A host's profile gives a share of its stated speed, and a link's the bandwidth itself."""
-        return as_figure(share if self.capacity == "speed" else self.resource.peak)
+        return in_full(share if self.capacity == "speed" else self.resource.peak)
 
 
 def with_steady_profiles(original: Evidence) -> Variant:
     tree = PlatformTree(need(original.case))
-    times = [as_figure(moment * original.simulated_time) for moment in _MOMENTS]
+    times = [in_full(moment * original.simulated_time) for moment in _MOMENTS]
     for declared in _without_a_profile(tree, original):
         events = "".join(f"{time} {declared.value(1)}\n" for time in times)
         tree.attach(declared.element, declared.profile_attribute, events)
@@ -57,7 +57,7 @@ def with_capacities_set_at_zero(original: Evidence) -> Variant:
 def with_a_brief_peak(original: Evidence) -> Variant:
     """A link that gets faster starts at its highest bandwidth, for too short a time to matter."""
     tree = PlatformTree(need(original.case))
-    instant = _BRIEF * timing_precision(original.options)
+    instant = _BRIEF * original.options.timing_precision
     has_changed = False
     for declared in _in_use(tree, original):
         element, link = declared.element, declared.resource
@@ -67,9 +67,9 @@ def with_a_brief_peak(original: Evidence) -> Variant:
         highest = max(link.profile.values, default=0)
         if highest <= link.peak or events[0][0] <= instant:
             continue
-        lines = [f"{as_figure(time)} {as_figure(value)}\n" for time, value in events]
-        element.set("bandwidth", f"{as_figure(highest)}Bps")
-        first = f"{as_figure(instant)} {as_figure(link.peak)}\n"
+        lines = [f"{in_full(time)} {in_full(value)}\n" for time, value in events]
+        element.set("bandwidth", f"{in_full(highest)}Bps")
+        first = f"{in_full(instant)} {in_full(link.peak)}\n"
         tree.attach(element, "bandwidth_file", "".join([first, *lines]))
         has_changed = True
     if not has_changed:
@@ -79,7 +79,7 @@ def with_a_brief_peak(original: Evidence) -> Variant:
 
 
 def _without_a_profile(tree: PlatformTree, original: Evidence) -> list[_Declared]:
-    if original.options.get("cpu/optim") == "TI":
+    if original.options.cpu_update == "TI":
         raise DoesNotApply("cpu/optim:TI repeats every profile")
     connected = {connection.get("element") for connection in tree.elements("trace_connect")}
     found = [

@@ -9,7 +9,7 @@ from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.evidence.ends import action_ends
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
-from smpi_repro.mpi.actions import ANY_SOURCE, COLLECTIVES, RECEIVES, Action, integer, number
+from smpi_repro.mpi.actions import ANY_SOURCE, COLLECTIVES, RECEIVES, Action, integer
 
 _RACING_ALGORITHMS = ("arrival", "automatic")  # parts of their names
 
@@ -33,7 +33,7 @@ def _of_the_platform(original: Evidence) -> Iterator[Race]:
             yield Race(stop, "a profile that stops all work")
     if tree.has_latency_profile:  # a message keeps the latency that it started with
         yield Race(0, "a profile of latency")
-    if number(original.options.get("maxmin/concurrency-limit", "")) > 0:
+    if original.options.concurrency_limit > 0:
         yield Race(0, "maxmin/concurrency-limit")
 
 

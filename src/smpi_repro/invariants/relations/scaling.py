@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
 
 from smpi_repro.case.editing import with_actions
-from smpi_repro.case.options import is_l07
 from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
 from smpi_repro.invariants.relations.figures import multiplied
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 from smpi_repro.mpi.actions import Action
+from smpi_repro.simgrid.options import FLOW_MODELS, Model, Options
 
 FACTOR = 2  # a power of two, which adds no rounding
 _RATE, _DELAY, _SHARE = FACTOR, 1 / FACTOR, 1
@@ -42,11 +41,10 @@ _OPTIONS = {
     "smpi/wtime": (_DELAY, "1e-8"),
 }
 _OVERHEADS = ("smpi/os", "smpi/ois", "smpi/or")
-_FLOW_MODELS = ("SMPI", "IB", "LV08", "CM02", "raw")
 
 
 def scaled(original: Evidence) -> Variant:
-    if not is_l07(original.options):
+    if not original.options.is_l07:
         _require_scalable_sharing(original)
     tree = PlatformTree(need(original.case))
     _scale_elements(tree)
@@ -58,7 +56,7 @@ def scaled(original: Evidence) -> Variant:
 
 def _require_scalable_sharing(original: Evidence) -> None:
     model = original.options["network/model"]
-    if model not in _FLOW_MODELS:
+    if original.options.model not in (*FLOW_MODELS, Model.IB):
         raise DoesNotApply(f"the {model} network model has delays of its own")
     inventory = need(original.inventory)
     crossing = [
@@ -115,7 +113,7 @@ def _scaled_profile(text: str, factor: float) -> str:
     return "".join(lines)
 
 
-def _scaled_options(options: Mapping[str, str]) -> dict[str, str]:
+def _scaled_options(options: Options) -> dict[str, str]:
     changed = {
         name: multiplied(value, factor)
         for name, (factor, default) in _OPTIONS.items()

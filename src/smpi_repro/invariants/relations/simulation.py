@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from smpi_repro.base.numbers import in_full, number
 from smpi_repro.case.editing import with_actions
-from smpi_repro.case.options import is_l07
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.missing import need
-from smpi_repro.invariants.relations.figures import as_figure
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
-from smpi_repro.mpi.actions import Action, number
+from smpi_repro.mpi.actions import Action
 
 _OTHER_UPDATE = {"Lazy": "Full", "Full": "Lazy"}
 
@@ -25,7 +24,7 @@ def with_split_computations(original: Evidence) -> Variant:
 def _halves(action: Action) -> list[Action] | None:
     if action.name != "compute" or not number(action.args[0]) > 0:
         return None
-    return [Action("compute", (as_figure(number(action.args[0]) / 2),))] * 2
+    return [Action("compute", (in_full(number(action.args[0]) / 2),))] * 2
 
 
 def traced(original: Evidence) -> Variant:
@@ -37,7 +36,7 @@ def traced(original: Evidence) -> Variant:
 
 def with_other_updates(original: Evidence) -> Variant:
     options = original.options
-    if is_l07(options):
+    if options.is_l07:
         raise DoesNotApply("ptask_L07 has only full updates")
     changed = {}
     for model in ("cpu", "network"):

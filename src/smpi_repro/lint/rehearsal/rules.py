@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from smpi_repro.case.options import is_on
-from smpi_repro.mpi.actions import number
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.options import Options
 
-_ALGORITHM_OPTIONS = (
-    *("coll-selector", "barrier", "bcast", "reduce", "allreduce", "gather", "scatter"),
-    *("allgather", "allgatherv", "alltoall", "alltoallv", "reduce_scatter", "reduce-scatter"),
-)
-_FINAL_BARRIER_OPTIONS = ("smpi/finalization-barrier", "smpi/barrier-finalization")
 # These change which actions take time.
 _TIMING_OPTIONS = ("smpi/os", "smpi/or", "smpi/ois", "smpi/test", "smpi/simulate-computation")
 # From here on, a message between every two ranks would cost more than reading the traces does.
@@ -32,19 +25,16 @@ class Rules:
     usual_timing: bool
 
     @classmethod
-    def of(cls, build: Build, options: Mapping[str, str], ranks: int) -> Rules:
+    def of(cls, build: Build, options: Options, ranks: int) -> Rules:
         replayer = dialect.replayer(build)
-        default = all(
-            options.get(f"smpi/{name}", "default") == "default" for name in _ALGORITHM_OPTIONS
-        )
-        errors_are_fatal = is_on(options.get("smpi/errors-are-fatal", "yes"))
+        default = options.has_default_algorithms
         return cls(
             replayer=replayer,
-            detached_below=number(options.get("smpi/send-is-detached-thresh", "65536")),
-            misfits_are_fatal=replayer.aborts_on_misfit and errors_are_fatal,
+            detached_below=options.detached_below,
+            misfits_are_fatal=replayer.aborts_on_misfit and options.errors_are_fatal,
             default_algorithms=default,
             follows_every_message=default and ranks < _MANY_RANKS,
-            final_barrier=any(is_on(options.get(name, "no")) for name in _FINAL_BARRIER_OPTIONS),
+            final_barrier=options.ends_in_a_barrier,
             usual_timing=options.keys().isdisjoint(_TIMING_OPTIONS),
         )
 

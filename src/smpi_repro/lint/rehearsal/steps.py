@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from smpi_repro.base.numbers import number
 from smpi_repro.lint.rehearsal.rules import Rules
-from smpi_repro.mpi.actions import COLLECTIVES, RECEIVES, SENDS, Action, number
+from smpi_repro.mpi.actions import COLLECTIVES, RECEIVES, SENDS, Action
 from smpi_repro.mpi.calls import Call, probes
 from smpi_repro.mpi.channels import Channel, receive_channel, request_channel, send_channel
 

@@ -35,7 +35,7 @@ from smpi_repro.report.page.paths import path_hider
 from smpi_repro.report.page.profile_plots import histograms, traffic_matrix
 from smpi_repro.report.page.usage_plot import usage_plot
 from smpi_repro.report.profile import tables
-from smpi_repro.simgrid.options import rank_number
+from smpi_repro.simgrid.traces import rank_number
 
 MARKER = b'<meta name="generator" content="smpi-repro">'
 _MOST_ROWS, _MOST_PLOTS, _MOST_STATES, _MOST_RANKS = 12, 12, 40, 1024

@@ -14,7 +14,7 @@ from smpi_repro.base.errors import counted
 from smpi_repro.base.units import rounded
 from smpi_repro.report import usage as usage_report
 from smpi_repro.report.wording import ranges, shortened
-from smpi_repro.simgrid.options import rank_number
+from smpi_repro.simgrid.traces import rank_number
 
 _MOST_STATES_OF_A_CLUSTER, _MOST_STATES_OF_A_RANK, _MOST_HISTOGRAMS = 5, 12, 6
 _MOST_RANKS_IN_A_MATRIX, _MOST_PAIRS, _MOST_RESOURCES = 12, 10, 20

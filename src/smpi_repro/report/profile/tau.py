@@ -15,7 +15,7 @@ from smpi_repro.base.files import atomic_output, write_files
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.tokens import Floats
-from smpi_repro.simgrid.options import rank_number
+from smpi_repro.simgrid.traces import rank_number
 
 # The names of a state and of those that it is nested in, outermost first.
 _CallPath = tuple[str, ...]

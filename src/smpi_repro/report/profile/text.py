@@ -12,9 +12,9 @@ from rich.text import Text
 from smpi_repro.analysis.profile.statistics import Frame, Histogram, Profile, State
 from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import counted
+from smpi_repro.base.units import told_apart
 from smpi_repro.report.profile import tables
 from smpi_repro.report.profile.tables import TextTable, seconds
-from smpi_repro.report.rounding import told_apart
 from smpi_repro.report.terminal import line, table
 
 _MOST_RANKS = 64

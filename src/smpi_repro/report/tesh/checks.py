@@ -25,8 +25,8 @@ from smpi_repro.invariants.relations.table import RELATIONS
 from smpi_repro.invariants.traffic import bytes_conserved
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.report.tesh import check_bug
-from smpi_repro.simgrid.options import rank_number
 from smpi_repro.simgrid.script import timing_files
+from smpi_repro.simgrid.traces import rank_number
 
 TIMES_SCRIPT = "times.sh"
 _LAST = -1

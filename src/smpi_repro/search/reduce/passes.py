@@ -11,8 +11,9 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TypeVar
 
+from smpi_repro.base.numbers import number
 from smpi_repro.case.draft import Draft
-from smpi_repro.mpi.actions import PER_RANK, Action, integer, number
+from smpi_repro.mpi.actions import PER_RANK, Action, integer
 from smpi_repro.search.reduce.units import Unit, units
 
 Item = TypeVar("Item")

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from smpi_repro.base.numbers import WITH_UNIT
 from smpi_repro.case.draft import Draft
 from smpi_repro.case.platform_tree import platform_text
 from smpi_repro.search.reduce.passes import Candidates, chunks, shortened
@@ -25,7 +26,6 @@ _OPTIONAL = re.compile(
     r"core|pstate|sharing_policy|latency|.*_file|bb_.*|loopback_.*|limiter_link|topo.*|router_id"
 )
 _RATES = ("speed", "bandwidth", "latency", "bw", "lat", "bb_bw", "bb_lat")
-_FIGURE = re.compile(r"(?P<number>\d+\.?\d*(?:[eE][+-]?\d+)?)(?P<unit>[A-Za-z]*)")
 
 
 class _AttributeChange(NamedTuple):
@@ -124,7 +124,7 @@ def simplify_attributes(draft: Draft) -> Candidates:
 
 
 def _with_rounded_figures(text: str) -> str:
-    return _FIGURE.sub(lambda figure: shortened(figure["number"], 1) + figure["unit"], text)
+    return WITH_UNIT.sub(lambda figure: shortened(figure["number"], 1) + figure["unit"], text)
 
 
 def _with_attributes(draft: Draft, changes: Sequence[_AttributeChange]) -> Draft:

@@ -8,15 +8,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from smpi_repro.base.errors import Severity, excerpt
+from smpi_repro.base.numbers import leading_number
 
 HOW_TO_WRITE = "write it in ASCII, with a decimal point and no separator of thousands"
 
-# What C's strtod takes.
-_NUMBER = re.compile(
-    r"\s*[+-]?(?:(?P<hexadecimal>0x[\da-f]+(?:\.[\da-f]*)?(?:p[+-]?\d+)?)"
-    r"|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?|nan)",
-    re.ASCII | re.IGNORECASE,
-)
 _INTEGER = re.compile(r"\s*[+-]?\d+", re.ASCII)
 _WHOLE = re.compile(r"\s*[+-]?\d+(?:\.0*)?\s*", re.ASCII)  # the DTD's own pstate is "0.0"
 _UNIT = re.compile(r"[A-Za-z]*")  # SimGrid names an unknown one itself
@@ -26,18 +21,6 @@ _RANGE = re.compile(r"\s*(\d{1,18})\s*(?:-\s*(\d{1,18})\s*)?", re.ASCII)
 class Misreading(NamedTuple):
     message: str
     severity: Severity = "error"
-
-
-def leading_number(text: str) -> tuple[float | None, str]:
-    """The number that SimGrid reads, and what it leaves: `2,5` gives 2 and `,5`."""
-    found = _NUMBER.match(text)
-    if found is None:
-        return None, text
-    try:
-        value = float.fromhex(found[0]) if found["hexadecimal"] else float(found[0])
-    except OverflowError:
-        return None, text
-    return value, text[found.end() :]
 
 
 def hosts_in(radical: str) -> int:
