@@ -16,7 +16,7 @@ import pytest
 from support import COMMAND, ROOT, cli
 
 from smpi_repro import SmpiReproError
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 
 SHOWN_RELEASE = "3.32"
 WALKTHROUGHS = ["README.md", "docs/tutorial.md"]
@@ -110,8 +110,9 @@ def test_the_commands_print_what_the_page_shows(page, simgrid, tmp_path):
         done = terminal.enter(step.command)
         transcript = f"$ {step.command}\n{done.stdout}"
         assert "Traceback" not in done.stdout, transcript
+        # Our fixes leave the tutorial no violation to reduce.
+        assert done.returncode in (0, 1) or simgrid.bug_fixes, transcript
         if is_shown:
-            assert done.returncode in (0, 1), transcript
             assert fits(step.shown, done.stdout), f"{transcript}\n{page} shows:\n{step.shown}"
     if not is_shown:
         pytest.skip(f"the commands ran, but the outputs shown are SimGrid {SHOWN_RELEASE}'s")
