@@ -177,7 +177,7 @@ def matrix(session: nox.Session) -> None:
 
 @nox.session
 def proof(session: nox.Session) -> None:
-    """Show that our fixes to SimGrid work. Takes the parts that docs/fixes.md names."""
+    """Show that our fixes work. Takes the parts that docs/contributing/validation.md names."""
     install(session, "-e", ".")
     apt_install(session, BUILD_TOOLS | BUILD_HEADERS)
     session.run("python", "-m", "tools.proof", str(session.cache_dir / "proof"), *session.posargs)

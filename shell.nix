@@ -1,6 +1,6 @@
 # nix-shell --pure --run "nox -s reproduce"     SimGrid 4.1, as nixpkgs has it
 # nix-shell --argstr simgrid 3.28               another release; see docs/simgrid.md
-# nix-shell --argstr simgrid 4.1+fixed          with our fixes; see docs/fixes.md
+# nix-shell --argstr simgrid 4.1+fixed          with our fixes; see docs/simgrid.md
 {
   pkgs ? import (builtins.fetchTarball {
     url = "https://github.com/NixOS/nixpkgs/archive/5880666fd9eb563038431edb35c2d0aa595884e6.tar.gz";

@@ -89,7 +89,7 @@ def _with_our_recorder(build: Build, folder: Path) -> str:
 
 
 def fidelity(folder: Path) -> None:
-    """Rows for docs/recording.md."""
+    """Rows for docs/contributing/validation.md."""
     source = os.getenv("SMPI_REPRO_EXAMPLES")
     if not source:
         print("set SMPI_REPRO_EXAMPLES to examples/smpi in SimGrid 4.1's source", file=sys.stderr)

@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 from support import CONTAINERS, write_paje
 
 from smpi_repro import check_trace
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing
+from smpi_repro.base.errors import Unchecked
+from smpi_repro.evidence.replay import SolverReplay, TracerReplay
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.registry import named
 from smpi_repro.mpi.demand import Demand, RankDemand
@@ -17,7 +17,7 @@ from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.profiles import CapacityProfile
 from smpi_repro.simgrid.smpirun import Execution
 
-NOTHING = Missing("the test gives none")
+NOTHING = Unchecked("the test gives none")
 L07 = {"host/model": "ptask_L07", "tracing/uncategorized": "yes"}
 DEFAULT_MODEL = {"host/model": "default", "tracing/uncategorized": "yes"}
 # Hosts a and b, links l and m, and ranks r0 to r2.
@@ -31,32 +31,51 @@ STOCHASTIC = Resource(100, unknowable="its profile is stochastic")
 HALVED_AT_1 = Resource(100, profile=CapacityProfile((1,), (0.5,), None))
 
 
-class Written(Evidence):
-    """By default SimGrid's trace, under ptask_L07, of hosts and links whose capacity is 100.
+class _Pieces:
+    """Stands in for a replay. A piece that is NOTHING cannot be had."""
 
-    `events` are as for `write_paje`, or None for no trace. `solver` holds those of our own trace.
-    """
+    options, is_from_simgrid, outages = L07, True, ()
+    paje = inventory = simulated_time = case = build = execution = NOTHING
+    demand = repetitions = activity = solver = NOTHING
 
-    options = L07
-    is_from_solver, is_from_simgrid = False, True
-    paje = inventory = end_time = case = execution = demand = repetitions = NOTHING
-
-    def __init__(self, events=None, *, containers=MORE_CONTAINERS, solver=None, **pieces):
-        vars(self).update({"inventory": inventory()} | pieces)
+    def __init__(self, events, containers, pieces):
+        vars(self).update({"inventory": inventory(), "solver": self} | pieces)
         self.options = Options(self.options)
         if events is not None:
             with TemporaryDirectory() as folder:
                 self.paje = read_events(write_paje(Path(folder), events, containers))
-        self._solver = self
-        if not self.is_from_solver:
-            pieces["is_from_solver"] = True
-            self._solver = Written(solver, containers=containers, **pieces)
 
-    def from_solver(self):
-        return self._solver
+    @property
+    def paje_with_extras(self):
+        return self.paje
+
+    def __getattribute__(self, name):
+        piece = super().__getattribute__(name)
+        if piece is NOTHING:
+            raise Unchecked(str(NOTHING))
+        return piece
 
     def finding(self, invariant):
         return evaluate(named(invariant), self)
+
+
+class _ByTheTracer(_Pieces, TracerReplay):
+    pass
+
+
+class _ByTheSolver(_Pieces, SolverReplay):
+    pass
+
+
+def written(events=None, *, containers=MORE_CONTAINERS, tracer="simgrid", solver=None, **pieces):
+    """By default SimGrid's trace, under ptask_L07, of hosts and links whose capacity is 100.
+
+    `events` are as for `write_paje`, or None for no trace. `solver` holds those of our own trace.
+    """
+    if tracer == "solver":
+        return _ByTheSolver(events, containers, pieces)
+    ours = _ByTheSolver(solver, containers, pieces)
+    return _ByTheTracer(events, containers, pieces | {"solver": ours})
 
 
 def inventory(*, routes=None, **changed):

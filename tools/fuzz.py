@@ -14,7 +14,7 @@ with atheris.instrument_imports(include=["smpi_repro"]):
     from smpi_repro.base.errors import SmpiReproError, has_errors
     from smpi_repro.case.case import case_from_files
     from smpi_repro.case.staging import stage
-    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.evidence.file import FileEvidence
     from smpi_repro.intake.launchers.command_line import parse_command
     from smpi_repro.intake.launchers.deployment import deployment_of
     from smpi_repro.intake.launchers.placement import place

@@ -1,4 +1,4 @@
-"""Replay SimGrid SMPI cases, and check their traces. docs/python.md describes this API."""
+"""Replay SimGrid SMPI cases, and check their traces. docs/scripting.md describes this API."""
 
 from __future__ import annotations
 

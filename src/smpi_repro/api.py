@@ -1,4 +1,4 @@
-"""The public functions and types, which the package exports. docs/python.md describes them."""
+"""The public functions and types, which the package exports. docs/scripting.md describes them."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from smpi_repro.analysis.usage import Usage
-from smpi_repro.base.errors import InputError, SmpiReproError, WrongFigures
+from smpi_repro.base.errors import InputError, SmpiReproError, Unchecked, WrongFigures
 from smpi_repro.case import options
 from smpi_repro.case.case import on_platform
 from smpi_repro.case.manifest import Tracer
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked
-from smpi_repro.evidence.of_file import FileEvidence
+from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.invariants.finding import Violation
 from smpi_repro.invariants.plugins import invariant
 from smpi_repro.invariants.registry import require_known
+from smpi_repro.invariants.user_evidence import UserEvidence as Evidence
 from smpi_repro.judge.observing import observing
 from smpi_repro.judge.pipeline import judge_case, judge_file, judging
 from smpi_repro.judge.request import Request
@@ -106,7 +105,7 @@ def trace_case(
     case, request = open_case(Path(path)).case, Request(options=options.as_text(config or {}))
     command = command_line(["trace", str(path)], {"out": "true.paje", "cfg": _as_flags(request)})
     with observing(case, _name(simgrid), request, Shown.TIMES, command=command) as seen:
-        return seen.evidence.trace
+        return Evidence(seen.evidence).trace
 
 
 def usage(
@@ -168,7 +167,8 @@ class Replayed:
         # The replay's files last as long as this object, so tables are made only if wanted.
         files = ExitStack()
         weakref.finalize(self, files.close)
-        self.result, self._evidence = files.enter_context(judging(case, _build(simgrid), request))
+        self.result, replay = files.enter_context(judging(case, _build(simgrid), request))
+        self._evidence = Evidence(replay)
         require_valid(self.result)
 
     @property

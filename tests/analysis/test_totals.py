@@ -8,8 +8,9 @@ import pytest
 from support import CASES, DEFAULT_MODEL, INPUTS, MB, PAIR, SMPI_FACTOR, make_case
 
 from smpi_repro import usage
+from smpi_repro.analysis.measuring import true_usage
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence.of_replay import replay_evidence
+from smpi_repro.evidence.replay import replaying
 from smpi_repro.simgrid.smpirun import WRAPPER
 
 L07 = {"host/model": "ptask_L07"}
@@ -90,8 +91,8 @@ def test_hosts_have_their_flops_though_simgrid_keeps_no_load(tmp_path):
 
 def test_a_host_that_works_with_no_speed_has_no_peak_below_its_mean(simgrid):
     # 2 Gflop are done in 2 s, for one of which the speed is 0.
-    with replay_evidence(read_case(CASES / "pause-ignored"), simgrid, tracer="solver") as it:
-        [row] = it.usage.rows
+    with replaying(read_case(CASES / "pause-ignored"), simgrid, tracer="solver") as it:
+        [row] = true_usage(it).rows
     assert (row.total, row.mean, row.peak) == (2e9, pytest.approx(2), None)
 
 

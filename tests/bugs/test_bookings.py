@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from written import Written, booked
+from written import booked, written
 
 from smpi_repro.bugs.bookings import Bookings
 from smpi_repro.paje.steps import Steps
@@ -31,7 +31,7 @@ def steps(first, changes):
     ],
 )
 def test_only_pairs_that_end_in_order_are_bookings(events, columns):
-    [series] = Written(events).variables_of("a")
+    [series] = written(events).variables_of("a")
     found = Bookings.of(series)
     assert (found and (found.start.tolist(), found.end.tolist(), found.rate.tolist())) == columns
 

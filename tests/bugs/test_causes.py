@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from written import NOTHING, Written, booked, demand, execution
+from written import NOTHING, booked, demand, execution, written
 
 from smpi_repro.bugs import causes
 from smpi_repro.bugs.bug import ANY_KIND, KnownBug
@@ -25,7 +25,7 @@ def causes_of(evidence, *invariants):
 
 def test_one_bug_has_many_signs_and_what_it_does_not_explain_has_its_own_cause():
     events = booked("a", *EQUAL_SHARES) + booked("b", (0, 2, 70), (0, 3, 70))
-    evidence = Written(events + booked("l", *EQUAL_SHARES))
+    evidence = written(events + booked("l", *EQUAL_SHARES))
     known, unknown = found = causes_of(evidence, "host-capacity", "link-capacity")
     assert (known.id, known.root, known.known) == ("two-ranks", BOOKING, True)
     assert known.signs == (("host-capacity", "overlap"), ("link-capacity", "overlap"))
@@ -35,7 +35,7 @@ def test_one_bug_has_many_signs_and_what_it_does_not_explain_has_its_own_cause()
 
 @pytest.mark.parametrize("pieces", [{"is_from_simgrid": False}, {"inventory": NOTHING}])
 def test_no_bug_is_named_in_anothers_trace_or_on_a_suspicion(pieces):
-    evidence = Written("set 0 speed a 100;" + booked("a", *EQUAL_SHARES), **pieces)
+    evidence = written("set 0 speed a 100;" + booked("a", *EQUAL_SHARES), **pieces)
     assert [cause.known for cause in causes_of(evidence, "host-capacity")] == [False]
 
 
@@ -64,10 +64,10 @@ def named(monkeypatch):
         def of_case(case):
             assert case not in replayed, "a cured case is replayed once"
             replayed.append(case)
-            return Written(**variants.get(case.removeprefix("case "), faulty))
+            return written(**variants.get(case.removeprefix("case "), faulty))
 
         pieces = {"case": "case ", "demand": demand(), "of_case": of_case} | pieces
-        found = causes_of(Written(**faulty, **pieces), invariant)
+        found = causes_of(written(**faulty, **pieces), invariant)
         return "".join(cause.id for cause in found if cause.known)
 
     return find
@@ -122,6 +122,6 @@ def test_a_case_gets_the_cures_of_its_causes_and_no_others(monkeypatch):
 
 
 def test_two_known_bugs_are_both_known():
-    evidence = Written(booked("a", (1, 2, 50), (0, 3, 100)))
+    evidence = written(booked("a", (1, 2, 50), (0, 3, 100)))
     found = causes_of(evidence, "host-capacity", "time-ordered")
     assert {cause.id: cause.known for cause in found} == {"two-ranks": True, "late-set-zero": True}

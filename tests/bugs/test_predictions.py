@@ -9,12 +9,12 @@ from written import (
     L07,
     NOTHING,
     STOCHASTIC,
-    Written,
     booked,
     demand,
     execution,
     inventory,
     rank,
+    written,
 )
 
 from smpi_repro.bugs import crashes, predictions
@@ -28,7 +28,7 @@ from smpi_repro.simgrid.profiles import CapacityProfile
 
 
 def bugs(invariant, events, **pieces):
-    evidence = Written(events, **pieces)
+    evidence = written(events, **pieces)
     finding = evidence.finding(invariant)
     assert finding.status == "violated"
     return [cause.id for cause in find_causes({invariant: finding}, evidence) if cause.known]
@@ -182,21 +182,21 @@ def test_no_link_has_a_bandwidth_though_hosts_have_a_speed(stated, is_named):
         (booked("a", *EQUAL) + "set 0 carried l 0", {"inventory": inventory()}, False),
         (booked("a", *EQUAL), {"inventory": NOTHING}, False),
         # One core in place of two explains twice the time at most.
-        (booked("a", *EQUAL), {"end_time": 4.00002}, True),
-        (booked("a", *EQUAL), {"end_time": 4.0001}, False),
+        (booked("a", *EQUAL), {"simulated_time": 4.00002}, True),
+        (booked("a", *EQUAL), {"simulated_time": 4.0001}, False),
     ],
 )
 def test_ranks_share_one_core(events, pieces, is_named):
     late = {
         "case": SimpleNamespace(manifest=Manifest(simulated_time=2)),
-        "end_time": 3,
+        "simulated_time": 3,
         "inventory": inventory(a=Resource(100, cores=2)),
     }
     assert bugs("simulated-time", events, **(late | pieces)) == ["cores-ignored"] * is_named
 
 
 def symptom(**pieces):
-    return Symptom(completes, "crash", None, (), Written(**pieces))
+    return Symptom(completes, "crash", None, (), written(**pieces))
 
 
 @pytest.mark.parametrize(

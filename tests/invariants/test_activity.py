@@ -8,11 +8,11 @@ from written import (
     NOTHING,
     STATED_HOST,
     STATED_LINK,
-    Written,
     booked,
     demand,
     inventory,
     rank,
+    written,
 )
 
 from smpi_repro import run_case
@@ -34,7 +34,7 @@ def between_calls(*containers):
 
 
 def ranks_on_the_host(events, **pieces):
-    [violation] = Written(ON_THE_HOST + events, **pieces).finding("host-capacity").violations
+    [violation] = written(ON_THE_HOST + events, **pieces).finding("host-capacity").violations
     return violation.ranks
 
 
@@ -86,7 +86,7 @@ def test_a_rank_may_compute_inside_a_reduction(name, named):
 
 
 @pytest.mark.parametrize(
-    "pieces", [{"options": L07 | {"tracing/smpi/computing": "yes"}}, {"is_from_solver": True}]
+    "pieces", [{"options": L07 | {"tracing/smpi/computing": "yes"}}, {"tracer": "solver"}]
 )
 def test_states_of_computing_leave_no_doubt(pieces):
     events = (
@@ -139,7 +139,7 @@ def test_on_a_link_they_are_the_ends_of_the_messages_in_flight(events, pieces, n
         "demand": demand(rank("a"), rank("b"), rank("a")),
         "inventory": inventory(routes={("a", "b"): ("l",), ("b", "a"): ("m",)}),
     }
-    evidence = Written(ON_THE_LINK + events, **(usual | pieces))
+    evidence = written(ON_THE_LINK + events, **(usual | pieces))
     [violation] = evidence.finding("link-capacity").violations
     assert violation.ranks == named
 
@@ -147,7 +147,7 @@ def test_on_a_link_they_are_the_ends_of_the_messages_in_flight(events, pieces, n
 @pytest.mark.parametrize(("start", "end"), [(1, 3), (3, 5)])
 def test_one_tick_at_either_end_of_a_violation_is_only_rounding(start, end):
     events = ON_THE_HOST + ON_THE_LINK + calls("r0", (start, end)) + message("r0", "r1", start, end)
-    evidence = Written(
+    evidence = written(
         events,
         options=L07 | {"tracing/precision": "0"},
         demand=demand(rank("a"), rank("b", flops=0)),

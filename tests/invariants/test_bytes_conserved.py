@@ -77,10 +77,11 @@ def test_our_trace_of_a_fatpipe_has_no_total_to_hold(tmp_path):
     assert (finding.status, "FATPIPE" in finding.reason) == ("unchecked", True)
 
 
-def test_a_case_that_was_stored_for_another_bug_stays_reproduced(tmp_path):
+def test_a_case_that_expects_another_fault_fails_on_this_one(tmp_path):
     case = bare(LATE.name, tmp_path)
     (case / "case.toml").write_text(
         'simulated_time = 9\n[[expect]]\ninvariant = "simulated-time"\n', encoding="utf-8"
     )
     result = run_case(case)
-    assert (result.verdict, statuses(result)[ID]) == ("reproduced", "violated")
+    assert (result.verdict, statuses(result)[ID]) == ("fail", "violated")
+    assert result.reasons == (f"{ID} is violated",)

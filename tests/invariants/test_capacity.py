@@ -9,7 +9,6 @@ from written import (
     STATED_HOST,
     STATED_LINK,
     STOCHASTIC,
-    Written,
     assert_status,
     booked,
     checked,
@@ -17,6 +16,7 @@ from written import (
     figures,
     inventory,
     rank,
+    written,
 )
 
 from smpi_repro import check_trace, run_case
@@ -64,18 +64,18 @@ def test_a_link_against_the_capacity_in_the_trace(tmp_path, rate, status):
     ],
 )
 def test_the_kind_tells_whether_one_activity_overshoots_alone(bookings, host, violation):
-    evidence = Written(booked("a", *bookings), inventory=inventory(a=host) if host else inventory())
+    evidence = written(booked("a", *bookings), inventory=inventory(a=host) if host else inventory())
     assert figures(evidence.finding("host-capacity")) == [violation]
 
 
 def test_in_our_own_trace_a_fatpipe_is_checked_and_an_idle_link_passed_over():
     events = booked("l") + booked("m", (0, 2, 150))
-    evidence = Written(events, inventory=inventory(m=FATPIPE), is_from_solver=True)
+    evidence = written(events, inventory=inventory(m=FATPIPE), tracer="solver")
     assert figures(evidence.finding("link-capacity")) == [("fatpipe", "m", 0, 2, 150, 100, "B/s")]
 
 
 def test_a_message_has_the_figures():
-    [violation] = Written(booked("l", (1, 2, 2500))).finding("link-capacity").violations
+    [violation] = written(booked("l", (1, 2, 2500))).finding("link-capacity").violations
     parts = ("l: bandwidth_used is 2.5 kB/s", "25 times", "of 100 B/s", "from 1 s to 2 s")
     assert [part for part in parts if part not in violation.message] == []
 
@@ -112,13 +112,13 @@ def test_a_link_is_judged_with_its_models_factor(tmp_path, usage, config, status
 def test_with_no_model_told_only_a_link_gets_the_benefit_of_the_doubt(
     invariant, events, status, assumptions
 ):
-    finding = Written(events, options={}).finding(invariant)
+    finding = written(events, options={}).finding(invariant)
     assert (finding.status, len(finding.assumptions)) == (status, assumptions)
     assert all("--cfg" in assumption for assumption in finding.assumptions)
 
 
 def test_a_small_excess_keeps_the_assumption_that_the_link_is_no_fatpipe():
-    evidence = Written(STATED_LINK + booked("l", (0, 1, 1.05e8)), options={}, inventory=NOTHING)
+    evidence = written(STATED_LINK + booked("l", (0, 1, 1.05e8)), options={}, inventory=NOTHING)
     assert "FATPIPE" in evidence.finding("link-capacity").assumptions[0]
 
 
@@ -128,7 +128,7 @@ def test_a_small_excess_keeps_the_assumption_that_the_link_is_no_fatpipe():
 )
 def test_a_host_whose_capacity_is_unknown_is_listed(host, status, reason):
     events = booked("a", (0, 1, 500)) + booked("b", (0, 1, 100))
-    finding = Written(events, inventory=inventory(a=host)).finding("host-capacity")
+    finding = written(events, inventory=inventory(a=host)).finding("host-capacity")
     assert_status(finding, status)
     assert list(finding.unchecked_resources) == ["a"]
     assert reason in finding.unchecked_resources["a"]
@@ -138,7 +138,7 @@ def test_a_host_whose_capacity_is_unknown_is_listed(host, status, reason):
     ("flops", "status", "untraced"), [(1, "unchecked", ["b"]), (0, "holds", [])]
 )
 def test_a_host_that_computes_must_be_in_the_trace(flops, status, untraced):
-    evidence = Written(booked("a", (0, 1, 100)), demand=demand(rank("a"), rank("b", flops)))
+    evidence = written(booked("a", (0, 1, 100)), demand=demand(rank("a"), rank("b", flops)))
     finding = evidence.finding("host-capacity")
     assert (finding.status, list(finding.unchecked_resources)) == (status, untraced)
     assert all("no speed_used" in reason for reason in finding.unchecked_resources.values())
@@ -158,13 +158,13 @@ ONLY_L = {"containers": CONTAINERS}
         ({"inventory": ROUTED, "demand": demand()}, None),  # it has a container, so it was idle
         ({"demand": demand(), **ONLY_L}, None),  # on no route
         (ONLY_L, "messages may cross it"),  # the ranks are not known
-        ({"is_from_solver": True, **ONLY_L}, None),
+        ({"tracer": "solver", **ONLY_L}, None),
         ({"inventory": inventory(m=FATPIPE), **ONLY_L}, None),
         ({"inventory": inventory(m=None, routes=ROUTED.routes), "demand": BOTH_WAYS}, None),
     ],
 )
 def test_a_link_that_may_have_been_used_must_be_in_the_trace(pieces, reason):
-    finding = Written(booked("l", (0, 1, 100)), **pieces).finding("link-capacity")
+    finding = written(booked("l", (0, 1, 100)), **pieces).finding("link-capacity")
     assert_status(finding, "unchecked" if reason else "holds")
     assert list(finding.unchecked_resources) == (["m"] if reason else [])
     assert reason is None or reason in finding.reason
@@ -176,10 +176,10 @@ def test_a_link_that_may_have_been_used_must_be_in_the_trace(pieces, reason):
 )
 @pytest.mark.parametrize(
     ("pieces", "has_remedy"),
-    [({}, False), ({"options": {}}, True), ({"options": {}, "is_from_solver": True}, False)],
+    [({}, False), ({"options": {}}, True), ({"options": {}, "tracer": "solver"}, False)],
 )
 def test_with_no_usage_the_remedy_is_given_where_it_helps(invariant, subject, pieces, has_remedy):
-    finding = Written("set 0 speed a 100", **pieces).finding(invariant)
+    finding = written("set 0 speed a 100", **pieces).finding(invariant)
     assert (finding.status, subject in finding.reason) == ("unchecked", True)
     assert ("tracing/uncategorized:yes" in finding.reason) == has_remedy
 
@@ -199,7 +199,7 @@ def test_non_negative(tmp_path, events, status):
 
 def test_the_most_negative_usage_comes_first():
     events = booked("a", (0, 1, -2), (2, 3, -9)) + booked("l", (1, 2, -5))
-    finding = Written(events).finding("non-negative")
+    finding = written(events).finding("non-negative")
     assert figures(finding) == [
         ("host", "a", 2, 3, -9, 0, "flop/s"),
         ("link", "l", 1, 2, -5, 0, "B/s"),
@@ -256,6 +256,6 @@ def test_a_huge_spike_masks_no_later_overshoot(spike, undoing):
     events = f"set 0 used a 0; add 0 used a 30; add 1 used a {spike};" + undoing.format(spike=spike)
     left = 30 if undoing.startswith("sub") else 0
     events += f"add 2 used a 120; sub 3 used a {120 + left};"
-    assert figures(Written(events).finding("host-capacity")) == [
+    assert figures(written(events).finding("host-capacity")) == [
         ("too-fast", "a", 2, 3, 120 + left, 100, "flop/s")
     ]

@@ -1,7 +1,7 @@
 """What is true of all the invariants together."""
 
 from support import CASES, FIRST_EVENT_LINE, statuses, violated, write_paje
-from written import STATED_HOST, Written, execution
+from written import NOTHING, STATED_HOST, execution, written
 
 from smpi_repro import check_trace, run_case
 from smpi_repro.invariants.evaluation import evaluate
@@ -38,9 +38,9 @@ def test_what_a_cut_leaves_open_is_no_violation_and_an_excess_before_it_still_is
 
 
 def test_only_an_invariant_of_the_trace_needs_one():
-    evidence = Written(execution=execution(reached=1))
+    evidence = written(execution=execution(reached=1))
     credulous = Invariant("credulous", Need.STATES, lambda evidence: Finding("holds"))
-    assert evaluate(credulous, evidence) == Finding("unchecked", reason=evidence.paje.reason)
+    assert evaluate(credulous, evidence) == Finding("unchecked", reason=str(NOTHING))
     assert evidence.finding("completes") == Finding("holds")
 
 
@@ -50,5 +50,5 @@ def test_every_invariant_of_a_replay_holds_on_a_clean_case():
     assert set(statuses(result).values()) == {"holds"}
     assert result.diagnosis == (
         "The solver stays within capacity, and the trace agrees with it. "
-        "Every action ends when it does in our model."
+        "Every action ends when it does in the reference model."
     )

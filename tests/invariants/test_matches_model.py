@@ -192,7 +192,7 @@ def test_a_violation_names_the_action_the_resource_and_both_rates(tmp_path):
     [found] = result.invariants[ID].violations
     assert (found.kind, found.resource, found.ranks) == ("late", "L", (2, 5))
     assert (found.end, found.value, found.limit) == pytest.approx((10.5, 5e8 / 10.5, 5e7))
-    assert result.diagnosis.endswith("the replay departs from our model, first on L.")
+    assert result.diagnosis.endswith("the replay departs from the reference model, first on L.")
     shown = " ".join(cli("run", case, "--tracer", "solver").stdout.split())
     assert "rank 2's `send 5 " in shown
     assert "rank-2.txt:2) ends at 10.5" in shown
@@ -217,7 +217,7 @@ def test_what_it_does_not_cover_is_unchecked(tmp_path, traces, rest, options, re
     finding = result.invariants[ID]
     assert (result.verdict, finding.status) == ("inconclusive", "unchecked")
     assert reason in finding.reason
-    assert result.diagnosis.endswith(f"was not held against our model: {finding.reason}.")
+    assert result.diagnosis.endswith(f"was not held against the reference model: {finding.reason}.")
 
 
 @pytest.mark.parametrize(
@@ -264,7 +264,7 @@ def expecting(invariant, time=None):
         ("three-bottlenecks", expecting("simulated-time", 10)),
     ],
 )
-def test_a_stored_case_stays_reproduced_when_the_model_sees_its_bug(tmp_path, name, manifest):
+def test_a_model_that_sees_the_expected_bug_needs_no_entry(tmp_path, name, manifest):
     manifest = 'ignore = ["trace-matches-solver"]\n' + manifest
     result = run_case(stored(name, tmp_path, manifest), probe=True)
     assert (result.verdict, statuses(result)[ID]) == ("reproduced", "violated")

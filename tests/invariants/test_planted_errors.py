@@ -4,7 +4,7 @@ import pytest
 from support import DEFAULT_MODEL, MB, PAIR, SMPI_FACTOR, make_case, smpirun_that_adds
 
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence.of_replay import replay_evidence
+from smpi_repro.evidence.replay import replaying
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.simgrid.build.installed import find_build
@@ -26,7 +26,7 @@ def test_a_rate_that_is_off_by_a_hundredth_in_a_collective(
     traces = [f"compute 1e9; bcast {MB} 0 6; compute 1e9"] * 2
     case = read_case(make_case(tmp_path / "case", traces, zone=zone)).with_options(options)
     build = find_build(str(smpirun_that_adds(planted, tmp_path, monkeypatch)))
-    with replay_evidence(case, build, tracer="solver") as evidence:
+    with replaying(case, build, tracer="solver") as evidence:
         [found] = evaluate(matches_model, evidence).violations
         assert (evidence.activity.is_certified, len(evidence.activity.doubts)) == (True, 1)
     assert (found.resource, found.ranks, found.ratio) == ("l", (0, 1), pytest.approx(ratio))
@@ -37,7 +37,7 @@ def test_a_rate_that_is_off_by_a_hundredth_in_a_collective(
 def evidence(tmp_path, simgrid):
     """The receive is posted at 1 s, and the message arrives at 2 s. Rank 0 then sleeps until 5."""
     traces = ["send 1 0 99999984; sleep 3", "compute 1e9; recv 0 0 99999984"]
-    with replay_evidence(read_case(make_case(tmp_path, traces)), simgrid, tracer="solver") as found:
+    with replaying(read_case(make_case(tmp_path, traces)), simgrid, tracer="solver") as found:
         yield found
 
 
@@ -47,7 +47,7 @@ def test_a_transfer_that_does_not_start_when_both_sides_have_posted_it(evidence,
     [found] = evaluate(matches_model, evidence).violations
     assert (found.kind, found.ranks) == (kind, (0, 1))
     assert "to rank 1 of rank 0's `send 1 0 99999984`" in found.message
-    assert found.message.endswith("in the model at 1 s")
+    assert found.message.endswith("in the reference model at 1 s")
 
 
 @pytest.mark.parametrize(
@@ -58,4 +58,4 @@ def test_an_action_that_ends_after_all_that_it_waits_for(evidence, name, rank, d
     log.actions["end"][log.are_named(name)] += 0.5
     [found] = evaluate(matches_model, evidence).violations
     assert (found.kind, found.ranks, f"`{name} " in found.message) == ("late", (rank,), True)
-    assert found.message.endswith(f"ends at {due}.5 s, and in the model at {due} s")
+    assert found.message.endswith(f"ends at {due}.5 s, and in the reference model at {due} s")

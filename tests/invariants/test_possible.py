@@ -4,7 +4,7 @@ from support import CASES, PAIR, cli, fake_smpirun, make_case, older_than
 from smpi_repro import run_case
 from smpi_repro.case.case import read_case
 from smpi_repro.evidence.best_case import best_case
-from smpi_repro.evidence.of_replay import replay_evidence
+from smpi_repro.evidence.replay import replaying
 from smpi_repro.model.bounds import lower_bounds
 
 pytestmark = pytest.mark.skipif(older_than("3.32"), reason="the cases use later actions")
@@ -24,7 +24,7 @@ def bounds(tmp_path, simgrid):
         folder = make_case(tmp_path, *arguments, **keys)
         result = run_case(folder, invariants=["time-possible"])
         assert result.invariants["time-possible"].status == "holds"
-        with replay_evidence(read_case(folder), simgrid) as evidence:
+        with replaying(read_case(folder), simgrid) as evidence:
             found = lower_bounds(best_case(evidence), precision=0)
             return {bound.resource or bound.ranks[0]: bound.time for bound in found if bound.time}
 
@@ -88,7 +88,7 @@ def test_a_message_that_beats_its_fatpipe_is_seen_with_no_flag_and_no_stated_tim
     assert cause.id == "fatpipe-too-fast"
 
 
-def test_a_stored_case_stays_reproduced_though_its_bug_is_seen_again():
+def test_a_bound_that_sees_the_expected_bug_needs_no_entry():
     result = run_case(CASES / "fatpipe-too-fast", invariants=["time-possible"])
     assert (result.verdict, result.invariants["time-possible"].status) == ("reproduced", "violated")
 

@@ -5,13 +5,13 @@ from importlib import metadata
 
 import numpy as np
 import pytest
-from written import Written
+from written import written
 
 import smpi_repro
 from smpi_repro import InputError, SmpiReproError, Unchecked, Violation
 from smpi_repro.invariants import registry
 from smpi_repro.invariants.plugins import load_plugin, plugin_files
-from smpi_repro.invariants.registry import Invariant, Need, built_in, named, require_known
+from smpi_repro.invariants.registry import Invariant, Need, named, of_a_trace, require_known
 
 PLUGIN = """\
 import smpi_repro
@@ -46,8 +46,8 @@ def plugin(tmp_path):
 
 
 def test_a_built_in_is_registered_as_it_is_declared():
-    assert built_in("new", Need.LINKS)(print) == Invariant("new", Need.LINKS, print, "capacity")
-    assert built_in("newer", Need.REPLAY, "floor")(print) is named("newer")
+    assert of_a_trace("new", Need.LINKS)(print) == Invariant("new", Need.LINKS, print, "capacity")
+    assert of_a_trace("newer", Need.REPLAY, "floor")(print) is named("newer")
     assert named("newer").limit_name == "floor"
     assert (named("new").families, named("newer").families) == ({"links"}, set())
 
@@ -79,7 +79,7 @@ def test_a_file_may_replace_its_own_invariants_and_no_others(plugin):
 )
 def test_an_error_is_laid_at_the_users_own_line(plugin, name, reason):
     load_plugin(plugin)
-    finding = Written("set 0 speed a 1").finding(name)
+    finding = written("set 0 speed a 1").finding(name)
     assert (finding.status, finding.reason.startswith(reason)) == ("error", True)
 
 
@@ -95,7 +95,7 @@ def test_an_error_is_laid_at_the_users_own_line(plugin, name, reason):
 )
 def test_what_a_users_function_may_answer(answer, violations):
     smpi_repro.invariant("mine")(lambda evidence: answer if evidence.trace else "no trace")
-    finding = Written("set 0 speed a 1").finding("mine")
+    finding = written("set 0 speed a 1").finding("mine")
     assert finding.status == ("violated" if violations else "holds")
     assert list(finding.violations) == violations
 
@@ -109,7 +109,7 @@ def test_missing_evidence_does_not_undo_what_a_users_function_has_found(faults, 
         yield from faults
         raise Unchecked("no idea")
 
-    finding = Written("set 0 speed a 1").finding("mine")
+    finding = written("set 0 speed a 1").finding("mine")
     assert (finding.status, finding.reason) == (status, reason)
 
 

@@ -7,7 +7,7 @@ from support import CASES, PAIR, cli, cli_json, make_case, older_than, platform
 from smpi_repro import run_case
 from smpi_repro.case.case import read_case
 from smpi_repro.case.editing import with_actions
-from smpi_repro.evidence.of_replay import replay_evidence
+from smpi_repro.evidence.replay import replaying
 from smpi_repro.invariants import relations
 from smpi_repro.invariants.relations.figures import multiplied
 from smpi_repro.invariants.relations.relation import Relation, Variant
@@ -144,7 +144,7 @@ def wrong_relation(monkeypatch, simgrid, folder, seconds, **keys):
         return Variant(with_actions(original.case, other_sleep), "changed")
 
     monkeypatch.setattr(relations, "RELATIONS", [Relation("wrong", vary, **keys)])
-    with replay_evidence(read_case(folder), simgrid) as evidence:
+    with replaying(read_case(folder), simgrid) as evidence:
         return relations.relations_hold.check(evidence)
 
 

@@ -8,13 +8,13 @@ from written import (
     HALVED_AT_1,
     L07,
     NOTHING,
-    Written,
     assert_status,
     booked,
     demand,
     figures,
     inventory,
     rank,
+    written,
 )
 
 from smpi_repro import run_case
@@ -36,14 +36,14 @@ LOADED_L = "set 0 carried l 100; set 2 carried l 0;"
     ],
 )
 def test_the_kind_of_an_overload_is_that_of_the_resource(load, violation):
-    finding = Written(solver=load, inventory=inventory(m=FATPIPE)).finding("solver-capacity")
+    finding = written(solver=load, inventory=inventory(m=FATPIPE)).finding("solver-capacity")
     assert (finding.status, figures(finding)) == ("violated", [violation])
     assert "the solver" in finding.violations[0].message
 
 
 def test_an_overload_names_the_ranks_from_the_solvers_trace():
     load = "set 0 used a 150; push 0 S r0 compute; pop 2 S r0; set 2 used a 0"
-    finding = Written(solver=load, demand=demand(rank())).finding("solver-capacity")
+    finding = written(solver=load, demand=demand(rank())).finding("solver-capacity")
     assert finding.violations[0].ranks == (0,)
 
 
@@ -51,13 +51,13 @@ def test_an_overload_names_the_ranks_from_the_solvers_trace():
     ("pieces", "reason"),
     [
         ({"solver": "set 0 used a 0; set 1 used a 0"}, "never loads"),
-        ({"solver": None}, NOTHING.reason),
-        ({"solver": "set 0 speed a 100;" + LOADED_A, "inventory": NOTHING}, NOTHING.reason),
+        ({"solver": None}, str(NOTHING)),
+        ({"solver": "set 0 speed a 100;" + LOADED_A, "inventory": NOTHING}, str(NOTHING)),
     ],
 )
 @pytest.mark.parametrize("invariant", ["solver-capacity", "trace-matches-solver"])
 def test_nothing_holds_without_a_load_and_a_platform(invariant, pieces, reason):
-    finding = Written("set 0 speed a 100", **pieces).finding(invariant)
+    finding = written("set 0 speed a 100", **pieces).finding(invariant)
     assert (finding.status, reason in finding.reason) == ("unchecked", True)
 
 
@@ -81,7 +81,7 @@ def test_nothing_holds_without_a_load_and_a_platform(invariant, pieces, reason):
 )
 def test_usage_may_be_neither_above_the_load_nor_below(bookings, differences):
     options = L07 | {"tracing/precision": "6"}
-    evidence = Written(booked("a", *bookings), solver=LOADED_A, options=options)
+    evidence = written(booked("a", *bookings), solver=LOADED_A, options=options)
     finding = evidence.finding("trace-matches-solver")
     assert_status(finding, "violated" if differences else "holds")
     assert [row[2:6] for row in figures(finding)] == differences
@@ -96,26 +96,26 @@ def test_usage_may_be_neither_above_the_load_nor_below(bookings, differences):
     ],
 )
 def test_a_difference_is_seen_wherever_it_is(events, load, violation):
-    finding = Written(events, solver=load).finding("trace-matches-solver")
+    finding = written(events, solver=load).finding("trace-matches-solver")
     assert figures(finding) == [("steady-rate", *violation)]
 
 
 def test_a_usage_that_never_changes_is_held_against_the_load_and_no_other_variable():
     events = "set 0 used a 100; set 2 speed b 100"
-    assert_status(Written(events, solver=events).finding("trace-matches-solver"), "holds")
+    assert_status(written(events, solver=events).finding("trace-matches-solver"), "holds")
 
 
 def test_differences_are_ranked_across_resources():
     events = booked("a", (0, 1, 0.5), (1, 3, 1)) + booked("b", (0, 2, 0)) + booked("l", (0, 2, 25))
     load = "set 0 used a 1; set 2 used a 0; set 0 used b 0.5; set 2 used b 0;" + LOADED_L
-    finding = Written(events, solver=load).finding("trace-matches-solver")
+    finding = written(events, solver=load).finding("trace-matches-solver")
     pairs = [(violation.value, violation.limit) for violation in finding.violations]
     assert pairs == [(1, 0), (0, 0.5), (25, 100), (0.5, 1)]
 
 
 def test_every_difference_is_counted():
     events = booked("a", *((time, time + 1, 200 + time) for time in range(150)))
-    evidence = Written(events, solver="set 0 used a 100; set 150 used a 0")
+    evidence = written(events, solver="set 0 used a 100; set 150 used a 0")
     assert evidence.finding("trace-matches-solver").count == 150
 
 
@@ -131,7 +131,7 @@ def test_every_difference_is_counted():
     ],
 )
 def test_the_kind_tells_whether_an_activitys_rate_could_vary(bookings, pieces, kind):
-    evidence = Written(booked("a", *bookings), **({"solver": LOADED_A} | pieces))
+    evidence = written(booked("a", *bookings), **({"solver": LOADED_A} | pieces))
     violations = evidence.finding("trace-matches-solver").violations
     assert {violation.kind for violation in violations} == {kind}
 
@@ -152,13 +152,13 @@ def test_the_kind_tells_whether_an_activitys_rate_could_vary(bookings, pieces, k
 )
 def test_what_cannot_be_compared_is_listed(pieces, status, reasons):
     events = booked("a", (0, 2, 100)) + booked("l", (0, 2, 60))
-    finding = Written(events, solver=LOADED_A + LOADED_L, **pieces).finding("trace-matches-solver")
+    finding = written(events, solver=LOADED_A + LOADED_L, **pieces).finding("trace-matches-solver")
     assert (finding.status, list(finding.unchecked_resources)) == (status, list(reasons))
     assert all(word in finding.unchecked_resources[name] for name, word in reasons.items())
 
 
 def test_a_load_that_the_trace_leaves_out_is_no_pass():
-    evidence = Written(booked("a", (0, 2, 100)), solver=LOADED_A + LOADED_L)
+    evidence = written(booked("a", (0, 2, 100)), solver=LOADED_A + LOADED_L)
     finding = evidence.finding("trace-matches-solver")
     assert (finding.status, list(finding.unchecked_resources)) == ("unchecked", ["l"])
     assert "no usage" in finding.reason

@@ -6,11 +6,11 @@ from written import (
     MORE_CONTAINERS,
     STATED_HOST,
     STOCHASTIC,
-    Written,
     assert_status,
     checked,
     figures,
     inventory,
+    written,
 )
 
 from smpi_repro.simgrid.inventory import Resource
@@ -32,20 +32,20 @@ FOUR_CORES = Resource(100, cores=4)
     ],
 )
 def test_speeds_cores_and_bandwidths_are_the_platforms(events, host, violations):
-    finding = Written(events + UNTIL_2, inventory=inventory(a=host)).finding("capacity-traced")
+    finding = written(events + UNTIL_2, inventory=inventory(a=host)).finding("capacity-traced")
     assert_status(finding, "violated" if violations else "holds")
     assert figures(finding) == violations
 
 
 def test_a_wrong_figure_counts_even_in_a_run_that_takes_no_time():
-    finding = Written("set 0 speed a 7").finding("capacity-traced")
+    finding = written("set 0 speed a 7").finding("capacity-traced")
     assert figures(finding) == [("speed", "a", 0, 2e-6, 7, 100, "flop/s")]
     assert "speed as 7 flop/s" in finding.violations[0].message
 
 
 def test_every_wrong_figure_is_counted():
     events = "".join(f"set {time} speed a {200 + time};" for time in range(150))
-    assert Written(events + "set 150 used a 0").finding("capacity-traced").count == 150
+    assert written(events + "set 150 used a 0").finding("capacity-traced").count == 150
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_every_wrong_figure_is_counted():
     [(STOCHASTIC, "holds", "stochastic"), (None, "unchecked", "no such host")],
 )
 def test_a_host_whose_speed_is_unknown_is_listed(host, status, reason):
-    evidence = Written("set 0 speed a 7; set 0 speed b 100", inventory=inventory(a=host))
+    evidence = written("set 0 speed a 7; set 0 speed b 100", inventory=inventory(a=host))
     finding = evidence.finding("capacity-traced")
     assert_status(finding, status)
     assert reason in finding.unchecked_resources["a"]
@@ -64,7 +64,7 @@ def test_a_host_whose_speed_is_unknown_is_listed(host, status, reason):
 )
 def test_simgrids_own_loopback_is_no_part_of_the_platform(rest, status):
     containers = "create 0 loop L 0 __loopback__\n" + MORE_CONTAINERS
-    evidence = Written(f"set 0 bandwidth loop 5; {rest}", containers=containers)
+    evidence = written(f"set 0 bandwidth loop 5; {rest}", containers=containers)
     finding = evidence.finding("capacity-traced")
     assert_status(finding, status)
     assert finding.unchecked_resources == {}

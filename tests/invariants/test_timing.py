@@ -4,18 +4,20 @@ from types import SimpleNamespace
 
 import pytest
 from support import make_case, statuses
-from written import Written, assert_status, figures
+from written import assert_status, figures, written
 
 from smpi_repro import run_case
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.evidence.evidence import Repetition
+from smpi_repro.evidence.repetition import Repetition
 
 A_TRACE = "set 0 speed a 100"
 
 
 def timed(ended, events=None, precision="12", **manifest):
     case = SimpleNamespace(manifest=Manifest(**manifest))
-    evidence = Written(events, case=case, end_time=ended, options={"tracing/precision": precision})
+    evidence = written(
+        events, case=case, simulated_time=ended, options={"tracing/precision": precision}
+    )
     return evidence.finding("simulated-time")
 
 
@@ -69,7 +71,7 @@ def test_with_no_stated_time_it_is_unchecked():
 
 @pytest.mark.parametrize(("events", "status"), [(A_TRACE, "holds"), (None, "unchecked")])
 def test_replays_are_alike_only_if_there_are_events_to_compare(events, status):
-    evidence = Written(events, repetitions=[Repetition("completed", None)] * 2)
+    evidence = written(events, repetitions=[Repetition("completed", None)] * 2)
     finding = evidence.finding("deterministic")
     assert_status(finding, status)
     assert finding.outcomes == {"completed": 2}
@@ -81,7 +83,7 @@ def test_each_replay_that_differs_is_a_violation():
         Repetition("crash", "it crashes"),
         Repetition("completed", "line 9"),
     ]
-    finding = Written(A_TRACE, repetitions=repetitions).finding("deterministic")
+    finding = written(A_TRACE, repetitions=repetitions).finding("deterministic")
     assert (finding.status, finding.count) == ("violated", 2)
     assert finding.outcomes == {"completed": 2, "crash": 1}
     assert [violation.kind for violation in finding.violations] == ["differs"] * 2

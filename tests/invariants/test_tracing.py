@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
-from written import MORE_CONTAINERS, Written
+from written import MORE_CONTAINERS, written
 
 from smpi_repro.mpi.actions import Action
 
@@ -23,7 +23,7 @@ def case(*names):
 )
 def test_calls_are_named(actions, states, status, unnamed):
     events = ";".join(f"push 0 S r0 {state}; pop 0 S r0" for state in states)
-    finding = Written(events, case=case(*actions)).finding("calls-named")
+    finding = written(events, case=case(*actions)).finding("calls-named")
     assert (finding.status, [found.value for found in finding.violations]) == (status, unnamed)
 
 
@@ -31,7 +31,7 @@ DEFINITION = "%EventDef PajeDefineEntityValue value\n% Alias string\n% Type stri
 
 
 @pytest.mark.parametrize(
-    ("seconds", "written", "status", "figures"),
+    ("seconds", "flushed", "status", "figures"),
     [
         (6, 5, "holds", []),
         (6, 3, "holds", []),  # the last two instants may wait
@@ -40,16 +40,16 @@ DEFINITION = "%EventDef PajeDefineEntityValue value\n% Alias string\n% Type stri
         (3, 0, "unchecked", []),
     ],
 )
-def test_events_are_written_before_the_first_rank_ends(seconds, written, status, figures):
+def test_events_are_written_before_the_first_rank_ends(seconds, flushed, status, figures):
     events = [f"push {time} S r0 x; pop {time} S r0" for time in range(1, seconds)]
-    events.insert(written, "value last S finalize")
+    events.insert(flushed, "value last S finalize")
     events.append(f"push {seconds} S r0 last; pop {seconds} S r0")
     containers = f"{DEFINITION}%EndEventDef\n{MORE_CONTAINERS}"
-    finding = Written(";".join(events), containers=containers).finding("trace-flushed")
+    finding = written(";".join(events), containers=containers).finding("trace-flushed")
     held_and_due = [(found.value, found.limit) for found in finding.violations]
     assert (finding.status, held_and_due) == (status, figures)
 
 
 def test_a_trace_that_declares_no_name_does_not_tell_when_it_was_written():
     events = ";".join(f"push {time} S r0 x; pop {time} S r0" for time in range(6))
-    assert Written(events).finding("trace-flushed").status == "unchecked"
+    assert written(events).finding("trace-flushed").status == "unchecked"

@@ -9,7 +9,6 @@ from written import (
     NOTHING,
     STATED_HOST,
     STOCHASTIC,
-    Written,
     assert_status,
     booked,
     checked,
@@ -17,13 +16,14 @@ from written import (
     figures,
     inventory,
     rank,
+    written,
 )
 
 from smpi_repro import run_case
 
 
 def work(events, *ranks, **pieces):
-    return Written(events, demand=demand(*ranks), **pieces).finding("work-conserved")
+    return written(events, demand=demand(*ranks), **pieces).finding("work-conserved")
 
 
 @pytest.mark.parametrize(
@@ -109,8 +109,8 @@ def test_a_host_that_polls_is_listed_and_the_rest_holds():
 )
 def test_a_collective_that_polls_may_add_work_and_never_lose_any(option, action, seconds, status):
     asked = demand(rank(flops=100), actions=[action])
-    written = Written(booked("a", (0, seconds, 100)), demand=asked, options=L07 | option)
-    assert written.finding("work-conserved").status == status
+    evidence = written(booked("a", (0, seconds, 100)), demand=asked, options=L07 | option)
+    assert evidence.finding("work-conserved").status == status
 
 
 @pytest.mark.parametrize(
@@ -118,9 +118,9 @@ def test_a_collective_that_polls_may_add_work_and_never_lose_any(option, action,
     [
         ({"options": L07 | {"smpi/simulate-computation": "no"}}, "simulate-computation is off"),
         ({"options": {}}, "tracing/uncategorized is off"),
-        ({"options": DEFAULT_MODEL | {"cpu/optim": "TI"}, "is_from_solver": True}, "TI"),
+        ({"options": DEFAULT_MODEL | {"cpu/optim": "TI"}, "tracer": "solver"}, "TI"),
         ({"options": DEFAULT_MODEL | {"cpu/optim": "TI"}}, None),
-        ({"options": {}, "is_from_solver": True}, None),
+        ({"options": {}, "tracer": "solver"}, None),
     ],
 )
 def test_options_that_keep_work_out_of_the_trace(pieces, reason):

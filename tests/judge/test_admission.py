@@ -1,10 +1,8 @@
 """Whether a case can be replayed at all, and what a request changes in it."""
 
-from types import SimpleNamespace
-
 import pytest
 from support import CASES, UNEQUAL, fake_smpirun, make_case, older_than, platform
-from written import Written, execution
+from written import execution, written
 
 from smpi_repro import InputError, SmpiReproError, run_case, trace_case, usage
 from smpi_repro.base.errors import ReplayFailed
@@ -83,9 +81,9 @@ IN_PLATFORM = {
 def test_a_mistyped_option_is_bad_input(
     tmp_path, simgrid, manifest, files, outcome, output, faults
 ):
-    evidence = Written(
+    evidence = written(
         case=read_case(make_case(tmp_path, UNEQUAL, manifest=manifest, files=files)),
-        workspace=SimpleNamespace(build=simgrid),
+        build=simgrid,
         execution=execution(outcome, output=output),
     )
     problems = ()

@@ -1,4 +1,4 @@
-"""From findings and expectations to a verdict, as the table in docs/results.md has it."""
+"""From findings and expectations to a verdict, as the table in docs/invariants.md has it."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from smpi_repro import InputError, Result, SmpiReproError
 from smpi_repro.base.errors import Problem
 from smpi_repro.case.manifest import Expectation
 from smpi_repro.invariants.finding import Finding, Violation
-from smpi_repro.judge.result import Subject, exit_status, refused, require_valid
+from smpi_repro.judge.result import exit_status, refused, require_valid
 from smpi_repro.judge.selection import Selection
 from smpi_repro.judge.verdict import decide
 
@@ -117,8 +117,8 @@ def test_exit_status(verdicts, status):
 
 def test_only_an_invalid_result_stops_a_caller():
     problem = Problem("hostfile", 2, "unknown host")
-    result = refused("c", [problem], Subject(title="t"))
-    assert result == Result(case="c", verdict="invalid", title="t", problems=(problem,))
+    result = refused("c", [problem])
+    assert result == Result(case="c", verdict="invalid", problems=(problem,))
     assert refused("c", []) == Result(case="c", verdict="invalid")
     with pytest.raises(InputError, match="hostfile:2"):
         require_valid(result)

@@ -4,7 +4,7 @@ import pytest
 from support import PAIR, UNEQUAL, make_case, older_than, statuses, violated
 
 from smpi_repro import check_trace, run_case
-from smpi_repro.evidence.of_replay import replay_evidence
+from smpi_repro.evidence.replay import replaying
 from smpi_repro.search.suite import open_case
 from smpi_repro.simgrid.build.installed import find_build
 
@@ -13,7 +13,7 @@ SENDING = ["send 1 0 1e6", "recv 0 0 1e6"]
 
 
 def trace_of(case):
-    with replay_evidence(open_case(case).case, find_build()) as evidence:
+    with replaying(open_case(case).case, find_build()) as evidence:
         assert evidence.execution.completed
         return evidence.trace_path.read_text()
 

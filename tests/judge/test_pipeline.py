@@ -1,18 +1,15 @@
 """What the stages put in a result, for a file and for a case."""
 
-from dataclasses import replace
-
 import pytest
 from support import CASES, UNEQUAL, make_case, platform, statuses, write_paje
-from written import STATED_HOST, STATED_LINK, booked, execution
+from written import STATED_HOST, STATED_LINK, booked
 
 from smpi_repro import InputError, check_trace, invariant, run_case, usage
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence import of_replay
+from smpi_repro.evidence import replay as replay_module
 from smpi_repro.invariants import registry
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Diagnose, Request
-from smpi_repro.judge.result import Ending
 from smpi_repro.simgrid.native_code import CannotCompile
 
 BY_SIMGRID = b"#This file was generated using SimGrid-3.32.0\n"
@@ -123,7 +120,7 @@ def test_with_no_replayer_an_allowed_crash_is_avoided_by_its_cure(monkeypatch):
     def refuse(*arguments, **options):
         raise CannotCompile("no compiler")
 
-    monkeypatch.setattr(of_replay, "replay_from_solver", refuse)
+    monkeypatch.setattr(replay_module, "replay_from_solver", refuse)
     result = run_case(CASES / "default-cluster", allow_known=True)
     assert (result.verdict, result.tracer_crashed) == ("reproduced", True)
     assert result.no_replayer == "no compiler"
@@ -162,12 +159,9 @@ def test_only_a_crash_that_would_pass_by_allowance_is_looked_behind(
     assert run_case(case, allow_known=allow_known).verdict == verdict
 
 
-def test_an_ending_tells_how_far_a_replay_got_only_if_it_did_not_complete():
-    details = {"signal": "SIGABRT", "reached": 2, "waiting": ("rank 0",), "backtrace": "#0"}
-    ending = Ending.of(execution("crash", **details), ())
-    assert ending == Ending(command="smpirun", outcome="crash", **details)
-    completed = Ending.of(replace(execution(reached=2), workarounds=("drop-network-model",)), ())
-    assert (completed.reached, completed.workarounds) == (None, ("drop-network-model",))
+def test_a_result_tells_how_far_a_replay_got_only_if_it_did_not_complete():
+    stopped, completed = (run_case(CASES / name) for name in ("pause-deadlock", "two-ranks"))
+    assert (stopped.outcome, stopped.reached, completed.reached) == ("deadlock", 1, None)
 
 
 @pytest.mark.parametrize(

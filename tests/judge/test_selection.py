@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from packaging.version import Version
-from written import Written, execution
+from written import execution, written
 
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.invariants.registry import Need
@@ -24,12 +24,11 @@ def ids(selection):
 
 
 def select(manifest, *, tracer="simgrid", outcome="completed", pieces=None, **flags):
-    evidence = Written(
+    evidence = written(
         case=SimpleNamespace(manifest=Manifest(**manifest)),
-        workspace=SimpleNamespace(build=SimpleNamespace(version=Version("3.32"), fixes=())),
+        build=SimpleNamespace(version=Version("3.32"), fixes=()),
         execution=execution(outcome),
         tracer=tracer,
-        is_from_solver=tracer == "solver",
         **pieces or {},
     )
     return select_for_case(evidence, Request(**flags))

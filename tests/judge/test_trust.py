@@ -21,7 +21,7 @@ from support import (
 
 from smpi_repro import WrongFigures, read_paje, trace_case, usage
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence import of_replay
+from smpi_repro.evidence import replay as replay_module
 from smpi_repro.judge import observing, trust
 from smpi_repro.judge.request import Request
 from smpi_repro.simgrid.build.installed import DEFAULT_VARIABLE, fixed_build
@@ -56,7 +56,7 @@ def test_an_option_cures_the_run_and_one_line_says_so(tmp_path, simgrid):
 def test_with_no_cure_there_is_the_cause_and_no_figure(tmp_path, simgrid, words):
     done = cli(*words, PAUSE, "--simgrid", simgrid.smpirun, cwd=tmp_path)
     assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (3, "", [])
-    assert "ends at 2 s, and in the model at 4 s" in done.stderr
+    assert "ends at 2 s, and in the reference model at 4 s" in done.stderr
     assert "the known bug pause-ignored" in done.stderr
     assert f"smpi-repro {words[0]} {PAUSE} {words[1]} {words[2]} --simgrid 4.1+" in done.stderr
 
@@ -87,8 +87,10 @@ def test_a_case_that_rules_out_the_fixed_release_is_told_to_allow_it(tmp_path, s
 
 def test_a_log_that_lacks_a_transfer_gives_no_figure(monkeypatch):
     """No release that was tried hides one, so the loss is planted in a real log."""
-    read = of_replay.activity_in
-    monkeypatch.setattr(of_replay, "activity_in", lambda *a: replace(read(*a), lost_transfers=1))
+    read = replay_module.activity_in
+    monkeypatch.setattr(
+        replay_module, "activity_in", lambda *a: replace(read(*a), lost_transfers=1)
+    )
     with pytest.raises(WrongFigures, match="does not show our replayer all its transfers"):
         usage(CASES / "two-ranks")
 

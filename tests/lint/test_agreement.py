@@ -12,7 +12,7 @@ from packaging.version import Version
 from random_traces import RandomTraces
 
 from smpi_repro.base.errors import TimingProblem, has_errors
-from smpi_repro.evidence.of_replay import Workspace
+from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.mpi.actions import SIGNATURES
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.smpirun import execute

@@ -22,7 +22,7 @@ from support import (
 )
 
 from smpi_repro.evidence.capacity import HOST
-from smpi_repro.evidence.of_file import FileEvidence
+from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.report.page.curves import curves_of
 from smpi_repro.report.page.paths import path_hider
 

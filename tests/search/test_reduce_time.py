@@ -41,7 +41,7 @@ def test_the_three_flows_are_all_that_is_left(tmp_path, invariant):
 
 def test_a_stated_time_that_is_wrong_too_is_refused(tmp_path):
     done = reduce(padded(tmp_path / "case", 11), "simulated-time")
-    assert (done.returncode, "not when our model ends either" in done.stderr) == (2, True)
+    assert (done.returncode, "not when the reference model ends either" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import math
 import pytest
 from support import INPUTS, SMPI_FACTOR, make_case
 
-from smpi_repro import trace_case
+from smpi_repro import Evidence, trace_case
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence.of_replay import replay_evidence
+from smpi_repro.evidence.replay import replaying
 from smpi_repro.simgrid.activity import NONE
 
 LARGE = 99_999_984  # 1 s on the link, with its envelope
@@ -20,9 +20,9 @@ def replay(tmp_path, simgrid):
 
     def run(traces, options=None, hosts="a b"):
         case = read_case(make_case(tmp_path, traces, hosts)).with_options(options or {})
-        with replay_evidence(case, simgrid, tracer="solver") as evidence:
+        with replaying(case, simgrid, tracer="solver") as evidence:
             transfers = sorted(evidence.activity.transfers, key=lambda row: row["source"])
-            links = evidence.trace.links.sort("source")["source", "start", "end"].rows()
+            links = Evidence(evidence).trace.links.sort("source")["source", "start", "end"].rows()
         return transfers, links
 
     return run

@@ -23,11 +23,11 @@ from support import (
     snapshot,
 )
 
-from smpi_repro import check_trace, read_paje, run_case, trace_case
+from smpi_repro import Evidence, check_trace, read_paje, run_case, trace_case
 from smpi_repro.base.files import write_files
 from smpi_repro.case.case import read_case
 from smpi_repro.case.staging import stage
-from smpi_repro.evidence.of_replay import replay_evidence
+from smpi_repro.evidence.replay import replaying
 from smpi_repro.search.hunt import random_case
 from smpi_repro.simgrid.build.installed import usable_builds
 
@@ -196,8 +196,8 @@ def test_the_load_before_a_profiles_event_survives_it(tmp_path, simgrid):
     case = make_case(tmp_path, ["send 1 0 4e8", "recv 0 0 4e8"], zone=zone, files={"w": "1 2e8\n"})
     case = read_case(case).with_options({"host/model": "default", "network/crosstraffic": "no"})
     # `trace` would not give this replay, in which the flow ignores the rise.
-    with replay_evidence(case, simgrid, tracer="solver") as evidence:
-        assert levels(evidence.trace, "l", "bandwidth_used")[0] == (0, pytest.approx(1e8))
+    with replaying(case, simgrid, tracer="solver") as evidence:
+        assert levels(Evidence(evidence).trace, "l", "bandwidth_used")[0] == (0, pytest.approx(1e8))
 
 
 def test_a_quotation_mark_in_a_name_is_kept(tmp_path):

@@ -12,7 +12,7 @@ from smpi_repro.base.processes import available_cores
 from smpi_repro.simgrid.build.fixes import WRITTEN_FOR, chosen_fixes
 from tools.proof.builds import CASES, fixed, pristine, results, smpi_repro, stock
 
-# The recipe of docs/simgrid.md.
+# The recipe of docs/filing.md.
 _STEP = """prefix=$(smpi-repro simgrid install --source .) || exit 125
 smpi-repro run "$0" --simgrid "$prefix" --git-bisect --invariant completes"""
 _FIXES = (

@@ -5,10 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from smpi_repro.analysis.measuring import usage_in_trace
+from smpi_repro.analysis.measuring import true_usage, usage_in_trace
 from smpi_repro.analysis.usage import Usage
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked
+from smpi_repro.base.errors import Unchecked
+from smpi_repro.evidence.replay import Replay
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,15 @@ class Figures:
     bottleneck: str | None = None
 
 
-def figures_of(evidence: Evidence) -> Figures:
+def figures_of(replay: Replay) -> Figures:
     figures = Figures()
     with suppress(Unchecked):
-        usage = evidence.usage
+        usage = true_usage(replay.solver)
         bottleneck = usage.bottleneck.name if usage.bottleneck else None
         figures = Figures(usage.simulated_time, _peak(usage), bottleneck=bottleneck)
-    if not evidence.is_from_solver:
+    if replay.writer.is_foreign:
         with suppress(Unchecked):
-            figures = replace(figures, traced_peak=_peak(usage_in_trace(evidence)))
+            figures = replace(figures, traced_peak=_peak(usage_in_trace(replay)))
     return figures
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from smpi_repro.analysis.usage import Measure, ResourceUsage, Usage
+from smpi_repro.analysis.usage import ResourceUsage, Usage
 from smpi_repro.base.errors import listed
 from smpi_repro.evidence.capacity import (
     HOST,
@@ -20,10 +20,10 @@ from smpi_repro.evidence.capacity import (
     ResourceKind,
     variables,
 )
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, need
+from smpi_repro.evidence.evidence import Evidence, remembered
+from smpi_repro.evidence.replay import Replay, SolverReplay
 from smpi_repro.evidence.work import flops_of_computations
-from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, Stretches
+from smpi_repro.paje.steps import Steps, Stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.activity import ActivityLog
 from smpi_repro.simgrid.replayer import NO_HOST_LOAD
@@ -32,13 +32,19 @@ _FULL = 1 - 1e-4  # the share of its capacity from which a resource counts as sa
 _OVER = 1 + 1e-4
 
 
-def true_usage(evidence: Evidence) -> Usage:
-    log = need(evidence.activity)
+def usage_of(evidence: Evidence) -> Usage:
+    """The true one, or for a Paje file the one that it states."""
+    return true_usage(evidence.solver) if isinstance(evidence, Replay) else usage_in_trace(evidence)
+
+
+@remembered
+def true_usage(replay: SolverReplay) -> Usage:
+    log = replay.activity
     hosts = log.rank_hosts[log.computations["rank"]]
-    flops = np.bincount(hosts, flops_of_computations(evidence), len(log.names))
+    flops = np.bincount(hosts, flops_of_computations(replay), len(log.names))
     totals, ranks_on = flops + log.link_bytes, Counter(log.rank_hosts.tolist())
     rows = [
-        _row_in_the_log(evidence, log, number, float(totals[number]), ranks_on[number])
+        _row_in_the_log(replay, log, number, float(totals[number]), ranks_on[number])
         for number, load in enumerate(log.solver_loads)
         if totals[number] or load.value.any()
     ]
@@ -46,12 +52,13 @@ def true_usage(evidence: Evidence) -> Usage:
     return replace(usage, warnings=tuple(_of_an_overload(usage)))
 
 
+@remembered
 def usage_in_trace(evidence: Evidence) -> Usage:
     rows = [row for kind in KINDS for row in _rows_in_the_trace(evidence, kind)]
-    usage = _table(rows, need(evidence.paje).end)
-    if not evidence.is_from_solver:
+    usage = _table(rows, evidence.paje.end)
+    if evidence.writer.is_foreign:
         return replace(usage, is_claim=True)
-    warnings = [] if evidence.options.hosts_have_a_load else [NO_HOST_LOAD]
+    warnings = [] if evidence.writer.has_host_load else [NO_HOST_LOAD]
     return replace(usage, warnings=(*warnings, *_of_an_overload(usage)))
 
 
@@ -86,16 +93,18 @@ def _busiest_first(row: ResourceUsage) -> tuple[float, float, str]:
 
 
 def _row_in_the_log(
-    evidence: Evidence, log: ActivityLog, number: int, total: float, ranks: int
+    replay: SolverReplay, log: ActivityLog, number: int, total: float, ranks: int
 ) -> ResourceUsage:
     name, (cores, is_link, is_fatpipe, is_wifi, has_load) = log.names[number], log.resources[number]
     kind = LINK if is_link else HOST
-    measure = _solvers_measure(evidence, kind, is_fatpipe, is_wifi)
+    measure = (
+        replay.writer.link_measure(is_fatpipe=is_fatpipe, is_wifi=is_wifi) if is_link else "work"
+    )
     load, rates = log.solver_loads[number], log.solver_rates[number]
     # The log has the capacities that the solver worked with, stochastic ones included.
     limit: Steps | None = Steps(np.append(-np.inf, rates.start[2:]), rates.value[1:] * cores)
     if not has_load:
-        load, limit = _while_it_computes(evidence, log, number)
+        load, limit = _while_it_computes(replay, log, number)
     row = _rated(ResourceUsage(name, kind.noun, measure, total, load, limit), log.end)
     if measure == "reserved":
         return replace(row, overhead=float(load.integrals(np.array([0, log.end]))[0]) - total)
@@ -103,10 +112,10 @@ def _row_in_the_log(
 
 
 def _while_it_computes(
-    evidence: Evidence, log: ActivityLog, host: int
+    replay: SolverReplay, log: ActivityLog, host: int
 ) -> tuple[Steps, Steps | None]:
     """The load and the capacity under cpu/optim:TI, which has no solver and one core a host."""
-    capacity = Capacities(evidence, HOST).in_platform(log.names[host], log.end)
+    capacity = Capacities(replay, HOST).in_platform(log.names[host], log.end)
     if not isinstance(capacity, Capacity):
         return Steps.constant(0), None
     own = log.computations[log.rank_hosts[log.computations["rank"]] == host]
@@ -117,45 +126,28 @@ def _while_it_computes(
 
 
 def _rows_in_the_trace(evidence: Evidence, kind: ResourceKind) -> Iterator[ResourceUsage]:
-    trace, capacities = need(evidence.paje), Capacities(evidence, kind)
+    trace, capacities = evidence.paje, Capacities(evidence, kind)
     wifi_links = variables(trace, ("is_wifi",))
     containers = trace.hierarchy.containers
     ranks_on = Counter(rank.parent for rank in containers if rank.type.name == "MPI")
-    # In SimGrid's trace, a sliver between two activities is the rounding of times, not a peak.
-    sliver = 0 if evidence.is_from_solver else TICKS_OF_ROUNDING * evidence.tick
+    writer = evidence.writer
     for series in trace.series("variables", kind.usage):
         if not series.value.any():
             continue
         name = series.container.name
-        use_trace = evidence.is_from_solver or isinstance(evidence.inventory, Missing)
-        capacity = (
-            capacities.in_trace(name) if use_trace else capacities.in_platform(name, trace.end)
+        limit = capacities.to_show(name, trace.end)
+        is_fatpipe, is_wifi = capacities.is_fatpipe(name), name in wifi_links
+        measure = (
+            "work" if kind is HOST else writer.link_measure(is_fatpipe=is_fatpipe, is_wifi=is_wifi)
         )
-        limit = capacity.steps if isinstance(capacity, Capacity) else None
-        is_fatpipe = capacities.is_fatpipe(name)
-        if evidence.is_from_solver or kind is HOST:
-            measure = _solvers_measure(evidence, kind, is_fatpipe, name in wifi_links)
-        else:
-            measure = "all-flows" if is_fatpipe else "traffic"
         used = levels(series)
-        integral = float((used.value * (used.end - used.start)).sum())
-        total = integral if measure in ("work", "traffic", "all-flows") else None
+        total = used.integral if measure in ("work", "traffic", "all-flows") else None
         # Once its container has ended, a resource is no longer in use.
         load = Steps(np.r_[-np.inf, used.start, used.end[-1]], np.r_[0, used.value, 0])
-        row = _rated(ResourceUsage(name, kind.noun, measure, total, load, limit), trace.end, sliver)
+        row = _rated(
+            ResourceUsage(name, kind.noun, measure, total, load, limit), trace.end, writer.sliver
+        )
         yield _with_ranks(row, ranks_on[series.container], capacities.cores(name))
-
-
-def _solvers_measure(
-    evidence: Evidence, kind: ResourceKind, is_fatpipe: bool, is_wifi: bool
-) -> Measure:
-    if kind is HOST:
-        return "work"
-    if is_wifi:
-        return "air-time"
-    if is_fatpipe:
-        return "fastest-flow"
-    return "traffic" if evidence.options.is_l07 else "reserved"
 
 
 def _with_ranks(row: ResourceUsage, ranks: int, cores: float) -> ResourceUsage:

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from smpi_repro.base.errors import excerpt, suggestion
+from smpi_repro.evidence.writers import Measure
 from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.tokens import Floats
 
 if TYPE_CHECKING:
     import polars as pl
 
-# What a resource's mean and peak are figures of.
-Measure = Literal["work", "traffic", "fastest-flow", "all-flows", "reserved", "air-time"]
 # How far the simulated times can be trusted.
 TimingCheck = Literal["holds", "cured", "negligible", "unchecked"]
 COLUMNS = ("name", "kind", "capacity", "total", "mean", "peak", "saturated", "measure", "overhead")
@@ -57,7 +56,7 @@ class ResourceUsage:
 
 @dataclass(frozen=True)
 class Usage:
-    """docs/python.md describes the frames."""
+    """docs/scripting.md describes the frames."""
 
     simulated_time: float
     rows: Sequence[ResourceUsage]  # busiest first

@@ -48,6 +48,10 @@ class SmpiReproError(Exception):
     """A failure that the user can fix, shown without a traceback."""
 
 
+class Unchecked(SmpiReproError):
+    """Raised for evidence that is missing, with the reason. An invariant is then `unchecked`."""
+
+
 class ReplayFailed(SmpiReproError):
     """The input is sound, and SimGrid did not complete it."""
 

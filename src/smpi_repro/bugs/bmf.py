@@ -6,9 +6,7 @@ from smpi_repro.bugs.bug import ANY_KIND, KnownBug, RootCause
 from smpi_repro.bugs.crashes import complains
 from smpi_repro.bugs.predictions import Symptom, complains_of
 from smpi_repro.evidence.capacity import HOST, LINK
-from smpi_repro.evidence.ends import action_ends
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.capacity import FATPIPE, link_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
@@ -25,39 +23,39 @@ _ITERATIONS, _DEFAULT_ITERATIONS = "bmf/max-iterations", 1000
 
 
 def _lets_a_task_pass_its_ceiling(symptom: Symptom) -> bool:
-    evidence = symptom.evidence
-    if evidence.options.host_solver != "bmf":
+    replay = symptom.replay
+    if replay.options.host_solver != "bmf":
         return False
     if symptom.kind == FATPIPE:
         return True
     is_stated = symptom.invariant is simulated_time
-    if is_stated and not is_stated_time(evidence, predicted_time(evidence)):
+    if is_stated and not is_stated_time(replay, predicted_time(replay)):
         return False  # no bug explains a stated time that is itself wrong
     return any(
-        _outruns_a_core(evidence, first)
-        or _outruns_the_window(evidence, first)
-        or _meets_an_excess(evidence, first)
-        for first in evaluate(matches_model, evidence).violations
+        _outruns_a_core(replay, first)
+        or _outruns_the_window(replay, first)
+        or _meets_an_excess(replay, first)
+        for first in evaluate(matches_model, replay).violations
     )
 
 
-def _outruns_a_core(evidence: Evidence, wrong: Violation) -> bool:
-    host = need(evidence.inventory).hosts.get(wrong.resource or "")
+def _outruns_a_core(replay: Replay, wrong: Violation) -> bool:
+    host = replay.inventory.hosts.get(wrong.resource or "")
     if host is None or wrong.unit != HOST.unit or wrong.value is None:
         return False
     # With a core to itself, its fair share is the core's speed, whatever the profile.
-    ranks_there = need(evidence.case).hosts.count(wrong.resource or "")
+    ranks_there = replay.case.hosts.count(wrong.resource or "")
     speed = wrong.limit if ranks_there <= host.cores and wrong.limit else host.peak
     return wrong.value > speed * (1 + _ROUNDING)
 
 
-def _outruns_the_window(evidence: Evidence, wrong: Violation) -> bool:
-    found = difference(evidence)
+def _outruns_the_window(replay: Replay, wrong: Violation) -> bool:
+    found = difference(replay)
     window_rate = found.seen.task.window_rate if found else math.inf
     return (wrong.value or 0) > window_rate * (1 + _ROUNDING)
 
 
-def _meets_an_excess(evidence: Evidence, wrong: Violation) -> bool:
+def _meets_an_excess(replay: Replay, wrong: Violation) -> bool:
     """Whether some flow crosses a FATPIPE too fast while the wrongly timed one is under way."""
     if wrong.start is None or wrong.end is None or wrong.unit != LINK.unit:
         return False
@@ -65,25 +63,25 @@ def _meets_an_excess(evidence: Evidence, wrong: Violation) -> bool:
         excess.kind == FATPIPE
         and (excess.start or 0) < wrong.end
         and wrong.start < (excess.end or 0)
-        for excess in evaluate(solver_capacity, evidence).violations
+        for excess in evaluate(solver_capacity, replay).violations
     )
 
 
 def _never_settles(symptom: Symptom) -> bool:
     """A search that settles gives the same rates with one iteration less to spare."""
-    evidence = symptom.evidence
-    if evidence.options.host_solver != "bmf" or _ITERATIONS in evidence.options:
+    replay = symptom.replay
+    if replay.options.host_solver != "bmf" or _ITERATIONS in replay.options:
         return False
-    wrong = difference(evidence)
+    wrong = difference(replay)
     if wrong is None:
         return False
-    case = need(evidence.case).with_options({_ITERATIONS: str(_DEFAULT_ITERATIONS - 1)})
-    hurried = evidence.of_case(case, "solver")
-    execution = need(hurried.execution)
+    case = replay.case.with_options({_ITERATIONS: str(_DEFAULT_ITERATIONS - 1)})
+    hurried = replay.solver_of(case)
+    execution = hurried.execution
     if complains(hurried, Complaint.NO_BMF_ALLOCATION):
         return (execution.reached or 0) <= wrong.onset
     rank, action = wrong.seen.place
-    ends, hurried_ends = (action_ends(it)[rank][: action + 1] for it in (evidence, hurried))
+    ends, hurried_ends = (it.solver.action_ends[rank][: action + 1] for it in (replay, hurried))
     return bool(ends[-1] != hurried_ends[-1])
 
 

@@ -8,12 +8,13 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from smpi_repro.base.errors import Unchecked
+from smpi_repro.base.lazy import if_known
 from smpi_repro.bugs import KNOWN_BUGS, KnownBug, RootCause
 from smpi_repro.bugs.crashes import damages_memory, gets_past_loading
 from smpi_repro.bugs.predictions import Symptom
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, Unchecked, need
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding, Violation
@@ -72,7 +73,7 @@ def find_causes(
 
 def _not_fixed_in(evidence: Evidence) -> list[KnownBug]:
     """On a build with a bug's fix, the same signs are those of another bug."""
-    fixes = evidence.workspace.build.fixes if isinstance(evidence, ReplayEvidence) else ()
+    fixes = if_known(lambda: evidence.replay.build.fixes) or ()
     return [bug for bug in KNOWN_BUGS if bug.root.fix not in fixes]
 
 
@@ -114,7 +115,7 @@ class _Confirmation:
 
     def __init__(self, evidence: Evidence, suspects: Sequence[KnownBug]) -> None:
         self._evidence, self._suspects = evidence, suspects
-        self._variants: dict[tuple[str, ...], Evidence | None] = {}
+        self._variants: dict[tuple[str, ...], Replay | None] = {}
 
     def bugs_behind(self, symptom: Symptom) -> list[KnownBug]:
         uncured = []
@@ -138,7 +139,7 @@ class _Confirmation:
         variant = self._cured(bugs)
         if variant is None:
             return False
-        if symptom.invariant is completes and gets_past_loading(self._evidence, variant):
+        if symptom.invariant is completes and gets_past_loading(self._evidence.replay, variant):
             return True  # whatever stops it now is another bug, though it may look the same
         if symptom.shows_in(variant):
             return False
@@ -148,28 +149,30 @@ class _Confirmation:
             return False  # with the cure, it no longer applies or fails in another way
         if symptom.invariant is completes:
             # The replay may go on to another bug. But damaged memory shows in many ways.
-            may_be_the_same = damages_memory(self._evidence) and damages_memory(variant)
+            may_be_the_same = damages_memory(self._evidence.replay) and damages_memory(variant)
             return not may_be_the_same or self._is_stopped_by_another(variant, bugs)
         if symptom.invariant in (simulated_time, time_possible):
             # These need no trace of SimGrid's, and a time may be wrong in the other direction.
             return finding.status == "holds"
         # With no trace, or a broken one, the violation is only out of sight.
         if Need.SOLVER in symptom.invariant.needs:
-            variant = variant.from_solver()
-        return not isinstance(variant.paje, Missing)
+            variant = variant.solver
+        return variant.has_trace
 
     def _is_stopped_by_another(self, variant: Evidence, cured: Sequence[KnownBug]) -> bool:
         others = _Confirmation(variant, [bug for bug in self._suspects if bug not in cured])
         symptoms = _symptoms(completes.id, evaluate(completes, variant), variant)
         return any(map(others.bugs_behind, symptoms))
 
-    def _cured(self, bugs: Sequence[KnownBug]) -> Evidence | None:
+    def _cured(self, bugs: Sequence[KnownBug]) -> Replay | None:
         """None if the cures change nothing, or if we could not read all of the case."""
         changes = tuple(bug.cure.change for bug in bugs if bug.cure)
-        if changes not in self._variants and not isinstance(self._evidence.demand, Missing):
-            original = need(self._evidence.case)
+        if changes not in self._variants and self._evidence.known_demand:
+            original = self._evidence.replay.case
             case = _with_cures(original, bugs)
-            self._variants[changes] = None if case is original else self._evidence.of_case(case)
+            self._variants[changes] = (
+                None if case is original else self._evidence.replay.of_case(case)
+            )
         return self._variants.get(changes)
 
 

@@ -106,7 +106,7 @@ class _FaultySimulation(Simulation):
     ) -> None:
         super().__init__(self._faulty_rates)
         self._faults = faults
-        self._is_lazy = timing.evidence.options.network_update == "Lazy"
+        self._is_lazy = timing.replay.options.network_update == "Lazy"
         seen_of = {seen.task: seen for seen in window.up_to(until)}
         self._flow = cache(lambda task: _flow_of(seen_of[task], timing, faults))
 

@@ -13,10 +13,8 @@ from smpi_repro.bugs.models import CROSS_TRAFFIC, WRONG_TIME, seen_in_time
 from smpi_repro.bugs.predictions import Symptom, a_bandwidth_changes, complains_of
 from smpi_repro.bugs.timing_faults import timed_with
 from smpi_repro.evidence.capacity import LINK, variables
-from smpi_repro.evidence.ends import action_ends
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need, unchecked_if_uncovered
-from smpi_repro.evidence.timing import Timing
+from smpi_repro.evidence.replay import Replay, SolverReplay
+from smpi_repro.evidence.timing import Timing, timing_of
 from smpi_repro.invariants.capacity import link_capacity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
@@ -73,49 +71,49 @@ SKIPPED_CONSTRAINTS = RootCause(
 
 def _selective_update_changes_the_times(symptom: Symptom) -> bool:
     """That option alone, which should only save work."""
-    evidence = symptom.evidence
-    if evidence.options.is_l07:
+    replay = symptom.replay
+    if replay.options.is_l07:
         return False
     selective, whole = (
-        np.concatenate(action_ends(replay)) for replay in _with_and_without_selection(evidence)
+        np.concatenate(replay.action_ends) for replay in _with_and_without_selection(replay)
     )
-    return not np.allclose(selective, whole, rtol=need(evidence.case).manifest.tolerance)
+    return not np.allclose(selective, whole, rtol=replay.case.manifest.tolerance)
 
 
 def _selective_update_overloads_the_link(symptom: Symptom) -> bool:
     """The solver has the excess too, and that option alone brings it about."""
-    evidence = symptom.evidence
+    replay = symptom.replay
 
-    def is_overloaded(replay: Evidence) -> bool:
+    def is_overloaded(replay: Replay) -> bool:
         return bool(evaluate(solver_capacity, replay).violations_on(symptom.resource))
 
-    if evidence.options.is_l07 or not is_overloaded(evidence):
+    if replay.options.is_l07 or not is_overloaded(replay):
         return False
-    selective, whole = _with_and_without_selection(evidence)
-    need(whole.paje)
+    selective, whole = _with_and_without_selection(replay)
+    _ = whole.paje
     return is_overloaded(selective) and not is_overloaded(whole)
 
 
-def _with_and_without_selection(evidence: Evidence) -> list[Evidence]:
-    cases = [cures.with_full_updates(need(evidence.case), choice) for choice in ("yes", "no")]
-    return [evidence.of_case(case, "solver") for case in cases]
+def _with_and_without_selection(replay: Replay) -> list[SolverReplay]:
+    cases = [cures.with_full_updates(replay.case, choice) for choice in ("yes", "no")]
+    return [replay.solver_of(case) for case in cases]
 
 
 def _stays_at_the_old_bandwidth(symptom: Symptom) -> bool:
     """Once a link is faster, its load is still that of whole flows at the stated bandwidth."""
     [violation] = symptom.violations
-    if symptom.evidence.options.is_l07:
+    if symptom.replay.options.is_l07:
         return False
     # Cross-traffic adds to the loads, and its own bug can hide this one.
     plain = {"network/crosstraffic": "no"}
     if (violation.ratio or 1) > 1:
         # A flow may lose to the one that the peak frees, but also by the bugs of the weights.
         plain["network/weight-S"] = "0"
-    evidence = symptom.evidence.variant(config=plain)
-    if not symptom.shows_in(evidence):
+    replay = symptom.replay.variant(plain)
+    if not symptom.shows_in(replay):
         return False
-    links = need(evidence.inventory).links
-    for name, series in variables(need(evidence.from_solver().paje), LINK.usage).items():
+    links = replay.inventory.links
+    for name, series in variables(replay.solver.paje, LINK.usage).items():
         if not (link := links.get(name)) or not link.profile:
             continue
         times, bandwidths = np.array(link.profile.times), np.array(link.profile.values)
@@ -128,23 +126,23 @@ def _stays_at_the_old_bandwidth(symptom: Symptom) -> bool:
 
 def _cannot_saturate_once_a_bandwidth_changes(symptom: Symptom) -> bool:
     """3.32 words that complaint from the link before, and crashes if there is none."""
-    evidence = symptom.evidence
-    has_only_messages = need(evidence.demand).actions.isdisjoint(COLLECTIVES)
-    crashes = _weighs_flows(symptom) and has_only_messages and segfaults_while_running(evidence)
-    aborts = crashes or complains(evidence, Complaint.NO_FLOW_TO_SATURATE)
+    replay = symptom.replay
+    has_only_messages = replay.demand.actions.isdisjoint(COLLECTIVES)
+    crashes = _weighs_flows(symptom) and has_only_messages and segfaults_while_running(replay)
+    aborts = crashes or complains(replay, Complaint.NO_FLOW_TO_SATURATE)
     return aborts and a_bandwidth_changes(symptom)
 
 
 def _cuts_a_latency_short(symptom: Symptom) -> bool:
     """A deadlock leaves no log. With full updates the run is the same that far, and goes on."""
-    evidence = symptom.evidence
+    replay = symptom.replay
     if not (_some_route_has_latency(symptom) and a_bandwidth_changes(symptom)):
         return False
-    whole = evidence.of_case(cures.with_full_updates(need(evidence.case)), "solver")
-    if not need(whole.execution).completed:
+    whole = replay.solver_of(cures.with_full_updates(replay.case))
+    if not whole.execution.completed:
         return False
     try:
-        return bool(_all_cut_short(whole.timing))
+        return bool(_all_cut_short(timing_of(whole)))
     except Uncovered:
         return True  # as with a profile of latency: then it rests on that replay, and on the cure
 
@@ -160,10 +158,9 @@ def _advances_with_no_load(symptom: Symptom) -> bool:
 
 
 def _one_uses_the_link(symptom: Symptom, messages: Callable[[Timing], list[Task]]) -> bool:
-    if not (symptom.evidence.is_from_solver and _weighs_flows(symptom)):
+    if not (symptom.replay.tracer == "solver" and _weighs_flows(symptom)):
         return False
-    with unchecked_if_uncovered():
-        tasks = messages(symptom.evidence.timing)
+    tasks = messages(timing_of(symptom.replay))
     return any(link.name == symptom.resource for task in tasks for link in task.uses)
 
 
@@ -172,26 +169,26 @@ def _all_cut_short(timing: Timing) -> list[Task]:
 
 
 def _weighs_flows(symptom: Symptom) -> bool:
-    return not symptom.evidence.options.is_l07
+    return not symptom.replay.options.is_l07
 
 
 def _remains_with_full_updates(symptom: Symptom) -> bool:
     """For a cure that might also do away with the selective update's bug."""
     if not _weighs_flows(symptom):
         return False
-    whole = symptom.evidence.of_case(cures.with_full_updates(need(symptom.evidence.case)))
+    whole = symptom.replay.of_case(cures.with_full_updates(symptom.replay.case))
     return symptom.shows_in(whole)
 
 
 def _some_route_has_latency(symptom: Symptom) -> bool:
-    return _weighs_flows(symptom) and any(need(symptom.evidence.inventory).latencies.values())
+    return _weighs_flows(symptom) and any(symptom.replay.inventory.latencies.values())
 
 
 def _remains_with_no_latency_and_no_cross_traffic(symptom: Symptom) -> bool:
     """Either would bring another bug of the weights."""
     if not _weighs_flows(symptom) or _some_route_has_latency(symptom):
         return False
-    plain = symptom.evidence.variant(config={"network/crosstraffic": "no"})
+    plain = symptom.replay.variant({"network/crosstraffic": "no"})
     return symptom.shows_in(plain)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from smpi_repro.bugs.bookings import Bookings
 from smpi_repro.evidence.capacity import HOST, KINDS, LINK, Capacities, Capacity, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Violation
 from smpi_repro.invariants.registry import Invariant
@@ -38,6 +38,11 @@ class Symptom:
     resource: str | None
     violations: Sequence[Violation]
     evidence: Evidence
+
+    @property
+    def replay(self) -> Replay:
+        """A prediction that asks for it does not fit a bare Paje file."""
+        return self.evidence.replay
 
     def covers(self, violation: Violation) -> bool:
         """A stretch of time on the resource counts whatever its kind, which a cure may change."""
@@ -66,7 +71,7 @@ def messages_booked_at_last_rate(symptom: Symptom) -> bool:
     evidence, bookings = symptom.evidence, _bookings(symptom, LINK)
     if not bookings:
         return False
-    log = need(evidence.activity)
+    log = symptom.replay.solver.activity
     link = log.link_named(symptom.resource)
     uses, weights = log.uses[log.uses["link"] == link], np.zeros(len(log.routes))
     weights[uses["route"]] = uses["weight"]
@@ -108,7 +113,7 @@ def _ended_at_fair_shares(symptom: Symptom, kind: ResourceKind, bookings: Bookin
 
 def _ended_at_the_solvers_rates(symptom: Symptom, kind: ResourceKind, bookings: Bookings) -> bool:
     evidence = symptom.evidence
-    solver = evidence.from_solver()
+    solver = symptom.replay.solver
     loads = solver.variables_of(symptom.resource, kind.usage)
     if not loads:
         return False
@@ -131,7 +136,7 @@ def only_bookings_are_out_of_order(symptom: Symptom) -> bool:
 
 
 def speed_is_cores_times_scale(symptom: Symptom) -> bool:
-    host = need(symptom.evidence.inventory).hosts[symptom.resource or ""]
+    host = symptom.evidence.inventory.hosts[symptom.resource or ""]
     scales = [(violation.limit or 0) / host.peak for violation in symptom.violations]
     traced = [violation.value or 0 for violation in symptom.violations]
     predicted = np.multiply(scales, host.cores)
@@ -152,8 +157,8 @@ def no_link_has_a_bandwidth(symptom: Symptom) -> bool:
 def ranks_share_one_core(symptom: Symptom) -> bool:
     """Some host's rates are shares of one core, and the cores that it lost cover the delay."""
     evidence = symptom.evidence
-    hosts, rounding = need(evidence.inventory).hosts, _rounding(evidence)
-    for series in need(evidence.paje).series("variables", HOST.usage):
+    hosts, rounding = evidence.inventory.hosts, _rounding(evidence)
+    for series in evidence.paje.series("variables", HOST.usage):
         host, bookings = hosts[series.container.name], Bookings.of(series)
         if not bookings or (symptom.violations[0].ratio or math.inf) > host.cores * (1 + _CLOSE):
             continue
@@ -171,14 +176,14 @@ def solved_by_fair_bottleneck(symptom: Symptom) -> bool:
 
 
 def a_bandwidth_changes(symptom: Symptom) -> bool:
-    links = need(symptom.evidence.inventory).links.values()
+    links = symptom.evidence.inventory.links.values()
     return any(link.profile or link.unknowable for link in links)
 
 
 def a_host_pauses(symptom: Symptom) -> bool:
     """Its profile stops it, and lets it go on. A stop for good is a true deadlock."""
-    hosts = need(symptom.evidence.inventory).hosts
-    profiles = (hosts[name].profile for name in set(symptom.evidence.hosts))
+    hosts = symptom.evidence.inventory.hosts
+    profiles = (hosts[name].profile for name in set(symptom.replay.case.hosts))
     return any(
         profile and 0 in profile.values and (profile.period or profile.values[-1] > 0)
         for profile in profiles
@@ -191,18 +196,18 @@ def a_host_pauses_under_max_min(symptom: Symptom) -> bool:
 
 def some_message_has_a_tag(symptom: Symptom) -> bool:
     """One other than 0."""
-    actions = (action for trace in need(symptom.evidence.case).traces for action in trace.distinct)
+    actions = (action for trace in symptom.replay.case.traces for action in trace.distinct)
     sends = (action for action in actions if action.name in ("send", "isend"))
     return any(integer(send.fields(), "tag") for send in sends)
 
 
 def complains_of(complaint: Complaint) -> Callable[[Symptom], bool]:
-    return lambda symptom: log.complaint(symptom.evidence.log) is complaint
+    return lambda symptom: log.complaint(symptom.replay.log) is complaint
 
 
 def calls_are_named_kernel(symptom: Symptom) -> bool:
     """The rank has a state of that name for each call that has none of its own."""
-    trace = need(symptom.evidence.paje)
+    trace = symptom.evidence.paje
     states = symptom.evidence.series_of(symptom.resource, "states")
     named_kernel = sum(state_names(trace, series).count("kernel") for series in states)
     return named_kernel >= (symptom.violations[0].value or math.inf)

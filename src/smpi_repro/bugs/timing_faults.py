@@ -1,4 +1,4 @@
-"""Known bugs in simulated time, each as a fault that is put into our model.
+"""Known bugs in simulated time, each as a fault that is put into the reference model.
 
 A bug is confirmed if the model, with its fault, ends every task when the replay does, up to and
 including the first one that the sound model ends at another time. The faults of ptask_L07 are
@@ -12,7 +12,6 @@ from enum import Enum, auto
 from functools import partial
 from itertools import combinations
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,9 +20,7 @@ from smpi_repro.bugs.cures import with_full_updates
 from smpi_repro.bugs.flow_faults import FlowFault
 from smpi_repro.bugs.predictions import Symptom, solved_by_fair_bottleneck
 from smpi_repro.evidence.delays import first_delay
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import unchecked_if_uncovered
-from smpi_repro.evidence.timing import Timing
+from smpi_repro.evidence.timing import Timing, timing_of
 from smpi_repro.invariants.matches_model import predicted_time
 from smpi_repro.invariants.timing import is_stated_time, simulated_time
 from smpi_repro.model.comparison import OF_THE_CLOCK, SECONDS, Difference, agrees_until
@@ -44,32 +41,27 @@ _OF_THE_SOLVER = {Fault.UNEQUAL_RAISES, Fault.CHARGED_AGAIN, Fault.FATPIPE_UNDER
 
 _AnyFault = TypeVar("_AnyFault", Fault, FlowFault)
 
-_found: WeakKeyDictionary[Evidence, Set[Fault | FlowFault]] = WeakKeyDictionary()
-
 
 def timed_with(fault: Fault | FlowFault) -> Callable[[Symptom], bool]:
     def predicts(symptom: Symptom) -> bool:
-        evidence = symptom.evidence
-        if evidence.options.is_l07 != isinstance(fault, Fault):
+        replay = symptom.replay
+        if replay.options.is_l07 != isinstance(fault, Fault):
             return False
-        if evidence not in _found:
-            with unchecked_if_uncovered():
-                _found[evidence] = _faults_behind(symptom)
-        if fault not in _found[evidence]:
+        if fault not in replay.remember(_faults_behind, lambda: _faults_behind(symptom)):
             return False
         # No bug explains a stated time that is itself wrong.
         is_stated = symptom.invariant is simulated_time
-        return not is_stated or is_stated_time(evidence, predicted_time(evidence))
+        return not is_stated or is_stated_time(replay, predicted_time(replay))
 
     return predicts
 
 
 def _faults_behind(symptom: Symptom) -> Set[Fault | FlowFault]:
-    timing = symptom.evidence.timing
+    timing = timing_of(symptom.replay)
     # These faults are in the rates, and none of them holds back a start.
     if first_delay(timing) or not (found := timing.difference):
         return set()
-    if symptom.evidence.options.is_l07:
+    if symptom.replay.options.is_l07:
         return _fewest(
             _possible_faults(symptom),
             lambda faults: agrees_until(found.window, partial(_faulty, faults), found.observed),
@@ -92,7 +84,7 @@ def _flow_faults(timing: Timing, found: Difference) -> set[FlowFault]:
 
 
 def _faults_of_the_update(timing: Timing, found: Difference) -> set[FlowFault]:
-    """Two bugs hang on which links the solver looks at again, and our model has no such thing.
+    """Two bugs hang on which links the solver looks at again, which our account lacks.
 
     So the replay must have what sets the bug off, and with full updates the model must fit.
     """
@@ -112,8 +104,8 @@ def _faults_of_the_update(timing: Timing, found: Difference) -> set[FlowFault]:
 
 
 def _with_full_updates(timing: Timing, selective: str) -> Timing:
-    evidence = timing.evidence
-    return evidence.of_case(with_full_updates(evidence.case, selective), "solver").timing
+    replay = timing.replay
+    return timing_of(replay.solver_of(with_full_updates(replay.case, selective)))
 
 
 def _end_otherwise(one: Timing, other: Timing) -> bool:
@@ -123,7 +115,7 @@ def _end_otherwise(one: Timing, other: Timing) -> bool:
 
 def _possible_faults(symptom: Symptom) -> list[Fault]:
     """Those of ptask_L07 that could show in this case."""
-    resources = symptom.evidence.timing.log.resources
+    resources = timing_of(symptom.replay).log.resources
     in_rounds = solved_by_fair_bottleneck(symptom)
     could_show = {
         Fault.UNEQUAL_RAISES: in_rounds,

@@ -65,7 +65,7 @@ def trace(
     ):
         warn_of_its_files(seen.asked)
         evidence = seen.evidence
-        end, build = evidence.simulated_time, evidence.workspace.build
+        end, build = evidence.simulated_time, evidence.build
         if to_stdout:
             with evidence.trace_path.open("rb") as written:
                 shutil.copyfileobj(written, sys.stdout.buffer)
@@ -158,7 +158,7 @@ def usage(
 
 def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str | None) -> Usage:
     from smpi_repro.case.case import on_platform
-    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.evidence.file import FileEvidence
     from smpi_repro.judge.observing import observing
     from smpi_repro.judge.stated_usage import stated_usage
     from smpi_repro.judge.trust import Shown

@@ -85,7 +85,7 @@ def report(
 ) -> None:
     """Write one self-contained HTML page on a case or a trace."""
     from smpi_repro.base.files import require_unused_or_ours, write_report
-    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.evidence.file import FileEvidence
     from smpi_repro.report import filing
     from smpi_repro.report.page.html import MARKER
     from smpi_repro.search.suite import holds_a_case, open_case

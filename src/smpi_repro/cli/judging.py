@@ -260,7 +260,7 @@ def check(
     """Judge a Paje file that already exists. It may be gzipped, or - for standard input."""
     common.prepare_for_a_long_trace()
     from smpi_repro.case import options
-    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.evidence.file import FileEvidence
     from smpi_repro.invariants.registry import require_known
     from smpi_repro.judge.pipeline import judge_file
     from smpi_repro.judge.request import Request

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-    from smpi_repro.evidence.of_replay import ReplayEvidence
+    from smpi_repro.evidence.replay import Replay
 
 WRONG_FIGURES = 3  # an exit status
 
@@ -89,7 +89,7 @@ def report_failure(error: SmpiReproError | OSError) -> int:
     return 1 if isinstance(error, ReplayFailed) else 2
 
 
-def warn_of_its_files(evidence: ReplayEvidence) -> None:
+def warn_of_its_files(evidence: Replay) -> None:
     """For the commands that give no result, which is where these would stand."""
     from smpi_repro.judge.admission import problems_in_files
 

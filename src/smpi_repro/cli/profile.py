@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 import click
 
 from smpi_repro.base.errors import Problem, SmpiReproError
+from smpi_repro.base.lazy import if_known
 from smpi_repro.cli import common
 from smpi_repro.cli.common import COUNT, PATH
 from smpi_repro.cli.output import reading_progress, replay_progress, show, warn, warn_of_its_files
 
 if TYPE_CHECKING:
     from smpi_repro.analysis.usage import Usage
-    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.evidence.file import FileEvidence
     from smpi_repro.judge.request import Request
     from smpi_repro.paje.header import Family
 
@@ -65,7 +66,6 @@ def profile(
     from smpi_repro.analysis.profile.statistics import profile_of
     from smpi_repro.base.files import require_unused_folder
     from smpi_repro.case import options
-    from smpi_repro.evidence.missing import Missing
     from smpi_repro.judge.profile_usage import usage_in
     from smpi_repro.judge.request import Request
     from smpi_repro.report.profile import export, text
@@ -78,12 +78,12 @@ def profile(
         source, Request(options=options.parse(cfg), timeout=timeout), simgrid
     )
     name = "<stdin>" if source == "-" else source
-    file, found = evidence.paje, None
-    if not isinstance(file, Missing):
+    file, found = if_known(lambda: evidence.paje), None
+    if file:
         for defect in file.findings:
             warn(Problem(name, defect.line, defect.message, "warning"))
         found = profile_of(file, clusters=clusters, frames=frames, bins=bins, seed=seed)
-    if isinstance(file, Missing) or found is None:
+    if file is None or found is None:
         remedy = "; trace with `smpirun -trace`" if evidence.is_from_simgrid else ""
         raise SmpiReproError(f"{name} has no states to profile{remedy}")
 
@@ -105,7 +105,7 @@ def profile(
 
 def _read(source: str, request: Request, simgrid: str | None) -> tuple[FileEvidence, Usage | None]:
     """A Paje file; or a case's true trace, with its true usage."""
-    from smpi_repro.evidence.of_file import FileEvidence
+    from smpi_repro.evidence.file import FileEvidence
     from smpi_repro.judge.observing import observing
     from smpi_repro.judge.trust import Shown
     from smpi_repro.paje.reader import MalformedEvent

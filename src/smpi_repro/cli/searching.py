@@ -81,8 +81,8 @@ def reduce(
             followed = reduction.failure.invariant
             if followed != invariant:
                 warn(
-                    "The stated time is that of the whole case, and our model cannot tell that "
-                    f"of a smaller one. Following {followed}, which needs none."
+                    "The stated time is that of the whole case, and the reference model cannot "
+                    f"tell that of a smaller one. Following {followed}, which needs none."
                 )
             confirmed = f"{followed} is violated with {size(reduction.original)}."
             warn(f"{confirmed} Reducing; Ctrl-C keeps the best so far.")

@@ -1,4 +1,4 @@
-"""A replay in our model's terms, with every resource at its fastest, for bounds on its time."""
+"""A replay with every resource at its fastest, for bounds on its time."""
 
 from __future__ import annotations
 
@@ -6,12 +6,11 @@ import math
 from functools import cache
 from typing import TYPE_CHECKING
 
+from smpi_repro.base.errors import Unchecked
 from smpi_repro.case.editing import with_actions
 from smpi_repro.case.options import PTASK_L07
 from smpi_repro.case.platform_tree import PlatformTree
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import NO_REPLAY, Unchecked, need
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.model.scenario import Protocol, Route, Scenario
 from smpi_repro.model.tasks import FATPIPE_WIDTH, Resource
 from smpi_repro.mpi.calls import read_calls
@@ -24,23 +23,21 @@ if TYPE_CHECKING:
     from smpi_repro.case.case import Case
 
 
-def best_case(evidence: Evidence) -> Scenario:
-    if not isinstance(evidence, ReplayEvidence):
-        raise Unchecked(NO_REPLAY.reason)
-    case, options, build = evidence.case, evidence.options, evidence.workspace.build
+def best_case(replay: Replay) -> Scenario:
+    case, options, build = replay.case, replay.options, replay.build
     if not options.is_l07:
         raise Unchecked(f"the bounds are those of host/model:{PTASK_L07}")
     if "plugin" in options:
         raise Unchecked("a plugin may change the hosts' speeds")
     if case.manifest.verbatim:
         raise Unchecked("with verbatim = true, SimGrid may not read the actions that we do")
-    need(evidence.demand)
+    _ = replay.demand
 
     calls = read_calls(case.traces, dialect.datatype_sizes(build))
     if not options.simulates_computation:
         calls = {action: call._replace(flops=0) for action, call in calls.items()}
     protocol = Protocol(_at_most(options.eager_below), _at_most(options.detached_below))
-    inventory = need(evidence.inventory)
+    inventory = replay.inventory
     hosts = {name: _host(inventory, name) for name in set(case.hosts)}
     routes = _routes(inventory, options, with_latency=not PlatformTree(case).has_latency_profile)
     traces = case.traces

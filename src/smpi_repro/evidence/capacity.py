@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smpi_repro.base.lazy import lack_of
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.timelines import levels
@@ -55,6 +55,11 @@ class Inapplicable:
     reason: str
 
 
+@dataclass(frozen=True)
+class Unknown:
+    reason: str
+
+
 def variables(trace: PajeFile, names: tuple[str, ...]) -> dict[str, Series]:
     """By resource. For the short ones: usage is iterated, to hold one series at a time."""
     return {series.container.name: series for series in trace.series("variables", names)}
@@ -81,66 +86,71 @@ class Capacities:
     """The capacity of each resource of a kind: the platform's, or failing that the trace's own."""
 
     def __init__(self, evidence: Evidence, kind: ResourceKind) -> None:
-        self._evidence, self._kind = evidence, kind
+        self._evidence, self._kind, self._writer = evidence, kind, evidence.writer
+        inventory = evidence.known_inventory
+        self._listed = kind.of(inventory) if inventory else None
 
-    def of(self, name: str, until: float) -> Capacity | Inapplicable | Missing:
+    def of(self, name: str, until: float) -> Capacity | Inapplicable | Unknown:
         """The most that the trace may rightly show in use, with the model's factor."""
         capacity = (
             self.in_trace(name) if self._trace_knows_best(name) else self.in_platform(name, until)
         )
         if not isinstance(capacity, Capacity) or self._kind is HOST:
             return capacity
-        if self.is_fatpipe(name) and not self._evidence.is_from_solver:
+        if self._writer.link_measure(is_fatpipe=self.is_fatpipe(name)) == "all-flows":
             return Inapplicable("a FATPIPE bounds each flow, and the trace gives only their sum")
         factor = self._evidence.options.highest_bandwidth_factor or 1
         return Capacity(capacity.steps.times(factor), capacity.assumptions)
 
-    def in_platform(self, name: str, until: float) -> Capacity | Inapplicable | Missing:
-        resource = self._kind.of(need(self._evidence.inventory)).get(name)
+    def to_show(self, name: str, until: float) -> Steps | None:
+        """With no factor. SimGrid's trace can be wrong about it, so the platform comes first."""
+        is_in_trace = self._writer.states_true_capacities or self._listed is None
+        capacity = self.in_trace(name) if is_in_trace else self.in_platform(name, until)
+        return capacity.steps if isinstance(capacity, Capacity) else None
+
+    def in_platform(self, name: str, until: float) -> Capacity | Inapplicable | Unknown:
+        resource = self._kind.of(self._evidence.inventory).get(name)
         if resource is None:
-            return Missing(f"the platform has no such {self._kind.noun}")
+            return Unknown(f"the platform has no such {self._kind.noun}")
         steps = rate(self._kind, resource, until)
         return steps if isinstance(steps, Inapplicable) else Capacity(steps.times(resource.cores))
 
-    def in_trace(self, name: str) -> Capacity | Missing:
+    def in_trace(self, name: str) -> Capacity | Unknown:
         series = self._variable(name, *self._kind.capacity)
         if series is None:
-            inventory = self._evidence.inventory
-            why = f", and {inventory.reason}" if isinstance(inventory, Missing) else ""
-            return Missing(f"the trace states no {self._kind.capacity[0]} for it{why}")
+            no_platform = lack_of(lambda: self._evidence.inventory)
+            why = f", and {no_platform}" if no_platform else ""
+            return Unknown(f"the trace states no {self._kind.capacity[0]} for it{why}")
         stated = levels(series)
         steps = Steps(np.append(-np.inf, stated.start[1:]), stated.value * self.cores(name))
         return Capacity(steps, self._assumptions(name, series))
 
     def cores(self, name: str) -> float:
-        inventory = self._evidence.inventory
         if self._kind is LINK:
             return 1
-        if isinstance(inventory, Inventory) and name in inventory.hosts:
-            return inventory.hosts[name].cores
+        if self._listed and name in self._listed:
+            return self._listed[name].cores
         counts = self._variable(name, CORE_COUNT)
         return 1 if counts is None else float(counts.value.max())
 
     def is_fatpipe(self, name: str) -> bool:
-        inventory = self._evidence.inventory
         if self._kind is HOST:
             return False
-        if isinstance(inventory, Inventory) and name in inventory.links:
-            return inventory.links[name].fatpipe
+        if self._listed and name in self._listed:
+            return self._listed[name].fatpipe
         return name == LOOPBACK or self._variable(name, "is_fatpipe") is not None
 
     def _trace_knows_best(self, name: str) -> bool:
-        inventory = self._evidence.inventory
-        if isinstance(inventory, Missing) or name == LOOPBACK:
+        if self._listed is None or name == LOOPBACK:
             return True
         # Our trace has a profile as SimGrid itself has read it, or drawn it at random.
-        resource = self._kind.of(inventory).get(name)
+        resource = self._listed.get(name)
         varies = resource is not None and bool(resource.profile or resource.unknowable)
-        return varies and self._evidence.is_from_solver
+        return varies and self._writer.states_true_capacities
 
     def _assumptions(self, name: str, stated: Series) -> tuple[str, ...]:
-        """What SimGrid's own trace leaves open. Ours states it all."""
-        if self._evidence.is_from_solver:
+        """What the trace leaves open."""
+        if self._writer.states_true_capacities:
             return ()
         assumptions = []
         if len(stated.value) > 1:

@@ -1,4 +1,4 @@
-"""The options and the parts of a platform that our model covers, and the rules that they give it.
+"""The options and platforms that the reference model covers, and the rules that they give it.
 
 An option that is not listed here may change the timing, so the model makes no prediction with it.
 """
@@ -47,17 +47,19 @@ _COARSEST_TIMING, _COARSEST_WORK = 1e-9, 1e-5
 
 
 def rules_of(options: Options, build: Build) -> Rules:
-    """Raises `Uncovered` for options that the model does not cover."""
+    """Raises `Uncovered` for options that the reference model does not cover."""
     for name, value in options.items():
         if not _is_covered(name, value, build):
-            raise Uncovered(f"the model does not cover the option {name}:{value}")
+            raise Uncovered(f"the reference model does not cover the option {name}:{value}")
     rules = Rules(tcp_window=options.tcp_window, eager_below=options.eager_below)
     if options.is_l07:
         return rules
     if options.model not in FLOW_MODELS:
-        raise Uncovered(f"the model does not cover network/model:{options['network/model']}")
+        raise Uncovered(
+            f"the reference model does not cover network/model:{options['network/model']}"
+        )
     if not dialect.scales_each_flow(build):
-        raise Uncovered(f"on SimGrid {build.name} the model covers only ptask_L07")
+        raise Uncovered(f"on SimGrid {build.name} the reference model covers only ptask_L07")
     latency_factors, bandwidth_factors = (
         Factors(tuple(factor_steps(options.factors_on(factors, build.version))))
         for factors in (Options.latency_factors, Options.bandwidth_factors)
@@ -84,13 +86,15 @@ def _is_covered(name: str, value: str, build: Build) -> bool:
 
 def require_a_fine_clock(options: Options) -> None:
     if (precision := options.timing_precision) > _COARSEST_TIMING:
-        raise Uncovered(f"the model does not cover a timing precision of {precision:g} s")
+        raise Uncovered(f"the reference model does not cover a timing precision of {precision:g} s")
 
 
 def require_a_steady_latency(platform: Platform, link: str) -> None:
     latency = Target(LATENCY, link)
     if latency in platform.profiles or latency in platform.later_connections:
-        raise Uncovered(f"the model does not cover the profile of latency of {excerpt(link)}")
+        raise Uncovered(
+            f"the reference model does not cover the profile of latency of {excerpt(link)}"
+        )
 
 
 def require_covered_platform(platform: Platform, build: Build) -> None:
@@ -99,6 +103,6 @@ def require_covered_platform(platform: Platform, build: Build) -> None:
         name = element.get("id", "")
         is_an_option = element.tag == "prop" and name.startswith("smpi/")
         if is_an_option and not _is_covered(name, element.get("value", ""), build):
-            raise Uncovered(f"the model does not cover the property {name}")
+            raise Uncovered(f"the reference model does not cover the property {name}")
         if element.tag in ("actor", "process"):
-            raise Uncovered("the model does not cover the platform's own actors")
+            raise Uncovered("the reference model does not cover the platform's own actors")

@@ -48,7 +48,7 @@ def _of_transfers(timing: Timing) -> Iterator[Delay]:
 
 def _of_actions(timing: Timing) -> Iterator[Delay]:
     """One ends with the last of its computations, its pauses and the transfers that it awaits."""
-    log, traces = timing.log, timing.evidence.case.traces
+    log, traces = timing.log, timing.replay.case.traces
     actions, transfers = log.actions, log.transfers
     last_ends = np.zeros(log.slot_count)
 

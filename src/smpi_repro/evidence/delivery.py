@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smpi_repro.evidence.ends import action_ends
-from smpi_repro.evidence.missing import need
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.model.collectives import exchange_of
 from smpi_repro.mpi.actions import Action
 from smpi_repro.mpi.calls import read_calls
@@ -25,17 +23,17 @@ class Shortfall(NamedTuple):
     owed: int
 
 
-def first_shortfall(evidence: ReplayEvidence) -> Shortfall | None:
-    log, traces = need(evidence.activity), evidence.case.traces
-    need(evidence.demand)
-    calls = read_calls(traces, dialect.datatype_sizes(evidence.workspace.build))
+def first_shortfall(replay: SolverReplay) -> Shortfall | None:
+    log, traces = replay.activity, replay.case.traces
+    _ = replay.demand
+    calls = read_calls(traces, dialect.datatype_sizes(replay.build))
 
     @cache
     def owed_by_rank(actions: tuple[Action, ...]) -> list[int]:
         exchange = exchange_of(actions, calls)
         return [exchange.bytes_into([rank]) for rank in range(len(actions))] if exchange else []
 
-    action_ends(evidence)  # the log's actions must be the traces'
+    _ = replay.action_ends  # the log's actions must be the traces'
     own = log.transfers[log.transfers["is_collective"] & log.have_arrived]
     # Not by where a receive is posted: in a one-sided transfer, the sender does that.
     own = own[own["receive_completed"]["action"] != NONE]

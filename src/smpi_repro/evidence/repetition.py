@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
 from smpi_repro.base.errors import excerpt
-from smpi_repro.evidence.evidence import Repetition
 from smpi_repro.simgrid.smpirun import Execution
+
+
+@dataclass(frozen=True)
+class Repetition:
+    outcome: str
+    difference: str | None  # from the first replay
 
 
 def repeat_replay(

@@ -1,4 +1,4 @@
-"""A replay's activity log, in our model's terms."""
+"""A replay's activity log, in the reference model's terms."""
 
 from __future__ import annotations
 
@@ -15,10 +15,7 @@ from smpi_repro.base.lazy import lazy
 from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.evidence import coverage
 from smpi_repro.evidence.capacity import HOST, LINK, Inapplicable, ResourceKind, rate
-from smpi_repro.evidence.ends import action_ends
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import NO_REPLAY, Unchecked, need
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.replay import Replay, SolverReplay
 from smpi_repro.evidence.work import flops_of_computations
 from smpi_repro.model.comparison import Difference, Observed, Place, Window, first_difference
 from smpi_repro.model.prediction import Prediction, Step, predict
@@ -40,24 +37,26 @@ class _Route(NamedTuple):
     latency: float
 
 
+def timing_of(replay: Replay) -> Timing:
+    return replay.solver.remember(Timing, lambda: Timing(replay.solver))
+
+
 class Timing:
     """Raises `Uncovered` for a replay that the model cannot judge.
 
     Computations and transfers are numbered together, the computations first.
     """
 
-    def __init__(self, evidence: Evidence) -> None:
-        if not isinstance(evidence, ReplayEvidence):
-            raise Unchecked(NO_REPLAY.reason)
-        self.evidence, self.build = evidence, evidence.workspace.build
-        assert evidence.case.platform
-        self.rules = coverage.rules_of(evidence.options, self.build)
-        coverage.require_a_fine_clock(evidence.options)
-        coverage.require_covered_platform(evidence.case.platform, self.build)
-        self._inventory = need(evidence.inventory)
-        self.log = need(evidence.activity)
-        self._action_ends = action_ends(evidence)
-        self._flops = flops_of_computations(evidence)
+    def __init__(self, replay: SolverReplay) -> None:
+        self.replay, self.build = replay, replay.build
+        assert replay.case.platform
+        self.rules = coverage.rules_of(replay.options, self.build)
+        coverage.require_a_fine_clock(replay.options)
+        coverage.require_covered_platform(replay.case.platform, self.build)
+        self._inventory = replay.inventory
+        self.log = replay.activity
+        self._action_ends = replay.action_ends
+        self._flops = flops_of_computations(replay)
         self.resource = cache(self._resource)  # tasks share a resource by sharing the object
         self._route = cache(self._make_route)
         self._in_use = self._resources_in_use()
@@ -65,7 +64,7 @@ class Timing:
             if unknowable := self._listed(number).unknowable:
                 raise Uncovered(f"{excerpt(self.log.names[number])}: {unknowable}")
             if self._kind(number) is LINK:
-                coverage.require_a_steady_latency(evidence.case.platform, self.log.names[number])
+                coverage.require_a_steady_latency(replay.case.platform, self.log.names[number])
 
     @lazy
     def difference(self) -> Difference | None:
@@ -95,7 +94,7 @@ class Timing:
         self._require_a_fixed_course()
         log = self.log
         if len(self._starts) > most_rates:
-            raise Uncovered(f"the model would work out over {most_rates:,} rates")
+            raise Uncovered(f"the reference model would work out over {most_rates:,} rates")
         programs: list[dict[int, Step]] = [{} for _ in log.ranks]
         ends = {}
         for number, row in enumerate(log.computations):
@@ -123,9 +122,9 @@ class Timing:
             raise Uncovered("the order of events decides which message MPI_ANY_SOURCE takes")
         if log.has_polls or log.are_named("test").any():
             raise Uncovered("the order of events decides how long a rank tests or polls")
-        if "automatic" in self.evidence.options.values():
+        if "automatic" in self.replay.options.values():
             raise Uncovered("the times of the algorithms decide which one `automatic` takes")
-        if "pair_rma" in self.evidence.options.values():
+        if "pair_rma" in self.replay.options.values():
             raise Uncovered("in a one-sided transfer, one rank posts for both")
         if (log.have_arrived & (log.transfers["receive_completed"]["step"] == NONE)).any():
             raise Uncovered("no rank waits for some message")
@@ -275,7 +274,7 @@ class Timing:
         if kind is HOST or name != LOOPBACK:
             return kind.of(self._inventory)[name]
         bandwidth = float(self.log.solver_rates[number].value[-1])
-        stated = self.evidence.options.get(Options.loopback_bandwidth.name, bandwidth)
+        stated = self.replay.options.get(Options.loopback_bandwidth.name, bandwidth)
         return inventory.Resource(float(stated), fatpipe=True)
 
     def _resource(self, number: int) -> Resource:

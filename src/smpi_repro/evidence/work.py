@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import numpy as np
 
+from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.numbers import number
-from smpi_repro.evidence.ends import action_ends
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked, need
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.paje.tokens import Floats
 
 
-def flops_of_computations(evidence: Evidence) -> Floats:
+def flops_of_computations(replay: SolverReplay) -> Floats:
     """Of each one in the log. Where the oldest releases do not tell, its action does."""
-    log = need(evidence.activity)
+    log = replay.activity
     flops: Floats = log.computations["flops"]
     if not np.isnan(flops).any():
         return flops
     if log.has_polls:
         raise Unchecked("this release does not tell how many flops it spends on polling")
-    action_ends(evidence)  # the log's actions must be the traces'
-    traces, rows = need(evidence.case).traces, log.computations
+    _ = replay.action_ends  # the log's actions must be the traces'
+    traces, rows = replay.case.traces, log.computations
     places = zip(rows["rank"].tolist(), rows["start"]["action"].tolist(), strict=True)
     fields = (traces[rank].actions[index].fields(len(traces)) for rank, index in places)
     return np.array([number(each.get("flops", ["0"])[0]) for each in fields])

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from smpi_repro.base.units import rounded
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.evidence.of_replay import Workspace
+from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.intake.recorder.divergence import PRECISE_LOG, Parting, first_parting
 from smpi_repro.intake.recorder.job import Recorded
 from smpi_repro.simgrid.smpirun import execute

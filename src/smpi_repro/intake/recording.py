@@ -22,7 +22,7 @@ from smpi_repro.case.options import PTASK_L07
 from smpi_repro.case.platform import Platform, read_platform, read_platform_file
 from smpi_repro.case.reading import Reader
 from smpi_repro.case.staging import case_files
-from smpi_repro.evidence.of_replay import replay_evidence
+from smpi_repro.evidence.replay import replaying
 from smpi_repro.intake import fidelity, star
 from smpi_repro.intake.fidelity import Fidelity
 from smpi_repro.intake.launchers.command_line import parse_command
@@ -126,7 +126,7 @@ def record(
 
 
 def _checked(case: Case, job: Job, recorded: Recorded) -> tuple[Sequence[Problem], Fidelity | None]:
-    with replay_evidence(case.with_options(recorded.other_options), job.build) as evidence:
+    with replaying(case.with_options(recorded.other_options), job.build) as evidence:
         workspace, online = evidence.workspace, recorded.online_time
         problems = workspace.linted.problems
         if online is None or has_errors(problems):

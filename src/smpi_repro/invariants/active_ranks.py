@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smpi_repro.base.lazy import lazy
+from smpi_repro.base.lazy import if_known, lazy
 from smpi_repro.evidence.capacity import HOST
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import NO_REPLAY, Missing, need
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.timelines import states
@@ -40,8 +40,8 @@ def with_ranks(finding: Finding, evidence: Evidence) -> Finding:
     if not finding.violations:
         return finding
     # SimGrid's trace may show a violation where the log has nothing under way.
-    log = evidence.activity if evidence.is_from_solver else NO_REPLAY
-    record = _InTheTrace(evidence) if isinstance(log, Missing) else _InTheLog(log)
+    log = if_known(lambda: evidence.activity) if isinstance(evidence, SolverReplay) else None
+    record = _InTheLog(log) if log else _InTheTrace(evidence)
 
     def ranks_during(violation: Violation) -> tuple[int, ...] | None:
         assert violation.resource and violation.start is not None and violation.end is not None
@@ -72,7 +72,7 @@ class _InTheLog:
 
 class _InTheTrace:
     def __init__(self, evidence: Evidence) -> None:
-        self._evidence, self._trace = evidence, need(evidence.paje)
+        self._evidence, self._trace = evidence, evidence.paje
         numbers = {
             container: number
             for container in self._trace.hierarchy.containers
@@ -86,10 +86,10 @@ class _InTheTrace:
     @lazy
     def _residents(self) -> dict[str, list[Container]]:
         """By host, the ranks that may compute on it."""
-        demand = self._evidence.demand
+        demand = self._evidence.known_demand
         residents = defaultdict(list)
         for container, rank in self._rank.items():
-            if not isinstance(demand, Missing) and rank < len(demand.ranks):
+            if demand and rank < len(demand.ranks):
                 if demand.ranks[rank].flops:
                     residents[demand.ranks[rank].host].append(container)
             elif container.parent:  # tracing/smpi/group puts ranks under their hosts
@@ -119,13 +119,13 @@ class _InTheTrace:
             """Which of the calls have a name that fits."""
             return np.array([bool(re.search(pattern, name)) for name in names], bool)[calls.value]
 
-        if evidence.is_from_solver or evidence.options.traces_computing:
+        if evidence.writer.has_computing_states:
             computing = named("^(compute|computing)$")
             return _Working(calls.start[computing], calls.end[computing], is_certain=True)
 
         # Otherwise it computes between its calls, unless it sleeps there, and in reductions.
-        demand = evidence.demand
-        hides_work = isinstance(demand, Missing) or demand.ranks[self._rank[container]].hides_work
+        demand = evidence.known_demand
+        hides_work = demand is None or demand.ranks[self._rank[container]].hides_work
         may_compute = named("reduce|scan") & hides_work
         idle = (calls.depth == 0) & ~may_compute
         gap_start = np.append(container.start, calls.end[idle])
@@ -146,8 +146,8 @@ class _InTheTrace:
     @lazy
     def _crossing(self) -> dict[str, list[Ints]]:
         """By link, the rows of `_messages` that cross it: an array for each pair of ranks."""
-        demand, inventory = self._evidence.demand, self._evidence.inventory
-        if isinstance(demand, Missing) or isinstance(inventory, Missing) or not self._messages:
+        demand, inventory = self._evidence.known_demand, self._evidence.known_inventory
+        if not (demand and inventory and self._messages):
             return {}
         rows_of_pair = defaultdict(list)
         sources, destinations = self._messages.source.tolist(), self._messages.destination.tolist()

@@ -12,13 +12,13 @@ from smpi_repro.evidence.capacity import (
     Capacity,
     Inapplicable,
     ResourceKind,
+    Unknown,
 )
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.invariants.active_ranks import with_ranks
 from smpi_repro.invariants.coarseness import Blur, blur_of
 from smpi_repro.invariants.finding import Finding, Tally
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import Need, of_a_trace
 from smpi_repro.invariants.stretches import worst_of
 from smpi_repro.invariants.untraced import no_usage, tally_untraced, usage_left_out
 from smpi_repro.paje.reader import Series
@@ -37,21 +37,21 @@ _NO_FACTOR = (
 _TOO_COARSE = "the trace has too few digits to show an overshoot; set tracing/precision to 12"
 
 
-@built_in("host-capacity", Need.VARIABLES)
+@of_a_trace("host-capacity", Need.VARIABLES)
 def host_capacity(evidence: Evidence) -> Finding:
     return _within_capacity(evidence, HOST)
 
 
-@built_in("link-capacity", Need.VARIABLES)
+@of_a_trace("link-capacity", Need.VARIABLES)
 def link_capacity(evidence: Evidence) -> Finding:
     return _within_capacity(evidence, LINK)
 
 
-@built_in("non-negative", Need.VARIABLES, limit_name="floor")
+@of_a_trace("non-negative", Need.VARIABLES, limit_name="floor")
 def non_negative(evidence: Evidence) -> Finding:
     tally = Tally(badness=lambda violation: -(violation.value or 0))
     for kind in KINDS:
-        for series in need(evidence.paje).series("variables", kind.usage):
+        for series in evidence.paje.series("variables", kind.usage):
             slack = rounding_slack(series, evidence.tick)
             negative = stretches(levels(series), Steps.constant(0), below(slack), evidence.tick)
             phrase = f"{series.type.name} is {{value}}"
@@ -75,15 +75,15 @@ def tally_excess(evidence: Evidence, kind: ResourceKind, tally: Tally) -> set[st
     """Hold each usage in the trace against its capacity. Returns the resources that have one."""
     capacities = Capacities(evidence, kind)
     traced = set()
-    for series in need(evidence.paje).series("variables", kind.usage):
+    for series in evidence.paje.series("variables", kind.usage):
         name = series.container.name
         traced.add(name)
-        if evidence.is_from_solver and not series.value.any():
-            continue  # our trace also has the resources that stay idle, which show nothing
+        if evidence.writer.lists_idle_resources and not series.value.any():
+            continue  # it shows nothing
         match capacities.of(name, series.end):
             case Inapplicable(reason):
                 tally.does_not_apply(name, reason)
-            case Missing(reason):
+            case Unknown(reason):
                 tally.lacks_evidence(name, reason)
             case Capacity() as capacity:
                 _check_one(evidence, kind, series, capacity, capacities.is_fatpipe(name), tally)
@@ -105,7 +105,7 @@ def _check_one(
         note_gap = tally.is_blind_to if blur is Blur.THROUGHOUT else tally.lacks_evidence
         note_gap(series.container.name, _TOO_COARSE)
         return
-    if not evidence.is_from_solver:
+    if evidence.writer.is_foreign:
         one_overshoots = exceeds(series.value, capacity.steps.value.max(keepdims=True)).any()
         sort, subject = TOO_FAST if one_overshoots else OVERLAP, f"{series.type.name} is"
     elif is_fatpipe:

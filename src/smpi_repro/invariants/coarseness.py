@@ -25,7 +25,7 @@ class Blur(Enum):
 
 def blur_of(series: Series, capacity: Steps, evidence: Evidence) -> Blur:
     tick = evidence.tick
-    if evidence.is_from_solver or tick <= evidence.options.timing_precision:
+    if tick <= evidence.options.timing_precision:
         return Blur.NONE  # the trace shows all that the solver tells apart
     slack = rounding_slack(series, tick)
     if 0 < _MOST_BLUR * capacity.value.max() < slack:

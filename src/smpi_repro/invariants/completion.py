@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked, need
+from smpi_repro.base.errors import Unchecked
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.finding import Finding, Violation
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import of_a_replay
 from smpi_repro.simgrid.log import without_particulars
 
 _MOST_WAITING_RANKS = 16
 
 
-@built_in("completes", Need.REPLAY)
-def completes(evidence: Evidence) -> Finding:
-    execution = need(evidence.execution)
+@of_a_replay("completes")
+def completes(replay: Replay) -> Finding:
+    execution = replay.execution
     if execution.completed:
         if execution.reached is None:
             raise Unchecked("smpirun exited 0, but SimGrid never reported the simulation's end")

@@ -6,15 +6,12 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from weakref import WeakKeyDictionary
 
+from smpi_repro.base.errors import Unchecked
+from smpi_repro.base.lazy import lack_of
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, Unchecked
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.registry import Invariant
-
-# The verdict, the known bugs and the diagnosis all ask for the same findings.
-_findings: WeakKeyDictionary[Evidence, dict[Invariant, Finding]] = WeakKeyDictionary()
 
 
 def evaluate_all(
@@ -26,15 +23,13 @@ def evaluate_all(
 
 
 def evaluate(invariant: Invariant, evidence: Evidence) -> Finding:
-    known = _findings.setdefault(evidence, {})
-    if invariant not in known:
-        known[invariant] = _evaluate(invariant, evidence)
-    return known[invariant]
+    """The verdict, the known bugs and the diagnosis all ask for the same findings."""
+    return evidence.remember(invariant, lambda: _evaluate(invariant, evidence))
 
 
 def _evaluate(invariant: Invariant, evidence: Evidence) -> Finding:
     if evidence.interruption:
-        return Finding("unchecked", reason=evidence.interruption.reason)
+        return Finding("unchecked", reason=evidence.interruption)
     try:
         finding = invariant.check(evidence)
     except Unchecked as missing:
@@ -42,8 +37,8 @@ def _evaluate(invariant: Invariant, evidence: Evidence) -> Finding:
     if finding.status != "holds" or not invariant.families:
         return finding
     # Nothing holds of a trace that is not all there, even if the check never looked at it.
-    if isinstance(evidence.paje, Missing):
-        return replace(finding, status="unchecked", reason=evidence.paje.reason)
+    if lack := lack_of(lambda: evidence.paje):
+        return replace(finding, status="unchecked", reason=str(lack))
     if evidence.paje.is_cut_off:
         reason = "the trace is cut off; it holds as far as it goes"
         return replace(finding, status="unchecked", reason=reason)

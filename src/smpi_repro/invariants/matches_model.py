@@ -8,12 +8,11 @@ from textwrap import shorten
 from smpi_repro.base.units import quantity, rounded
 from smpi_repro.evidence.capacity import HOST, LINK
 from smpi_repro.evidence.delays import Delay, first_delay
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, need, unchecked_if_uncovered
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.timing import timing_of
 from smpi_repro.invariants.finding import Finding, Violation
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import Need, of_a_replay
 from smpi_repro.model.comparison import Difference, Place
-from smpi_repro.mpi.actions import COLLECTIVES
 
 EARLY, LATE = "early", "late"
 
@@ -21,45 +20,29 @@ _MOST_RATES_OF_A_PREDICTION = 10_000_000
 _LONGEST_ACTION = 60  # characters; some have a count for each rank
 
 
-def _has_more_than_plain_messages(evidence: Evidence) -> bool:
-    """Under another model than ptask_L07, or with collectives or tests."""
-    demand = evidence.demand
-    actions = frozenset() if isinstance(demand, Missing) else demand.actions
-    return not evidence.options.is_l07 or not actions.isdisjoint({*COLLECTIVES, "test"})
-
-
-@built_in(
-    "matches-model",
-    Need.REPLAY | Need.SOLVER,
-    limit_name="model",
-    is_latecomer=True,
-    is_new_to=_has_more_than_plain_messages,
-)
-def matches_model(evidence: Evidence) -> Finding:
+@of_a_replay("matches-model", Need.SOLVER, limit_name="model")
+def matches_model(replay: Replay) -> Finding:
     """Only the first difference is a violation: the later ones may all follow from it."""
-    with unchecked_if_uncovered():
-        delay = first_delay(evidence.timing)
+    delay = first_delay(timing_of(replay))
     if delay:
-        return Finding("violated", 1, (_of_a_delay(evidence, delay),))
-    if found := difference(evidence):
-        return Finding("violated", 1, (_of_a_task(evidence, found),))
+        return Finding("violated", 1, (_of_a_delay(replay, delay),))
+    if found := difference(replay):
+        return Finding("violated", 1, (_of_a_task(replay, found),))
     return Finding("holds")
 
 
-def difference(evidence: Evidence) -> Difference | None:
-    with unchecked_if_uncovered():
-        return evidence.timing.difference
+def difference(replay: Replay) -> Difference | None:
+    return timing_of(replay).difference
 
 
-def predicted_time(evidence: Evidence) -> float:
+def predicted_time(replay: Replay) -> float:
     """When the run ends in the model alone. Infinite if some task never does."""
-    with unchecked_if_uncovered():
-        prediction, _ = evidence.timing.predict(_MOST_RATES_OF_A_PREDICTION)
+    prediction, _ = timing_of(replay).predict(_MOST_RATES_OF_A_PREDICTION)
     return prediction.end
 
 
-def _action(evidence: Evidence, place: Place) -> str:
-    trace = need(evidence.case).traces[place.rank]
+def _action(replay: Replay, place: Place) -> str:
+    trace = replay.case.traces[place.rank]
     if place.action >= len(trace.actions):
         return f"the end of rank {place.rank} ({trace.file})"
     line = f"{trace.file}:{trace.lines[place.action]}"
@@ -69,11 +52,11 @@ def _action(evidence: Evidence, place: Place) -> str:
 
 def _in_the_model(observed: float, due: float) -> str:
     when = "never" if due == math.inf else f"at {quantity(due, 's')}"
-    return f"at {quantity(observed, 's')}, and in the model {when}"
+    return f"at {quantity(observed, 's')}, and in the reference model {when}"
 
 
-def _of_a_delay(evidence: Evidence, delay: Delay) -> Violation:
-    action, times = _action(evidence, delay.place), _in_the_model(delay.observed, delay.due)
+def _of_a_delay(replay: Replay, delay: Delay) -> Violation:
+    action, times = _action(replay, delay.place), _in_the_model(delay.observed, delay.due)
     kind = EARLY if delay.observed < delay.due else LATE
     if delay.destination is None:
         return Violation(kind, f"{action} ends {times}", ranks=(delay.place.rank,))
@@ -81,10 +64,10 @@ def _of_a_delay(evidence: Evidence, delay: Delay) -> Violation:
     return Violation(kind, message, ranks=tuple(sorted({delay.place.rank, delay.destination})))
 
 
-def _of_a_task(evidence: Evidence, found: Difference) -> Violation:
+def _of_a_task(replay: Replay, found: Difference) -> Violation:
     seen, task = found.seen, found.seen.task
     kind = EARLY if found.observed < found.predicted else LATE
-    action = _action(evidence, seen.place)
+    action = _action(replay, seen.place)
     part = "a message" if task.is_message else "a computation"
     subject = action if seen.ends_its_action else f"{part} of {action}"
     message = f"{subject} ends {_in_the_model(found.observed, found.predicted)}"

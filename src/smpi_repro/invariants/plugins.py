@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar, overload
 
-from smpi_repro.base.errors import SmpiReproError, refusal
+from smpi_repro.base.errors import SmpiReproError, Unchecked, refusal
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked
 from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.registry import Invariant, Need, named, register
+from smpi_repro.invariants.user_evidence import UserEvidence
 
-UserCheck = Callable[[Evidence], Iterable[Violation | str] | None]
+UserCheck = Callable[[UserEvidence], Iterable[Violation | str] | None]
 Function = TypeVar("Function", bound=UserCheck)
 
 _NEEDS = Need.TRACE | Need.EXTRA_FIELDS | Need.REQUEST
@@ -65,7 +65,7 @@ def _guarded(function: UserCheck, source: str) -> Callable[[Evidence], Finding]:
     def check(evidence: Evidence) -> Finding:
         found: list[Violation] = []
         try:
-            for violation in _violations(function(evidence)):
+            for violation in _violations(function(UserEvidence(evidence))):
                 found.append(violation)
         except Unchecked:
             if not found:

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 from smpi_repro.base.units import quantity
 from smpi_repro.evidence.best_case import best_case
-from smpi_repro.evidence.ends import rank_ends
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, need
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.finding import Finding, Tally, Violation
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import Need, of_a_replay
 from smpi_repro.model.bounds import Bound, lower_bounds
 
 _ROUNDING = 1e-9  # relative, of a long sum
 
 
-@built_in("time-possible", Need.REPLAY | Need.PTASK_L07, is_latecomer=True)
-def time_possible(evidence: Evidence) -> Finding:
+@of_a_replay("time-possible", Need.BOUNDS)
+def time_possible(replay: Replay) -> Finding:
     """A violation's kind is that of the bound: "work", "bytes" or "chain"."""
-    scenario = best_case(evidence)
+    scenario = best_case(replay)
     # Where SimGrid's tracer fails, ours still tells when each rank ends.
-    traced = evidence.from_solver() if isinstance(evidence.paje, Missing) else evidence
-    ends = rank_ends(traced)
+    traced = replay.solver if not replay.has_trace else replay
+    ends = traced.rank_ends
     end_of_run = max(ends)
-    precision = evidence.options.timing_precision
-    tolerance = max(need(evidence.case).manifest.tolerance, _ROUNDING)
+    precision = replay.options.timing_precision
+    tolerance = max(replay.case.manifest.tolerance, _ROUNDING)
     tally = Tally()
     for bound in lower_bounds(scenario, precision):
         earliest = bound.time * (1 - tolerance) - precision - traced.tick

@@ -6,11 +6,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cache
+from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import SmpiReproError, excerpt, suggestion
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.paje.header import Family
+
+if TYPE_CHECKING:
+    from smpi_repro.evidence.replay import Replay
 
 ENTRY_POINT_GROUP = "smpi_repro.invariants"
 
@@ -31,7 +35,8 @@ class Need(Flag):
     STATED_TIME = auto()
     SOLVER = auto()
     ACTIVITY = auto()  # our replayer's log, which takes a second replay under SimGrid's tracer
-    PTASK_L07 = auto()
+    BOUNDS = auto()  # ours, on time, which are those of ptask_L07
+    SECOND_OPINION = SOLVER | ACTIVITY | BOUNDS
     REPEATS = auto()
     REQUEST = auto()  # it is on only where it is named or expected
 
@@ -54,14 +59,13 @@ class Invariant:
     limit_name: str = "capacity"  # what a violation's value is held against
     source: str | None = None  # the file that defines a user's invariant
     line: int | None = None
-    # Cases were stored before it came, and it may see a bug that they expect of another invariant.
-    is_latecomer: bool = False
-    # Whether format 1 may have stored such a case with no word on this invariant, even if violated.
-    is_new_to: Callable[[Evidence], bool] | None = None
 
     @property
     def families(self) -> set[Family]:
         return {family for need, family in _FAMILIES.items() if need in self.needs}
+
+    def bears_on(self, evidence: Evidence) -> bool:
+        return evidence.writer.is_foreign or Need.FOREIGN_WRITER not in self.needs
 
 
 _registered: dict[str, Invariant] = {}
@@ -77,17 +81,17 @@ def register(invariant: Invariant) -> Invariant:
     return invariant
 
 
-def built_in(
-    id: str,
-    needs: Need,
-    limit_name: str = "capacity",
-    *,
-    is_latecomer: bool = False,
-    is_new_to: Callable[[Evidence], bool] | None = None,
-) -> Callable[[Check], Invariant]:
-    return lambda check: register(
-        Invariant(id, needs, check, limit_name, is_latecomer=is_latecomer, is_new_to=is_new_to)
-    )
+def of_a_trace(id: str, needs: Need, limit_name: str = "capacity") -> Callable[[Check], Invariant]:
+    """Register a built-in invariant that a bare Paje file is enough for."""
+    return lambda check: register(Invariant(id, needs, check, limit_name))
+
+
+def of_a_replay(
+    id: str, needs: Need = Need.NOTHING, limit_name: str = "capacity"
+) -> Callable[[Callable[[Replay], Finding]], Invariant]:
+    """The same for one that needs the case too."""
+    add = of_a_trace(id, needs | Need.REPLAY, limit_name)
+    return lambda check: add(lambda evidence: check(evidence.replay))
 
 
 def registered() -> list[Invariant]:

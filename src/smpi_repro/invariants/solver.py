@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from smpi_repro.evidence.capacity import KINDS, LINK, variables
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.active_ranks import with_ranks
 from smpi_repro.invariants.capacity import tally_excess
 from smpi_repro.invariants.finding import Finding, Tally, Violation
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import Need, of_a_replay
 from smpi_repro.invariants.stretches import worst_of
 from smpi_repro.invariants.work import STEADY_RATE, VARYING_RATE
 from smpi_repro.paje.header import Op
@@ -23,38 +22,38 @@ from smpi_repro.simgrid.replayer import NO_HOST_LOAD
 _NO_LOAD = "the solver never loads a host or a link"
 
 
-@built_in("solver-capacity", Need.REPLAY | Need.SOLVER)
-def solver_capacity(evidence: Evidence) -> Finding:
-    solver, tally = evidence.from_solver(), Tally()
-    need(solver.paje)
-    need(solver.inventory)
+@of_a_replay("solver-capacity", Need.SOLVER)
+def solver_capacity(replay: Replay) -> Finding:
+    solver, tally = replay.solver, Tally()
+    _ = solver.paje
+    _ = solver.inventory
     for kind in KINDS:
         tally_excess(solver, kind, tally)
     return with_ranks(tally.finding(_NO_LOAD), solver)
 
 
-@built_in(
+@of_a_replay(
     "trace-matches-solver",
-    Need.REPLAY | Need.SOLVER | Need.VARIABLES | Need.FOREIGN_WRITER,
+    Need.SOLVER | Need.VARIABLES | Need.FOREIGN_WRITER,
     limit_name="solver",
 )
-def trace_matches_solver(evidence: Evidence) -> Finding:
-    solver, trace = need(evidence.from_solver().paje), need(evidence.paje)
+def trace_matches_solver(replay: Replay) -> Finding:
+    solver, trace = replay.solver.paje, replay.paje
     tally = Tally(badness=_relative_difference)
     for kind in KINDS:
-        resources = kind.of(need(evidence.inventory))
+        resources = kind.of(replay.inventory)
         traced = variables(trace, kind.usage)
         solved = variables(solver, kind.usage)
         loaded = {name for name, series in solved.items() if series.value.any()}
         for name in sorted((loaded | traced.keys()) & resources.keys()):
-            if reason := _why_incomparable(evidence, resources[name], is_link=kind is LINK):
+            if reason := _why_incomparable(replay, resources[name], is_link=kind is LINK):
                 tally.does_not_apply(name, reason)
             elif name not in traced:
                 tally.lacks_evidence(name, "the solver loads it, and the trace has no usage for it")
             else:
                 load = Steps.of(levels(solved[name])) if name in solved else Steps.constant(0)
-                wrong = _differences(evidence, traced[name], load)
-                varies = _rate_may_vary(evidence, traced[name], load, resources[name])
+                wrong = _differences(replay, traced[name], load)
+                varies = _rate_may_vary(replay, traced[name], load, resources[name])
                 worst = worst_of(
                     wrong,
                     name,
@@ -71,17 +70,17 @@ def _relative_difference(violation: Violation) -> float:
     return abs(traced - solved) / max(abs(traced), solved)
 
 
-def _why_incomparable(evidence: Evidence, resource: Resource, *, is_link: bool) -> str | None:
+def _why_incomparable(replay: Replay, resource: Resource, *, is_link: bool) -> str | None:
     if resource.fatpipe:
         return "for a FATPIPE, the solver gives the fastest flow and the trace the sum"
-    if is_link and not evidence.options.is_l07:
+    if is_link and not replay.options.is_l07:
         return "this model traces rates after its factors, and solves them before"
-    if not is_link and not evidence.options.hosts_have_a_load:
+    if not is_link and not replay.options.hosts_have_a_load:
         return NO_HOST_LOAD
     return None
 
 
-def _differences(evidence: Evidence, traced: Series, load: Steps) -> Stretches:
+def _differences(replay: Replay, traced: Series, load: Steps) -> Stretches:
     usage = levels(traced)
     # From time zero, or what the trace leaves out before its first event would go unseen.
     from_zero = Levels(
@@ -90,15 +89,15 @@ def _differences(evidence: Evidence, traced: Series, load: Steps) -> Stretches:
         value=np.append(0, usage.value),
         line=np.append(0, usage.line),
     )
-    differs = apart(rounding_slack(traced, evidence.tick))
-    wrong = stretches(from_zero, load, differs, evidence.tick)
+    differs = apart(rounding_slack(traced, replay.tick))
+    wrong = stretches(from_zero, load, differs, replay.tick)
     # The two traces round an instant differently, which leaves a sliver at each change. Next to a
     # real difference it would count as part of it, and its ratio would hide the real one.
-    return wrong.longer_than(max(evidence.tick, evidence.options.timing_precision))
+    return wrong.longer_than(max(replay.tick, replay.options.timing_precision))
 
 
-def _rate_may_vary(evidence: Evidence, traced: Series, load: Steps, resource: Resource) -> bool:
-    options = evidence.options
+def _rate_may_vary(replay: Replay, traced: Series, load: Steps, resource: Resource) -> bool:
+    options = replay.options
     # The lazy update books an activity anew at any event on its resource, even at the same rate.
     is_lazy = not options.is_l07 and options.cpu_update == "Lazy"
     several_activities = int(np.count_nonzero(traced.op == Op.ADD)) > 1

@@ -8,9 +8,8 @@ import numpy as np
 
 from smpi_repro.evidence.capacity import CORE_COUNT, HOST, KINDS, Inapplicable, rate, variables
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
 from smpi_repro.invariants.finding import Finding, Tally, Violation
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import Need, of_a_trace
 from smpi_repro.invariants.stretches import worst_of
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import Steps, apart, stretches
@@ -20,10 +19,10 @@ from smpi_repro.simgrid.inventory_server import LOOPBACK
 _NEEDS = Need.VARIABLES | Need.FOREIGN_WRITER
 
 
-@built_in("capacity-traced", _NEEDS | Need.PLATFORM, limit_name="platform")
+@of_a_trace("capacity-traced", _NEEDS | Need.PLATFORM, limit_name="platform")
 def capacity_traced(evidence: Evidence) -> Finding:
     """A violation's kind is the name of the variable."""
-    trace, inventory, tally = need(evidence.paje), need(evidence.inventory), Tally()
+    trace, inventory, tally = evidence.paje, evidence.inventory, Tally()
     for kind in KINDS:
         names = (*kind.capacity, CORE_COUNT) if kind is HOST else kind.capacity
         for series in trace.series("variables", names):
@@ -54,10 +53,10 @@ def _compare(series: Series, real: Steps, unit: str, tick: float, tally: Tally) 
     tally.checked(worst, len(wrong))
 
 
-@built_in("capacity-present", _NEEDS | Need.REQUEST)
+@of_a_trace("capacity-present", _NEEDS | Need.REQUEST)
 def capacity_present(evidence: Evidence) -> Finding:
     """A violation's kind is "host" or "link"."""
-    trace, tally = need(evidence.paje), Tally()
+    trace, tally = evidence.paje, Tally()
     for kind in KINDS:
         stated = variables(trace, kind.capacity)
         used = [container.name for container, type_ in trace.places if type_.name in kind.usage]

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from smpi_repro.base.errors import excerpt
+from smpi_repro.base.errors import Unchecked, excerpt
 from smpi_repro.base.units import quantity
 from smpi_repro.evidence.capacity import KINDS
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Malformed, Unchecked, need
+from smpi_repro.evidence.evidence import Evidence, Malformed
 from smpi_repro.invariants.finding import LISTED, Finding, Tally, Violation
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import Need, of_a_trace
 from smpi_repro.paje import conformance, timelines
 from smpi_repro.paje.header import Family, Op
 from smpi_repro.paje.reader import PajeFile, Series
@@ -27,13 +26,14 @@ _DESTROYS = (
 )
 
 
-@built_in("well-formed", Need.TRACE | Need.FOREIGN_WRITER)
+@of_a_trace("well-formed", Need.TRACE | Need.FOREIGN_WRITER)
 def well_formed(evidence: Evidence) -> Finding:
     tally = _in_file_order()
-    if isinstance(evidence.paje, Malformed):
-        tally.checked([Violation("malformed", evidence.paje.reason, line=evidence.paje.line)])
+    try:
+        trace = evidence.paje
+    except Malformed as fault:
+        tally.checked([Violation("malformed", str(fault), line=fault.line)])
         return tally.finding()
-    trace = need(evidence.paje)
     _add(tally, trace.findings)
     _add(tally, conformance.of_declarations(trace))
     is_whole = not trace.is_cut_off  # or every open state would be one more violation
@@ -53,9 +53,9 @@ def well_formed(evidence: Evidence) -> Finding:
     return tally.finding()
 
 
-@built_in("time-ordered", Need.TRACE | Need.FOREIGN_WRITER)
+@of_a_trace("time-ordered", Need.TRACE | Need.FOREIGN_WRITER)
 def time_ordered(evidence: Evidence) -> Finding:
-    trace, tally = need(evidence.paje), _in_file_order()
+    trace, tally = evidence.paje, _in_file_order()
     for family in _IN_SERIES:
         for series in trace.series(family):
             _add(tally, timelines.disorder(series), series.container.name, f"{family}-")
@@ -64,9 +64,9 @@ def time_ordered(evidence: Evidence) -> Finding:
     return tally.finding("the trace has no variable and no state")
 
 
-@built_in("messages-paired", Need.LINKS | Need.FOREIGN_WRITER)
+@of_a_trace("messages-paired", Need.LINKS | Need.FOREIGN_WRITER)
 def messages_paired(evidence: Evidence) -> Finding:
-    trace, links, tally = need(evidence.paje), evidence.links, _in_file_order()
+    trace, links, tally = evidence.paje, evidence.links, _in_file_order()
     if trace.is_cut_off:
         raise Unchecked("the trace is cut off, and the other halves may be in what is lost")
     topology = _topology(trace)

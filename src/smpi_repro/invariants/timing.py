@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 
+from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.units import quantity
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, Unchecked, need
+from smpi_repro.evidence.replay import LAST_DIGIT_OF_THE_LOG, Replay
 from smpi_repro.invariants.finding import Finding, Violation
-from smpi_repro.invariants.registry import Need, built_in
-
-LAST_DIGIT_OF_THE_LOG = 1e-6
+from smpi_repro.invariants.registry import Need, of_a_replay
 
 
-@built_in("simulated-time", Need.REPLAY | Need.STATED_TIME)
-def simulated_time(evidence: Evidence) -> Finding:
-    stated, ended = _stated_time(evidence), evidence.simulated_time
-    if is_stated_time(evidence, ended):
+@of_a_replay("simulated-time", Need.STATED_TIME)
+def simulated_time(replay: Replay) -> Finding:
+    stated, ended = _stated_time(replay), replay.simulated_time
+    if is_stated_time(replay, ended):
         return Finding("holds")
     violation = Violation(
         "early" if ended < stated else "late",
@@ -29,24 +27,24 @@ def simulated_time(evidence: Evidence) -> Finding:
     return Finding("violated", 1, (violation,))
 
 
-def is_stated_time(evidence: Evidence, time: float) -> bool:
-    stated, tolerance = _stated_time(evidence), need(evidence.case).manifest.tolerance_on_time
+def is_stated_time(replay: Replay, time: float) -> bool:
+    stated, tolerance = _stated_time(replay), replay.case.manifest.tolerance_on_time
     last_digit = LAST_DIGIT_OF_THE_LOG
-    if not isinstance(evidence.paje, Missing):
-        last_digit = min(last_digit, evidence.tick)
+    if replay.has_trace:
+        last_digit = min(last_digit, replay.tick)
     return abs(time - stated) <= tolerance * stated + last_digit / 2
 
 
-def _stated_time(evidence: Evidence) -> float:
-    stated = need(evidence.case).manifest.simulated_time
+def _stated_time(replay: Replay) -> float:
+    stated = replay.case.manifest.simulated_time
     if stated is None:
         raise Unchecked("the case states no simulated_time")
     return stated
 
 
-@built_in("deterministic", Need.REPLAY | Need.REPEATS)
-def deterministic(evidence: Evidence) -> Finding:
-    repetitions = need(evidence.repetitions)
+@of_a_replay("deterministic", Need.REPEATS)
+def deterministic(replay: Replay) -> Finding:
+    repetitions = replay.repetitions
     outcomes = dict(Counter(repetition.outcome for repetition in repetitions))
     summary = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
     violations = []
@@ -56,7 +54,7 @@ def deterministic(evidence: Evidence) -> Finding:
             violations.append(Violation("differs", message))
     if violations:
         return Finding("violated", len(violations), tuple(violations), outcomes=outcomes)
-    if isinstance(evidence.paje, Missing):
+    if not replay.has_trace:
         reason = f"there are no events to compare ({summary})"
         return Finding("unchecked", reason=reason, outcomes=outcomes)
     return Finding("holds", outcomes=outcomes)

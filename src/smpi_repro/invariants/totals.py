@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 
+from smpi_repro.base.errors import Unchecked
 from smpi_repro.evidence.capacity import ResourceKind
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked, need
-from smpi_repro.invariants.untraced import usage_is_traced
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.timelines import levels
@@ -32,29 +31,27 @@ class Total:
 
 
 def require_usage(evidence: Evidence) -> None:
-    if not usage_is_traced(evidence):
+    if not evidence.writer.has_usage:
         raise Unchecked("tracing/uncategorized is off, so the trace has no usage")
 
 
 def nothing_traced(evidence: Evidence) -> Total:
     # An end can be off by the trace's last digit, by a double's, and by the solver's precision.
-    end = need(evidence.paje).end
+    end = evidence.paje.end
     blur = evidence.tick + 2 * math.ulp(end) + 2 * evidence.options.timing_precision
-    clock = "the clock's precision" if evidence.is_from_solver else "this tracing/precision"
-    return Total(0, 0, blur, f"its activities are too short for {clock}")
+    return Total(0, 0, blur, f"its activities are too short for {evidence.writer.limit_of_digits}")
 
 
 def traced_totals(evidence: Evidence, kind: ResourceKind) -> dict[str, Total]:
     nothing = nothing_traced(evidence)
     return {
         series.container.name: _total(series, nothing, evidence.tick)
-        for series in need(evidence.paje).series("variables", kind.usage)
+        for series in evidence.paje.series("variables", kind.usage)
     }
 
 
 def _total(series: Series, nothing: Total, tick: float) -> Total:
-    usage = levels(series)
-    amount = float((usage.value * (usage.end - usage.start)).sum())
+    amount = levels(series).integral
     rates = series.value[series.op != Op.SUB]
     from_times = float(rates.sum()) * nothing.blur
     from_values = len(rates) * tick * series.end

@@ -7,27 +7,25 @@ from collections import Counter
 
 import numpy as np
 
-from smpi_repro.base.errors import counted
+from smpi_repro.base.errors import Unchecked, counted
 from smpi_repro.base.units import quantity
-from smpi_repro.evidence.ends import states_by_rank
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked, need
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.finding import Finding, Tally, Violation
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import Need, of_a_replay
 from smpi_repro.mpi.actions import COLLECTIVES, RECEIVES, SENDS
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import PajeFile, Series
 
-_NEEDS = Need.STATES | Need.FOREIGN_WRITER | Need.REPLAY | Need.REQUEST
+_NEEDS = Need.STATES | Need.FOREIGN_WRITER | Need.REQUEST
 CALLS = SENDS | RECEIVES | COLLECTIVES  # not waits, which have no state if nothing is pending
 _INSTANTS_THAT_MAY_WAIT = 2  # a tracer cannot write an instant before it is over
 
 
-@built_in("calls-named", _NEEDS)
-def calls_named(evidence: Evidence) -> Finding:
+@of_a_replay("calls-named", _NEEDS)
+def calls_named(replay: Replay) -> Finding:
     """A violation's value is the number of a rank's calls that no state is named after."""
-    trace, case, tally = need(evidence.paje), need(evidence.case), Tally()
-    for rank, series in states_by_rank(evidence).items():
+    trace, case, tally = replay.paje, replay.case, Tally()
+    for rank, series in replay.states_by_rank.items():
         calls = Counter(call.name for call in case.traces[rank].actions if call.name in CALLS)
         if not calls:
             continue
@@ -47,14 +45,14 @@ def state_names(trace: PajeFile, series: Series) -> list[str]:
     return [trace.hierarchy.value_name(series.type, texts[number]) for number in pushed]
 
 
-@built_in("trace-flushed", _NEEDS, limit_name="events")
-def trace_flushed(evidence: Evidence) -> Finding:
+@of_a_replay("trace-flushed", _NEEDS, limit_name="events")
+def trace_flushed(replay: Replay) -> Finding:
     """SimGrid writes a state's name at once when it is first used, and buffers only events.
 
     So the name of the state in which the first rank ends marks how far the file had got by then.
     """
-    trace = need(evidence.paje)
-    ranks = list(states_by_rank(evidence).values())
+    trace = replay.paje
+    ranks = list(replay.states_by_rank.values())
     if not ranks:
         raise Unchecked("the trace has no rank")
     first = min(ranks, key=lambda series: series.end)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.units import quantity, ratio_text
 from smpi_repro.evidence.capacity import LINK
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked, need, unchecked_if_uncovered
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.timing import timing_of
 from smpi_repro.invariants.finding import Finding, Tally, Violation
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import Need, of_a_replay
 from smpi_repro.invariants.totals import require_usage, traced_totals
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.paje.steps import RELATIVE_SLACK
@@ -21,26 +22,24 @@ from smpi_repro.simgrid.inventory_server import LOOPBACK
 TOO_FEW, TOO_MANY = "too-few", "too-many"
 
 
-@built_in(
+@of_a_replay(
     "bytes-conserved",
-    Need.REPLAY | Need.VARIABLES | Need.ACTIVITY,
+    Need.VARIABLES | Need.ACTIVITY,
     limit_name="crossed",
-    is_latecomer=True,
-    is_new_to=lambda _: True,
 )
-def bytes_conserved(evidence: Evidence) -> Finding:
-    trace, demand, tally = need(evidence.paje), need(evidence.demand), Tally()
-    require_usage(evidence)
+def bytes_conserved(replay: Replay) -> Finding:
+    trace, demand, tally = replay.paje, replay.demand, Tally()
+    require_usage(replay)
     if not demand.messages and not demand.actions & COLLECTIVES:
         raise Unchecked("no rank sends a message")  # which spares the second replay
-    log, traced = need(evidence.activity), traced_totals(evidence, LINK)
-    loads = _loads(evidence, log)
+    log, traced = replay.solver.activity, traced_totals(replay, LINK)
+    loads = _loads(replay, log)
     due, under_way = (_on_links(log, loads * (log.have_arrived == it)) for it in (True, False))
     for number in np.flatnonzero(log.resources["is_link"]).tolist():
         name, total = log.names[number], traced.get(log.names[number])
         if not due[number] and not (total and total.amount):
             continue
-        if reason := _why_incomparable(evidence, log, number):
+        if reason := _why_incomparable(replay, log, number):
             tally.does_not_apply(name, reason)
             continue
         if total is None:
@@ -57,12 +56,11 @@ def bytes_conserved(evidence: Evidence) -> Finding:
     return tally.finding("no message crosses a link")
 
 
-def _loads(evidence: Evidence, log: ActivityLog) -> Floats:
+def _loads(replay: Replay, log: ActivityLog) -> Floats:
     """What each transfer adds to a link's integral. Our trace has the solver's own units."""
-    if not evidence.is_from_solver or evidence.options.is_l07:
+    if replay.writer.of_a_link == "traffic":
         return log.sizes
-    with unchecked_if_uncovered():
-        return log.sizes / evidence.timing.rules.bandwidth_factors.of_each(log.sizes)
+    return log.sizes / timing_of(replay).rules.bandwidth_factors.of_each(log.sizes)
 
 
 def _on_links(log: ActivityLog, amounts: Floats) -> Floats:
@@ -71,10 +69,10 @@ def _on_links(log: ActivityLog, amounts: Floats) -> Floats:
     return np.bincount(uses["link"], on_routes * uses["weight"], len(log.names)).astype(float)
 
 
-def _why_incomparable(evidence: Evidence, log: ActivityLog, link: int) -> str | None:
+def _why_incomparable(replay: Replay, log: ActivityLog, link: int) -> str | None:
     if log.resources["is_wifi"][link]:
         return "a WIFI link's usage is air time"
-    if evidence.is_from_solver and log.resources["is_fatpipe"][link]:
+    if log.resources["is_fatpipe"][link] and replay.writer.of_a_fatpipe == "fastest-flow":
         return "for a FATPIPE, the solver gives only the fastest flow"
     if log.names[link] == LOOPBACK:
         return "SimGrid never traces the implicit loopback"

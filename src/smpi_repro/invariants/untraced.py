@@ -6,13 +6,8 @@ from collections.abc import Set
 
 from smpi_repro.evidence.capacity import HOST, KINDS, LINK, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, need
 from smpi_repro.invariants.finding import Tally
 from smpi_repro.mpi.actions import COLLECTIVES
-
-
-def usage_is_traced(evidence: Evidence) -> bool:
-    return evidence.is_from_solver or evidence.options.traces_usage
 
 
 def no_usage(evidence: Evidence, noun: str) -> str:
@@ -21,13 +16,13 @@ def no_usage(evidence: Evidence, noun: str) -> str:
 
 def usage_left_out(evidence: Evidence) -> list[ResourceKind]:
     """If the trace shows nothing at all in use, the kinds of resource that it should."""
-    demand, trace = evidence.demand, need(evidence.paje)
+    demand, trace = evidence.known_demand, evidence.paje
     usage = (series for kind in KINDS for series in trace.series("variables", kind.usage))
     if any(series.value.any() for series in usage):
         return []
-    if isinstance(demand, Missing):
+    if demand is None:
         # Whoever gives a platform with a trace asks about its capacities.
-        return [] if isinstance(evidence.inventory, Missing) else list(KINDS)
+        return list(KINDS) if evidence.known_inventory else []
     kinds = [HOST] if _computing_hosts(evidence) else []
     sends = demand.messages or (demand.actions & COLLECTIVES and len(demand.ranks) > 1)
     if sends and evidence.options.has_routes:
@@ -46,30 +41,30 @@ def tally_untraced(evidence: Evidence, kind: ResourceKind, traced: Set[str], tal
 
 
 def _remedy(evidence: Evidence) -> str:
-    if usage_is_traced(evidence) or not evidence.is_from_simgrid:
+    if evidence.writer.has_usage or not evidence.is_from_simgrid:
         return ""
     return "; trace with --cfg=tracing/uncategorized:yes"
 
 
 def _computing_hosts(evidence: Evidence) -> list[str]:
-    is_simulated = evidence.options.simulates_computation
-    if isinstance(evidence.demand, Missing) or not is_simulated:
+    demand = evidence.known_demand
+    if demand is None or not evidence.options.simulates_computation:
         return []
-    return list(dict.fromkeys(rank.host for rank in evidence.demand.ranks if rank.flops))
+    return list(dict.fromkeys(rank.host for rank in demand.ranks if rank.flops))
 
 
 def _tally_links(evidence: Evidence, traced: Set[str], tally: Tally) -> None:
-    demand, inventory = evidence.demand, evidence.inventory
-    if isinstance(inventory, Missing) or not evidence.options.has_routes:
+    demand, inventory = evidence.known_demand, evidence.known_inventory
+    if inventory is None or not evidence.options.has_routes:
         return
-    if isinstance(demand, Missing):
-        # Our own trace has every link that the ranks could use.
-        used, maybe_used = set[str](), set() if evidence.is_from_solver else set(inventory.links)
+    if demand is None:
+        used = set[str]()
+        maybe_used = set() if evidence.writer.lists_idle_resources else set(inventory.links)
     else:
         used = {link for pair in demand.loaded for link in inventory.routes.get(pair) or ()}
         maybe_used = {link for route in inventory.routes.values() for link in route or ()}
     # A link with a container and no usage was idle.
-    containers = {container.name for container in need(evidence.paje).hierarchy.containers}
+    containers = {container.name for container in evidence.paje.hierarchy.containers}
     lack = f"the trace has no usage for it{_remedy(evidence)}"
     for name in sorted((used | (maybe_used - containers)) - traced):
         if name not in inventory.links or inventory.links[name].fatpipe:

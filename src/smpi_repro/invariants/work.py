@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.units import quantity, ratio_text
 from smpi_repro.evidence.capacity import HOST
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing, Unchecked, need
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.finding import Finding, Tally, Violation
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import Need, of_a_replay
 from smpi_repro.invariants.totals import nothing_traced, require_usage, traced_totals
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.mpi.demand import RankDemand
@@ -21,20 +21,20 @@ from smpi_repro.simgrid.replayer import NO_HOST_LOAD
 UNTRACED, VARYING_RATE, STEADY_RATE = "untraced", "varying-rate", "steady-rate"
 
 
-@built_in("work-conserved", Need.REPLAY | Need.VARIABLES, limit_name="asked")
-def work_conserved(evidence: Evidence) -> Finding:
-    trace, tally = need(evidence.paje), Tally()
-    _require_work_in_the_trace(evidence)
+@of_a_replay("work-conserved", Need.VARIABLES, limit_name="asked")
+def work_conserved(replay: Replay) -> Finding:
+    trace, tally = replay.paje, Tally()
+    _require_work_in_the_trace(replay)
     residents: dict[str, list[RankDemand]] = defaultdict(list)
-    for rank in need(evidence.demand).ranks:
+    for rank in replay.demand.ranks:
         residents[rank.host].append(rank)
     # Collectives call each other, also among the ranks of one host, so any of these may poll.
-    calls_a_collective = bool(need(evidence.demand).actions & COLLECTIVES)
-    collectives_poll = calls_a_collective and bool(evidence.options.collectives_that_poll)
-    traced, nothing = traced_totals(evidence, HOST), nothing_traced(evidence)
+    calls_a_collective = bool(replay.demand.actions & COLLECTIVES)
+    collectives_poll = calls_a_collective and bool(replay.options.collectives_that_poll)
+    traced, nothing = traced_totals(replay, HOST), nothing_traced(replay)
     for host in sorted(residents.keys() | traced.keys()):
         asked = sum(rank.flops for rank in residents[host])
-        resource = _resource(evidence, host)
+        resource = _resource(replay, host)
         total = traced.get(host, nothing).blurred_by(resource.peak if resource else 0)
         done, uncertainty = total.amount, total.uncertainty
         if any(rank.polls for rank in residents[host]):
@@ -51,17 +51,17 @@ def work_conserved(evidence: Evidence) -> Finding:
     return tally.finding("no rank computes")
 
 
-def _require_work_in_the_trace(evidence: Evidence) -> None:
-    if not evidence.options.simulates_computation:
+def _require_work_in_the_trace(replay: Replay) -> None:
+    if not replay.options.simulates_computation:
         raise Unchecked("smpi/simulate-computation is off")
-    require_usage(evidence)
-    if evidence.is_from_solver and not evidence.options.hosts_have_a_load:
+    require_usage(replay)
+    if not replay.writer.has_host_load:
         raise Unchecked(NO_HOST_LOAD)
 
 
-def _resource(evidence: Evidence, host: str) -> Resource | None:
-    inventory = evidence.inventory
-    return None if isinstance(inventory, Missing) else inventory.hosts.get(host)
+def _resource(replay: Replay, host: str) -> Resource | None:
+    inventory = replay.known_inventory
+    return inventory.hosts.get(host) if inventory else None
 
 
 def _kind(done: float, resource: Resource | None, ranks: int) -> str:

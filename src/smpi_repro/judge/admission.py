@@ -15,7 +15,8 @@ from smpi_repro.base.errors import (
     refusal,
     suggestion,
 )
-from smpi_repro.evidence.of_replay import ReplayEvidence, Workspace
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.invariants.registry import fault_in_name
 from smpi_repro.lint import Linted, lint
 from smpi_repro.lint.verbatim import dropped_lines
@@ -67,18 +68,18 @@ def reason_to_skip(workspace: Workspace, *, check_names: bool = True) -> str | N
     return workspace.linted.lacking
 
 
-def lacking_solver(evidence: ReplayEvidence) -> str | None:
+def lacking_solver(replay: Replay) -> str | None:
     """A case that records a bug of the BMF solver says nothing of a build that has none."""
-    if not evidence.case.manifest.expect or evidence.execution.completed:
+    if not replay.case.manifest.expect or replay.execution.completed:
         return None
-    if log.complaint(evidence.execution.output) is not log.Complaint.NO_BMF_SOLVER:
+    if log.complaint(replay.execution.output) is not log.Complaint.NO_BMF_SOLVER:
         return None
     return "this SimGrid was built without Eigen, so it has no host/solver:bmf"
 
 
-def refuse_mistyped_option(evidence: ReplayEvidence) -> None:
+def refuse_mistyped_option(replay: Replay) -> None:
     """A mistyped option aborts SimGrid, and that is no bug of SimGrid's."""
-    case, build, execution = evidence.case, evidence.workspace.build, evidence.execution
+    case, build, execution = replay.case, replay.build, replay.execution
     expectations = case.manifest.expectations(build.version, build.fixes)
     if execution.outcome != "crash" or any(entry.outcome == "crash" for entry in expectations):
         return

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from smpi_repro.base.errors import listed
+from smpi_repro.base.lazy import if_known, lack_of
 from smpi_repro.base.units import ratio_text, rounded
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing
-from smpi_repro.evidence.of_replay import ReplayEvidence
-from smpi_repro.invariants.evaluation import evaluate
+from smpi_repro.evidence.replay import NoReplayer, Replay, TracerReplay
+from smpi_repro.invariants.evaluation import evaluate, evaluate_all
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
@@ -18,65 +17,57 @@ from smpi_repro.simgrid.native_code import CannotCompile
 _MOST_NAMES = 200
 
 
-def tracer_crashed(evidence: ReplayEvidence) -> bool:
+def tracer_crashed(replay: TracerReplay) -> bool:
     """By SimGrid's own replayer, so that tracing is the one thing that differs."""
-    execution = evidence.execution
-    if evidence.is_from_solver or execution.outcome != "crash":
+    execution = replay.execution
+    if execution.outcome != "crash":
         return False
     if log.corruption(execution.output):
         return False  # any change at all may move damage to memory out of sight
-    untraced = evidence.workspace.untraced
+    untraced = replay.workspace.untraced
     if not untraced.completed or untraced.reached is None:
         return False
     try:
-        return evidence.from_solver().execution.completed  # or the first may have been luck
+        return replay.solver.execution.completed  # or the first may have been luck
     except CannotCompile:
         return True
 
 
-def other_ending(evidence: ReplayEvidence) -> str | None:
-    """After a crash that is not the tracer's, how an untraced replay ends, if otherwise."""
-    if evidence.is_from_solver or evidence.execution.outcome != "crash":
-        return None
-    untraced = evidence.workspace.untraced
-    return (
-        None if evidence.execution.ends_like(untraced) else f"with tracing off: {untraced.ending}"
-    )
-
-
-def time_without_the_tracer(evidence: ReplayEvidence) -> float | None:
+def time_without_the_tracer(replay: Replay) -> float | None:
     """Our trace has all its digits, and the log six decimals."""
-    from_solver = evidence.from_solver().end_time
-    return evidence.workspace.untraced.reached if isinstance(from_solver, Missing) else from_solver
+    return if_known(lambda: replay.solver.simulated_time) or replay.workspace.untraced.reached
 
 
-def diagnose_crash(evidence: ReplayEvidence) -> str:
-    time = rounded(time_without_the_tracer(evidence) or 0, "s")
+def lack_of_a_replayer(replay: Replay) -> str | None:
+    lack = lack_of(lambda: replay.solver.paje)
+    return str(lack) if isinstance(lack, NoReplayer) else None
+
+
+def diagnose_crash(replay: Replay) -> str:
+    time = rounded(time_without_the_tracer(replay) or 0, "s")
     return (
         f"SimGrid's tracer is at fault: with tracing off the replay completes at {time}. "
-        f"{_of_the_solver(evidence)} {_of_the_timing(evidence)} "
+        f"{_of_the_solver(replay)} {_of_the_timing(replay)} "
         "With --tracer solver, smpi-repro does without that tracer."
     )
 
 
-def diagnose(evidence: ReplayEvidence) -> str | None:
-    if evaluate(solver_capacity, evidence).status == "unchecked":
+def diagnose(replay: Replay) -> str | None:
+    if evaluate(solver_capacity, replay).status == "unchecked":
         return None
-    load = _of_the_solver(evidence) if evidence.is_from_solver else _of_both_traces(evidence)
-    return f"{load} {_of_the_timing(evidence)}"
+    load = _of_both_traces(replay) if replay.writer.is_foreign else _of_the_solver(replay)
+    return f"{load} {_of_the_timing(replay)}"
 
 
-def solver_shows_a_fault(evidence: ReplayEvidence) -> bool:
-    """In the load, in the timing or in SimGrid's trace: what --probe puts in the verdict."""
-    checks = [solver_capacity, matches_model]
-    if not evidence.is_from_solver:
-        checks.append(trace_matches_solver)
-    return any(evaluate(check, evidence).status == "violated" for check in checks)
+def probe_findings(replay: Replay) -> dict[str, Finding]:
+    """Of the load, the timing and SimGrid's trace: what --probe puts in the verdict."""
+    checks = (solver_capacity, matches_model, trace_matches_solver)
+    return evaluate_all([check for check in checks if check.bears_on(replay)], replay)
 
 
-def _of_both_traces(evidence: Evidence) -> str:
-    capacity = evaluate(solver_capacity, evidence)
-    match = evaluate(trace_matches_solver, evidence)
+def _of_both_traces(replay: Replay) -> str:
+    capacity = evaluate(solver_capacity, replay)
+    match = evaluate(trace_matches_solver, replay)
     misreported = f"the trace misreports it on {_resources(match)}"
     if capacity.violations:
         also = f" Besides, {misreported}." if match.violations else ""
@@ -88,14 +79,14 @@ def _of_both_traces(evidence: Evidence) -> str:
     return "The solver stays within capacity; the trace could not be compared with it."
 
 
-def _of_the_solver(evidence: Evidence) -> str:
+def _of_the_solver(replay: Replay) -> str:
     """What our trace shows, and no more."""
-    capacity = evaluate(solver_capacity, evidence)
+    capacity = evaluate(solver_capacity, replay)
     if capacity.violations:
         return _overload(capacity)
     if capacity.status != "holds":
         return f"The solver's load is unchecked: {capacity.reason}."
-    work = evaluate(work_conserved, evidence.from_solver())
+    work = evaluate(work_conserved, replay.solver)
     if work.violations:
         return (
             "The solver stays within capacity, but its work is not what the ranks ask for on "
@@ -106,16 +97,16 @@ def _of_the_solver(evidence: Evidence) -> str:
     return "The solver stays within capacity."
 
 
-def _of_the_timing(evidence: Evidence) -> str:
+def _of_the_timing(replay: Replay) -> str:
     """A load within capacity can still be shared wrongly."""
-    timing = evaluate(matches_model, evidence)
+    timing = evaluate(matches_model, replay)
     if timing.status == "holds":
-        return "Every action ends when it does in our model."
+        return "Every action ends when it does in the reference model."
     if not timing.violations:
-        return f"The timing was not held against our model: {timing.reason}."
+        return f"The timing was not held against the reference model: {timing.reason}."
     resource = timing.violations[0].resource
     where = f", first on {resource}" if resource else ""
-    return f"The timing is wrong: the replay departs from our model{where}."
+    return f"The timing is wrong: the replay departs from the reference model{where}."
 
 
 def _overload(capacity: Finding) -> str:

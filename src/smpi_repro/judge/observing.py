@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
+from smpi_repro.analysis.measuring import true_usage
 from smpi_repro.analysis.usage import TimingCheck, Usage
 from smpi_repro.base.errors import ReplayFailed, SmpiReproError, WrongFigures
 from smpi_repro.base.files import scratch_folder
+from smpi_repro.base.lazy import lack_of
 from smpi_repro.case.case import Case
-from smpi_repro.evidence.missing import Missing
-from smpi_repro.evidence.of_replay import SolverEvidence, Workspace
+from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.matches_model import matches_model
@@ -35,14 +37,14 @@ _NO_CURE = (
 
 @dataclass(frozen=True)
 class Observation:
-    asked: SolverEvidence  # the replay of the case as it is
-    evidence: SolverEvidence  # the one whose figures are given
+    asked: SolverReplay  # the replay of the case as it is
+    evidence: SolverReplay  # the one whose figures are given
     timing: TimingCheck
     remark: str | None = None
 
     @property
     def usage(self) -> Usage:
-        return replace(self.evidence.usage, timing=self.timing, remark=self.remark)
+        return replace(true_usage(self.evidence), timing=self.timing, remark=self.remark)
 
 
 @contextmanager
@@ -64,7 +66,7 @@ def observing(
     case = request.applied_to(case)
     with ExitStack() as folders:
 
-        def replay(case: Case, build: Build) -> SolverEvidence:
+        def replay(case: Case, build: Build) -> SolverReplay:
             workspace = Workspace(case, build, folders.enter_context(scratch_folder()), on_progress)
             evidence = _replayed(workspace, replace(wanted, patience=trust.MOST_TASKS))
             if evidence.is_cut_short and not evaluate(matches_model, evidence).violations:
@@ -102,8 +104,8 @@ def observing(
         raise _refusal(asked, flaw, way_out)
 
 
-def _replayed(workspace: Workspace, wanted: Wanted) -> SolverEvidence:
-    evidence, name = SolverEvidence(workspace, wanted=wanted), workspace.case.name
+def _replayed(workspace: Workspace, wanted: Wanted) -> SolverReplay:
+    evidence, name = SolverReplay(workspace, wanted=wanted), workspace.case.name
     evidence.start_early()
     if reason := admission.reason_to_skip(workspace, check_names=False):
         raise SmpiReproError(f"{name}: {reason}; choose another with --simgrid")
@@ -112,12 +114,12 @@ def _replayed(workspace: Workspace, wanted: Wanted) -> SolverEvidence:
     if finding.status != "holds" and not evidence.is_cut_short:
         how = finding.reason or finding.violations[0].message
         raise ReplayFailed(f"{name}: the replay did not complete: {how}")
-    if isinstance(evidence.activity, Missing):
-        raise WrongFigures(f"{name}: no figure is given: {evidence.activity.reason}")
+    if lack := lack_of(lambda: evidence.activity):
+        raise WrongFigures(f"{name}: no figure is given: {lack}")
     return evidence
 
 
-def _as_it_is(evidence: SolverEvidence) -> Observation:
+def _as_it_is(evidence: SolverReplay) -> Observation:
     timing = evaluate(matches_model, evidence)
     if timing.status == "holds":
         return Observation(evidence, evidence, "holds")
@@ -125,8 +127,8 @@ def _as_it_is(evidence: SolverEvidence) -> Observation:
     return Observation(evidence, evidence, "unchecked", remark)
 
 
-def _refusal(asked: SolverEvidence, flaw: trust.Flaw, way_out: str) -> WrongFigures:
-    simgrid, causes = asked.workspace.build.label, trust.known_causes(flaw, asked)
+def _refusal(asked: SolverReplay, flaw: trust.Flaw, way_out: str) -> WrongFigures:
+    simgrid, causes = asked.build.label, trust.known_causes(flaw, asked)
     lines = [
         f"{asked.case.name}: SimGrid {simgrid} gets this run wrong, so no figure is given.",
         f"The first fault: {flaw.what}.",
@@ -136,9 +138,9 @@ def _refusal(asked: SolverEvidence, flaw: trust.Flaw, way_out: str) -> WrongFigu
     return WrongFigures("\n  ".join(lines))
 
 
-def _way_to_the_fixes(asked: SolverEvidence, command: str, fixed: Build | None) -> str:
+def _way_to_the_fixes(asked: SolverReplay, command: str, fixed: Build | None) -> str:
     version, manifest = Version(WRITTEN_FOR), asked.case.manifest
-    factors = asked.options.same_factors(asked.workspace.build.version, on=version)
+    factors = asked.options.same_factors(asked.build.version, on=version)
     flags = [word for name, value in factors.items() for word in ("--cfg", f"{name}:{value}")]
     steps = [f"{command} {shlex.join([*flags, '--simgrid', f'{WRITTEN_FOR}+fixed'])}"]
     if not fixed:

@@ -1,29 +1,29 @@
-"""The one way to judge: `run` and `check` both take their evidence through STAGES."""
+"""The one way to judge: `run` and `check` each take their evidence through a list of stages."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Generic
 
-from smpi_repro.base.errors import InputError, MachineFault
+from smpi_repro.base.errors import InputError, MachineFault, Unchecked
+from smpi_repro.base.lazy import if_known
 from smpi_repro.base.processes import thread_pool
 from smpi_repro.bugs.causes import cured, find_causes, wholly_known
-from smpi_repro.evidence.missing import Missing, NoReplayer, Unchecked
-from smpi_repro.evidence.of_file import FileEvidence
-from smpi_repro.evidence.of_replay import ReplayEvidence, replay_evidence
+from smpi_repro.evidence.evidence import SomeEvidence
+from smpi_repro.evidence.file import FileEvidence
+from smpi_repro.evidence.replay import Replay, TracerReplay, replaying
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate_all
-from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.matches_model import predicted_time
 from smpi_repro.invariants.registry import Need
 from smpi_repro.invariants.structure import well_formed
 from smpi_repro.judge import admission, diagnosis
 from smpi_repro.judge.request import Diagnose, Request
-from smpi_repro.judge.result import Blame, Ending, Result, Subject, Verdict, refused
+from smpi_repro.judge.result import Result
 from smpi_repro.judge.selection import Selection, select_for_case, select_for_trace
 from smpi_repro.judge.verdict import decide
 from smpi_repro.paje.source import OnProgress
@@ -34,184 +34,189 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Trial:
-    """What the stages have established so far. A case that is skipped goes no further."""
+class Trial(Generic[SomeEvidence]):
+    """`result` holds what the stages have established. A case that is skipped goes no further."""
 
-    name: str
-    evidence: ReplayEvidence | FileEvidence
+    evidence: SomeEvidence
     request: Request
-    subject: Subject
+    result: Result
     pool: Executor | None = None
     selection: Selection = field(default_factory=Selection)
-    ending: Ending = field(default_factory=Ending)
-    findings: dict[str, Finding] = field(default_factory=dict)
-    blame: Blame = field(default_factory=Blame)
-    verdict: Verdict | None = None
-    reasons: tuple[str, ...] = ()
 
 
-def admit_the_case(trial: Trial) -> None:
+def admit_the_case(trial: Trial[Replay]) -> None:
     """Skip a case that is not for this build, and refuse one with faults in its files."""
-    if not isinstance(trial.evidence, ReplayEvidence):
-        return
     trial.evidence.start_early()
     workspace = trial.evidence.workspace
     if reason := admission.reason_to_skip(workspace):
-        trial.verdict, trial.reasons = "skipped", (reason,)
+        trial.result = replace(trial.result, verdict="skipped", reasons=(reason,))
     else:
         warnings = admission.problems(workspace.case, workspace.linted)
-        trial.subject = replace(trial.subject, problems=warnings)
+        trial.result = replace(trial.result, problems=warnings)
 
 
-def select_invariants(trial: Trial) -> None:
-    evidence = trial.evidence
-    if isinstance(evidence, ReplayEvidence):
-        trial.selection = select_for_case(evidence, trial.request)
-    else:
-        has_platform = evidence.platform_path is not None
-        trial.selection = select_for_trace(trial.request, has_platform=has_platform)
+def select_invariants(trial: Trial[Replay]) -> None:
+    trial.selection = selection = select_for_case(trial.evidence, trial.request)
     expected: dict[str, str] = {}
-    for expectation in trial.selection.expectations:
-        if any(invariant.id == expectation.invariant for invariant in trial.selection.chosen):
+    for expectation in selection.expectations:
+        if any(invariant.id == expectation.invariant for invariant in selection.chosen):
             expected.setdefault(expectation.invariant, expectation.reason)
-    trial.subject = replace(trial.subject, expected=expected, left_out=trial.selection.left_out)
+    trial.result = replace(trial.result, expected=expected, left_out=selection.left_out)
 
 
-def read_the_file(trial: Trial) -> None:
+def replay_the_case(trial: Trial[Replay]) -> None:
+    replay = trial.evidence
+    if reason := admission.lacking_solver(replay):
+        trial.result = replace(trial.result, verdict="skipped", reasons=(reason,))
+        return
+    admission.refuse_mistyped_option(replay)
+    execution, second = replay.execution, replay.execution.differing_replay
+    trial.result = replace(
+        trial.result,
+        command=execution.command,
+        workarounds=execution.workarounds,
+        outcome=execution.outcome,
+        signal=execution.signal,
+        reached=None if execution.completed else execution.reached,
+        waiting=execution.waiting,
+        backtrace=execution.backtrace,
+        outages=tuple(if_known(lambda: replay.outages) or ()),
+        second_replay=f"with more logging: {second.ending}" if second else None,
+    )
+
+
+def read_the_file(trial: Trial[FileEvidence]) -> None:
     """Only the parts that the chosen invariants need: a long trace is mostly the others."""
-    evidence, chosen = trial.evidence, trial.selection.chosen
-    if not isinstance(evidence, FileEvidence):
-        return
-    evidence.read(
-        {family for invariant in chosen for family in invariant.families},
+    file = trial.evidence
+    trial.selection = select_for_trace(trial.request, has_platform=file.platform_path is not None)
+    file.read(
+        {family for invariant in trial.selection.chosen for family in invariant.families},
         extras=Need.EXTRA_FIELDS in trial.selection.needs,
-        accept_malformed=well_formed in chosen,
+        accept_malformed=well_formed in trial.selection.chosen,
     )
-    trial.subject = replace(trial.subject, simgrid=evidence.release)
+    trial.result = replace(trial.result, simgrid=file.release)
 
 
-def note_the_ending(trial: Trial) -> None:
-    """For a case, this is where it is replayed."""
-    evidence = trial.evidence
-    if isinstance(evidence, ReplayEvidence):
-        if reason := admission.lacking_solver(evidence):
-            trial.verdict, trial.reasons = "skipped", (reason,)
-            return
-        admission.refuse_mistyped_option(evidence)
-        trial.ending = Ending.of(evidence.execution, evidence.outages)
-    if not isinstance(evidence.end_time, Missing):
-        trial.ending = replace(trial.ending, simulated_time=evidence.end_time)
+def check_invariants(trial: Trial[Any]) -> None:
+    time = if_known(lambda: trial.evidence.simulated_time)
+    findings = evaluate_all(trial.selection.chosen, trial.evidence, trial.pool)
+    trial.result = replace(trial.result, simulated_time=time, invariants=findings)
 
 
-def check_invariants(trial: Trial) -> None:
-    trial.findings = evaluate_all(trial.selection.chosen, trial.evidence, trial.pool)
+def name_the_causes(trial: Trial[Any]) -> None:
+    causes = find_causes(trial.result.invariants, trial.evidence, trial.pool)
+    trial.result = replace(trial.result, causes=causes)
 
 
-def name_the_causes(trial: Trial) -> None:
-    causes = find_causes(trial.findings, trial.evidence, trial.pool)
-    trial.blame = replace(trial.blame, causes=causes)
-
-
-def tell_tracer_from_solver(trial: Trial) -> None:
-    evidence, effort = trial.evidence, trial.request.diagnose
-    if not isinstance(evidence, ReplayEvidence) or evidence.interruption:
+def retry_a_crash_untraced(trial: Trial[Replay]) -> None:
+    replay = trial.evidence
+    if not isinstance(replay, TracerReplay) or replay.execution.outcome != "crash":
         return
-    if effort is not Diagnose.WITH_PROBE and diagnosis.tracer_crashed(evidence):
-        time = diagnosis.time_without_the_tracer(evidence)
-        trial.ending = replace(trial.ending, simulated_time=time)
-        trial.blame = replace(
-            trial.blame, tracer_crashed=True, diagnosis=diagnosis.diagnose_crash(evidence)
+    if replay.interruption or trial.request.diagnose is Diagnose.WITH_PROBE:
+        return
+    if diagnosis.tracer_crashed(replay):
+        trial.result = replace(
+            trial.result,
+            simulated_time=diagnosis.time_without_the_tracer(replay),
+            tracer_crashed=True,
+            diagnosis=diagnosis.diagnose_crash(replay),
+            no_replayer=diagnosis.lack_of_a_replayer(replay),
         )
-    elif effort is not Diagnose.WITH_PROBE and (other := diagnosis.other_ending(evidence)):
-        trial.ending = replace(trial.ending, second_replay=other)
-        return
-    elif effort is Diagnose.ALWAYS or Need.SOLVER in trial.selection.needs:
-        trial.blame = replace(trial.blame, diagnosis=diagnosis.diagnose(evidence))
-    else:
-        return
-    if isinstance(solver := evidence.from_solver().paje, NoReplayer):
-        trial.blame = replace(trial.blame, no_replayer=solver.reason)
+    elif not replay.execution.ends_like(untraced := replay.workspace.untraced):
+        trial.result = replace(trial.result, second_replay=f"with tracing off: {untraced.ending}")
 
 
-def give_the_verdict(trial: Trial) -> None:
-    excused = wholly_known(trial.blame.causes) if trial.request.allow_known else set()
-    trial.verdict, trial.reasons = decide(
-        trial.findings,
+def tell_tracer_from_solver(trial: Trial[Replay]) -> None:
+    replay, result = trial.evidence, trial.result
+    is_asked = trial.request.diagnose is Diagnose.ALWAYS or Need.SOLVER in trial.selection.needs
+    crash_is_settled = result.tracer_crashed or (result.outcome == "crash" and result.second_replay)
+    if is_asked and not (replay.interruption or crash_is_settled):
+        trial.result = replace(
+            result,
+            diagnosis=diagnosis.diagnose(replay),
+            no_replayer=diagnosis.lack_of_a_replayer(replay),
+        )
+
+
+def give_the_verdict(trial: Trial[Any]) -> None:
+    result = trial.result
+    excused = wholly_known(result.causes) if trial.request.allow_known else set()
+    verdict, reasons = decide(
+        result.invariants,
         trial.selection,
-        trial.ending.outcome,
+        result.outcome,
         excused,
-        trial.blame.causes,
-        trial.ending.simulated_time,
+        result.causes,
+        result.simulated_time,
     )
+    trial.result = replace(result, verdict=verdict, reasons=reasons)
 
 
-def look_behind_an_allowed_failure(trial: Trial) -> None:
+def look_behind_an_allowed_failure(trial: Trial[Replay]) -> None:
     """A known bug that stops the replay hides all else, so judge the replay that avoids it."""
-    evidence, request = trial.evidence, trial.request
-    is_allowed = request.allow_known and completes.id in wholly_known(trial.blame.causes)
-    if not is_allowed or trial.verdict != "reproduced" or not isinstance(evidence, ReplayEvidence):
+    replay, request, result = trial.evidence, trial.request, trial.result
+    is_allowed = request.allow_known and completes.id in wholly_known(result.causes)
+    if not is_allowed or result.verdict != "reproduced":
         return
-    if trial.blame.tracer_crashed and not trial.blame.no_replayer:
-        avoided = evidence.from_solver()
+    if result.tracer_crashed and not result.no_replayer:
+        avoided: Replay = replay.solver
     else:
         # A cure may change the simulation, so of this one we ask only that it ends.
-        case = cured(evidence.case, trial.blame.causes)
+        case = cured(replay.case, result.causes)
         manifest = case.manifest.changed(invariants=[], expect=[], simulated_time=None)
-        avoided = evidence.of_case(replace(case, manifest=manifest))
+        avoided = replay.of_case(replace(case, manifest=manifest))
         request = Request(allow_known=True)
-    behind = _judge(Trial(trial.name, avoided, request, trial.subject))
+    behind = _judge(Trial(avoided, request, _undecided(result.case)), STAGES_OF_A_CASE)
     if not behind.ok:
-        trial.verdict = behind.verdict
-        trial.reasons = tuple(f"with the known bug avoided, {why}" for why in behind.reasons)
+        reasons = tuple(f"with the known bug avoided, {why}" for why in behind.reasons)
+        trial.result = replace(result, verdict=behind.verdict, reasons=reasons)
 
 
-STAGES: tuple[Callable[[Trial], None], ...] = (
+STAGES_OF_A_CASE: Sequence[Callable[[Trial[Replay]], None]] = (
     admit_the_case,
     select_invariants,
-    read_the_file,
-    note_the_ending,
+    replay_the_case,
     check_invariants,
     name_the_causes,
+    retry_a_crash_untraced,
     tell_tracer_from_solver,
     give_the_verdict,
     look_behind_an_allowed_failure,
 )
+STAGES_OF_A_FILE = (read_the_file, check_invariants, name_the_causes, give_the_verdict)
 
 
-def _judge(trial: Trial) -> Result:
+def _undecided(name: str) -> Result:
+    return Result(case=name, verdict="invalid")
+
+
+def _judge(
+    trial: Trial[SomeEvidence], stages: Sequence[Callable[[Trial[SomeEvidence]], None]]
+) -> Result:
+    undecided = trial.result
     try:
-        for stage in STAGES:
-            if trial.verdict != "skipped":
+        for stage in stages:
+            if trial.result.verdict != "skipped":
                 stage(trial)
     except InputError as error:
-        return refused(trial.name, error.problems, trial.subject)
+        return replace(undecided, problems=error.problems)
     except MachineFault as fault:
-        return replace(
-            refused(trial.name, trial.subject.problems, trial.subject), reasons=(str(fault),)
-        )
-    assert trial.verdict
-    return Result(
-        case=trial.name,
-        verdict=trial.verdict,
-        reasons=trial.reasons,
-        invariants=trial.findings,
-        **vars(trial.subject),
-        **vars(trial.ending),
-        **vars(trial.blame),
-    )
+        return replace(undecided, problems=trial.result.problems, reasons=(str(fault),))
+    return trial.result
 
 
-def judge_file(evidence: FileEvidence, request: Request) -> Result:
+def judge_file(file: FileEvidence, request: Request) -> Result:
+    undecided = replace(_undecided(str(file.path)), is_replay=False)
     # A file is judged alone, and its time goes to array operations, which run in parallel.
     with thread_pool(2) as pool:
-        return _judge(Trial(str(evidence.path), evidence, request, Subject(is_replay=False), pool))
+        return _judge(Trial(file, request, undecided, pool), STAGES_OF_A_FILE)
 
 
 def _with_time_from_model(case: Case, build: Build) -> Case:
     """With no time at all, if the model predicts none."""
     time = math.inf
-    with replay_evidence(case, build) as evidence, suppress(Unchecked):
-        time = predicted_time(evidence)
+    with replaying(case, build) as replay, suppress(Unchecked):
+        time = predicted_time(replay)
     stated = time if time < math.inf else None
     return replace(case, manifest=case.manifest.changed(simulated_time=stated))
 
@@ -219,9 +224,10 @@ def _with_time_from_model(case: Case, build: Build) -> Case:
 @contextmanager
 def judging(
     case: Case, build: Build, request: Request, on_progress: OnProgress | None = None
-) -> Iterator[tuple[Result, ReplayEvidence]]:
+) -> Iterator[tuple[Result, Replay]]:
     """The result, with its evidence, whose files last as long as the block."""
-    subject = Subject(
+    undecided = replace(
+        _undecided(case.name),
         title=case.manifest.title,
         simgrid=build.name,
         build=build.id,
@@ -235,11 +241,11 @@ def judging(
         if request.time_from_model:
             case = _with_time_from_model(case, build)
     except InputError as error:
-        refusal = refused(case.name, error.problems, subject)
-    with replay_evidence(
+        refusal = replace(undecided, problems=error.problems)
+    with replaying(
         case, build, tracer=request.tracer, repeat=request.repeat, on_progress=on_progress
-    ) as evidence:
-        yield refusal or _judge(Trial(case.name, evidence, request, subject)), evidence
+    ) as replay:
+        yield refusal or _judge(Trial(replay, request, undecided), STAGES_OF_A_CASE), replay
 
 
 def judge_case(case: Case, build: Build, request: Request | None = None) -> Result:

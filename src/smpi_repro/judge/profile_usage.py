@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from smpi_repro.analysis.measuring import usage_in_trace
+from smpi_repro.analysis.measuring import usage_in_trace, usage_of
 from smpi_repro.analysis.usage import Usage
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing
-from smpi_repro.evidence.of_file import FileEvidence
+from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.judge.stated_usage import claim_remark, stated_usage
@@ -22,12 +21,12 @@ _WRONG_TIMING = (
 
 def usage_in(evidence: Evidence) -> Usage | None:
     """As this evidence's own trace has it, with no further replay. None if it has none."""
-    if isinstance(evidence.paje, Missing):
+    if not evidence.has_trace:
         return None
     if isinstance(evidence, FileEvidence):
-        usage = stated_usage(evidence) if evidence.usage.rows else None
+        usage = stated_usage(evidence) if usage_in_trace(evidence).rows else None
     else:
-        usage = evidence.usage if evidence.is_from_solver else usage_in_trace(evidence)
+        usage = usage_in_trace(evidence) if evidence.writer.is_foreign else usage_of(evidence)
     if usage is None or not usage.rows:
         return None
     if usage.is_claim:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from smpi_repro.bugs import cures, platform_cures
 from smpi_repro.case.case import Case
 from smpi_repro.case.profile_targets import EVERY_CONNECTION, FILE_PERIODICITY
-from smpi_repro.evidence.missing import need
-from smpi_repro.evidence.of_replay import SolverEvidence
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.judge import trust
 from smpi_repro.simgrid.build.installed import Build
 
@@ -29,9 +28,9 @@ class Remedy(NamedTuple):
     how: str
 
 
-def remedies(asked: SolverEvidence, fixed: Build | None) -> list[Remedy]:
+def remedies(asked: SolverReplay, fixed: Build | None) -> list[Remedy]:
     """Those that keep the user's SimGrid come first, unless they would take far longer."""
-    case, build, changes = asked.case, asked.workspace.build, []
+    case, build, changes = asked.case, asked.build, []
     for fix in trust.misread_profiles(asked):
         case = _OF_THE_PLATFORM[fix].apply(case) or case
         changes.append(_OF_THE_PLATFORM[fix].change)
@@ -47,12 +46,12 @@ def remedies(asked: SolverEvidence, fixed: Build | None) -> list[Remedy]:
             asked.options.same_factors(build.version, on=fixed.version)
         )
         by_the_fixes.append(Remedy(same_case, fixed, f"on {fixed.label}"))
-    if len(need(asked.activity).transfers) > _TRANSFERS_OF_A_SMALL_RUN:
+    if len(asked.activity.transfers) > _TRANSFERS_OF_A_SMALL_RUN:
         return by_the_platform + by_the_fixes + by_options
     return by_the_platform + by_options + by_the_fixes
 
 
-def _other_ways_to_solve(asked: SolverEvidence) -> Iterator[dict[str, str]]:
+def _other_ways_to_solve(asked: SolverReplay) -> Iterator[dict[str, str]]:
     """Each has only the options that it changes."""
     present = {"host/solver": "fairbottleneck", **_LAZY_CPU, **_LAZY_NETWORK, **asked.options}
     if asked.options.is_l07:

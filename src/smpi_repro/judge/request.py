@@ -29,7 +29,9 @@ class Request:
     tracer: Tracer | None = None
     probe: bool = False
     relations: bool = False
-    time_from_model: bool = False  # our model states the simulated time, in place of the case
+    time_from_model: bool = (
+        False  # the reference model states the simulated time, in place of the case
+    )
     diagnose: Diagnose = Diagnose.ON_CRASH
     may_replay_again: bool = True  # for the invariants that are on by default
     allow_known: bool = False

@@ -1,34 +1,35 @@
-"""The judgement of a case or a trace. docs/results.md describes the fields."""
+"""The judgement of a case or a trace. docs/scripting.md describes the fields."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from smpi_repro.base.errors import InputError, Problem, SmpiReproError
 from smpi_repro.bugs.causes import Cause
-from smpi_repro.evidence.missing import Missing
 from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding
 from smpi_repro.simgrid.build.fixes import label
 
 if TYPE_CHECKING:
     from smpi_repro.case.manifest import Outcome, Tracer
     from smpi_repro.simgrid.outages import Outage
-    from smpi_repro.simgrid.smpirun import Execution
 
 FORMAT = 1  # of the JSON that holds results
 
 Verdict = Literal["pass", "reproduced", "skipped", "inconclusive", "fail", "fixed", "invalid"]
-
 # The first that applies decides, within a case and across cases.
 EXIT_STATUS: dict[Verdict, int] = {"invalid": 2, "fail": 1, "fixed": 1, "inconclusive": 3}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
-    """What was judged, and on which SimGrid."""
+class Result:
+    case: str
+    verdict: Verdict
+    reasons: tuple[str, ...] = ()
+    invariants: Mapping[str, Finding] = field(default_factory=dict)
 
+    # What was judged, and on which SimGrid
     title: str = ""
     simgrid: str | None = None
     build: str | None = None
@@ -40,11 +41,7 @@ class Subject:
     expected: Mapping[str, str] = field(default_factory=dict)
     left_out: tuple[str, ...] = ()
 
-
-@dataclass(frozen=True, kw_only=True)
-class Ending:
-    """How the replay was run, and how it ended."""
-
+    # How the replay was run, and how it ended
     command: str | None = None
     workarounds: tuple[str, ...] = ()
     outcome: Outcome | None = None
@@ -56,50 +53,17 @@ class Ending:
     outages: tuple[Outage, ...] = ()
     second_replay: str | None = None  # how it ended, if it ended otherwise
 
-    @staticmethod
-    def of(execution: Execution, outages: Sequence[Outage] | Missing) -> Ending:
-        second = execution.differing_replay
-        return Ending(
-            command=execution.command,
-            workarounds=execution.workarounds,
-            outcome=execution.outcome,
-            signal=execution.signal,
-            reached=None if execution.completed else execution.reached,
-            waiting=execution.waiting,
-            backtrace=execution.backtrace,
-            outages=() if isinstance(outages, Missing) else tuple(outages),
-            second_replay=f"with more logging: {second.ending}" if second else None,
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Blame:
-    """Whose fault the violations are."""
-
+    # Whose fault the violations are
     causes: tuple[Cause, ...] = ()
     diagnosis: str | None = None
     tracer_crashed: bool = False
     no_replayer: str | None = None  # why this machine could not consult the solver
 
-
-@dataclass(frozen=True, kw_only=True)
-class Filing:
-    """What became of the result."""
-
+    # What became of the result
     recurs: bool | None = None
     recurrence: str | None = None
     kept_in: str | None = None
     script_ended: str | None = None  # how a bundle's own script did, if otherwise than the replay
-
-
-@dataclass(frozen=True, kw_only=True)
-class Result(Subject, Ending, Blame, Filing):
-    """The verdict, with each group's fields as its own attributes."""
-
-    case: str
-    verdict: Verdict
-    reasons: tuple[str, ...] = ()
-    invariants: Mapping[str, Finding] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
@@ -121,9 +85,8 @@ class Result(Subject, Ending, Blame, Filing):
         }
 
 
-def refused(name: str, problems: Iterable[Problem], subject: Subject | None = None) -> Result:
-    subject = replace(subject or Subject(), problems=tuple(problems))
-    return Result(case=name, verdict="invalid", **vars(subject))
+def refused(name: str, problems: Iterable[Problem]) -> Result:
+    return Result(case=name, verdict="invalid", problems=tuple(problems))
 
 
 def require_valid(result: Result) -> None:

@@ -14,7 +14,7 @@ from smpi_repro.judge.request import Request
 
 if TYPE_CHECKING:
     from smpi_repro.case.manifest import Expectation
-    from smpi_repro.evidence.of_replay import ReplayEvidence
+    from smpi_repro.evidence.replay import Replay
 
 _OF_ANY_TRACE = Need.TRACE | Need.FOREIGN_WRITER
 _OF_ANY_REPLAY = _OF_ANY_TRACE | Need.PLATFORM | Need.REPLAY | Need.ACTIVITY
@@ -27,7 +27,6 @@ class Selection:
     left_out: tuple[str, ...] = ()  # since they would test only our own writer
     expectations: Sequence[Expectation] = ()
     tolerance: float = 0
-    newcomers: Collection[str] = ()  # these cannot fail a case that records a bug without them
 
     @property
     def needs(self) -> Need:
@@ -43,11 +42,11 @@ def select_for_trace(request: Request, *, has_platform: bool) -> Selection:
     return Selection(_in_order(wanted), named=set(request.invariants))
 
 
-def select_for_case(evidence: ReplayEvidence, request: Request) -> Selection:
-    manifest, build = evidence.case.manifest, evidence.workspace.build
+def select_for_case(replay: Replay, request: Request) -> Selection:
+    manifest, build = replay.case.manifest, replay.build
     expectations = manifest.expectations(build.version)
-    if evidence.tracer != manifest.tracer:
-        expectations = [entry for entry in expectations if _outlives_its_tracer(entry, evidence)]
+    if replay.tracer != manifest.tracer:
+        expectations = [entry for entry in expectations if _outlives_its_tracer(entry, replay)]
     cured = [entry for entry in expectations if entry.is_cured_by(build.fixes)]
     expectations = [entry for entry in expectations if entry not in cured]
     named = {completes.id, *(manifest.invariants or ())}
@@ -65,37 +64,34 @@ def select_for_case(evidence: ReplayEvidence, request: Request) -> Selection:
         flagged |= _served_only_with(Need.REPEATS)
     if manifest.simulated_time is not None:
         flagged |= _served_only_with(Need.STATED_TIME)
-    by_default = _defaults(evidence, request, required) if manifest.invariants is None else set()
+    by_default = _defaults(replay, request, required) if manifest.invariants is None else set()
     wanted = _in_order(((by_default | flagged) - set(manifest.ignore)) | required)
 
-    left_out = []
-    if evidence.is_from_solver:
-        left_out = [invariant for invariant in wanted if Need.FOREIGN_WRITER in invariant.needs]
+    left_out = [invariant for invariant in wanted if not invariant.bears_on(replay)]
     return Selection(
         chosen=[invariant for invariant in wanted if invariant not in left_out],
         named=named,
         left_out=tuple(invariant.id for invariant in left_out),
         expectations=expectations,
         tolerance=manifest.tolerance,
-        newcomers={it.id for it in wanted if it.is_new_to and it.is_new_to(evidence)} - required,
     )
 
 
-def _outlives_its_tracer(expectation: Expectation, evidence: ReplayEvidence) -> bool:
+def _outlives_its_tracer(expectation: Expectation, replay: Replay) -> bool:
     """What a case expects of one tracer's trace, or of its crash, says nothing of the other's."""
     if expectation.invariant == completes.id:
-        return not evidence.execution.completed
+        return not replay.execution.completed
     return not invariant_named(expectation.invariant).families
 
 
-def _defaults(evidence: ReplayEvidence, request: Request, required: set[str]) -> set[str]:
+def _defaults(replay: Replay, request: Request, required: set[str]) -> set[str]:
     at_hand = _OF_ANY_REPLAY
-    if evidence.is_from_solver or required & _served_only_with(Need.SOLVER):
+    if replay.tracer == "solver" or required & _served_only_with(Need.SOLVER):
         at_hand |= Need.SOLVER
     elif not request.may_replay_again:
         at_hand &= ~Need.ACTIVITY
-    if evidence.options.is_l07:
-        at_hand |= Need.PTASK_L07
+    if replay.options.is_l07:
+        at_hand |= Need.BOUNDS
     return _served_by(at_hand)
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from smpi_repro.analysis.measuring import usage_in_trace
 from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import listed, refusal
 from smpi_repro.base.units import ratio_text
-from smpi_repro.evidence.missing import Missing
-from smpi_repro.evidence.of_file import FileEvidence
+from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.invariants.capacity import host_capacity, link_capacity
 from smpi_repro.invariants.finding import Violation
 from smpi_repro.invariants.stated import capacity_traced
@@ -28,10 +28,10 @@ def stated_usage(evidence: FileEvidence) -> Usage:
     checked = [host_capacity.id, link_capacity.id, capacity_traced.id]
     result = judge_file(evidence, Request(invariants=checked))
     require_valid(result)
-    if isinstance(evidence.paje, Missing) or not evidence.usage.rows:
+    if not evidence.has_trace or not usage_in_trace(evidence).rows:
         remedy = _TRACE_IT if evidence.is_from_simgrid else _TRY_PROFILE
         raise refusal(evidence.path, None, f"the trace has no usage; {remedy}")
-    usage = evidence.usage
+    usage = usage_in_trace(evidence)
     warnings = [*usage.warnings, *_faults(result, evidence)]
     if evidence.paje.is_cut_off:
         warnings.append("The trace is cut off, so these figures are of its first part.")
@@ -40,7 +40,7 @@ def stated_usage(evidence: FileEvidence) -> Usage:
         usage,
         warnings=tuple(warnings),
         is_refuted=evidence.is_from_simgrid and shows_a_bug,
-        remark=claim_remark(_command_for_the_truth(Path(evidence.path)))
+        remark=claim_remark(_command_for_true_figures(Path(evidence.path)))
         if usage.is_claim
         else None,
     )
@@ -53,7 +53,7 @@ def claim_remark(command: str) -> str:
     )
 
 
-def _command_for_the_truth(trace: Path) -> str:
+def _command_for_true_figures(trace: Path) -> str:
     is_in_a_case = (trace.parent / "trace_files.txt").is_file()
     return f"smpi-repro usage {shlex.quote(str(trace.parent))}" if is_in_a_case else _IMPORT
 
@@ -70,7 +70,7 @@ def _faults(result: Result, evidence: FileEvidence) -> Iterator[str]:
     else:
         return
     explanations = [cause.explanation for cause in result.causes if cause.explanation]
-    if evidence.is_from_solver or not evidence.is_from_simgrid:
+    if not (evidence.writer.is_foreign and evidence.is_from_simgrid):
         yield fault
     elif explanations:
         yield f"{fault} This is a known bug of SimGrid's tracer. {explanations[0]}"

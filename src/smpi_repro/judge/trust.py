@@ -10,17 +10,16 @@ from enum import Enum, auto
 
 import numpy as np
 
-from smpi_repro.analysis.measuring import overloaded, with_other_loads
+from smpi_repro.analysis.measuring import overloaded, true_usage, with_other_loads
 from smpi_repro.analysis.usage import Usage
-from smpi_repro.base.errors import listed
+from smpi_repro.base.errors import Unchecked, listed
 from smpi_repro.base.units import quantity
 from smpi_repro.bugs.causes import Cause, find_causes
 from smpi_repro.case.profile_targets import EVERY_CONNECTION, FILE_PERIODICITY
 from smpi_repro.evidence.capacity import HOST, LINK
 from smpi_repro.evidence.delivery import first_shortfall
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked, need
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.timing import timing_of
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.possible import time_possible
@@ -53,13 +52,13 @@ class Flaw:
     witness: Invariant | None = None  # by which a known bug may be named
 
 
-def first_flaw(evidence: ReplayEvidence) -> Flaw | None:
-    return next(_flaws(evidence), None)
+def first_flaw(replay: SolverReplay) -> Flaw | None:
+    return next(_flaws(replay), None)
 
 
-def misread_profiles(evidence: ReplayEvidence) -> dict[str, str]:
+def misread_profiles(replay: SolverReplay) -> dict[str, str]:
     """What SimGrid ignores in the platform, by the name of our fix."""
-    platform, fixes = evidence.case.platform, evidence.workspace.build.fixes
+    platform, fixes = replay.case.platform, replay.build.fixes
     assert platform
     return {
         fix: f"{found[0].file}:{found[0].line}: {found[0].message.partition(';')[0]}"
@@ -68,73 +67,73 @@ def misread_profiles(evidence: ReplayEvidence) -> dict[str, str]:
     }
 
 
-def known_causes(flaw: Flaw, evidence: Evidence) -> list[Cause]:
+def known_causes(flaw: Flaw, replay: SolverReplay) -> list[Cause]:
     if flaw.witness is None:
         return []
-    causes = find_causes({flaw.witness.id: evaluate(flaw.witness, evidence)}, evidence)
+    causes = find_causes({flaw.witness.id: evaluate(flaw.witness, replay)}, replay)
     return [cause for cause in causes if cause.known]
 
 
-def is_negligible(evidence: ReplayEvidence, shown: Shown) -> bool:
+def is_negligible(replay: SolverReplay, shown: Shown) -> bool:
     """Whether the model, left to itself, gives the same figures."""
     if shown is Shown.DURATIONS:
         return False  # that of a brief wait may change wholly, however little its ends move
-    log = need(evidence.activity)
+    log = replay.activity
     if log.is_cut_short or len(log.computations) + len(log.transfers) > MOST_TASKS:
         return False
-    if any(flaw.witness is not matches_model for flaw in _flaws(evidence)):
+    if any(flaw.witness is not matches_model for flaw in _flaws(replay)):
         return False
     try:
-        prediction, ends = evidence.timing.predict(_MOST_RATES)
+        prediction, ends = timing_of(replay).predict(_MOST_RATES)
     except Uncovered:
         return False
-    usage = evidence.usage
+    usage = true_usage(replay)
     times = [(prediction.end, usage.simulated_time)]
     if shown is Shown.TIMES:
         times += [(prediction.task_ends.get(task, math.inf), end) for task, end in ends.items()]
     if not all(math.isclose(*pair, rel_tol=NEGLIGIBLE) for pair in times):
         return False
-    right = with_other_loads(usage, _loads(evidence, prediction), prediction.end)
+    right = with_other_loads(usage, _loads(replay, prediction), prediction.end)
     return bool((np.abs(_shares(right) - _shares(usage)) < NEGLIGIBLE).all())
 
 
-def _flaws(evidence: ReplayEvidence) -> Iterator[Flaw]:
-    yield from map(Flaw, misread_profiles(evidence).values())
-    timing = evaluate(matches_model, evidence)
+def _flaws(replay: SolverReplay) -> Iterator[Flaw]:
+    yield from map(Flaw, misread_profiles(replay).values())
+    timing = evaluate(matches_model, replay)
     if timing.violations:
         yield Flaw(timing.violations[0].message, matches_model)
     elif timing.status != "holds":
-        yield from _seen_without_the_model(evidence)
-    if not need(evidence.activity).is_cut_short:
+        yield from _seen_without_the_model(replay)
+    if not replay.activity.is_cut_short:
         with suppress(Unchecked):
-            yield from _of_the_collectives(evidence)
+            yield from _of_the_collectives(replay)
 
 
-def _seen_without_the_model(evidence: ReplayEvidence) -> Iterator[Flaw]:
-    if names := overloaded(evidence.usage):
+def _seen_without_the_model(replay: SolverReplay) -> Iterator[Flaw]:
+    if names := overloaded(true_usage(replay)):
         yield Flaw(f"it loads {listed(names, 5)} beyond the capacity", solver_capacity)
-    doubts = need(evidence.activity).doubts
+    doubts = replay.activity.doubts
     for start in doubts["start"][doubts["is_clear"] != 0][:1].tolist():
         yield Flaw(f"from {quantity(start, 's')} its rates are not fair shares")
 
 
-def _of_the_collectives(evidence: ReplayEvidence) -> Iterator[Flaw]:
+def _of_the_collectives(replay: SolverReplay) -> Iterator[Flaw]:
     """Only an algorithm that is chosen by name, or by a selector, is known to lose data."""
-    if evidence.options.has_default_algorithms:
+    if replay.options.has_default_algorithms:
         return
-    if short := first_shortfall(evidence):
-        trace = evidence.case.traces[short.rank]
+    if short := first_shortfall(replay):
+        trace = replay.case.traces[short.rank]
         call = f"`{trace.actions[short.action].name}` ({trace.file}:{trace.lines[short.action]})"
         received, owed = quantity(short.received, "B"), quantity(short.owed, "B")
         yield Flaw(f"rank {short.rank}'s {call} receives {received} of {owed}", time_possible)
 
 
-def _loads(evidence: Evidence, prediction: Prediction) -> dict[tuple[str, str], Steps]:
+def _loads(replay: SolverReplay, prediction: Prediction) -> dict[tuple[str, str], Steps]:
     loads = {}
-    for number, is_link in enumerate(evidence.timing.log.resources["is_link"]):
-        if changes := prediction.loads.get(evidence.timing.resource(number)):
+    for number, is_link in enumerate(timing_of(replay).log.resources["is_link"]):
+        if changes := prediction.loads.get(timing_of(replay).resource(number)):
             times, values = np.array(changes).T
-            name = evidence.timing.log.names[number]
+            name = timing_of(replay).log.names[number]
             loads[(LINK if is_link else HOST).noun, name] = Steps.from_changes(times, values)
     return loads
 

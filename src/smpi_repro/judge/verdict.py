@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from smpi_repro.bugs.causes import Cause
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import Finding
+from smpi_repro.invariants.registry import Need
 from smpi_repro.judge.expectations import mismatch, overlooked
 from smpi_repro.judge.result import EXIT_STATUS, Verdict
 from smpi_repro.judge.selection import Selection
@@ -72,8 +73,6 @@ def _pleas(
                     )
         case "violated" if _sees_an_expected_bug(name, selection, causes):
             yield "reproduced", f"{name} is violated by the bug that the case expects"
-        case "violated" if selection.expectations and name in selection.newcomers:
-            yield "reproduced", f"{name} is violated too; add an [[expect]] to hold the case to it"
         case "violated" if is_excused:
             yield "reproduced", f"{name} is violated by a known bug, which is allowed"
         case "violated":
@@ -89,12 +88,12 @@ def _pleas(
 
 
 def _sees_an_expected_bug(name: str, selection: Selection, causes: Sequence[Cause]) -> bool:
-    """A stored case does not start to fail because a later invariant sees its bug too."""
-    latecomers = {invariant.id for invariant in selection.chosen if invariant.is_latecomer}
+    """A second opinion that only confirms a bug which the case expects needs no entry."""
+    opinions = {it.id for it in selection.chosen if it.needs & Need.SECOND_OPINION}
     expected = {entry.invariant for entry in selection.expectations}
     its_causes = [cause for cause in causes if name in cause.invariants]
     return (
-        name in latecomers
+        name in opinions
         and all(expected.intersection(cause.invariants) for cause in its_causes)
         and bool(its_causes)
     )

@@ -1,4 +1,4 @@
-"""Our own account of timing, from SimGrid's documentation of its models. See docs/model.md.
+"""Our own account of timing, from SimGrid's documentation of its models. See docs/invariants.md.
 
 tasks       resources, and the computations, pauses and messages that use them
 rules       a network model's factors, which turn a message into a task

@@ -44,7 +44,7 @@ class _Run:
     def predict(self, most_rates: float) -> Prediction:
         self._go_on(range(len(self._programs)))
         if not self._simulation.run(most_rates=most_rates):
-            raise Uncovered(f"the model would work out over {most_rates:,} rates")
+            raise Uncovered(f"the reference model would work out over {most_rates:,} rates")
         return Prediction(max(self._rank_ends, default=0), self._task_ends, self._loads)
 
     def _go_on(self, ranks: Iterable[int]) -> None:

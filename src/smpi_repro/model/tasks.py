@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.errors import Unchecked
 
 FATPIPE_WIDTH = math.inf
 
 
-class Uncovered(SmpiReproError):
+class Uncovered(Unchecked):
     """The model makes no prediction, for this reason."""
 
 

@@ -43,7 +43,7 @@ Selection = Callable[[Floats, Floats], Mask]
 
 @dataclass(frozen=True)
 class Trace:
-    """docs/python.md lists the columns."""
+    """docs/scripting.md lists the columns."""
 
     containers: pl.DataFrame
     states: pl.DataFrame

@@ -29,6 +29,10 @@ class Levels:
     value: Floats
     line: Ints  # of the first event at `start`
 
+    @property
+    def integral(self) -> float:
+        return float((self.value * (self.end - self.start)).sum())
+
 
 @dataclass(frozen=True)
 class States:

@@ -7,18 +7,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
+from smpi_repro.base.errors import InputError, SmpiReproError, Unchecked, has_errors
 from smpi_repro.base.files import write_files
+from smpi_repro.base.lazy import lack_of
 from smpi_repro.case.archive import CASE_FOLDER, RESULT_FILE, pack
 from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.staging import stage
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import NO_REPLAY, Missing
-from smpi_repro.evidence.of_file import FileEvidence
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.file import FileEvidence
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.registry import Need, named
 from smpi_repro.judge import admission
-from smpi_repro.judge.diagnosis import solver_shows_a_fault
+from smpi_repro.judge.diagnosis import probe_findings
 from smpi_repro.judge.pipeline import judge_file, judging
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
@@ -45,7 +45,7 @@ _RERUN = "smpi-repro run BUNDLE    # or, unpacked and with only SimGrid: sh repr
 @contextmanager
 def _replayed(
     case: Case, build: Build, request: Request, on_progress: OnProgress | None
-) -> Iterator[tuple[Result, ReplayEvidence]]:
+) -> Iterator[tuple[Result, Replay]]:
     with judging(case, build, request, on_progress) as (result, evidence):
         _require_findings(result)
         yield result, evidence
@@ -61,15 +61,14 @@ def _require_findings(result: Result) -> None:
         )
 
 
-def _true_trace(result: Result, evidence: ReplayEvidence, request: Request) -> Evidence | Missing:
+def _true_trace(result: Result, evidence: Replay, request: Request) -> Evidence | Unchecked:
     """Under --no-probe, only if the verdict has paid for that replay already."""
-    is_at_hand = evidence.is_from_solver or any(
+    is_at_hand = evidence.tracer == "solver" or any(
         Need.SOLVER in named(id).needs for id in result.invariants
     )
     if request.diagnose is Diagnose.WITH_PROBE and not (request.probe or is_at_hand):
-        return Missing("--no-probe saved the second replay")
-    solver = evidence.from_solver()
-    return solver.paje if isinstance(solver.paje, Missing) else solver
+        return Unchecked("--no-probe saved the second replay")
+    return lack_of(lambda: evidence.solver.paje) or evidence.solver
 
 
 def report_file(
@@ -78,7 +77,7 @@ def report_file(
     evidence.read(extras=True, accept_malformed=True)
     result = judge_file(evidence, request)
     _require_findings(result)
-    solver = evidence if evidence.is_from_solver else NO_REPLAY
+    solver = (evidence.writer.is_foreign and lack_of(lambda: evidence.replay)) or evidence
     environment = describe_environment(result.simgrid_label, result.command)
     return result, make_page(result, evidence, solver, rerun, environment, globs)
 
@@ -123,7 +122,8 @@ def bundle(
         dossier = replace(
             with_the_patch(result, may_download=with_patch),
             has_tesh=bool(tesh),
-            needs_probe=has_only_a_diagnosis and solver_shows_a_fault(evidence),
+            needs_probe=has_only_a_diagnosis
+            and any(found.status == "violated" for found in probe_findings(evidence).values()),
             trace_lines=offending_lines(result, evidence),
             on_newest=on_the_newest_release(result, own_copy, build, request),
         )
@@ -131,7 +131,7 @@ def bundle(
     return replace(result, case=case.name), dossier, pack(files, as_zip=out.suffix == ".zip")
 
 
-def _case_and_script(evidence: ReplayEvidence) -> dict[str, bytes]:
+def _case_and_script(evidence: Replay) -> dict[str, bytes]:
     workspace = evidence.workspace
     script = rerun_files(
         evidence.execution,
@@ -144,9 +144,9 @@ def _case_and_script(evidence: ReplayEvidence) -> dict[str, bytes]:
 
 
 def _bundled_files(
-    result: Result, dossier: Dossier, evidence: ReplayEvidence, request: Request
+    result: Result, dossier: Dossier, evidence: Replay, request: Request
 ) -> dict[str, bytes]:
-    inputs, build = evidence.workspace.inputs, evidence.workspace.build
+    inputs, build = evidence.workspace.inputs, evidence.build
     environment = describe_environment(result.simgrid_label, result.command)
     solver = _true_trace(result, evidence, request)
     # What its author expected is nothing to a maintainer.
@@ -167,7 +167,7 @@ def _bundled_files(
     is_whole = evidence.execution.completed and trace.exists()
     if is_whole and trace.stat().st_size <= _LARGEST_BUNDLED_TRACE:
         lines = trace.read_bytes().splitlines(keepends=True)
-        if not evidence.is_from_solver:
+        if evidence.writer.is_foreign:
             # SimGrid's first comments name the replayer's path and temporary files. The report
             # quotes lines by their numbers, so none is taken out.
             lines = [b"#\n" if line.startswith(b"#[") else line for line in lines]

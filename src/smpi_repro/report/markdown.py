@@ -110,7 +110,7 @@ def _summary(result: Result, dossier: Dossier) -> Iterator[str]:
     if result.diagnosis:
         yield (
             "The solver's load was read from a second replay, with SimGrid's tracer off. "
-            '"Our model" is a separate calculation of max-min fair sharing.'
+            '"The reference model" is a separate calculation of max-min fair sharing.'
         )
         yield _text(result.diagnosis)
     if dossier.on_newest:

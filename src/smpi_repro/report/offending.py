@@ -8,8 +8,7 @@ from itertools import islice
 import numpy as np
 
 from smpi_repro.evidence.capacity import HOST, LINK
-from smpi_repro.evidence.missing import Missing
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.finding import Violation
 from smpi_repro.invariants.registry import Need, named
 from smpi_repro.invariants.stated import capacity_traced
@@ -20,9 +19,9 @@ _MOST_A_VIOLATION = 8
 _MOST = 24
 
 
-def offending_lines(result: Result, evidence: ReplayEvidence) -> list[str]:
+def offending_lines(result: Result, evidence: Replay) -> list[str]:
     """Those of each invariant's worst violation, in order, with their numbers and meanings."""
-    if isinstance(evidence.paje, Missing):
+    if not evidence.has_trace:
         return []
     meanings: dict[int, str] = {}
     for name, finding in result.invariants.items():
@@ -46,7 +45,7 @@ def offending_lines(result: Result, evidence: ReplayEvidence) -> list[str]:
 
 
 def _changes(
-    violation: Violation, variables: tuple[str, ...], evidence: ReplayEvidence
+    violation: Violation, variables: tuple[str, ...], evidence: Replay
 ) -> Iterator[tuple[int, str]]:
     """The events that give the resource its wrong level, and that end it."""
     start, end = violation.start or 0, violation.end or 0

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from smpi_repro.analysis.usage import COLUMNS, Measure, ResourceUsage, Usage
+from smpi_repro.analysis.usage import COLUMNS, ResourceUsage, Usage
 from smpi_repro.base.errors import counted, listed
 from smpi_repro.base.text import as_csv
 from smpi_repro.base.units import rounded
 from smpi_repro.evidence.capacity import KINDS
+from smpi_repro.evidence.writers import Measure
 from smpi_repro.report.json_report import json_document
 from smpi_repro.report.terminal import table
 

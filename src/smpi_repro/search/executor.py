@@ -14,7 +14,7 @@ from smpi_repro.analysis.figures import Figures, figures_of
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.processes import available_cores, everything_stopped
 from smpi_repro.case.case import Case
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.judge.pipeline import judging
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.result import Result
@@ -62,7 +62,7 @@ def _perform_on_a_worker(task: Task) -> Answer:
     return perform(task) if may_be_the_machine else answer
 
 
-def _files_of(evidence: ReplayEvidence) -> dict[str, bytes]:
+def _files_of(evidence: Replay) -> dict[str, bytes]:
     workspace, execution = evidence.workspace, evidence.execution
     script = rerun_files(
         execution,

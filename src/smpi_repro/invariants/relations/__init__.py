@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.units import quantity
-from smpi_repro.evidence.ends import action_ends
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Unchecked, need
+from smpi_repro.evidence.replay import TRACED_BY, Replay, SolverReplay
 from smpi_repro.invariants.finding import Finding, RelationOutcome, Violation, by_ratio
-from smpi_repro.invariants.registry import Need, built_in
+from smpi_repro.invariants.registry import Need, of_a_replay
 from smpi_repro.invariants.relations.races import first_race
 from smpi_repro.invariants.relations.relation import DoesNotApply, Relation, Variant
 from smpi_repro.invariants.relations.table import RELATIONS
@@ -26,10 +25,10 @@ if TYPE_CHECKING:
 _PRECISIONS_OF_SLACK = 1000
 
 
-@built_in("relations-hold", Need.REPLAY | Need.SOLVER | Need.REQUEST, is_latecomer=True)
-def relations_hold(evidence: Evidence) -> Finding:
+@of_a_replay("relations-hold", Need.SOLVER | Need.REQUEST)
+def relations_hold(replay: Replay) -> Finding:
     """A violation's kind is the relation's name, with the outcome of a variant that fails."""
-    original = _untraced(evidence)
+    original = _untraced(replay)
     outcomes, violations = {}, []
     for relation in RELATIONS:
         try:
@@ -58,24 +57,24 @@ def relations_hold(evidence: Evidence) -> Finding:
     return Finding("holds", relations=outcomes)
 
 
-def _untraced(evidence: Evidence) -> Evidence:
+def _untraced(replay: Replay) -> SolverReplay:
     """The case as its variants are replayed: repaired, and by our tracer, which times actions."""
-    if (outcome := need(evidence.execution).outcome) in ("deadlock", "timeout"):
+    if (outcome := replay.execution.outcome) in ("deadlock", "timeout"):
         raise Unchecked(f"the replay did not complete ({outcome})")
-    case = need(evidence.case)
+    case = replay.case
     manifest = case.manifest.changed(tracer="solver", verbatim=False)
-    original = evidence.of_case(replace(case, manifest=manifest), "solver")
-    need(original.inventory)
+    original = replay.solver_of(replace(case, manifest=manifest))
+    _ = original.inventory
     try:
-        action_ends(original)
+        _ = original.action_ends
     except CannotCompile as error:
         raise Unchecked(str(error)) from None
     return original
 
 
-def _violation(relation: Relation, original: Evidence, variant: Variant) -> Violation | None:
-    replayed = original.of_case(variant.case, variant.case.manifest.tracer)
-    if not need(replayed.execution).completed:
+def _violation(relation: Relation, original: SolverReplay, variant: Variant) -> Violation | None:
+    replayed = TRACED_BY[variant.case.manifest.tracer](original.workspace_for(variant.case))
+    if not replayed.execution.completed:
         return _failure(relation, original, variant, replayed)
 
     slack = _PRECISIONS_OF_SLACK * original.options.timing_precision + replayed.tick
@@ -86,7 +85,7 @@ def _violation(relation: Relation, original: Evidence, variant: Variant) -> Viol
     _require_no_race(relation, original, until=min(difference.due, difference.actual) + slack)
     due, actual = difference.due / relation.speedup, difference.actual / relation.speedup
     message = (
-        f"{relation.name}: {variant.change}, {_subject(need(original.case), difference)} "
+        f"{relation.name}: {variant.change}, {_subject(original.case, difference)} "
         f"ends at {quantity(actual, 's')}, not at {quantity(due, 's')}"
     )
     return Violation(
@@ -101,23 +100,23 @@ def _violation(relation: Relation, original: Evidence, variant: Variant) -> Viol
 
 
 def _failure(
-    relation: Relation, original: Evidence, variant: Variant, replayed: Evidence
+    relation: Relation, original: SolverReplay, variant: Variant, replayed: Replay
 ) -> Violation:
     """The original completes, and the variant does not."""
-    execution = need(replayed.execution)
-    if not replayed.is_from_solver:
+    execution = replayed.execution
+    if replayed.tracer == "simgrid":
         raise DoesNotApply("SimGrid's tracer does not get through this case")
     if execution.outcome == "timeout":
         raise Unchecked(f"its variant {execution.message}")
     if option := log.refused_option(execution.output, variant.case.options):
         raise DoesNotApply(f"this release does not take {option}")
-    need(replayed.inventory)  # or SimGrid refuses the platform that we wrote
+    _ = replayed.inventory  # or SimGrid refuses the platform that we wrote
     _require_no_race(relation, original, until=original.simulated_time)
     message = f"{relation.name}: {variant.change}, the replay fails: {execution.message}"
     return Violation(f"{relation.name}: {execution.outcome}", message)
 
 
-def _require_no_race(relation: Relation, original: Evidence, until: float) -> None:
+def _require_no_race(relation: Relation, original: SolverReplay, until: float) -> None:
     race = None if relation.is_exact else first_race(original)
     if race and race.start <= until:
         raise DoesNotApply(f"its variant differs only after {race.what}, where a tie can decide")

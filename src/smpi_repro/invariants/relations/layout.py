@@ -8,8 +8,7 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from smpi_repro.case.platform_tree import ZONES, PlatformTree
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 
 _NEW = "renamed-"
@@ -21,15 +20,15 @@ _ANY_MEMBERS = ("full", "none", *_SHORTEST_PATHS)  # the routings that ask nothi
 _IDLE = "an-idle-host"
 
 
-def renamed(original: Evidence) -> Variant:
-    case = need(original.case)
+def renamed(original: SolverReplay) -> Variant:
+    case = original.case
     tree = PlatformTree(case)
     nodes = _new_names(tree.elements("host", "peer", "router"), "node")
     links = _new_names(tree.elements("link", "backbone"), "link")
     for link, new in list(links.items()):
         for half in ("_UP", "_DOWN"):
             links.setdefault(link + half, new + half)
-    generated = need(original.inventory).hosts.keys() - nodes.keys()
+    generated = original.inventory.hosts.keys() - nodes.keys()
     nodes |= {host: _NEW + host for host in generated}
     for cluster in tree.elements("cluster", "cabinet"):
         prefix, suffix = cluster.get("prefix", ""), cluster.get("suffix", "")
@@ -72,8 +71,8 @@ def _references(
             return dict.fromkeys((*_ENDPOINTS, "attach", "host"), nodes)
 
 
-def reordered(original: Evidence) -> Variant:
-    tree = PlatformTree(need(original.case))
+def reordered(original: SolverReplay) -> Variant:
+    tree = PlatformTree(original.case)
     has_changed = False
     for zone in tree.elements(*ZONES):
         tags = ["link"] if _routing(zone) in _SHORTEST_PATHS else ["host", "link"]
@@ -89,9 +88,9 @@ def reordered(original: Evidence) -> Variant:
     return Variant(tree.case(), "with the hosts and links in reverse order")
 
 
-def with_an_idle_host(original: Evidence) -> Variant:
-    tree = PlatformTree(need(original.case))
-    taken = need(original.inventory).hosts
+def with_an_idle_host(original: SolverReplay) -> Variant:
+    tree = PlatformTree(original.case)
+    taken = original.inventory.hosts
     if not (_add_to_a_zone(tree, taken) or _add_to_a_cluster(tree, taken)):
         raise DoesNotApply("one more host would change the topology")
     return Variant(tree.case(), "with an idle host added")

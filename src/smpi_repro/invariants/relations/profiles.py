@@ -8,8 +8,7 @@ from xml.etree.ElementTree import Element
 
 from smpi_repro.base.numbers import in_full
 from smpi_repro.case.platform_tree import PlatformTree
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.invariants.relations.figures import multiplied
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 from smpi_repro.simgrid.inventory import Resource
@@ -36,8 +35,8 @@ class _Declared:
         return in_full(share if self.capacity == "speed" else self.resource.peak)
 
 
-def with_steady_profiles(original: Evidence) -> Variant:
-    tree = PlatformTree(need(original.case))
+def with_steady_profiles(original: SolverReplay) -> Variant:
+    tree = PlatformTree(original.case)
     times = [in_full(moment * original.simulated_time) for moment in _MOMENTS]
     for declared in _without_a_profile(tree, original):
         events = "".join(f"{time} {declared.value(1)}\n" for time in times)
@@ -45,8 +44,8 @@ def with_steady_profiles(original: Evidence) -> Variant:
     return Variant(tree.case(), "with profiles that restate each capacity")
 
 
-def with_capacities_set_at_zero(original: Evidence) -> Variant:
-    tree = PlatformTree(need(original.case))
+def with_capacities_set_at_zero(original: SolverReplay) -> Variant:
+    tree = PlatformTree(original.case)
     for declared in _without_a_profile(tree, original):
         element = declared.element
         element.set(declared.capacity, multiplied(element.attrib[declared.capacity], 2))
@@ -54,9 +53,9 @@ def with_capacities_set_at_zero(original: Evidence) -> Variant:
     return Variant(tree.case(), "with each capacity doubled, and halved by a profile at time 0")
 
 
-def with_a_brief_peak(original: Evidence) -> Variant:
+def with_a_brief_peak(original: SolverReplay) -> Variant:
     """A link that gets faster starts at its highest bandwidth, for too short a time to matter."""
-    tree = PlatformTree(need(original.case))
+    tree = PlatformTree(original.case)
     instant = _BRIEF * original.options.timing_precision
     has_changed = False
     for declared in _in_use(tree, original):
@@ -78,7 +77,7 @@ def with_a_brief_peak(original: Evidence) -> Variant:
     return Variant(tree.case(), change)
 
 
-def _without_a_profile(tree: PlatformTree, original: Evidence) -> list[_Declared]:
+def _without_a_profile(tree: PlatformTree, original: SolverReplay) -> list[_Declared]:
     if original.options.cpu_update == "TI":
         raise DoesNotApply("cpu/optim:TI repeats every profile")
     connected = {connection.get("element") for connection in tree.elements("trace_connect")}
@@ -93,8 +92,8 @@ def _without_a_profile(tree: PlatformTree, original: Evidence) -> list[_Declared
     return found
 
 
-def _in_use(tree: PlatformTree, original: Evidence) -> Iterator[_Declared]:
-    inventory, hosts = need(original.inventory), set(original.hosts)
+def _in_use(tree: PlatformTree, original: SolverReplay) -> Iterator[_Declared]:
+    inventory, hosts = original.inventory, set(original.case.hosts)
     crossed = {link for route in inventory.routes.values() for link in route or ()}
     for element in tree.elements("host", "peer"):
         if (name := element.attrib["id"]) in hosts:

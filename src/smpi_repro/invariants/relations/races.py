@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from smpi_repro.case.platform_tree import PlatformTree
-from smpi_repro.evidence.ends import action_ends
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.mpi.actions import ANY_SOURCE, COLLECTIVES, RECEIVES, Action, integer
 
 _RACING_ALGORITHMS = ("arrival", "automatic")  # parts of their names
@@ -19,12 +17,12 @@ class Race(NamedTuple):
     what: str
 
 
-def first_race(original: Evidence) -> Race | None:
+def first_race(original: SolverReplay) -> Race | None:
     return min([*_of_the_platform(original), *_of_the_ranks(original)], default=None)
 
 
-def _of_the_platform(original: Evidence) -> Iterator[Race]:
-    inventory, tree = need(original.inventory), PlatformTree(need(original.case))
+def _of_the_platform(original: SolverReplay) -> Iterator[Race]:
+    inventory, tree = original.inventory, PlatformTree(original.case)
     for resource in (*inventory.hosts.values(), *inventory.links.values()):
         if resource.unknowable:
             yield Race(0, "a stochastic profile or a WIFI link")
@@ -37,10 +35,10 @@ def _of_the_platform(original: Evidence) -> Iterator[Race]:
         yield Race(0, "maxmin/concurrency-limit")
 
 
-def _of_the_ranks(original: Evidence) -> Iterator[Race]:
+def _of_the_ranks(original: SolverReplay) -> Iterator[Race]:
     chosen = [value for name, value in original.options.items() if name.startswith("smpi/")]
     collectives_race = any(word in value for value in chosen for word in _RACING_ALGORITHMS)
-    for trace, ends in zip(need(original.case).traces, action_ends(original), strict=True):
+    for trace, ends in zip(original.case.traces, original.action_ends, strict=True):
         for action, index in trace.first_indices().items():
             if what := _race_in(action, collectives_race):
                 yield Race(float(ends[index - 1]) if index else 0, what)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.evidence.replay import SolverReplay
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
@@ -27,7 +27,7 @@ class Relation:
     """Each action of the variant must end when the original's does, divided by `speedup`."""
 
     name: str
-    vary: Callable[[Evidence], Variant]
+    vary: Callable[[SolverReplay], Variant]
     speedup: float = 1
     # Whether SimGrid does the same sums in the same order, so that even a tie ends the same way.
     is_exact: bool = False

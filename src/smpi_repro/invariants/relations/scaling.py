@@ -6,8 +6,7 @@ from collections import defaultdict
 
 from smpi_repro.case.editing import with_actions
 from smpi_repro.case.platform_tree import PlatformTree
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.invariants.relations.figures import multiplied
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 from smpi_repro.mpi.actions import Action
@@ -43,10 +42,10 @@ _OPTIONS = {
 _OVERHEADS = ("smpi/os", "smpi/ois", "smpi/or")
 
 
-def scaled(original: Evidence) -> Variant:
+def scaled(original: SolverReplay) -> Variant:
     if not original.options.is_l07:
         _require_scalable_sharing(original)
-    tree = PlatformTree(need(original.case))
+    tree = PlatformTree(original.case)
     _scale_elements(tree)
     _scale_connected_profiles(tree)
     case = tree.case().with_options(_scaled_options(original.options))
@@ -54,11 +53,11 @@ def scaled(original: Evidence) -> Variant:
     return Variant(case, f"with every rate times {FACTOR} and every delay divided by {FACTOR}")
 
 
-def _require_scalable_sharing(original: Evidence) -> None:
+def _require_scalable_sharing(original: SolverReplay) -> None:
     model = original.options["network/model"]
     if original.options.model not in (*FLOW_MODELS, Model.IB):
         raise DoesNotApply(f"the {model} network model has delays of its own")
-    inventory = need(original.inventory)
+    inventory = original.inventory
     crossing = [
         (link, latency)
         for pair, latency in inventory.latencies.items()

@@ -6,16 +6,15 @@ from dataclasses import replace
 
 from smpi_repro.base.numbers import in_full, number
 from smpi_repro.case.editing import with_actions
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 from smpi_repro.mpi.actions import Action
 
 _OTHER_UPDATE = {"Lazy": "Full", "Full": "Lazy"}
 
 
-def with_split_computations(original: Evidence) -> Variant:
-    case = with_actions(need(original.case), _halves)
+def with_split_computations(original: SolverReplay) -> Variant:
+    case = with_actions(original.case, _halves)
     if case is None:
         raise DoesNotApply("no rank computes")
     return Variant(case, "with each computation split in two")
@@ -27,14 +26,14 @@ def _halves(action: Action) -> list[Action] | None:
     return [Action("compute", (in_full(number(action.args[0]) / 2),))] * 2
 
 
-def traced(original: Evidence) -> Variant:
+def traced(original: SolverReplay) -> Variant:
     """The original is replayed with SimGrid's tracer off."""
-    case = need(original.case)
+    case = original.case
     manifest = case.manifest.changed(tracer="simgrid")
     return Variant(replace(case, manifest=manifest), "with SimGrid's tracer on")
 
 
-def with_other_updates(original: Evidence) -> Variant:
+def with_other_updates(original: SolverReplay) -> Variant:
     options = original.options
     if options.is_l07:
         raise DoesNotApply("ptask_L07 has only full updates")
@@ -47,4 +46,4 @@ def with_other_updates(original: Evidence) -> Variant:
     if not changed:
         raise DoesNotApply("the case's options leave no choice of updates")
     stated = " and ".join(f"{name}:{value}" for name, value in changed.items())
-    return Variant(need(original.case).with_options(changed), f"with {stated}")
+    return Variant(original.case.with_options(changed), f"with {stated}")

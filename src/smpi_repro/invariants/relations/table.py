@@ -1,4 +1,4 @@
-"""All the relations. docs/relations.md describes them."""
+"""All the relations. docs/invariants.md describes them."""
 
 from smpi_repro.invariants.relations import layout, profiles, scaling, simulation
 from smpi_repro.invariants.relations.relation import Relation

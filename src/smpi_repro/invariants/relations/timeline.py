@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smpi_repro.evidence.ends import action_ends, rank_ends
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import need
+from smpi_repro.evidence.replay import Replay, SolverReplay
 from smpi_repro.invariants.relations.relation import DoesNotApply
 from smpi_repro.paje.tokens import Floats, Ints
 
@@ -24,13 +22,14 @@ class Difference:
 
 
 def first_difference(
-    original: Evidence, variant: Evidence, speedup: float, tolerance: float, slack: float
+    original: SolverReplay, variant: Replay, speedup: float, tolerance: float, slack: float
 ) -> Difference | None:
     """One counts if it is over `tolerance` of the time so far, plus `slack` seconds."""
-    with_actions = variant.is_from_solver
-    by_rank = _ends(original, with_actions)
-    due = np.concatenate(by_rank)
-    actual = np.concatenate(_ends(variant, with_actions)) * speedup
+    if isinstance(variant, SolverReplay):
+        by_rank, in_variant = _all_ends(original), _all_ends(variant)
+    else:  # SimGrid's tracer does not time each action
+        by_rank, in_variant = _own_ends(original), _own_ends(variant)
+    due, actual = np.concatenate(by_rank), np.concatenate(in_variant) * speedup
 
     order = np.argsort(np.minimum(due, actual), kind="stable")
     gaps = np.abs(actual - due)[order]
@@ -52,18 +51,20 @@ def first_difference(
     return Difference(rank, index, float(due[place]), float(actual[place]))
 
 
-def _ends(evidence: Evidence, with_actions: bool) -> list[Floats]:
+def _own_ends(replay: Replay) -> list[Floats]:
+    return [np.array([end]) for end in replay.rank_ends]
+
+
+def _all_ends(replay: SolverReplay) -> list[Floats]:
     """For each rank: those of its lines, and then its own, which waits for pending requests."""
-    own = [np.array([end]) for end in rank_ends(evidence)]
-    if not with_actions:
-        return own
+    own = replay.rank_ends
     return [
-        np.append(ends[_last_of_each_line(evidence, rank)], own[rank])
-        for rank, ends in enumerate(action_ends(evidence))
+        np.append(ends[_last_of_each_line(replay, rank)], own[rank])
+        for rank, ends in enumerate(replay.action_ends)
     ]
 
 
-def _last_of_each_line(evidence: Evidence, rank: int) -> Ints:
+def _last_of_each_line(replay: Replay, rank: int) -> Ints:
     """The halves of a split action both keep its line."""
-    lines = np.asarray(need(evidence.case).traces[rank].lines)
+    lines = np.asarray(replay.case.traces[rank].lines)
     return np.flatnonzero(np.diff(lines, append=-1))

@@ -8,7 +8,6 @@ import numpy as np
 
 from smpi_repro.evidence.capacity import Capacities, Capacity, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, above, rounding_slack, stretches
 from smpi_repro.paje.timelines import levels
@@ -48,7 +47,7 @@ def curves_of(
     usage_of = {evidence: Steps.of(levels(series)) for evidence, series in series_of.items()}
     end = _end_of_plot(list(series_of.values()))
     most_trusted = list(series_of)[-1]
-    capacity = _capacity(most_trusted, kind, name, end)
+    capacity = Capacities(most_trusted, kind).to_show(name, end)
 
     # Every change is an edge, unless there are too many to draw.
     starts = [steps.start for steps in (*usage_of.values(), capacity) if steps]
@@ -82,16 +81,6 @@ def _end_of_plot(usages: list[Series]) -> float:
     if 0 < last_change < end / 2:
         return 1.2 * last_change
     return end or 1
-
-
-def _capacity(evidence: Evidence, kind: ResourceKind, name: str, end: float) -> Steps | None:
-    capacities = Capacities(evidence, kind)
-    # SimGrid's trace can be wrong about capacities too, so there the platform comes first.
-    if evidence.is_from_solver or isinstance(evidence.inventory, Missing):
-        capacity: object = capacities.in_trace(name)
-    else:
-        capacity = capacities.in_platform(name, end)
-    return capacity.steps if isinstance(capacity, Capacity) else None
 
 
 def _excess(evidence: Evidence, kind: ResourceKind, series: Series) -> Steps:

@@ -12,18 +12,17 @@ import jinja2
 
 from smpi_repro.analysis.profile.statistics import Profile, profile_of
 from smpi_repro.analysis.usage import Usage, is_chosen
-from smpi_repro.base.errors import excerpt, suggestion
+from smpi_repro.base.errors import Unchecked, excerpt, suggestion
 from smpi_repro.base.files import cache_folder
+from smpi_repro.base.lazy import if_known
 from smpi_repro.base.text import printable
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import Missing
-from smpi_repro.evidence.of_file import FileEvidence
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.file import FileEvidence
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding
-from smpi_repro.invariants.matches_model import matches_model
-from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
 from smpi_repro.invariants.work import work_conserved
+from smpi_repro.judge.diagnosis import probe_findings
 from smpi_repro.judge.profile_usage import usage_in
 from smpi_repro.judge.result import Result
 from smpi_repro.report import wording
@@ -50,14 +49,17 @@ class Page:
 def make_page(
     result: Result,
     evidence: Evidence,
-    solver: Evidence | Missing,
+    solver: Evidence | Unchecked,
     rerun: str,
     environment: Mapping[str, str],
     globs: Sequence[str] = (),
 ) -> Page:
     """`solver` has the true trace. Without it, the page shows the trace that was judged."""
-    shown = evidence if isinstance(solver, Missing) else solver
-    unjudged = {} if isinstance(solver, Missing) else _outside_the_verdict(result, evidence)
+    shown, unjudged, no_true_trace = evidence, {}, None
+    if isinstance(solver, Unchecked):
+        no_true_trace = str(solver)
+    elif isinstance(evidence, Replay):
+        shown, unjudged = solver, _outside_the_verdict(result, evidence)
     findings = [*result.invariants.values(), *unjudged.values()]
     usage_section, warnings = _usage_section(findings, evidence, shown, globs)
     problems = [("warning", str(problem)) for problem in result.problems[:_MOST_ROWS]]
@@ -69,8 +71,8 @@ def make_page(
         groups=wording.groups(result, _MOST_ROWS),
         unjudged=[wording.listing(id, unjudged[id], result, _MOST_ROWS) for id in unjudged],
         remarks=[*wording.remarks(result), *problems],
-        no_true_trace=solver.reason if isinstance(solver, Missing) else None,
-        has_trace=not isinstance(shown.paje, Missing),
+        no_true_trace=no_true_trace,
+        has_trace=shown.has_trace,
         usage=usage_section,
         ranks=_ranks_section(shown),
         environment=environment,
@@ -78,15 +80,11 @@ def make_page(
     return Page(printable(html).encode(), warnings)
 
 
-def _outside_the_verdict(result: Result, evidence: Evidence) -> dict[str, Finding]:
+def _outside_the_verdict(result: Result, evidence: Replay) -> dict[str, Finding]:
     """The violations that the diagnosis rests on, where they were not asked for."""
-    if not result.is_replay:
-        return {}
-    findings = {check.id: evaluate(check, evidence) for check in (solver_capacity, matches_model)}
-    if not evidence.is_from_solver:
-        findings[trace_matches_solver.id] = evaluate(trace_matches_solver, evidence)
+    findings = probe_findings(evidence)
     if result.tracer_crashed:
-        findings[work_conserved.id] = evaluate(work_conserved, evidence.from_solver())
+        findings[work_conserved.id] = evaluate(work_conserved, evidence.solver)
     judged = {id for id, finding in result.invariants.items() if finding.violations}
     return {id: found for id, found in findings.items() if found.violations and id not in judged}
 
@@ -96,9 +94,8 @@ def _usage_section(
 ) -> tuple[dict[str, object], list[str]]:
     """With the warnings about `globs`."""
     usage = usage_in(shown)
-    has_foreign_trace = not judged.is_from_solver and not isinstance(judged.paje, Missing)
-    traced = judged if has_foreign_trace else None
-    solver = shown if shown.is_from_solver and not isinstance(shown.paje, Missing) else None
+    traced = judged if judged.writer.is_foreign and judged.has_trace else None
+    solver = shown if not shown.writer.is_foreign and shown.has_trace else None
     resources = resources_to_plot(findings, usage, list(filter(None, [traced, solver])), globs)
     curves = [curves_of(kind, name, traced, solver) for kind, name in resources[:_MOST_PLOTS]]
     warnings = list(_faults_in_globs(globs, [name for _, name in resources], usage))
@@ -133,11 +130,11 @@ def _faults_in_globs(
 
 
 def _ranks_section(shown: Evidence) -> dict[str, object] | None:
-    file = shown.paje_with_extras
-    if isinstance(file, Missing) or (profile := profile_of(file)) is None:
+    file = if_known(lambda: shown.paje_with_extras)
+    if file is None or (profile := profile_of(file)) is None:
         return None
-    if not isinstance(shown.case, Missing):
-        profile = _with_hosts(profile, shown.hosts)
+    if isinstance(shown, Replay):
+        profile = _with_hosts(profile, shown.case.hosts)
     lasting, pairs = tables.lasting_states(profile.whole), profile.traffic
     matrix = None
     if pairs and not tables.fits_a_matrix(pairs):
@@ -186,8 +183,8 @@ def _template(evidence: Evidence, result: Result) -> jinja2.Template:
 
 
 def _paths_of(evidence: Evidence) -> Iterator[str | Path]:
-    if isinstance(evidence, ReplayEvidence):
-        yield from (evidence.workspace.folder, evidence.workspace.build.prefix)
+    if isinstance(evidence, Replay):
+        yield from (evidence.workspace.folder, evidence.build.prefix)
         yield from evidence.case.originals
     elif isinstance(evidence, FileEvidence) and evidence.platform_path:
         yield evidence.platform_path

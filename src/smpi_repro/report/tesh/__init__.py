@@ -11,7 +11,7 @@ from pathlib import Path
 from smpi_repro.base.files import write_files
 from smpi_repro.base.processes import capture
 from smpi_repro.base.text import printable
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.registry import named
 from smpi_repro.judge.result import Result
 from smpi_repro.report.tesh import check_bug
@@ -33,7 +33,7 @@ $ python3 {checker} {number}
 
 
 def tesh_files(
-    result: Result, evidence: ReplayEvidence, script: Path, execution: Execution
+    result: Result, evidence: Replay, script: Path, execution: Execution
 ) -> dict[str, bytes]:
     """`script` has just been run in an unpacked bundle. No files if no check would fail there."""
     completes = Check("The replay completes", check_bug.replay, {"script": script.name})
@@ -55,22 +55,22 @@ def tesh_files(
     return _files([completes, *failing], evidence) if failing else {}
 
 
-def _fails(number: int, folder: Path, evidence: ReplayEvidence) -> bool:
+def _fails(number: int, folder: Path, evidence: Replay) -> bool:
     status, _ = capture(
         [sys.executable, _CHECKER.name, str(number)],
         timeout=_seconds(evidence),
         cwd=folder,
-        env=script_environment(evidence.workspace.build),
+        env=script_environment(evidence.build),
     )
     return status == check_bug.WRONG
 
 
-def _seconds(evidence: ReplayEvidence) -> int:
+def _seconds(evidence: Replay) -> int:
     """A check replays twice at most."""
     return math.ceil(2 * evidence.case.manifest.timeout)
 
 
-def _files(checks: Sequence[Check], evidence: ReplayEvidence) -> dict[str, bytes]:
+def _files(checks: Sequence[Check], evidence: Replay) -> dict[str, bytes]:
     # Users' names go in the JSON, since tesh would expand them in a command.
     listed: list[Mapping[str, object]] = [
         {"claim": check.claim, "function": check.function.__name__, "arguments": check.arguments}

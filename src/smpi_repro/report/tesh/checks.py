@@ -12,8 +12,7 @@ import numpy as np
 from smpi_repro.base.units import quantity
 from smpi_repro.case.case import case_from_files
 from smpi_repro.evidence.capacity import HOST, KINDS, LINK
-from smpi_repro.evidence.ends import states_by_rank
-from smpi_repro.evidence.of_replay import ReplayEvidence
+from smpi_repro.evidence.replay import LAST_DIGIT_OF_THE_LOG, Replay
 from smpi_repro.invariants import capacity, solver, stated, structure, timing, tracing
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import VARIANTS_FOLDER, Violation
@@ -30,7 +29,7 @@ from smpi_repro.simgrid.traces import rank_number
 
 TIMES_SCRIPT = "times.sh"
 _LAST = -1
-_SLACK = timing.LAST_DIGIT_OF_THE_LOG
+_SLACK = LAST_DIGIT_OF_THE_LOG
 
 
 @dataclass(frozen=True)
@@ -41,23 +40,23 @@ class Check:
     files: Mapping[str, bytes] = field(default_factory=dict)  # that it needs in the bundle
 
 
-def checks_of(invariant: Invariant, evidence: ReplayEvidence) -> Iterator[Check]:
+def checks_of(invariant: Invariant, evidence: Replay) -> Iterator[Check]:
     """For its worst violation, if a script can see that with only SimGrid."""
     finding = evaluate(invariant, evidence)
     if finding.status != "violated":
         return
     if invariant in _OF_THE_TIMES:
         yield from _OF_THE_TIMES[invariant](finding.violations[0], evidence)
-    elif invariant in _OF_THE_TRACE and not evidence.is_from_solver:
+    elif invariant in _OF_THE_TRACE and evidence.writer.is_foreign:
         yield from _OF_THE_TRACE[invariant](finding.violations[0], evidence)
     elif invariant in _OF_THE_LOAD:
         # Only our replayer sees the solver's load, but too much of it ends something too soon.
         for witness in (matches_model, time_possible, *_OF_THE_LOAD[1:]):
-            if witness in _OF_THE_TIMES or not evidence.is_from_solver:
+            if witness in _OF_THE_TIMES or evidence.writer.is_foreign:
                 yield from checks_of(witness, evidence)
 
 
-def _about(due: float, evidence: ReplayEvidence, slack: float = 0) -> dict[str, float]:
+def _about(due: float, evidence: Replay, slack: float = 0) -> dict[str, float]:
     margin = abs(due) * evidence.case.manifest.tolerance + slack
     return {"least": due - margin, "most": due + margin}
 
@@ -78,21 +77,21 @@ def _at_its_middle(
     return Check(claim, check_bug.value, {**variable, "time": time, **bounds})
 
 
-def _within_capacity(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+def _within_capacity(wrong: Violation, evidence: Replay) -> Iterator[Check]:
     bounds = {**_about(wrong.limit or 0, evidence), "least": None}
     yield _at_its_middle(wrong, _variable(wrong), "at most ", bounds)
 
 
-def _as_solved(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+def _as_solved(wrong: Violation, evidence: Replay) -> Iterator[Check]:
     yield _at_its_middle(wrong, _variable(wrong), "", _about(wrong.limit or 0, evidence, _SLACK))
 
 
-def _as_in_the_platform(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+def _as_in_the_platform(wrong: Violation, evidence: Replay) -> Iterator[Check]:
     bounds = _about(wrong.limit or 0, evidence)
     yield _at_its_middle(wrong, _variable(wrong, (wrong.kind,)), "", bounds)
 
 
-def _all_the_work(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+def _all_the_work(wrong: Violation, evidence: Replay) -> Iterator[Check]:
     work = wrong.limit or 0
     variable = _variable(wrong)
     claim = (
@@ -102,21 +101,21 @@ def _all_the_work(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]
     yield Check(claim, check_bug.integral, {**variable, **_about(work, evidence)})
 
 
-def _has_a_capacity(wrong: Violation, _: ReplayEvidence) -> Iterator[Check]:
+def _has_a_capacity(wrong: Violation, _: Replay) -> Iterator[Check]:
     [names] = [kind.capacity for kind in KINDS if kind.noun == wrong.kind]
     claim = f"The trace gives the {names[0]} of {wrong.resource}"
     yield Check(claim, check_bug.levels, _variable(wrong, names))
 
 
-def _named_calls(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+def _named_calls(wrong: Violation, evidence: Replay) -> Iterator[Check]:
     actions = evidence.case.traces[rank_number(wrong.resource or "") or 0].distinct
     calls = sorted({action.name for action in actions} & tracing.CALLS)
     claim = f"The states of {wrong.resource} are named after its calls: {', '.join(calls)}"
     yield Check(claim, check_bug.calls_named, {"container": wrong.resource, "calls": calls})
 
 
-def _flushed(_: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
-    times = np.concatenate([series.time for series in states_by_rank(evidence).values()])
+def _flushed(_: Violation, evidence: Replay) -> Iterator[Check]:
+    times = np.concatenate([series.time for series in evidence.states_by_rank.values()])
     first = float(times[times > 0].min())
     claim = f"The events of {quantity(first, 's')} are written before any rank ends"
     yield Check(claim, check_bug.written_before, {"time": first})
@@ -127,26 +126,26 @@ def _always(claim: str, function: Callable[[], None]) -> _Translation:
 
 
 def _timed(
-    claim: str, evidence: ReplayEvidence, ranks: tuple[int, ...] | None, index: int, **bounds: Any
+    claim: str, evidence: Replay, ranks: tuple[int, ...] | None, index: int, **bounds: Any
 ) -> Check:
     arguments = {"script": TIMES_SCRIPT, "ranks": ranks, "index": index, **bounds}
     return Check(claim, check_bug.ends, arguments, _times_script(evidence))
 
 
 def _times_script(
-    evidence: ReplayEvidence, name: str = TIMES_SCRIPT, folder: str = "case"
+    evidence: Replay, name: str = TIMES_SCRIPT, folder: str = "case"
 ) -> dict[str, bytes]:
-    return timing_files(evidence.execution, evidence.workspace.build.name, name=name, folder=folder)
+    return timing_files(evidence.execution, evidence.build.name, name=name, folder=folder)
 
 
-def _ends_as_stated(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+def _ends_as_stated(wrong: Violation, evidence: Replay) -> Iterator[Check]:
     due = wrong.limit or 0
     margin = due * evidence.case.manifest.tolerance_on_time + _SLACK
     claim = f"The last action ends at {quantity(due, 's')}"
     yield _timed(claim, evidence, None, _LAST, least=due - margin, most=due + margin)
 
 
-def _ends_no_sooner(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+def _ends_no_sooner(wrong: Violation, evidence: Replay) -> Iterator[Check]:
     due = wrong.limit or 0
     who = f"Rank {' or '.join(map(str, wrong.ranks))}" if wrong.ranks else "The run"
     claim = f"{who} takes at least {quantity(due, 's')}"
@@ -154,7 +153,7 @@ def _ends_no_sooner(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Chec
     yield _timed(claim, evidence, wrong.ranks, _LAST, least=least, most=None)
 
 
-def _ends_as_modelled(_: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+def _ends_as_modelled(_: Violation, evidence: Replay) -> Iterator[Check]:
     found = difference(evidence)
     if found is None or not found.seen.ends_its_action:  # SimGrid logs only the ends of actions
         return
@@ -163,18 +162,18 @@ def _ends_as_modelled(_: Violation, evidence: ReplayEvidence) -> Iterator[Check]
     if found.predicted == math.inf:
         return
     claim = f"With fair shares, `{action}` ends at {quantity(found.predicted, 's')}"
-    # The case's tolerance may be wider than the difference that our model found.
+    # The case's tolerance may be wider than the difference that the reference model found.
     margin = abs(found.observed - found.predicted) / 2
     least, most = found.predicted - margin, found.predicted + margin
     index_in_the_log = sum(other.name != "init" for other in earlier)
     yield _timed(claim, evidence, (rank,), index_in_the_log, least=least, most=most)
 
 
-def _same_in_a_variant(wrong: Violation, evidence: ReplayEvidence) -> Iterator[Check]:
+def _same_in_a_variant(wrong: Violation, evidence: Replay) -> Iterator[Check]:
     [relation] = [each for each in RELATIONS if wrong.kind.partition(":")[0] == each.name]
     files = evaluate(relations_hold, evidence).relations[relation.name].variant
     folder, script = f"{VARIANTS_FOLDER}/{relation.name}", f"times-{relation.name}.sh"
-    variant = evidence.of_case(case_from_files(folder, files), "solver")
+    variant = evidence.solver_of(case_from_files(folder, files))
     arguments = {
         "script": TIMES_SCRIPT,
         "variant": script,
@@ -188,7 +187,7 @@ def _same_in_a_variant(wrong: Violation, evidence: ReplayEvidence) -> Iterator[C
     yield Check(claim, check_bug.same_times, arguments, scripts)
 
 
-_Translation = Callable[[Violation, ReplayEvidence], Iterator[Check]]
+_Translation = Callable[[Violation, Replay], Iterator[Check]]
 
 _OF_THE_TRACE: dict[Invariant, _Translation] = {
     capacity.host_capacity: _within_capacity,

@@ -7,10 +7,11 @@ from collections.abc import Callable
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.units import quantity
+from smpi_repro.evidence.replay import LAST_DIGIT_OF_THE_LOG
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.relations import relations_hold
-from smpi_repro.invariants.timing import LAST_DIGIT_OF_THE_LOG, simulated_time
+from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge.result import Result
 
 
@@ -35,7 +36,7 @@ def way_to_follow(
             return witness.id, result
     if model.status == "holds":
         raise SmpiReproError(
-            "nothing to reduce: every action ends when it does in our model; "
+            "nothing to reduce: every action ends when it does in the reference model; "
             "check the case's simulated_time"
         )
     raise SmpiReproError(
@@ -57,6 +58,7 @@ def _require_the_same_time(as_stated: Result, as_modelled: Result, tolerance: fl
         stated, modelled, rel_tol=tolerance, abs_tol=LAST_DIGIT_OF_THE_LOG
     ):
         raise SmpiReproError(
-            f"the case states {quantity(stated, 's')}, which is not when our model ends either; "
+            f"the case states {quantity(stated, 's')}, "
+            "which is not when the reference model ends either; "
             f"correct its simulated_time, or use --invariant {matches_model.id}"
         )

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 from pathlib import Path
 
-from smpi_repro.base.errors import excerpt, refusal
+from smpi_repro.base.errors import Unchecked, excerpt, refusal
 from smpi_repro.base.lazy import lazy
 from smpi_repro.case.platform import Platform, read_platform_file
 from smpi_repro.evidence.capacity import KINDS
-from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.missing import NO_INVENTORY, Malformed, Missing
+from smpi_repro.evidence.evidence import NO_INVENTORY, Evidence, Malformed
+from smpi_repro.evidence.writers import Writer, foreign_writer, our_writer
 from smpi_repro.paje.header import FAMILIES, Family
 from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
@@ -37,7 +37,7 @@ class FileEvidence(Evidence):
         self.path, self.platform_path = path, platform
         self._stated_options, self._simgrid = options or {}, simgrid
         self._on_progress = on_progress
-        self._file: PajeFile | Missing | None = None
+        self._file: PajeFile | Malformed | None = None
 
     def read(
         self,
@@ -49,15 +49,15 @@ class FileEvidence(Evidence):
         """Raises for a file or a platform that cannot be used. Only the first call counts."""
         if self._file is not None:
             return
-        inventory = self.inventory  # first, since a bad platform is much quicker to find
+        inventory = self.known_inventory  # first, since a bad platform is much quicker to find
         try:
             file = read_events(self.path, families, extras=extras, on_progress=self._on_progress)
         except MalformedEvent as error:
             if not accept_malformed:
                 raise
-            self._file = Malformed.by(error)
+            self._file = Malformed(error)
             return
-        if isinstance(inventory, Inventory):
+        if inventory:
             self._require_same_resources(file, inventory)
         self._file = file
         is_stated = Options.keeps_containers.name in self.options
@@ -67,12 +67,14 @@ class FileEvidence(Evidence):
             file.report(defect)
 
     @property
-    def paje(self) -> PajeFile | Missing:
+    def paje(self) -> PajeFile:
         self.read()
         assert self._file is not None
-        if isinstance(self._file, PajeFile) and self._file.is_empty:
+        if isinstance(self._file, Malformed):
+            raise self._file
+        if self._file.is_empty:
             why = ": it is cut off before its first" if self.is_from_simgrid else ""
-            return Missing(f"the trace holds no event{why}")
+            raise Unchecked(f"the trace holds no event{why}")
         return self._file
 
     @lazy
@@ -81,23 +83,27 @@ class FileEvidence(Evidence):
         return Options(in_platform) | options_in_header(self._comments) | self._stated_options
 
     @lazy
-    def inventory(self) -> Inventory | Missing:
+    def inventory(self) -> Inventory:
         if self._platform is None:
-            return Missing("no --platform was given")
-        return take_inventory(find_build(self._simgrid), self._platform) or NO_INVENTORY
+            raise Unchecked("no --platform was given")
+        if inventory := take_inventory(find_build(self._simgrid), self._platform):
+            return inventory
+        raise Unchecked(NO_INVENTORY)
 
     @property
-    def end_time(self) -> float | Missing:
-        return self.paje if isinstance(self.paje, Missing) else self.paje.end
+    def simulated_time(self) -> float:
+        return self.paje.end
 
     @property
     def release(self) -> str | None:
         """That of the SimGrid that made the file."""
         return release_in_header(self._comments)
 
-    @property
-    def is_from_solver(self) -> bool:
-        return is_our_trace(self._comments)
+    @lazy
+    def writer(self) -> Writer:
+        if is_our_trace(self._comments):
+            return our_writer(self.options)
+        return foreign_writer(self.options, self.paje.decimals if self.has_trace else None)
 
     @property
     def is_from_simgrid(self) -> bool:

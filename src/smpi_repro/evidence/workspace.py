@@ -1,0 +1,126 @@
+"""A case in a scratch folder, where the replays of both tracers take place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from smpi_repro.base.errors import SmpiReproError, has_errors
+from smpi_repro.base.files import write_files
+from smpi_repro.base.lazy import lazy
+from smpi_repro.base.processes import thread_pool
+from smpi_repro.case.profile_targets import HOST_STATE, LATENCY, LINK_STATE
+from smpi_repro.evidence.coverage import rules_of
+from smpi_repro.lint import Linted, lint
+from smpi_repro.model.tasks import Uncovered
+from smpi_repro.paje.source import OnProgress
+from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.options import Options
+from smpi_repro.simgrid.progress import ReplayProgress
+from smpi_repro.simgrid.smpirun import Execution, Launch, execute
+from smpi_repro.simgrid.watchdog import Limits
+
+if TYPE_CHECKING:
+    from smpi_repro.case.case import Case
+
+_HOSTS_OF_A_LARGE_PLATFORM = 5000
+_ACTIONS_OF_A_LONG_RUN = 50_000
+
+
+class _Refused(Exception):
+    """Lint has found errors in a case whose replay had already started."""
+
+
+class Workspace:
+    def __init__(
+        self,
+        case: Case,
+        build: Build,
+        folder: Path,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        self.case, self.build, self.folder, self.on_progress = case, build, folder, on_progress
+        self._linting: Future[Linted] | None = None  # while it runs beside the replay
+
+    @lazy
+    def linted(self) -> Linted:
+        return lint(self.case, self.build)
+
+    @lazy
+    def inputs(self) -> Mapping[str, bytes]:
+        """The files that SimGrid gets."""
+        # Here, since it loads pydantic, which `check` does without.
+        from smpi_repro.case.staging import stage
+
+        return stage(self.case)
+
+    @lazy
+    def launch(self) -> Launch:
+        """Writes the files, which nothing needs before a replay does."""
+        write_files(self.folder, self.inputs)
+        manifest = self.case.manifest
+        return Launch(
+            self.case.ranks or 1,
+            Options(self.case.options),
+            Limits(manifest.timeout, manifest.memory),
+            manifest.workarounds,
+            on_glance=self._glance,
+        )
+
+    def lint_beside(self, replay: Callable[[], object]) -> None:
+        """Lint takes long on a large platform or a long run, and then runs beside the replay."""
+        case = self.case
+        is_large = case.platform and case.platform.host_count >= _HOSTS_OF_A_LARGE_PLATFORM
+        is_long = sum(len(trace.actions) for trace in case.traces) >= _ACTIONS_OF_A_LONG_RUN
+        is_for_this_build = case.manifest.is_for(self.build.version)
+        if not (is_large or is_long) or case.problems or not is_for_this_build:
+            return
+        with suppress(SmpiReproError):
+            _ = self.launch  # or lint would hold the interpreter while the files are written
+        with thread_pool(1) as pool:
+            self._linting = pool.submit(lambda: self.linted)
+            # Whatever stops this replay is met again, in its turn, once lint has spoken.
+            with suppress(_Refused, SmpiReproError):
+                replay()
+        self._linting = None
+
+    def _glance(self, pid: int) -> None:
+        if self.on_progress:
+            self._progress(pid)
+        if self._linting and self._linting.done() and has_errors(self._linting.result().problems):
+            raise _Refused
+
+    @lazy
+    def _progress(self) -> ReplayProgress:
+        assert self.on_progress
+        listed = self.inputs["trace_files.txt"].decode(errors="replace").split()
+        traces = [self.folder / name for name in listed if name in self.inputs]
+        return ReplayProgress(traces, self.on_progress)
+
+    @lazy
+    def options(self) -> Options:
+        return Options(self.case.options_in_force)
+
+    @property
+    def has_state_profiles(self) -> bool:
+        assert self.case.platform
+        return any(kind in (HOST_STATE, LINK_STATE) for kind, _ in self.case.platform.profiles)
+
+    @property
+    def certificate_rules(self) -> Mapping[str, str]:
+        """Empty where it could not tell right from wrong: no signal tells of a new latency."""
+        assert self.case.platform
+        if any(kind == LATENCY for kind, _ in self.case.platform.profiles):
+            return {}
+        try:
+            return rules_of(self.options, self.build).as_settings()
+        except Uncovered:
+            return {}
+
+    @lazy
+    def untraced(self) -> Execution:
+        """By SimGrid's own replayer, with its tracer off."""
+        return execute(self.build, self.folder, self.launch.untraced())
