@@ -159,8 +159,10 @@ def test_only_a_crash_that_would_pass_by_allowance_is_looked_behind(
     assert run_case(case, allow_known=allow_known).verdict == verdict
 
 
-def test_a_result_tells_how_far_a_replay_got_only_if_it_did_not_complete():
-    stopped, completed = (run_case(CASES / name) for name in ("pause-deadlock", "two-ranks"))
+def test_a_result_tells_how_far_a_replay_got_only_if_it_did_not_complete(tmp_path):
+    in_a_circle = [f"compute 1e9; recv {peer} 0 8; send {peer} 0 8" for peer in (1, 0)]
+    stopped = run_case(make_case(tmp_path / "stopped", in_a_circle))
+    completed = run_case(make_case(tmp_path / "completed", UNEQUAL))
     assert (stopped.outcome, stopped.reached, completed.reached) == ("deadlock", 1, None)
 
 
