@@ -46,7 +46,7 @@ def test_only_an_invariant_of_the_trace_needs_one():
 
 def test_every_invariant_of_a_replay_holds_on_a_clean_case():
     result = run_case(CASES / "control-send-and-compute", probe=True, repeat=2)
-    assert len(result.invariants) == 14
+    assert {"matches-model", "deterministic", "work-conserved"} < result.invariants.keys()
     assert set(statuses(result).values()) == {"holds"}
     assert result.diagnosis == (
         "The solver stays within capacity, and the trace agrees with it. "

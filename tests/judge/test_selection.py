@@ -20,7 +20,9 @@ CRASH = {"invariant": "completes", "outcome": "crash"}
 
 
 def ids(selection):
-    return {invariant.id for invariant in selection.chosen}
+    """Among the invariants that this file speaks of, so that a new one needs no line here."""
+    on_request = {"deterministic", "simulated-time", "capacity-present", "relations-hold"}
+    return {invariant.id for invariant in selection.chosen} & (IN_RUN | PROBE | on_request)
 
 
 def select(manifest, *, tracer="simgrid", outcome="completed", pieces=None, **flags):
@@ -92,7 +94,10 @@ def test_our_own_writer_is_not_put_to_the_test():
         "time-possible",
         "matches-model",
     }
-    assert set(selection.left_out) == STRUCTURE | {"capacity-traced", "trace-matches-solver"}
+    assert set(selection.left_out) & (IN_RUN | PROBE) == STRUCTURE | {
+        "capacity-traced",
+        "trace-matches-solver",
+    }
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,8 @@ def predicted_time(replay: Replay) -> float:
     return prediction.end
 
 
-def _action(replay: Replay, place: Place) -> str:
+def action_at(replay: Replay, place: Place) -> str:
+    """In words, with its file and line."""
     trace = replay.case.traces[place.rank]
     if place.action >= len(trace.actions):
         return f"the end of rank {place.rank} ({trace.file})"
@@ -56,7 +57,7 @@ def _in_the_model(observed: float, due: float) -> str:
 
 
 def _of_a_delay(replay: Replay, delay: Delay) -> Violation:
-    action, times = _action(replay, delay.place), _in_the_model(delay.observed, delay.due)
+    action, times = action_at(replay, delay.place), _in_the_model(delay.observed, delay.due)
     kind = EARLY if delay.observed < delay.due else LATE
     if delay.destination is None:
         return Violation(kind, f"{action} ends {times}", ranks=(delay.place.rank,))
@@ -67,7 +68,7 @@ def _of_a_delay(replay: Replay, delay: Delay) -> Violation:
 def _of_a_task(replay: Replay, found: Difference) -> Violation:
     seen, task = found.seen, found.seen.task
     kind = EARLY if found.observed < found.predicted else LATE
-    action = _action(replay, seen.place)
+    action = action_at(replay, seen.place)
     part = "a message" if task.is_message else "a computation"
     subject = action if seen.ends_its_action else f"{part} of {action}"
     message = f"{subject} ends {_in_the_model(found.observed, found.predicted)}"

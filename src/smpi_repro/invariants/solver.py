@@ -73,9 +73,9 @@ def _relative_difference(violation: Violation) -> float:
 def _why_incomparable(replay: Replay, resource: Resource, *, is_link: bool) -> str | None:
     if resource.fatpipe:
         return "for a FATPIPE, the solver gives the fastest flow and the trace the sum"
-    if is_link and not replay.options.is_l07:
+    if is_link and replay.solver.writer.of_a_link != replay.writer.of_a_link:
         return "this model traces rates after its factors, and solves them before"
-    if not is_link and not replay.options.hosts_have_a_load:
+    if not is_link and not replay.solver.writer.has_host_load:
         return NO_HOST_LOAD
     return None
 

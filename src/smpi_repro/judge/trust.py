@@ -21,10 +21,11 @@ from smpi_repro.evidence.delivery import first_shortfall
 from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.evidence.timing import timing_of
 from smpi_repro.invariants.evaluation import evaluate
-from smpi_repro.invariants.matches_model import matches_model
+from smpi_repro.invariants.matches_model import action_at, matches_model
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.registry import Invariant
 from smpi_repro.invariants.solver import solver_capacity
+from smpi_repro.model.comparison import Place
 from smpi_repro.model.prediction import Prediction
 from smpi_repro.model.tasks import Uncovered
 from smpi_repro.paje.steps import Steps
@@ -122,10 +123,9 @@ def _of_the_collectives(replay: SolverReplay) -> Iterator[Flaw]:
     if replay.options.has_default_algorithms:
         return
     if short := first_shortfall(replay):
-        trace = replay.case.traces[short.rank]
-        call = f"`{trace.actions[short.action].name}` ({trace.file}:{trace.lines[short.action]})"
+        call = action_at(replay, Place(short.rank, short.action))
         received, owed = quantity(short.received, "B"), quantity(short.owed, "B")
-        yield Flaw(f"rank {short.rank}'s {call} receives {received} of {owed}", time_possible)
+        yield Flaw(f"{call} receives {received} of {owed}", time_possible)
 
 
 def _loads(replay: SolverReplay, prediction: Prediction) -> dict[tuple[str, str], Steps]:

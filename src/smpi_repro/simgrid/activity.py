@@ -5,7 +5,7 @@ native/activity_log.hpp writes it, and says what each field means. Long tables a
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -93,7 +93,7 @@ class ActivityLog:
     @lazy
     def action_ends(self) -> list[Floats]:
         """Rank by rank."""
-        return list(_split(self.actions, "rank", "end", len(self.ranks)))
+        return _split(self.actions, "rank", len(self.ranks), "end")[0]
 
     def slots_of(self, ranks: Table, actions: Table) -> Table:
         """One number for each action of each rank, and one for what it does after the last."""
@@ -169,8 +169,7 @@ class ActivityLog:
         return self._steps(self.rates)
 
     def _steps(self, levels: Table) -> list[Steps]:
-        count = len(self.resources)
-        times, values = (_split(levels, "resource", field, count) for field in ("time", "value"))
+        times, values = _split(levels, "resource", len(self.resources), "time", "value")
         return list(map(Steps.from_changes, times, values))
 
     def _by_rank(self, field: str) -> NDArray[Any]:
@@ -208,8 +207,8 @@ def _sums(keys: NDArray[Any], amounts: Floats, count: int) -> Floats:
     return np.bincount(keys, amounts, count).astype(np.float64)
 
 
-def _split(table: Table, key: str, field: str, count: int) -> Iterator[Floats]:
-    """That field, in the log's order, for each value of the key from 0 up."""
-    values = table[field][stable_order(table[key])]
+def _split(table: Table, key: str, count: int, *fields: str) -> list[list[Floats]]:
+    """Each of those fields, in the log's order, for each value of the key from 0 up."""
+    order = stable_order(table[key])
     stops = np.cumsum(np.bincount(table[key], minlength=count))
-    return iter(np.split(values, stops[:-1]))
+    return [np.split(table[field][order], stops[:-1]) for field in fields]
