@@ -15,7 +15,7 @@ from smpi_repro.paje.header import Op
 from smpi_repro.paje.hierarchy import Container, Type, Value
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.scan import Defect, DefectKind, merged
-from smpi_repro.paje.timelines import Links, defect_of
+from smpi_repro.paje.timelines import Links, defects_at
 from smpi_repro.paje.tokens import Ints, Mask
 
 _HALVES = {Op.START: "start", Op.END: "end"}
@@ -123,7 +123,7 @@ def of_series(file: PajeFile, series: Series) -> Iterator[Defect]:
     is_late = (series.time > series.end) | (series.line > file.last_line_of(series.container))
     if is_late.any():
         fault = f"has an event after the container's end, at {series.end:.12g}"
-        yield defect_of("after-end", series, np.flatnonzero(is_late), fault)
+        yield from defects_at("after-end", series, np.flatnonzero(is_late), fault)
 
 
 def of_links(file: PajeFile, links: Links) -> list[Defect]:

@@ -4,37 +4,39 @@ from __future__ import annotations
 
 import io
 import math
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import IO
 
 import numpy as np
 import polars as pl
 
-from smpi_repro.paje.header import Family
+from smpi_repro.base.processes import computed_ahead
+from smpi_repro.paje.header import NOUNS, Family
 from smpi_repro.paje.hierarchy import Container
+from smpi_repro.paje.scan import Extra
 from smpi_repro.paje.tables import LINES, Selection, Tables
 from smpi_repro.paje.tokens import Floats, Mask
 
-# As pj_dump 1.3 prints it, though its Link rows also have a key, and its Event rows have a type
-# and no variable.
-HEADER = """\
-Container, Parent, Type, Start, End, Duration, Name
-Link, Container, Type, Start, End, Duration, Value, StartContainer, EndContainer
-State, Container, Type, Start, End, Duration, Imbrication, Value
-Variable, Container, Type, Start, End, Duration, Value
-Event, Container, Variable, Value, Start, Value
-"""
+# As pj_dump 1.3 prints them, though its Link rows also have a key, and its Event rows have a
+# type and no variable.
+_HEADINGS = {
+    "containers": "Parent, Type, Start, End, Duration, Name",
+    "links": "Container, Type, Start, End, Duration, Value, StartContainer, EndContainer",
+    "states": "Container, Type, Start, End, Duration, Imbrication, Value",
+    "variables": "Container, Type, Start, End, Duration, Value",
+    "events": "Container, Variable, Value, Start, Value",
+}
 _FORMATTERS = 2
 # Polars writes a separator of one byte, and pj_dump's has two. So we write control characters,
 # which no field holds, and replace them.
 _SEPARATOR, _ABSENT = "\x01", "\x02"
 _SPAN = ["start", "end", "duration"]
-_ROWS: dict[Family, tuple[str, list[str]]] = {
-    "links": ("Link", [*_SPAN, "value", "source", "destination", "key"]),
-    "states": ("State", [*_SPAN, "depth", "value"]),
-    "variables": ("Variable", [*_SPAN, "value"]),
-    "events": ("Event", ["time", "value"]),
+_COLUMNS: dict[Family, list[str]] = {
+    "links": [*_SPAN, "value", "source", "destination", "key"],
+    "states": [*_SPAN, "depth", "value"],
+    "variables": [*_SPAN, "value"],
+    "events": ["time", "value"],
 }
 
 
@@ -65,32 +67,24 @@ def write_csv(
     root: bool = True,
 ) -> None:
     if header:
-        out.write(_header(tables, user_defined).encode())
+        out.writelines(_header(tables.file.extras if user_defined else []))
     for container in tables.file.hierarchy.containers:
         if root or container.parent:
             out.write(_container_line(container, tables.file.end_of(container), user_defined))
     extras = _extras_by_line(tables) if user_defined else None
     # Formatting takes longest, so it runs beside the making of the next batches.
-    formatting: deque[Future[bytes]] = deque()
-    with ThreadPoolExecutor(_FORMATTERS) as pool:
-        for family, (label, columns) in _ROWS.items():
-            for batch in tables.batches(family):
-                formatting.append(pool.submit(_lines, batch, label, columns, decimals, extras))
-                if len(formatting) > _FORMATTERS:
-                    out.write(formatting.popleft().result())
-        for future in formatting:
-            out.write(future.result())
+    formattings = (
+        partial(_lines, batch, family, decimals, extras)
+        for family in _COLUMNS
+        for batch in tables.batches(family)
+    )
+    out.writelines(computed_ahead(formattings, _FORMATTERS))
 
 
-def _header(tables: Tables, user_defined: bool) -> str:
-    extras = tables.file.extras if user_defined else []
-    families = {label: family for family, (label, _) in _ROWS.items()}
-    lines = []
-    for line in HEADER.splitlines():
-        label, _, _ = line.partition(",")
-        names = dict.fromkeys(extra.name for extra in extras if extra.family == families.get(label))
-        lines.append(", ".join([line, *names]) + "\n")
-    return "".join(lines)
+def _header(extras: Sequence[Extra]) -> Iterator[bytes]:
+    for family, headings in _HEADINGS.items():
+        names = dict.fromkeys(extra.name for extra in extras if extra.family == family)
+        yield ", ".join([NOUNS[family], headings, *names]).encode() + b"\n"
 
 
 def _container_line(container: Container, end: float, user_defined: bool) -> bytes:
@@ -110,18 +104,18 @@ def _extras_by_line(tables: Tables) -> pl.DataFrame | None:
 
 
 def _lines(
-    batch: pl.DataFrame, label: str, columns: list[str], decimals: int, extras: pl.DataFrame | None
+    batch: pl.DataFrame, family: Family, decimals: int, extras: pl.DataFrame | None
 ) -> bytes:
     computed = {
         "duration": pl.col("end") - pl.col("start"),
         "depth": pl.col("depth").cast(pl.Float64),
     }
-    if label == "Variable":
+    if family == "variables":
         # What is left when sums cancel may lie just under zero, and would print as -0.000000.
         is_zero = pl.col("value").is_between(-0.5 * 10.0**-decimals, 0)
         computed["value"] = pl.when(is_zero).then(0.0).otherwise("value")
-    fields = [pl.lit(label).alias("label"), pl.col("container"), pl.col("type")]
-    fields += [computed.get(name, pl.col(name)).alias(name) for name in columns]
+    fields = [pl.lit(NOUNS[family]).alias("label"), pl.col("container"), pl.col("type")]
+    fields += [computed.get(name, pl.col(name)).alias(name) for name in _COLUMNS[family]]
     if extras is not None:
         # Add the user-defined fields of the line that opens a row, then of the one that closes it.
         for line in LINES:

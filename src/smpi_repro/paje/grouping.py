@@ -21,6 +21,12 @@ def stable_order(keys: NDArray[Any]) -> Indices:
     return np.argsort(keys.astype(narrowest), kind="stable")
 
 
+def runs(is_break: NDArray[np.bool_]) -> tuple[Indices, Indices]:
+    """The first and the last row of each run, given whether one ends between each two rows."""
+    breaks = np.flatnonzero(is_break)
+    return np.concatenate(([0], breaks + 1)), np.concatenate((breaks, [len(is_break)]))
+
+
 def group_rows(columns: list[Words]) -> tuple[Indices, Indices]:
     """The first row of each group of equal rows, and the group of every row.
 

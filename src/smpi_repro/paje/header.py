@@ -13,6 +13,14 @@ from smpi_repro.base.errors import excerpt, suggestion
 
 Family = Literal["variables", "states", "links", "events"]
 FAMILIES: frozenset[Family] = frozenset({"variables", "states", "links", "events"})
+# What the format calls one of each, as in PajeDefineStateType and in pj_dump's rows.
+NOUNS = {
+    "containers": "Container",
+    "variables": "Variable",
+    "states": "State",
+    "events": "Event",
+    "links": "Link",
+}
 
 
 class BadLine(Exception):

@@ -9,15 +9,9 @@ from typing import Generic, TypeVar
 
 from smpi_repro.base.errors import excerpt
 from smpi_repro.base.numbers import number
-from smpi_repro.paje.header import BadLine, Definition, Op
+from smpi_repro.paje.header import NOUNS, BadLine, Definition, Op
 
-_DEFINED_FAMILIES = {
-    "PajeDefineContainerType": "containers",
-    "PajeDefineVariableType": "variables",
-    "PajeDefineStateType": "states",
-    "PajeDefineEventType": "events",
-    "PajeDefineLinkType": "links",
-}
+_DEFINED_FAMILIES = {f"PajeDefine{noun}Type": family for family, noun in NOUNS.items()}
 _LINK_END_FIELDS = {Op.START: "StartContainerType", Op.END: "EndContainerType"}
 
 

@@ -5,17 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from smpi_repro.paje.header import NOUNS
 from smpi_repro.paje.hierarchy import Entry, Hierarchy, Type
 from smpi_repro.paje.reader import PajeFile
 
 TYPES_HEADER = b"Parent, Name, Nature\n"
-_NATURES = {
-    "containers": "Container",
-    "variables": "Variable",
-    "states": "State",
-    "events": "Event",
-    "links": "Link",
-}
 
 
 def containers(hierarchy: Hierarchy) -> bytes:
@@ -37,7 +31,7 @@ def types(file: PajeFile) -> bytes:
     lines = []
     for parent, _, children in _depth_first(file.hierarchy.types):
         for type_ in reversed(children):
-            lines.append(f"{parent.name}, {type_.name}, {_NATURES[type_.family]}\n")
+            lines.append(f"{parent.name}, {type_.name}, {NOUNS[type_.family]}\n")
             for alias in sorted(aliases[type_]):
                 lines.append(f"{type_.name}, {file.hierarchy.value_name(type_, alias)}, Value\n")
     return TYPES_HEADER + "".join(lines).encode()

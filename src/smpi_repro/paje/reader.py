@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import math
 import re
-from collections import deque
-from collections.abc import Collection, Iterator, Set
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator, Set
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal
 from smpi_repro.base.numbers import number
-from smpi_repro.base.processes import available_cores
+from smpi_repro.base.processes import available_cores, computed_ahead
 from smpi_repro.paje.grouping import group_rows
 from smpi_repro.paje.header import FAMILIES, BadLine, Definition, Family, Header, Op
 from smpi_repro.paje.hierarchy import Container, Destruction, Hierarchy, Type
@@ -190,19 +189,21 @@ def read_events(
     """Read a file, or standard input for the string "-"."""
     source = Source(path, on_progress)
     file, header = PajeFile(source.name), Header({})
-    # A few blocks are scanned ahead in threads, and added to the file in their order.
-    scanning: deque[Future[ScannedBlock]] = deque()
+
+    def scans() -> Iterator[Callable[[], ScannedBlock]]:
+        nonlocal header
+        for line, block in source.blocks():
+            if line == 1:
+                file.comments = _top_comments(block)
+            try:
+                header = header.extended(block, line)
+            except BadLine as error:
+                raise refusal(source.name, error.line, error.cause) from None
+            yield partial(scan, block, line, header, families, extras)
+
     try:
-        with ThreadPoolExecutor(_SCANNERS) as pool:
-            for line, block in source.blocks():
-                if line == 1:
-                    file.comments = _top_comments(block)
-                header = _extend(header, block, line, source.name)
-                scanning.append(pool.submit(scan, block, line, header, families, extras))
-                if len(scanning) > _SCANNERS:
-                    file.add(scanning.popleft().result())
-            for future in scanning:
-                file.add(future.result())
+        for scanned in computed_ahead(scans(), _SCANNERS):
+            file.add(scanned)
     except BadLine as error:
         # With no header at all, that is the fault to report, below.
         if header.definitions:
@@ -222,21 +223,15 @@ def _top_comments(block: bytes) -> list[str]:
     return top[0].decode(errors="replace").splitlines() if top else []
 
 
-def _extend(header: Header, block: bytes, line: int, name: str) -> Header:
-    try:
-        return header.extended(block, line)
-    except BadLine as error:
-        raise refusal(name, error.line, error.cause) from None
-
-
 def _finish_last_line(file: PajeFile, source: Source, header: Header) -> None:
     """A line with no newline may have lost digits, so it counts only if no figure is at stake."""
     text, line = source.unfinished_line.strip(), source.lines + 1
     is_blank_or_comment = not text or text.startswith(b"#")
-    if text == b"%EndEventDef" or (is_blank_or_comment and not header.unfinished):
-        is_whole = True
-    else:
-        is_whole = _add_if_destruction(file, text, line, header)
+    is_whole = (
+        text == b"%EndEventDef"
+        or (is_blank_or_comment and not header.unfinished)
+        or _add_if_destruction(file, text, line, header)
+    )
     if source.broken_off or not is_whole:
         file.report(Defect("cut-off", line, "the file is cut off here, and this line was left out"))
 

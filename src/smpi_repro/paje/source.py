@@ -58,16 +58,6 @@ class Source:
 
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """Each block, with the number of its first line."""
-        try:
-            yield from self._blocks()
-        except (gzip.BadGzipFile, zlib.error) as error:
-            message = f"damaged gzip data ({error}); compress it again"
-            raise refusal(self.name, None, message) from None
-        except OSError as error:
-            message = f"{error.strerror}; give the path of a Paje trace"
-            raise refusal(self.name, None, message) from None
-
-    def _blocks(self) -> Iterator[tuple[int, bytes]]:
         for number, chunk in enumerate(self._chunks()):
             if number == 0:
                 self._require_plain_text(chunk)
@@ -90,20 +80,27 @@ class Source:
                 raise refusal(self.name, None, message)
 
     def _chunks(self) -> Iterator[bytes]:
-        with ExitStack() as stack:
-            if self._path == "-":
-                raw = cast(io.BufferedReader, sys.stdin.buffer)
-            else:
-                raw = stack.enter_context(Path(self._path).open("rb"))
-            size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
-            stream: io.BufferedIOBase = raw
-            # A pipe may so far hold only the first byte.
-            if raw.peek(2)[:2] in (_GZIP, _GZIP[:1]):
-                stream = stack.enter_context(gzip.GzipFile(fileobj=raw))
-            while chunk := self._read(stream):
-                yield chunk
-                if size and self._on_progress:
-                    self._on_progress(raw.tell() / size)
+        try:
+            with ExitStack() as stack:
+                if self._path == "-":
+                    raw = cast(io.BufferedReader, sys.stdin.buffer)
+                else:
+                    raw = stack.enter_context(Path(self._path).open("rb"))
+                size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
+                stream: io.BufferedIOBase = raw
+                # A pipe may so far hold only the first byte.
+                if raw.peek(2)[:2] in (_GZIP, _GZIP[:1]):
+                    stream = stack.enter_context(gzip.GzipFile(fileobj=raw))
+                while chunk := self._read(stream):
+                    yield chunk
+                    if size and self._on_progress:
+                        self._on_progress(raw.tell() / size)
+        except (gzip.BadGzipFile, zlib.error) as error:
+            message = f"damaged gzip data ({error}); compress it again"
+            raise refusal(self.name, None, message) from None
+        except OSError as error:
+            message = f"{error.strerror}; give the path of a Paje trace"
+            raise refusal(self.name, None, message) from None
 
     def _read(self, stream: io.BufferedIOBase) -> bytes:
         # In pieces, because a plain `read` throws away what it has when a gzip stream breaks off.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smpi_repro.paje.grouping import runs
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.sums import summing_error
 from smpi_repro.paje.timelines import Levels
@@ -113,8 +114,7 @@ def stretches(levels: Levels, limit: Steps, strays: Strays, tick: float) -> Stre
     if not len(stray):
         return stray
     # An episode is a run of stray pieces with no gap between them.
-    follows_on = np.append(False, stray.start[1:] == stray.end[:-1])
-    episode = np.cumsum(~follows_on) - 1
+    episode = np.cumsum(np.append(0, stray.start[1:] != stray.end[:-1]))
     episode_length = np.bincount(episode, stray.end - stray.start)[episode]
     return _merged(stray[episode_length > TICKS_OF_ROUNDING * tick + _blur(stray.end)])
 
@@ -126,9 +126,7 @@ def _merged(pieces: Stretches) -> Stretches:
     touches = pieces.start[1:] == pieces.end[:-1]
     same_value = np.abs(np.diff(pieces.value)) <= 1e-12 * np.abs(pieces.value[1:])
     same_limit = np.diff(pieces.limit) == 0
-    continues = np.append(False, touches & same_value & same_limit)
-    firsts = np.flatnonzero(~continues)
-    lasts = np.append(firsts[1:], len(pieces)) - 1
+    firsts, lasts = runs(~(touches & same_value & same_limit))
     return Stretches(
         pieces.start[firsts], pieces.end[lasts], pieces.value[firsts], pieces.limit[firsts]
     )

@@ -76,7 +76,7 @@ class Tables:
 
     def whole(self) -> Trace:
         return Trace(
-            containers=self._containers_with_extras(),
+            containers=self._containers(),
             states=self._with_extras("states"),
             variables=self._with_extras("variables"),
             links=self._with_extras("links"),
@@ -90,18 +90,6 @@ class Tables:
         for family in SCHEMAS:
             for _ in self._rows_by_place(family):
                 pass
-
-    def containers(self) -> pl.DataFrame:
-        containers = self.file.hierarchy.containers
-        columns = {
-            "name": self._container_names,
-            "type": [container.type.name for container in containers],
-            "parent": [one.parent and self.names[one.parent.number] for one in containers],
-            "start": [container.start for container in containers],
-            "end": [float(self.file.end_of(container)) for container in containers],
-        }
-        schema = {"name": pl.String, "type": pl.String, "parent": pl.String, **_SPAN}
-        return pl.DataFrame(columns, schema)
 
     def batches(self, family: Family) -> Iterator[pl.DataFrame]:
         """Short series are joined and long ones cut, so that frames are of a like size."""
@@ -134,12 +122,7 @@ class Tables:
         else:
             places = (self._series_rows(series) for series in self.file.series(family))
         for rows in places:
-            if not self._select:
-                yield rows
-            elif family == "events":
-                yield _subset(rows, self._select(rows["time"], rows["time"]))
-            else:
-                yield _subset(rows, self._select(rows["start"], rows["end"]))
+            yield _subset(rows, self._select(rows["start"], rows["end"])) if self._select else rows
 
     def _series_rows(self, series: Series) -> Arrays:
         self.findings += timelines.disorder(series)
@@ -152,7 +135,8 @@ class Tables:
             self.findings += rows.pop("findings")
             rows["last_line"] = rows.pop("pop_line")
         else:
-            rows = {"time": series.time, "value": series.value, "line": series.line}
+            rows = dict.fromkeys(("time", "start", "end"), series.time)
+            rows |= {"value": series.value, "line": series.line}
         rows.setdefault("last_line", np.zeros_like(rows["line"]))
         rows["place"] = np.full(len(rows["line"]), self.file.places[series.container, series.type])
         return rows
@@ -225,9 +209,18 @@ class Tables:
                 frame = frame.with_columns(column.alias(_unused_name(name, frame)))
         return frame.drop(*LINES)
 
-    def _containers_with_extras(self) -> pl.DataFrame:
-        frame = self.containers()
-        extras = [dict(container.extra) for container in self.file.hierarchy.containers]
+    def _containers(self) -> pl.DataFrame:
+        containers = self.file.hierarchy.containers
+        columns = {
+            "name": self._container_names,
+            "type": [container.type.name for container in containers],
+            "parent": [one.parent and self.names[one.parent.number] for one in containers],
+            "start": [container.start for container in containers],
+            "end": [float(self.file.end_of(container)) for container in containers],
+        }
+        schema = {"name": pl.String, "type": pl.String, "parent": pl.String, **_SPAN}
+        frame = pl.DataFrame(columns, schema)
+        extras = [dict(container.extra) for container in containers]
         for name in dict.fromkeys(name for extra in extras for name in extra):
             texts = [extra.get(name) for extra in extras]
             frame = frame.with_columns(pl.Series(_unused_name(name, frame), texts))

@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from smpi_repro.base.errors import excerpt
-from smpi_repro.paje.grouping import stable_order
+from smpi_repro.paje.grouping import runs, stable_order
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.scan import Defect, DefectKind
@@ -68,17 +68,19 @@ def backward_steps(series: Series) -> Ints:
 
 
 def disorder(series: Series) -> Iterator[Defect]:
-    steps = backward_steps(series)
-    if len(steps):
+    if len(steps := backward_steps(series)):
         before, after = series.time[steps[0] - 1], series.time[steps[0]]
-        yield defect_of("disorder", series, steps, f"goes back from {before:.12g} to {after:.12g}")
+        fault = f"goes back from {before:.12g} to {after:.12g}"
+        yield from defects_at("disorder", series, steps, fault)
     if series.type.family == "variables" and series.op[0] != Op.SET:
-        yield defect_of("unset-variable", series, np.array([0]), "changes before it is set")
+        yield from defects_at("unset-variable", series, np.array([0]), "changes before it is set")
 
 
-def defect_of(kind: DefectKind, series: Series, rows: Ints, fault: str) -> Defect:
-    message = f"{excerpt(series.type.name)} of {excerpt(series.container.name)} {fault}"
-    return Defect(kind, int(series.line[rows[0]]), message, len(rows))
+def defects_at(kind: DefectKind, series: Series, rows: Ints, fault: str) -> Iterator[Defect]:
+    """One defect for all the rows, if there are any."""
+    if len(rows):
+        message = f"{excerpt(series.type.name)} of {excerpt(series.container.name)} {fault}"
+        yield Defect(kind, int(series.line[rows[0]]), message, len(rows))
 
 
 def levels(series: Series) -> Levels:
@@ -87,9 +89,7 @@ def levels(series: Series) -> Levels:
     series = _in_order_of_time(series)
     value = _value_after_each_event(series)
     # Only what holds once all the events of an instant have happened is a level.
-    later_instants = np.flatnonzero(series.time[1:] != series.time[:-1]) + 1
-    first_events = np.concatenate(([0], later_instants))
-    last_events = np.concatenate((later_instants - 1, [len(value) - 1]))
+    first_events, last_events = runs(series.time[1:] != series.time[:-1])
     start = series.time.take(first_events)
     end = np.concatenate((start[1:], [max(series.end, start[-1])]))
     return Levels(start, end, value.take(last_events), series.line.take(first_events))
@@ -152,12 +152,6 @@ def states(series: Series) -> States:
 
     never_cleared = next_clear == len(clear_times)
     left_open = opened[~is_popped & never_cleared & (op[opened] == Op.PUSH)]
-    stray = np.flatnonzero(is_stray)
-    defects = []
-    if len(stray):
-        defects.append(defect_of("stray-pop", series, stray, "is popped while empty"))
-    if len(left_open):
-        defects.append(defect_of("open-state", series, left_open, "is pushed and never popped"))
     return States(
         start=series.time[opened],
         end=end,
@@ -165,7 +159,10 @@ def states(series: Series) -> States:
         value=series.value[opened].astype(np.int64),
         line=series.line[opened],
         pop_line=np.where(is_popped, series.line[pop], 0),
-        findings=defects,
+        findings=[
+            *defects_at("stray-pop", series, np.flatnonzero(is_stray), "is popped while empty"),
+            *defects_at("open-state", series, left_open, "is pushed and never popped"),
+        ],
     )
 
 
@@ -221,9 +218,8 @@ def _pair_up(group: Ints, is_end: Mask) -> tuple[Ints, Ints, Ints]:
     half = group * 2 + is_end
     order = np.argsort(half, kind="stable")
     repeats = np.sort(order[1:][np.diff(half[order]) == 0])
-    laid_out = group[order]
-    group_firsts = np.flatnonzero(np.concatenate(([True], laid_out[1:] != laid_out[:-1])))
-    sizes = np.diff(group_firsts, append=len(order))
+    group_firsts, group_lasts = runs(np.diff(group[order]) != 0)
+    sizes = group_lasts - group_firsts + 1
     end_counts = np.add.reduceat(is_end[order].astype(np.int64), group_firsts)
     start_counts = sizes - end_counts
 
