@@ -127,3 +127,12 @@ def test_every_file_that_a_platform_names_is_staged(tmp_path):
     case = make_case(tmp_path, UNEQUAL, manifest='platform = "p/p.xml"', files=files)
     assert len(read_case(case).platform.attachments) == 7
     assert run_case(case).simulated_time == 2
+
+
+def test_what_simgrid_ignores_has_its_whole_cause_apart_from_its_remedy(tmp_path):
+    connections = [f'<trace_connect kind="SPEED" trace="t;1" element="{host}"/>' for host in "ab"]
+    zone = PAIR + '<trace id="t;1" periodicity="-1">0 1</trace>' + "".join(connections)
+    case = read_case(make_case(tmp_path, UNEQUAL, zone=zone))
+    [ignored] = case.platform.ignored_until_fixed["trace-many-resources"]
+    assert ignored.cause == "SimGrid connects the trace 't;1' to 'a' alone, and not to 'b'"
+    assert ignored.remedy == "give each a <trace> of its own"

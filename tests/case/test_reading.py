@@ -39,7 +39,7 @@ def test_any_mix_of_habits_is_staged_like_the_clean_files(habits, wide):
         files[name] = text.encode("utf-16-le" if wide and "bom" in chosen else "utf-8")
     case = case_from_files("case", files)
     assert (stage(case), case.problems) == (stage(case_from_files("case", CLEAN)), ())
-    assert bool(case.mends) == (files != CLEAN)
+    assert bool(case.repairs) == (files != CLEAN)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from smpi_repro.case import options
 from smpi_repro.case.hostfile import Slot, read_hostfile
 from smpi_repro.case.manifest import FILE_NAME, Manifest, line_of, parse_manifest
 from smpi_repro.case.platform import Platform, read_platform
-from smpi_repro.case.reading import Fetch, Reader, fetch_from
+from smpi_repro.case.reading import Fetch, Reader, fetch_from, from_disk
 from smpi_repro.case.traces import read_list, read_traces
 from smpi_repro.mpi.actions import RankTrace
 
@@ -30,7 +30,7 @@ class Case:
     traces: Sequence[RankTrace]
     trace_files: Sequence[str]  # keys of `originals`, as listed
     originals: Mapping[str, bytes]
-    mends: tuple[str, ...]  # what SimGrid gets repaired, such as "comments in hostfile"
+    repairs: tuple[str, ...]  # what SimGrid gets repaired, such as "comments in hostfile"
     problems: tuple[Problem, ...]  # found while reading; lint finds the rest
 
     @property
@@ -91,10 +91,9 @@ def on_platform(case: Case, platform: Path) -> Case:
     """The same ranks and hostfile, on another platform."""
     if not platform.is_file():
         raise refusal(platform, None, "no such file; give the path of a platform")
-    on_disk = fetch_from(Path())
 
     def fetch(name: str) -> bytes | None:
-        return case.originals[name] if name in case.originals else on_disk(name)
+        return case.originals[name] if name in case.originals else from_disk(name)
 
     manifest = case.manifest.changed(platform=str(platform.absolute()))
     return replace(load_case(case.name, fetch, manifest), manifest_text=case.manifest_text)
@@ -143,7 +142,7 @@ def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case
         traces=traces,
         trace_files=trace_files,
         originals=reader.originals,
-        mends=() if manifest.verbatim else tuple(reader.repairs()),
+        repairs=() if manifest.verbatim else tuple(reader.repairs()),
         problems=(*platform_problems, *reader.problems),
     )
 

@@ -22,7 +22,7 @@ from pydantic import (
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal, suggestion
 from smpi_repro.case import limits, options
-from smpi_repro.case.pasted import pasting_fault
+from smpi_repro.case.reading import typography_fault
 
 FILE_NAME = "case.toml"
 FORMAT = 1
@@ -179,7 +179,7 @@ def _parse_toml(text: str, file: str) -> dict[str, Any]:
         place = re.search(r"at line (\d+)", str(error))
         last_line = text.rstrip().count("\n") + 1
         line = int(place[1]) if place else last_line
-        remedy = pasting_fault(text, line) or "text needs quotes, and so does a key with a /"
+        remedy = typography_fault(text, line) or "text needs quotes, and so does a key with a /"
         raise refusal(file, line, f"not valid TOML: {error}; {remedy}") from None
 
 

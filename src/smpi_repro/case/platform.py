@@ -12,22 +12,20 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
-from smpi_repro.base.errors import InputError, Problem, Severity, excerpt, refusal
-from smpi_repro.base.numbers import leading_number
+from smpi_repro.base.errors import InputError, Problem, excerpt, refusal
 from smpi_repro.case import limits, misreadings, options
-from smpi_repro.case.pasted import pasting_fault
 from smpi_repro.case.profile_targets import (
-    FILE_PERIODICITY,
     PROFILE_FILES,
+    Ignored,
     ProfileSource,
+    ProfileTargets,
     Target,
-    Wiring,
 )
-from smpi_repro.case.reading import Problems, Reader, fetch_from
+from smpi_repro.case.reading import Problems, Reader, fetch_from, typography_fault
 
 PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
 
@@ -61,7 +59,7 @@ class Platform:
     host_count: int  # with clusters expanded
     wifi_links: frozenset[str]
     problems: tuple[Problem, ...]  # what every release would misread, ignore or abort on
-    problems_until_fixed: Mapping[str, tuple[Problem, ...]]  # the same, by the fix that ends them
+    ignored_until_fixed: Mapping[str, Sequence[Ignored]]  # by the name of our fix
 
     def encoding_of_names_in(self, hostfile: bytes) -> str:
         """SimGrid compares bytes, so a hostfile that it takes is in the platform's encoding."""
@@ -78,16 +76,18 @@ def quoted(value: str) -> str:
     return '"' + html.escape(value, quote=False).replace('"', "&quot;") + '"'
 
 
-def read_platform(name: str, reader: Reader, *, verbatim: bool = False) -> Platform:
-    return _PlatformReader(name, reader, verbatim, keeps_bytes=verbatim).read()
+def read_platform(
+    name: str, reader: Reader, *, verbatim: bool = False, keeps_bytes: bool = False
+) -> Platform:
+    """`keeps_bytes` spells names as plain SimGrid does, which ignores the declared encoding."""
+    if not reader.find([name]):
+        raise refusal(reader.shown(name), None, "no such file; give the path of a platform")
+    return _PlatformReader(name, reader, verbatim, keeps_bytes or verbatim).read()
 
 
 def read_platform_file(path: Path, *, keeps_bytes: bool = False) -> Platform:
-    """`keeps_bytes` spells names as plain SimGrid does, which ignores the declared encoding."""
     reader = Reader(str(path.parent), fetch_from(path.parent))
-    if not reader.find([path.name]):
-        raise refusal(path, None, "no such file; give the path of a platform")
-    return _PlatformReader(path.name, reader, verbatim=False, keeps_bytes=keeps_bytes).read()
+    return read_platform(path.name, reader, keeps_bytes=keeps_bytes)
 
 
 def _outermost_first(edit: tuple[Span, bytes]) -> tuple[int, int]:
@@ -118,6 +118,7 @@ class _Element:
     start: int
     line: int
     content: list[str] = field(default_factory=list)  # of a <trace>
+    files: dict[str, ProfileSource] = field(default_factory=dict)  # by attribute
 
 
 @dataclass
@@ -141,7 +142,7 @@ class _PlatformReader:
 
     def read(self) -> Platform:
         self.file = self.reader.shown(self.name)
-        self.wiring = Wiring(self.file, self.problems)
+        self.targets = ProfileTargets(self.file, self.problems)
         encoding = self._encoding()
         text = self._with_plain_prologue(self.reader.text(self.name, encoding))
         self.text = _COMMENT.sub(_without_double_hyphens, text).encode(errors="replace")
@@ -154,10 +155,10 @@ class _PlatformReader:
         try:
             self.parser.Parse(self.text, True)
         except expat.ExpatError as error:
-            remedy = pasting_fault(text, error.lineno) or "fix the markup here"
+            remedy = typography_fault(text, error.lineno) or "fix the markup here"
             message = f"not well-formed XML: {expat.ErrorString(error.code)}; {remedy}"
             raise refusal(self.file, error.lineno, message) from None
-        self.wiring.finish()
+        self.targets.finish()
         return Platform(
             file=self.file,
             encoding=encoding,
@@ -165,16 +166,14 @@ class _PlatformReader:
             without_config=self._edited(self.edits | dict.fromkeys(self.config_spans, b"")),
             attachments={staged: text.encode() for staged, text in self.attachments.values()},
             config=self.config,
-            profiles=self.wiring.profiles,
-            later_connections=self.wiring.later_connections,
-            profile_sources=self.wiring.sources,
+            profiles=self.targets.profiles,
+            later_connections=self.targets.later_connections,
+            profile_sources=self.targets.sources,
             host_names=frozenset(self.host_names),
             host_count=self.hosts,
             wifi_links=frozenset(self.wifi_links),
             problems=tuple(self.problems),
-            problems_until_fixed={
-                fix: tuple(found) for fix, found in self.wiring.until_fixed.items()
-            },
+            ignored_until_fixed=dict(self.targets.ignored),
         )
 
     def _encoding(self) -> str:
@@ -226,9 +225,6 @@ class _PlatformReader:
     def _refusal(self, message: str) -> InputError:
         return refusal(self.file, self.parser.CurrentLineNumber, message)
 
-    def _report(self, kind: str, element: _Element, message: str, severity: Severity) -> None:
-        self.problems.add(kind, self.file, element.line, message, severity)
-
     def _entity(self, *_: object) -> None:
         raise self._refusal(
             "SimGrid reads no XML entity declarations, so the limit is none; write the values out"
@@ -249,8 +245,6 @@ class _PlatformReader:
         self.open_elements.append(element)
         if tag == "include":
             raise self._refusal("SimGrid dropped <include> in 3.18; paste the included file here")
-        if tag in ("host", "peer"):
-            self.host_names.add(name)
         if attributes.get("sharing_policy") == "WIFI":
             self.wifi_links.add(name)
         if "\ufffd" in name and not self.keeps_bytes:
@@ -258,28 +252,23 @@ class _PlatformReader:
                 f"the name {excerpt(name)} has lost a letter that is not in the file's encoding; "
                 'save it as UTF-8, or declare one, such as encoding="ISO-8859-1"'
             )
-            self._report("encoding", element, message, "warning")
-        self._check_limits(tag, attributes)
+            self.problems.add("encoding", self.file, element.line, message, "warning")
+        self._count_within_limits(tag, attributes)
         for misreading in misreadings.misreadings(tag, attributes):
-            self._report("number", element, *misreading)
+            self.problems.add("number", self.file, element.line, *misreading)
 
-        files = {key: self._attach(key, attributes) for key in self._file_attributes()}
+        staged = {key: self._attach(key, element) for key in self._file_attributes()}
         if tag in PROFILE_FILES:
-            sources = {key: source for key, (_, source) in files.items()}
-            self.wiring.resource(tag, attributes, sources, element.line)
-        elif tag == "trace" and files:
-            _, source = files["file"]
-            source = replace(source, periodicity_beside_file=attributes.get("periodicity", ""))
-            self.wiring.trace(attributes, source, element.line)
+            self.targets.resource(tag, attributes, element.files, element.line)
         elif tag == "trace_connect":
-            self.wiring.connect(attributes, element.line)
-        if files or self._has_wide_reference(element):
-            self._rewrite_tag(element, {key: staged for key, (staged, _) in files.items()})
+            self.targets.connect(attributes, element.line)
+        if staged or self._has_wide_reference(element):
+            self._rewrite_tag(element, staged)
 
     def _content(self, text: str) -> None:
         if self.open_elements and self.open_elements[-1].tag == "trace":
             self.open_elements[-1].content.append(text)
-        elif not text.isascii() and (fault := pasting_fault(text)):
+        elif not text.isascii() and (fault := typography_fault(text)):
             self.problems.add("stray text", self.file, self.parser.CurrentLineNumber, fault)
 
     def _file_attributes(self) -> list[str]:
@@ -323,22 +312,9 @@ class _PlatformReader:
 
     def _end_trace(self, element: _Element) -> None:
         text, periodicity = "".join(element.content), element.attributes.get("periodicity", "")
-        if not element.attributes.get("file"):
-            tag_lines = self.text.count(b"\n", element.start, self._tag_end(element.start))
-            source = ProfileSource(text, self.file, element.line + tag_lines, periodicity)
-            self.wiring.trace(element.attributes, source, element.line)
-            return
-        period, _ = leading_number(periodicity)
-        if period is not None and period > 0:
-            message = (
-                "SimGrid ignores periodicity beside file; "
-                f"to repeat the profile, write PERIODICITY {period:g} in that file"
-            )
-            problems = self.wiring.until_fixed[FILE_PERIODICITY]
-            problems.add("ignored", self.file, element.line, message, "warning")
-        if text.strip():
-            message = "SimGrid ignores the text of a <trace> that names a file; keep one of the two"
-            self._report("ignored", element, message, "warning")
+        tag_lines = self.text.count(b"\n", element.start, self._tag_end(element.start))
+        own = ProfileSource(text, self.file, element.line + tag_lines, periodicity)
+        self.targets.trace(element.attributes, own, element.files.get("file"), element.line)
 
     def _span(self, start: int) -> Span:
         """Of the element that is just ending."""
@@ -370,8 +346,9 @@ class _PlatformReader:
                 f"`simgrid_update_xml {posixpath.basename(self.name)}`"
             )
 
-    def _check_limits(self, tag: str, attributes: Mapping[str, str]) -> None:
+    def _count_within_limits(self, tag: str, attributes: Mapping[str, str]) -> None:
         if tag in ("host", "peer"):
+            self.host_names.add(attributes.get("id", ""))
             self.hosts += 1
         elif "radical" in attributes:
             self.hosts += misreadings.hosts_in(attributes["radical"])
@@ -387,16 +364,16 @@ class _PlatformReader:
                 "look for a missing </zone>, or put them side by side"
             )
 
-    def _attach(self, key: str, attributes: Mapping[str, str]) -> tuple[str, ProfileSource]:
-        """Take in the file that an attribute names. Gives its staged name, and its text."""
-        path = attributes[key]
+    def _attach(self, key: str, element: _Element) -> str:
+        """Take in the file that an attribute names. Gives its staged name."""
+        path = element.attributes[key]
         # In SimGrid's order, with the case's folder as the working directory.
         folders = ["", *self.folders, posixpath.dirname(self.name)]
         if posixpath.isabs(self.name):  # a platform from elsewhere prefers its own files
             folders.insert(0, folders.pop())
         found = self.reader.find(posixpath.join(folder, path) for folder in folders)
         if found is None:
-            what = attributes["id"] if key == "value" else key
+            what = element.attributes["id"] if key == "value" else key
             fault = f"{what} names {excerpt(path, 200)}, which is not there"
             raise self._refusal(f"{fault}; put it beside the platform")
         if path not in self.attachments:
@@ -404,4 +381,5 @@ class _PlatformReader:
             staged = f"profiles/{len(self.attachments)}.txt"
             self.attachments[path] = staged, self.reader.text(found)
         staged, text = self.attachments[path]
-        return staged, ProfileSource(text, self.reader.shown(found))
+        element.files[key] = ProfileSource(text, self.reader.shown(found))
+        return staged

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from smpi_repro.case.editing import with_platform
 from smpi_repro.case.platform import PROLOGUE
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a case brings in pydantic, which the check of a bare trace does without
     from smpi_repro.case.case import Case
 
 ZONES = ("zone", "AS")

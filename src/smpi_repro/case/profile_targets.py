@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from smpi_repro.base.errors import Severity, excerpt
+from smpi_repro.base.numbers import leading_number
 from smpi_repro.case.reading import Problems
 
 # The kinds of <trace_connect>.
@@ -40,13 +41,21 @@ class Target(NamedTuple):
     resource: str  # by SimGrid's name, so each half of a split link has its own
 
 
+class Ignored(NamedTuple):
+    """What SimGrid passes over in a platform, until one of our fixes."""
+
+    line: int
+    cause: str
+    remedy: str
+
+
 class _Connection(NamedTuple):
     element: str
     line: int
 
 
 @dataclass
-class Wiring:
+class ProfileTargets:
     """Is told of a platform's elements in order, and then finished."""
 
     file: str
@@ -54,7 +63,7 @@ class Wiring:
     sources: list[ProfileSource] = field(default_factory=list)  # SimGrid parses the unused too
     profiles: dict[Target, ProfileSource] = field(default_factory=dict)
     later_connections: dict[Target, ProfileSource] = field(default_factory=dict)
-    until_fixed: dict[str, Problems] = field(default_factory=lambda: defaultdict(Problems))
+    ignored: dict[str, list[Ignored]] = field(default_factory=lambda: defaultdict(list))  # by fix
     _names: dict[str, int] = field(default_factory=dict)  # the line that defines each profile
     _traces: dict[str, tuple[ProfileSource, int]] = field(default_factory=dict)  # with the line
     _connections: dict[tuple[str, str], _Connection] = field(default_factory=dict)  # kind, trace
@@ -72,18 +81,43 @@ class Wiring:
         for key, source in files.items():
             self._define(attributes[key], source, line)
             if key == "availability_file" and "speed_file" in files:
-                self._warn(line, "SimGrid ignores availability_file beside speed_file; remove it")
+                self._report(
+                    line,
+                    "SimGrid ignores availability_file beside speed_file; remove it",
+                    "warning",
+                )
                 continue
             for resource in resources:
                 self.profiles[Target(PROFILE_FILES[tag][key], resource)] = source
 
-    def trace(self, attributes: Mapping[str, str], source: ProfileSource, line: int) -> None:
-        name, source = attributes.get("id", ""), replace(source, is_trace=True)
+    def trace(
+        self,
+        attributes: Mapping[str, str],
+        own: ProfileSource,
+        file: ProfileSource | None,
+        line: int,
+    ) -> None:
+        """A <trace>, with its own text and the file that it may name."""
+        name, source = attributes.get("id", ""), replace(file or own, is_trace=True)
+        if file:
+            source = replace(source, periodicity_beside_file=own.periodicity)
         self._define(attributes.get("file") or name, source, line)
         if name in self._traces:
-            self._warn(line, f"SimGrid ignores a second <trace> named {excerpt(name)}; rename it")
+            self._report(
+                line,
+                f"SimGrid ignores a second <trace> named {excerpt(name)}; rename it",
+                "warning",
+            )
         else:
             self._traces[name] = source, line
+        period, _ = leading_number(source.periodicity_beside_file)
+        if period is not None and period > 0:
+            cause = "SimGrid ignores periodicity beside file"
+            remedy = f"to repeat the profile, write PERIODICITY {period:g} in that file"
+            self.ignored[FILE_PERIODICITY].append(Ignored(line, cause, remedy))
+        if file and own.text.strip():
+            message = "SimGrid ignores the text of a <trace> that names a file; keep one of the two"
+            self.problems.add("ignored", self.file, line, message, "warning")
 
     def connect(self, attributes: Mapping[str, str], line: int) -> None:
         kind, trace = attributes.get("kind", HOST_STATE), attributes.get("trace", "")
@@ -93,14 +127,15 @@ class Wiring:
                 "with no kind, SimGrid takes the trace for when the host is on, not for its speed; "
                 f'add kind="{SPEED}" or kind="{HOST_STATE}"'
             )
-            self._warn(line, message)
+            self._report(line, message)
         first = self._connections.setdefault((kind, trace), connection)
         if first.element != connection.element:
-            message = (
+            cause = (
                 f"SimGrid connects the trace {excerpt(trace)} to {excerpt(first.element)} alone, "
-                f"and not to {excerpt(connection.element)}; give each a <trace> of its own"
+                f"and not to {excerpt(connection.element)}"
             )
-            self.until_fixed[EVERY_CONNECTION].add("wiring", self.file, line, message, "warning")
+            remedy = "give each a <trace> of its own"
+            self.ignored[EVERY_CONNECTION].append(Ignored(line, cause, remedy))
             if trace in self._traces:
                 self.later_connections[Target(kind, connection.element)], _ = self._traces[trace]
 
@@ -123,7 +158,11 @@ class Wiring:
         connected = {trace for _, trace in self._connections}
         for name, (_, line) in self._traces.items():
             if name not in connected:
-                self._warn(line, f"the trace {excerpt(name)} has no effect; add a <trace_connect>")
+                self._report(
+                    line,
+                    f"the trace {excerpt(name)} has no effect; add a <trace_connect>",
+                    "warning",
+                )
 
     def _define(self, name: str, source: ProfileSource, line: int) -> None:
         """SimGrid knows a profile by its path as written, or else by its id."""
@@ -137,8 +176,5 @@ class Wiring:
             self._names[name] = line
             self.sources.append(source)
 
-    def _warn(self, line: int, message: str) -> None:
-        self._report(line, message, "warning")
-
-    def _report(self, line: int, message: str, severity: Severity) -> None:
+    def _report(self, line: int, message: str, severity: Severity = "warning") -> None:
         self.problems.add("use of a profile", self.file, line, message, severity)

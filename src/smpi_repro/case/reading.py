@@ -17,6 +17,13 @@ from smpi_repro.case import limits
 Fetch = Callable[[str], bytes | None]
 
 _COMMENT = re.compile(r"(?:^|(?<=\s))#.*")
+# What comes along with text from a web page or a word processor.
+_TYPOGRAPHY = {
+    r"^\s*```": "this is a Markdown code fence; remove it",
+    "[\u00a0\u202f]": "there is a no-break space here; type a plain one",
+    "[\u2018\u2019\u201c\u201d]": "there is a curly quote here; type a straight one",
+    "[\u2013\u2014\u2212]": "there is a long dash here; type hyphens",
+}
 
 
 def fetch_from(folder: Path) -> Fetch:
@@ -34,6 +41,15 @@ def fetch_from(folder: Path) -> Fetch:
             raise refusal(path, None, f"{error.strerror}; make the file readable") from None
 
     return fetch
+
+
+from_disk = fetch_from(Path())  # by paths from the working directory
+
+
+def typography_fault(text: str, line: int = 1) -> str | None:
+    """The likely cause and remedy, for a line of `text` that cannot be parsed."""
+    written = "".join(text.split("\n")[line - 1 : line])
+    return next((fault for mark, fault in _TYPOGRAPHY.items() if re.search(mark, written)), None)
 
 
 def is_inside(name: str) -> bool:

@@ -10,6 +10,7 @@ from smpi_repro.base.errors import excerpt, refusal
 from smpi_repro.case.case import DEFAULT, Case
 from smpi_repro.case.hostfile import hostfile_text
 from smpi_repro.case.manifest import FILE_NAME, Manifest
+from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import is_inside
 from smpi_repro.mpi.actions import Action
 
@@ -40,17 +41,17 @@ def trace_text(rank: int, actions: Iterable[Action | str]) -> bytes:
     return "".join(map(lines.__getitem__, actions)).encode()
 
 
-def platform_files(case: Case) -> dict[str, bytes]:
-    assert case.platform
-    return {DEFAULT.platform: case.platform.text, **case.platform.attachments}
+def platform_files(platform: Platform) -> dict[str, bytes]:
+    return {DEFAULT.platform: platform.text, **platform.attachments}
 
 
 def stage(case: Case) -> dict[str, bytes]:
     """Self-contained, and itself a case."""
     if case.manifest.verbatim:
         return _verbatim(case)
+    assert case.platform
     traces = [trace_text(rank, trace.actions) for rank, trace in enumerate(case.traces)]
-    return case_files(case.manifest, platform_files(case), case.hosts, traces)
+    return case_files(case.manifest, platform_files(case.platform), case.hosts, traces)
 
 
 def _in_usual_layout(manifest: Manifest) -> bytes:

@@ -34,6 +34,6 @@ def test_the_cause_is_named(tmp_path, name, content, line, cause):
     ("command", "cause"),
     [("mpirun \u2013np 4 ./a", "long dash"), ("mpirun -x A=\u201cx y\u201d ./a", "curly quote")],
 )
-def test_a_pasted_command_is_not_misread(command, cause):
+def test_a_command_from_a_web_page_is_not_misread(command, cause):
     with pytest.raises(SmpiReproError, match=cause):
         parse_command([command])
