@@ -16,8 +16,7 @@ with atheris.instrument_imports(include=["smpi_repro"]):
     from smpi_repro.case.staging import stage
     from smpi_repro.evidence.file import FileEvidence
     from smpi_repro.intake.launchers.command_line import parse_command
-    from smpi_repro.intake.launchers.deployment import deployment_of
-    from smpi_repro.intake.launchers.placement import place
+    from smpi_repro.intake.launchers.deployment import deployment_of, place
     from smpi_repro.intake.launchers.settings import options_of, variables_of
     from smpi_repro.judge.pipeline import judge_file
     from smpi_repro.judge.profile_usage import usage_in
@@ -137,7 +136,7 @@ def launcher(data: bytes) -> None:
     if b"/" not in data:
         deployment = deployment_of(line, {})
         ranks = deployment.ranks or 3
-        assert len(place(deployment, ranks, ["a", "b", "c"]).hosts) == ranks
+        assert len(place(deployment, ranks, ["a", "b", "c"])) == ranks
 
 
 TARGETS = {target.__name__: target for target in (paje, case, traces, hostfile, launcher)}

@@ -137,5 +137,5 @@ def test_a_generated_program_replays_as_it_runs(tmp_path, program, seed):
     online = plain_time(machine, tmp_path, program, str(seed), ranks=ranks)
     recording = record_on(machine, tmp_path, program, seed, ranks=ranks)
     assert not recording.is_refused, recording.warnings
-    assert recording.fidelity.online == pytest.approx(online, rel=1e-5)
-    assert recording.fidelity.replayed == pytest.approx(online, rel=0.01)
+    assert recording.check.online == pytest.approx(online, rel=1e-5)
+    assert recording.check.replayed == pytest.approx(online, rel=0.01)

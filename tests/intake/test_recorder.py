@@ -18,7 +18,6 @@ from support import cli, fake_smpirun, platform, statuses, violated
 
 from smpi_repro import run_case
 from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.intake import fidelity
 from smpi_repro.intake.recorder import pmpi
 from smpi_repro.intake.recording import record
 
@@ -76,7 +75,7 @@ def test_a_program_replays_in_the_time_that_it_runs_in(tmp_path, program, name):
     for part, warning in zip(warnings, recording.warnings, strict=True):
         assert part in warning
     online = pytest.approx(plain_time(machine, tmp_path, program, name), rel=1e-5)
-    assert (recording.manifest.simulated_time, recording.fidelity.replayed) == (online, online)
+    assert (recording.manifest.simulated_time, recording.check.replayed) == (online, online)
     result = run_case(tmp_path / "case", tracer="solver")
     assert (result.verdict, statuses(result)["simulated-time"]) == ("pass", "holds")
     if name == "split":
@@ -111,8 +110,8 @@ def test_computation_between_calls_is_timed_at_the_host_speed(tmp_path, program)
     computed = {line.split()[0]: line for line in lines_of(tmp_path / "case") if "compute" in line}
     assert sorted(computed) == ["0", "1", "2", "3"]
     # No processor does 3 million turns in 0.1 ms, which is 1e14 flops, or 1e5 s on these hosts.
-    assert recording.fidelity.online > 1e5
-    assert recording.fidelity.replayed == pytest.approx(recording.fidelity.online, rel=1e-9)
+    assert recording.check.online > 1e5
+    assert recording.check.replayed == pytest.approx(recording.check.online, rel=1e-9)
 
 
 def test_a_gap_after_an_approximation_is_located_and_allowed_for(tmp_path, program):
@@ -120,8 +119,8 @@ def test_a_gap_after_an_approximation_is_located_and_allowed_for(tmp_path, progr
         CLUSTER, tmp_path, "--cfg=smpi/bcast:flattree", program, "other_algorithm"
     )
     # Three copies of 1.6 MB in a row, against two rounds of a tree, at 100 MB/s.
-    assert recording.fidelity.gap == pytest.approx(-0.016, rel=0.01)
-    said = "\n".join(fidelity.described(recording.fidelity, recording.manifest))
+    assert recording.check.gap == pytest.approx(-0.016, rel=0.01)
+    said = "\n".join(recording.summary)
     line = int(re.search(r"part at rank (\d), in MPI_Bcast \(traces/rank-\1.txt:(\d+)\)", said)[2])
     assert line > 1
     assert run_case(tmp_path / "case", tracer="solver").verdict == "pass"
@@ -167,7 +166,7 @@ def test_file_calls_are_counted(tmp_path, program, simgrid):
     )
     [warning] = recording.warnings
     assert warning.startswith("MPI_File_close (4), MPI_File_open (4), MPI_File_write_at (4): not")
-    assert recording.fidelity.replayed == pytest.approx(4 * 200_000 / 100e6, rel=0.01)
+    assert recording.check.replayed == pytest.approx(4 * 200_000 / 100e6, rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -177,13 +176,13 @@ def test_file_calls_are_counted(tmp_path, program, simgrid):
 def test_an_untidy_end_keeps_its_recording(tmp_path, program, name, warning):
     recording = record_on(CLUSTER, tmp_path, program, name)
     assert [warning in said for said in recording.warnings] == [True]
-    assert recording.fidelity.replayed == pytest.approx(0.001)
+    assert recording.check.replayed == pytest.approx(0.001)
 
 
 def test_the_first_rank_to_stop_does_not_cut_the_others_short(tmp_path, program):
     recording = record_on(CLUSTER, tmp_path, program, "stops")
     assert not recording.warnings
-    assert recording.fidelity.replayed == pytest.approx(0.004)
+    assert recording.check.replayed == pytest.approx(0.004)
 
 
 @pytest.mark.parametrize(
@@ -209,7 +208,7 @@ def test_an_option_among_the_programs_arguments_is_the_cases_too(tmp_path, progr
     command = ["srun", "-n4", UNTIMED, str(program), "sleeps", "--cfg=smpi/init:2"]
     recording = record(tmp_path / "case", command, simgrid, platform_path=None, timeout=60)
     assert recording.manifest.config["smpi/init"] == "2"
-    assert recording.fidelity.replayed == pytest.approx(2.007)
+    assert recording.check.replayed == pytest.approx(2.007)
 
 
 def test_a_binary_for_another_release_is_to_be_rebuilt(tmp_path, simgrid):

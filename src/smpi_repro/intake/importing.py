@@ -7,19 +7,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
-from smpi_repro.base.files import require_unused_folder, write_new_folder
+from smpi_repro.base.files import require_unused_folder
 from smpi_repro.case.case import Case, load_case
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import Platform
-from smpi_repro.case.reading import fetch_from
-from smpi_repro.case.staging import case_files, platform_files
-from smpi_repro.intake.launchers.command_line import CommandLine, parse_command
-from smpi_repro.intake.launchers.deployment import deployment_of
-from smpi_repro.intake.launchers.options import Meaning
-from smpi_repro.intake.launchers.placement import place
+from smpi_repro.case.reading import from_disk
+from smpi_repro.intake.launchers.command_line import parse_command
+from smpi_repro.intake.launchers.deployment import deployment_of, place
+from smpi_repro.intake.launchers.launcher import CommandLine, Meaning
 from smpi_repro.intake.launchers.settings import options_of
+from smpi_repro.intake.launchers.smpirun import SMPIRUN
+from smpi_repro.intake.new_case import NewCase
 from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.inventory import take_inventory
+from smpi_repro.simgrid.options import Options
 
 _HOSTFILE = "<the command's hosts>"
 
@@ -29,28 +30,30 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     require_unused_folder(folder)
     line = parse_command(words)
     traces, platform = _input_files(line)
-    config, notes = options_of(line)
-    if line.launcher != "smpirun":
-        notes.append(f"{line.launcher} has no -replay, so the command was read as smpirun's")
+    config = options_of(line)
+    if line.name not in SMPIRUN.names:
+        line.notes.append(f"{line.name} has no -replay, so the command was read as smpirun's")
     if line.program:
         _require_program(line.program[0])
-        notes.append(f"{line.program[0]} is left out: a case is replayed by SimGrid's own replayer")
+        line.notes.append(
+            f"{line.program[0]} is left out: a case is replayed by SimGrid's own replayer"
+        )
 
     case = _read(platform, traces, deployment_of(line).ranks)
     if case.problems or not case.platform:
         raise InputError(*case.problems)
     deployment = deployment_of(line, platform=case.platform)
     spare_hosts = [] if deployment.slots else _default_hosts(case.platform)
-    placement = place(deployment, case.ranks, spare_hosts)
-    if "host/model" not in config and "host/model" not in case.platform.config:
-        config["host/model"] = "default"
-        notes.append(
+    hosts = place(deployment, case.ranks, spare_hosts)
+    if Options.host_model.name not in {*config, *case.platform.config}:
+        config[Options.host_model.name] = Options.host_model.default
+        line.notes.append(
             "the command does not choose ptask_L07, so the case keeps SMPI's default model"
         )
     manifest = Manifest(title="Imported from a command line", ranks=case.ranks, config=config)
     originals = [case.originals[name] for name in dict.fromkeys(case.trace_files)]
-    write_new_folder(folder, case_files(manifest, platform_files(case), placement.hosts, originals))
-    return [*line.notes, *notes, *placement.notes]
+    NewCase(manifest, case.platform, hosts, originals).write(folder)
+    return [*line.notes, *deployment.notes]
 
 
 def _input_files(line: CommandLine) -> tuple[str, str]:
@@ -80,10 +83,9 @@ def _require_program(word: str) -> None:
 
 def _read(platform: str, traces: str, ranks: int | None) -> Case:
     """The hosts come from the command, so the case is read with a stand-in for its hostfile."""
-    on_disk = fetch_from(Path())
 
     def fetch(name: str) -> bytes | None:
-        return b"host\n" if name == _HOSTFILE else on_disk(name)
+        return b"host\n" if name == _HOSTFILE else from_disk(name)
 
     manifest = Manifest(platform=platform, hostfile=_HOSTFILE, traces=traces, ranks=ranks)
     return load_case("", fetch, manifest)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smpi_repro.base.errors import Problem, SmpiReproError, counted, excerpt, has_errors, suggestion
@@ -13,30 +13,31 @@ from smpi_repro.base.files import (
     require_unused_folder,
     scratch_folder,
     write_files,
-    write_new_folder,
 )
 from smpi_repro.case.case import Case, case_from_files
-from smpi_repro.case.hostfile import hostfile_text
-from smpi_repro.case.manifest import FILE_NAME, Manifest
-from smpi_repro.case.options import PTASK_L07
-from smpi_repro.case.platform import Platform, read_platform, read_platform_file
-from smpi_repro.case.reading import Reader
-from smpi_repro.case.staging import case_files
+from smpi_repro.case.manifest import Manifest
+from smpi_repro.case.options import DEFAULTS
+from smpi_repro.case.platform import Platform, read_platform_file
 from smpi_repro.evidence.replay import replaying
-from smpi_repro.intake import fidelity, star
-from smpi_repro.intake.fidelity import Fidelity
+from smpi_repro.intake import replay_check
 from smpi_repro.intake.launchers.command_line import parse_command
-from smpi_repro.intake.launchers.deployment import Deployment, deployment_of
-from smpi_repro.intake.launchers.options import Meaning
-from smpi_repro.intake.launchers.placement import Placement, place
+from smpi_repro.intake.launchers.deployment import deployment_of, place
+from smpi_repro.intake.launchers.launcher import Deployment, Meaning
 from smpi_repro.intake.launchers.settings import input_of, options_of, variables_of
+from smpi_repro.intake.new_case import (
+    DEFAULT_PLATFORMS_OPTIONS,
+    DEFAULT_SPEED,
+    NewCase,
+    default_platform,
+)
 from smpi_repro.intake.recorder import Recorder, losses, record_program
 from smpi_repro.intake.recorder.job import Job, Recorded
+from smpi_repro.intake.replay_check import ReplayCheck
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.inventory import take_inventory
 from smpi_repro.simgrid.options import Options
 
-_SPEED, _COMPUTATION = "smpi/host-speed", "smpi/simulate-computation"
+_SPEED, _COMPUTATION = Options.host_speed.name, Options.simulates_computation.name
 _OUR_INPUT = 0
 
 
@@ -47,7 +48,12 @@ class Recording:
     warnings: Sequence[str]
     manifest: Manifest
     is_refused: bool  # by lint
-    fidelity: Fidelity | None  # None if it is refused, or SimGrid told no online time
+    check: ReplayCheck | None  # None if it is refused, or SimGrid told no online time
+
+    @property
+    def summary(self) -> list[str]:
+        """How the replay compares with the run."""
+        return list(replay_check.described(self.check, self.manifest)) if self.check else []
 
 
 def record(
@@ -67,31 +73,27 @@ def record(
         )
     program, arguments = _program(line.program[0]), line.program[1:]
     path = platform_path or line.last(Meaning.PLATFORM)
-    given_platform = read_platform_file(Path(path)) if path else None
-    deployment = deployment_of(line, platform=given_platform)
-    config, notes = options_of(line)
-    variables, variable_notes = variables_of(line)
-    input_file, input_notes = input_of(line)
+    platform = read_platform_file(Path(path)) if path else None
+    deployment = deployment_of(line, platform=platform)
+    config, variables, input_file = options_of(line), variables_of(line), input_of(line)
     if deployment.ranks is None:
         raise SmpiReproError(
             "how many ranks? The command, the allocation and a hostfile do not say; "
             "add -n N before the program"
         )
 
-    if given_platform:
-        platform = given_platform
-        placement = _placed_on(platform, deployment, deployment.ranks, build)
+    if platform:
+        hosts = _placed_on(platform, deployment, deployment.ranks, build)
     else:
-        platform, placement = _on_star(deployment, deployment.ranks)
-        config = star.OPTIONS | config
-    hosts = placement.hosts
-    platform_files = {"platform.xml": platform.text, **platform.attachments}
+        spare_hosts = [f"node-{number}" for number in range(deployment.ranks)]
+        hosts = place(deployment, deployment.ranks, spare_hosts)
+        platform, config = default_platform(hosts), DEFAULT_PLATFORMS_OPTIONS | config
     command = " ".join([program.name, *arguments])
     title = f"Recorded from {command} on {counted(len(hosts), 'rank')}"
-    manifest = Manifest(title=title, config=_for_the_case(config, platform))
+    case = NewCase(Manifest(title=title, config=_for_the_case(config, platform)), platform, hosts)
 
     with scratch_folder() as scratch, _opened(input_file) as stdin:
-        write_files(scratch, {**platform_files, "hostfile": hostfile_text(hosts).encode()})
+        write_files(scratch, case.files())
         job = Job(
             build=build,
             folder=scratch,
@@ -105,42 +107,43 @@ def record(
             environment=variables,
         )
         recorded = record_program(job, recorder)
-        files = case_files(manifest, platform_files, hosts, recorded.traces)
-        problems, measured = _checked(case_from_files(str(folder), files), job, recorded)
+        case = replace(case, traces=recorded.traces)
+        problems, check = _checked(case_from_files(str(folder), case.files()), job, recorded)
 
     if recorded.online_time is not None and not recorded.other_options:
-        manifest = fidelity.stating(manifest, measured or Fidelity(recorded.online_time))
-    write_new_folder(folder, files | {FILE_NAME: manifest.to_toml().encode()})
+        measured = check or ReplayCheck(recorded.online_time)
+        case = replace(case, manifest=replay_check.with_online_time(case.manifest, measured))
+    case.write(folder)
     warnings = [
         *line.notes,
-        *notes,
-        *variable_notes,
-        *input_notes,
-        *placement.notes,
+        *deployment.notes,
         *_caveats(job, recorded),
         *(f"{problem.file}:{problem.line}: {problem.message}" for problem in problems),
     ]
     return Recording(
-        len(hosts), recorded.output, warnings, manifest, has_errors(problems), measured
+        len(hosts), recorded.output, warnings, case.manifest, has_errors(problems), check
     )
 
 
-def _checked(case: Case, job: Job, recorded: Recorded) -> tuple[Sequence[Problem], Fidelity | None]:
+def _checked(
+    case: Case, job: Job, recorded: Recorded
+) -> tuple[Sequence[Problem], ReplayCheck | None]:
     with replaying(case.with_options(recorded.other_options), job.build) as evidence:
         workspace, online = evidence.workspace, recorded.online_time
         problems = workspace.linted.problems
         if online is None or has_errors(problems):
             return problems, None
-        return problems, fidelity.measure(workspace, recorded, online, job.timeout)
+        return problems, replay_check.check_replay(workspace, recorded, online, job.timeout)
 
 
 def _for_the_program(config: Mapping[str, str], platform: Platform) -> Options:
     """The options that the case will replay with, but for the tracer's."""
-    defaults = {"host/model": PTASK_L07, _SPEED: star.SPEED}
+    model = Options.host_model
+    defaults = {model.name: DEFAULTS[model.name], _SPEED: DEFAULT_SPEED}
     options = {name: platform.config.get(name, value) for name, value in defaults.items()}
     options |= Options(config).untraced()
-    if options["host/model"] == "default":
-        del options["host/model"]
+    if options[model.name] == model.default:
+        del options[model.name]
     return Options(options)
 
 
@@ -175,7 +178,7 @@ def _caveats(job: Job, recorded: Recorded) -> Iterator[str]:
         )
     if job.options_in_force.simulates_computation:
         yield (
-            f"flops are this machine's compute times at {_SPEED}:{job.options[_SPEED]}, "
+            f"flops are this machine's compute times at {_SPEED}:{job.options.host_speed}, "
             "so they vary between recordings"
         )
     yield from recorded.warnings
@@ -195,24 +198,15 @@ def _program(name: str) -> Path:
     return path.absolute()
 
 
-def _on_star(deployment: Deployment, ranks: int) -> tuple[Platform, Placement]:
-    """A platform made for the command's hosts, and the ranks on it."""
-    placement = place(deployment, ranks, [f"node-{number}" for number in range(ranks)])
-    text = star.star_platform(list(dict.fromkeys(placement.hosts)))
-    reader = Reader("", {"platform.xml": text}.get)
-    reader.find(["platform.xml"])
-    return read_platform("platform.xml", reader), placement
-
-
-def _placed_on(platform: Platform, deployment: Deployment, ranks: int, build: Build) -> Placement:
+def _placed_on(platform: Platform, deployment: Deployment, ranks: int, build: Build) -> list[str]:
     """On the command's hosts, or else on the platform's."""
     inventory = take_inventory(build, platform)
-    known = sorted(inventory.hosts) if inventory else [slot.host for slot in deployment.slots]
+    known = sorted(inventory.hosts) if inventory else deployment.hosts
     if not known:
         raise SmpiReproError(f"found no host in {platform.file}; name the hosts with -hostfile")
-    placement = place(deployment, ranks, known)
-    if unknown := set(placement.hosts) - set(known):
+    hosts = place(deployment, ranks, known)
+    if unknown := set(hosts) - set(known):
         host = min(unknown)
         remedy = suggestion(host, known, "name its own")
         raise SmpiReproError(f"{platform.file} has no host {excerpt(host)}; {remedy}")
-    return placement
+    return hosts

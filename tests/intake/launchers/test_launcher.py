@@ -3,9 +3,11 @@
 import pytest
 
 from smpi_repro import SmpiReproError
+from smpi_repro.intake.launchers import command_line
 from smpi_repro.intake.launchers.command_line import parse_command
-from smpi_repro.intake.launchers.deployment import deployment_of
-from smpi_repro.intake.launchers.placement import place
+from smpi_repro.intake.launchers.deployment import deployment_of, place
+from smpi_repro.intake.launchers.launcher import Launcher, Meaning, valued
+from smpi_repro.intake.launchers.placement import round_the_slots
 from smpi_repro.intake.launchers.settings import variables_of
 
 FILES = {
@@ -26,9 +28,9 @@ def _among_hostfiles(tmp_path, monkeypatch):
 
 
 def placed(command):
-    """On a platform whose hosts are p, q, r and s."""
+    """The hosts and the notes, on a platform whose hosts are p, q, r and s."""
     deployment = deployment_of(parse_command([command]), {})
-    return place(deployment, deployment.ranks, "pqrs")
+    return place(deployment, deployment.ranks, "pqrs"), deployment.notes
 
 
 @pytest.mark.parametrize("launcher", ["smpirun", "mpirun", "/opt/mpi/bin/mpiexec.hydra", "srun"])
@@ -111,8 +113,7 @@ def test_other_options_are_passed_over(command, ranks):
     ],
 )
 def test_placement_is_honoured(command, hosts):
-    placement = placed(f"{command} ./a")
-    assert (placement.hosts, placement.notes) == (hosts.split(), [])
+    assert placed(f"{command} ./a") == (hosts.split(), [])
 
 
 @pytest.mark.parametrize(
@@ -128,9 +129,9 @@ def test_placement_is_honoured(command, hosts):
     ],
 )
 def test_what_depends_on_the_machine_is_assumed_aloud(command, hosts, note):
-    placement = placed(f"{command} ./a")
-    assert placement.hosts == hosts.split()
-    assert note in placement.notes[0]
+    found, notes = placed(f"{command} ./a")
+    assert found == hosts.split()
+    assert note in notes[0]
 
 
 @pytest.mark.parametrize(
@@ -147,9 +148,9 @@ def test_what_depends_on_the_machine_is_assumed_aloud(command, hosts, note):
 )
 def test_variables(command, variables, note):
     line = parse_command([f"{command} ./a"])
-    found, notes = variables_of(line, {"HOME": "/home"})
-    assert (found, line.program, bool(notes)) == (variables, ["./a"], bool(note))
-    assert note in "".join(notes)
+    found = variables_of(line, {"HOME": "/home"})
+    assert (found, line.program, bool(line.notes)) == (variables, ["./a"], bool(note))
+    assert note in "".join(line.notes)
 
 
 @pytest.mark.parametrize(
@@ -226,6 +227,17 @@ def test_an_unknown_option_that_stands_alone_is_left_out_with_a_warning(option):
 
 
 def test_ranks_beyond_the_count_for_each_node_go_round_with_a_warning():
-    placement = placed("smpirun -hostfile names --pernode -np 3 ./a")
-    assert list(placement.hosts) == ["a", "b", "a"]
-    assert "3 ranks do not fit on 2 nodes with 1 on each" in "".join(placement.notes)
+    found, notes = placed("smpirun -hostfile names --pernode -np 3 ./a")
+    assert found == ["a", "b", "a"]
+    assert "3 ranks do not fit on 2 nodes with 1 on each" in "".join(notes)
+
+
+def test_a_new_launcher_needs_only_its_own_options_and_gets_no_others_letters(monkeypatch):
+    options = valued(Meaning.RANKS, "p") | valued(Meaning.PER_NODE, "r")
+    new = Launcher("ourrun", ("ourrun",), options, round_the_slots, uses_getopt=True)
+    monkeypatch.setattr(command_line, "LAUNCHERS", (*command_line.LAUNCHERS, new))
+    assert placed("ourrun -p3 -r 2 --cfg=a:b ./a") == (["p", "p", "q"], [])
+    with pytest.raises(SmpiReproError, match="ourrun's option '-w' is unknown"):
+        placed("ourrun -p3 -w 2 ./a")
+    with pytest.raises(SmpiReproError, match=r"one of smpirun, .*, ourrun, after"):
+        placed("./a")

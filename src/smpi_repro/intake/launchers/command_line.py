@@ -1,4 +1,4 @@
-"""Command lines of `smpirun`, `mpirun`, `mpiexec` and `srun`."""
+"""A command, in words or in one string, to its launcher, its options and its program."""
 
 from __future__ import annotations
 
@@ -6,21 +6,21 @@ import re
 import shlex
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
-from smpi_repro.case.pasted import pasting_fault
-from smpi_repro.intake.launchers.options import OF_MPIRUN, OF_SRUN, Family, Meaning, Option
+from smpi_repro.case.reading import typography_fault
+from smpi_repro.intake.launchers import LAUNCHERS
+from smpi_repro.intake.launchers.launcher import (
+    COMMON_OPTIONS,
+    Argument,
+    CommandLine,
+    Meaning,
+    Option,
+)
+from smpi_repro.intake.launchers.smpirun import SMPIRUN
 
-_LAUNCHERS = {
-    "smpirun": Family.SMPIRUN,
-    "mpirun": Family.MPIRUN,
-    "mpiexec": Family.MPIRUN,
-    "srun": Family.SLURM,
-}
-_SUFFIXES = {"openmpi": Family.OPEN_MPI, "hydra": Family.HYDRA, "mpich": Family.HYDRA}
-
+_PLAIN_FLAG = Option(Meaning.IGNORED, implied="", may_have_value=False)
 _OPTION = re.compile(r"--?(?P<name>[^=]+)(?:=(?P<value>.*))?", re.DOTALL)
 # The place of a missing space, as in `trace.paje--cfg=a:b`.
 _GLUED = re.compile(r"(?<=\S)(?=--(?:cfg|log)=)")
@@ -33,61 +33,32 @@ _SHELL_SYNTAX = re.compile(
 _EXPANSION = re.compile(r"(?<!\\)\$[\w{(]+[})]?")
 
 
-@dataclass(frozen=True)
-class Argument:
-    """An option as it was given."""
-
-    spelling: str
-    option: Option
-    value: str
-
-    def __str__(self) -> str:
-        return excerpt(self.spelling)
-
-
-@dataclass
-class CommandLine:
-    launcher: str
-    family: Family
-    assignments: dict[str, str]  # the variables that are set before the launcher
-    arguments: list[Argument] = field(default_factory=list)
-    program: list[str] = field(default_factory=list)  # with its own arguments
-    notes: list[str] = field(default_factory=list)
-
-    def given(self, *meanings: Meaning) -> list[Argument]:
-        return [argument for argument in self.arguments if argument.option.meaning in meanings]
-
-    def values(self, meaning: Meaning) -> list[str]:
-        return [argument.value for argument in self.given(meaning)]
-
-    def last(self, meaning: Meaning) -> str | None:
-        values = self.values(meaning)
-        return values[-1] if values else None
-
-
 def parse_command(words: Sequence[str]) -> CommandLine:
     """From words, or from one quoted string."""
     text, notes = _up_to_operator(words[0]) if len(words) == 1 else (None, [])
     rest = deque(words if text is None else _split(text))
     line = _read_launcher(rest)
     line.notes += notes
+    options = dict(COMMON_OPTIONS if line.launcher.is_an_mpirun else {})
+    for relative in line.relatives:
+        options |= relative.options
     while rest and rest[0].startswith("-"):
         word = _next_word(rest, line)
         if word == "--":
             break
-        _read_option(word, rest, line)
+        _read_option(word, rest, options, line)
     for word in rest:
         # SimGrid takes these from among the program's arguments too, whatever the launcher.
         if word.startswith(("--cfg=", "--log=")):
-            _read_option(word, deque(), line)
+            _read_option(word, deque(), options, line)
         else:
             line.program.append(word)
-    _refuse_pasted_marks(line)
+    _refuse_typography(line)
     if ":" in line.program:
         raise SmpiReproError(
             "the command starts several programs (`:`), and SMPI runs one; give only one"
         )
-    line.family = _family_shown_by_options(line)
+    line.launcher = line.launcher.shown_by(line)
     line.notes += [
         f"{argument} is left out, so the run may differ"
         for argument in line.given(Meaning.UNHEEDED)
@@ -95,14 +66,14 @@ def parse_command(words: Sequence[str]) -> CommandLine:
     return line
 
 
-def _refuse_pasted_marks(line: CommandLine) -> None:
+def _refuse_typography(line: CommandLine) -> None:
     """A long dash makes an option look like the program, and a curly quote splits a value."""
     beginning = line.program[0][:1] if line.program else ""
-    if fault := pasting_fault(beginning):
+    if fault := typography_fault(beginning):
         raise SmpiReproError(f"{excerpt(line.program[0])}: {fault}")
     for argument in line.arguments:
         if argument.value.count("\u201c") > argument.value.count("\u201d"):
-            raise SmpiReproError(f"{argument}: {pasting_fault(argument.value)}")
+            raise SmpiReproError(f"{argument}: {typography_fault(argument.value)}")
 
 
 def _read_launcher(rest: deque[str]) -> CommandLine:
@@ -112,23 +83,16 @@ def _read_launcher(rest: deque[str]) -> CommandLine:
         if found["name"]:
             assignments[found["name"]] = found["value"]
     executable = PurePath(rest.popleft()).name if rest else ""
-    name, _, suffix = executable.partition(".")  # as in mpiexec.hydra
-    if name not in _LAUNCHERS:
-        raise SmpiReproError(
-            f"the command must start with one of {', '.join(_LAUNCHERS)}, after a `--`"
-        )
-    return CommandLine(name, _SUFFIXES.get(suffix, _LAUNCHERS[name]), assignments)
-
-
-def _family_shown_by_options(line: CommandLine) -> Family:
-    if line.family is not Family.MPIRUN:
-        return line.family
-    shown = {argument.option.family for argument in line.arguments}
-    # Hydra has a -map-by too, so its own options weigh more than Open MPI's.
-    for family in (Family.SMPIRUN, Family.HYDRA, Family.OPEN_MPI):
-        if family in shown:
-            return family
-    return Family.MPIRUN
+    name = executable.partition(".")[0]  # a suffix may tell more, as in mpiexec.hydra
+    by_name = {known: launcher for launcher in LAUNCHERS for known in launcher.names}
+    launcher = by_name.get(executable) or by_name.get(name)
+    if launcher is None:
+        names = ", ".join(known for known in by_name if "." not in known)
+        raise SmpiReproError(f"the command must start with one of {names}, after a `--`")
+    # People write mpirun for smpirun and smpirun for mpirun, so each takes the others' options.
+    mpiruns = [other for other in LAUNCHERS if other.is_an_mpirun]
+    relatives = mpiruns if launcher.is_an_mpirun else [SMPIRUN, launcher]
+    return CommandLine(name, launcher, relatives, assignments)
 
 
 def _up_to_operator(text: str) -> tuple[str, list[str]]:
@@ -164,10 +128,11 @@ def _next_word(rest: deque[str], line: CommandLine) -> str:
     return word
 
 
-def _read_option(word: str, rest: deque[str], line: CommandLine) -> None:
+def _read_option(
+    word: str, rest: deque[str], options: Mapping[str, Option], line: CommandLine
+) -> None:
     """Take the option's values from `rest`, where they are not in the word itself."""
-    options = OF_SRUN if line.launcher == "srun" else OF_MPIRUN
-    name, value = _name_and_value(word, options)
+    name, value = _name_and_value(word, options, line.launcher.uses_getopt)
     next_is_option = bool(rest) and rest[0].startswith("-")
     option = options.get(name) or _unknown_option(
         word, name, options, line, stands_alone=value is not None or next_is_option
@@ -184,17 +149,16 @@ def _read_option(word: str, rest: deque[str], line: CommandLine) -> None:
         value = option.implied
     elif value is None:
         value = next_value()
-    takes_pair = option.meaning in (Meaning.MCA, Meaning.GLOBAL_VARIABLE, Meaning.LOCAL_VARIABLE)
-    if takes_pair and "=" not in value:
+    if option.is_pair and "=" not in value:
         value = f"{value}={next_value()}"
-    line.arguments.append(Argument(" ".join(spelling), option, value))
+    line.arguments.append(Argument(" ".join(spelling), name, option.meaning, value))
 
 
 def _unknown_option(
     word: str, name: str, options: Mapping[str, Option], line: CommandLine, *, stands_alone: bool
 ) -> Option:
     """It is left out with a warning, unless it may be short for one that a case needs."""
-    unknown = f"{line.launcher}'s option {excerpt(word)} is unknown here"
+    unknown = f"{line.name}'s option {excerpt(word)} is unknown here"
     for full_name, option in options.items():
         if full_name.startswith(name) and option.meaning is not Meaning.IGNORED:
             raise SmpiReproError(f"{unknown}, and may be short for {full_name}; write it in full")
@@ -206,18 +170,18 @@ def _unknown_option(
     return Option(Meaning.UNHEEDED, implied="")
 
 
-def _name_and_value(word: str, options: Mapping[str, Option]) -> tuple[str, str | None]:
+def _name_and_value(
+    word: str, options: Mapping[str, Option], uses_getopt: bool
+) -> tuple[str, str | None]:
     found = _OPTION.fullmatch(word)
     name, value = (found["name"], found["value"]) if found else (word, None)
     if name in options or word.startswith("--"):
         return name, value
     if attached := re.fullmatch(r"-(np|[nNc])(\d.*)", word):
         return attached[1], attached[2]
-    if options is OF_SRUN:
-        # getopt's short options: flags, then at most one option with its value, as in -lun4.
+    if uses_getopt:
+        # Flags, then at most one option with its value, as in -lun4.
         for end, letter in enumerate(word[1:], start=2):
-            option = options.get(letter)
-            is_plain_flag = option == Option(Meaning.IGNORED, implied="") and letter not in "IKk"
-            if not is_plain_flag or end == len(word):
+            if options.get(letter) != _PLAIN_FLAG or end == len(word):
                 return letter, word[end:] or None
     return name, value

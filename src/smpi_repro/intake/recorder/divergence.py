@@ -1,4 +1,4 @@
-"""Find where a replay first parts from the run that it was recorded from."""
+"""Find where a replay first diverges from the run that it was recorded from."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from smpi_repro.base.numbers import DECIMAL
 from smpi_repro.intake.recorder.job import Recorded
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.smpirun import Launch, execute
@@ -17,11 +18,11 @@ from smpi_repro.simgrid.smpirun import Launch, execute
 # SimGrid's own layout has six decimals.
 PRECISE_LOG = "--log=smpi_replay.fmt:[%.12r]%e[%c/%p]%e%m%n"
 _LOG_FILE = "actions.log"
-_ENDED_ACTION = re.compile(r"\[([\d.]+)\] \[smpi_replay/VERBOSE\] (\d+) (?!init\b)[a-zA-Z]")
+_ENDED_ACTION = re.compile(rf"\[({DECIMAL})\] \[smpi_replay/VERBOSE\] (\d+) (?!init\b)[a-zA-Z]")
 
 
 @dataclass(frozen=True)
-class Parting:
+class Divergence:
     rank: int
     line: int  # of its trace, counted from 1
     call: str
@@ -30,9 +31,9 @@ class Parting:
     replayed: float
 
 
-def first_parting(
+def first_divergence(
     build: Build, folder: Path, launch: Launch, recorded: Recorded, least_gap: float
-) -> Parting | None:
+) -> Divergence | None:
     """Replays the case that is staged in `folder` again, logging each action as it ends."""
     if not recorded.call_logs:
         return None
@@ -57,7 +58,7 @@ def _ends_by_rank(log: Path) -> dict[int, array[float]]:
     return ends
 
 
-def _calls(recorded: Recorded, rank: int, ends: Sequence[float]) -> Iterator[Parting]:
+def _calls(recorded: Recorded, rank: int, ends: Sequence[float]) -> Iterator[Divergence]:
     """Each call that left a line, with its end in both runs."""
     dropped = recorded.dropped_lines.get(rank, ())
     previous_line = 1
@@ -65,5 +66,5 @@ def _calls(recorded: Recorded, rank: int, ends: Sequence[float]) -> Iterator[Par
         for written, clock, place, call in map(str.split, file):
             line = int(written) - bisect_left(dropped, int(written))
             if previous_line < line <= len(ends) + 1:
-                yield Parting(rank, line, call, place == "before", float(clock), ends[line - 2])
+                yield Divergence(rank, line, call, place == "before", float(clock), ends[line - 2])
             previous_line = line

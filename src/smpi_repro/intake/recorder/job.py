@@ -48,7 +48,7 @@ class Recorded:
     # Those that the run had in place of the case's. If any, its time is not the case's.
     other_options: Mapping[str, str] = field(default_factory=dict)
     approximations: Sequence[Approximation] = ()
-    # By rank, for parting.py. SimGrid's recorder leaves neither.
+    # By rank, for divergence.py. SimGrid's recorder leaves neither.
     call_logs: Sequence[Path] = ()
     dropped_lines: Mapping[int, Sequence[int]] = field(default_factory=dict)
 
@@ -111,10 +111,12 @@ def run(
     return watched
 
 
-def require_no_deadlock(watched: Watched) -> None:
-    """Some releases exit 0 after one."""
-    if log.is_deadlock(watched.output):
+def require_finished(job: Job, watched: Watched, finalized: int) -> None:
+    """A program may still fail once all its ranks have called MPI_Finalize."""
+    if log.is_deadlock(watched.output):  # some releases exit 0 after one
         raise failure(watched, "deadlocked")
+    if watched.status and finalized < job.ranks:
+        raise failure(watched)
 
 
 def _without_echo(output: str, folder: Path) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 
 class Loss(Enum):
-    """native/recorder/rank.hpp writes these values."""
+    """native/rank.hpp writes these values."""
 
     AS_MESSAGES = "as-messages"
     OTHER_ALGORITHM = "other-algorithm"

@@ -8,21 +8,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smpi_repro.base.errors import counted
-from smpi_repro.base.numbers import leading_number
+from smpi_repro.base.numbers import leading_number, number
 from smpi_repro.base.units import PREFIXES
 from smpi_repro.intake.recorder.job import (
     Job,
     Recorded,
     failure,
-    require_no_deadlock,
+    require_finished,
     run,
     too_few_traces,
 )
 from smpi_repro.intake.recorder.losses import Approximation, Loss
-from smpi_repro.intake.recorder.settling import Settled, settle
+from smpi_repro.intake.recorder.pairing import Pairing, pair_messages
 from smpi_repro.simgrid import dialect, machine
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.native_code import CannotCompile, NativeCode, compiled
+from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.watchdog import Watched
 
 CODE = NativeCode(
@@ -32,10 +33,10 @@ CODE = NativeCode(
 )
 # The recorder times computations and charges probes itself. All ranks share its one copy.
 OPTIONS = {
-    "smpi/simulate-computation": "no",
-    "smpi/iprobe": "0",
-    "contexts/nthreads": "1",
-    "tracing": "no",
+    Options.simulates_computation.name: "no",
+    Options.probe_seconds.name: "0",
+    Options.threads.name: "1",
+    Options.is_traced.name: "no",
 }
 _CANNOT_WRITE = 74  # the recorder's exit status
 
@@ -54,7 +55,7 @@ class _Summary:
 
     end_time: float
     has_finalized: bool
-    is_settled: bool
+    needs_pairing: bool
     surplus: int  # sends less receives
     approximations: list[Approximation]
 
@@ -69,10 +70,9 @@ def record(job: Job) -> Recorded:
     summaries = _summaries(job, folder, watched)
 
     traces = [folder / f"{rank}.trace" for rank in range(job.ranks)]
-    settled = Settled()
     has_lone_end = sum(summary.surplus for summary in summaries) != 0
-    if has_lone_end or not all(summary.is_settled for summary in summaries):
-        settled = settle(traces)
+    needs_pairing = has_lone_end or any(summary.needs_pairing for summary in summaries)
+    pairing = pair_messages(traces) if needs_pairing else Pairing()
     approximations = [one for summary in summaries for one in summary.approximations]
     warnings = []
     if unfinalized := sum(not summary.has_finalized for summary in summaries):
@@ -83,9 +83,9 @@ def record(job: Job) -> Recorded:
         status=watched.status,
         online_time=max(summary.end_time for summary in summaries),
         warnings=warnings,
-        approximations=[*approximations, *settled.approximations],
+        approximations=[*approximations, *pairing.approximations],
         call_logs=[trace.with_suffix(".calls") for trace in traces],
-        dropped_lines=settled.dropped_lines,
+        dropped_lines=pairing.dropped_lines,
     )
 
 
@@ -129,19 +129,19 @@ def settings(job: Job, folder: Path) -> dict[str, str]:
         "SMPI_REPRO_FOLDER": str(folder),
         "SMPI_REPRO_MEASURE_COMPUTATION": "yes" if measures else "no",
         "SMPI_REPRO_SCANS": "no" if dialect.lacking_action(job.build, "scan") else "yes",
-        "SMPI_REPRO_HOST_SPEED": repr(_flops_per_second(job.options["smpi/host-speed"])),
+        "SMPI_REPRO_HOST_SPEED": repr(_flops_per_second(job.options.host_speed)),
         "SMPI_REPRO_PROBE_SECONDS": repr(job.options_in_force.probe_seconds),
         "SMPI_REPRO_OTHER_PRELOADS": _other_preloads(job),
     }
 
 
 def _flops_per_second(speed: str) -> float:
-    number, unit = leading_number(speed)
+    figure, unit = leading_number(speed)
     powers = {prefix: power for power, prefix in PREFIXES.items() if power >= 0}
     power = powers.get(unit.removesuffix("f"))
-    if number is None or power is None:
-        raise Unavailable(f"ours needs an smpi/host-speed such as 2.5Gf, not {speed}")
-    return number * 1000.0**power
+    if figure is None or power is None:
+        raise Unavailable(f"ours needs an {Options.host_speed.name} such as 2.5Gf, not {speed}")
+    return figure * 1000.0**power
 
 
 def _summaries(job: Job, folder: Path, watched: Watched) -> list[_Summary]:
@@ -149,13 +149,12 @@ def _summaries(job: Job, folder: Path, watched: Watched) -> list[_Summary]:
     if (aborted := folder / "aborted").exists():
         code = aborted.read_text(encoding="ascii").split()[0]
         raise failure(watched, f"called MPI_Abort with code {code}")
-    require_no_deadlock(watched)
     paths = [folder / f"{rank}.summary" for rank in range(job.ranks)]
     summaries = [_read_summary(path) for path in paths if path.exists() and path.stat().st_size]
-    if watched.status and sum(summary.has_finalized for summary in summaries) < job.ranks:
-        if watched.status == _CANNOT_WRITE:
-            machine.require_room(folder)
-        raise failure(watched)
+    finalized = sum(summary.has_finalized for summary in summaries)
+    if watched.status == _CANNOT_WRITE and finalized < job.ranks:
+        machine.require_room(folder)
+    require_finished(job, watched, finalized)
     if not summaries:
         raise Bypassed
     if len(summaries) < job.ranks:
@@ -167,12 +166,12 @@ def _read_summary(path: Path) -> _Summary:
     first, *others = (line.split() for line in path.read_text(encoding="ascii").splitlines())
     end_time, ending, state, surplus = first
     return _Summary(
-        float(end_time),
+        number(end_time),
         has_finalized=ending == "finalized",
-        is_settled=state == "settled",
+        needs_pairing=state != "settled",
         surplus=int(surplus),
         approximations=[
-            Approximation(call, Loss(loss), int(count), float(since))
+            Approximation(call, Loss(loss), int(count), number(since))
             for call, loss, count, since in others
         ],
     )

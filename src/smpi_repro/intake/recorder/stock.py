@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from smpi_repro.base.numbers import DECIMAL, number
 from smpi_repro.intake.recorder.job import (
     Job,
     Recorded,
-    failure,
-    require_no_deadlock,
+    require_finished,
     run,
     too_few_traces,
 )
@@ -37,7 +37,7 @@ def record(job: Job) -> Recorded:
     warnings = list(_unfaithful_calls(job.program.read_bytes()))
     other_options = {}
     if job.options.is_l07:
-        other_options = {"host/model": "default"}
+        other_options = {Options.host_model.name: Options.host_model.default}
         others = {
             name: value for name, value in job.options.items() if not name.startswith("host/")
         }
@@ -46,24 +46,22 @@ def record(job: Job) -> Recorded:
             "under ptask_L07 SimGrid's recorder writes every computation as 1 flop, "
             "so both times are the default model's, and the case states none"
         )
-    options = {"smpi/display-timing": "yes"}
+    options = {Options.displays_timing.name: "yes"}
     if not dialect.lacking_action(job.build, "sleep"):
-        options["tracing/smpi/sleeping"] = "yes"
+        options[Options.traces_sleeping.name] = "yes"
     watched = run(job, options, flags=["-trace-ti", "-trace-file", job.folder / "recorded"])
-    require_no_deadlock(watched)
     by_rank = _traces_by_rank(job.folder / "recorded_files")
     finalized = sum(trace.endswith(b" finalize\n") for trace in by_rank.values())
-    if watched.status and finalized < job.ranks:
-        raise failure(watched)
+    require_finished(job, watched, finalized)
     if sorted(by_rank) != list(range(job.ranks)):
         raise too_few_traces(watched, len(by_rank), job)
-    timing = re.search(r"INFO\] Simulated time: ([-+.e\d]+) seconds", watched.output)
+    timing = re.search(rf"INFO\] Simulated time: ({DECIMAL}) seconds", watched.output)
     return Recorded(
         traces=[by_rank[rank] for rank in range(job.ranks)],
         output=watched.output,
         status=watched.status,
         # No option takes a replay back from a model that its platform chooses.
-        online_time=float(timing[1]) if timing and not job.platform_options.is_l07 else None,
+        online_time=number(timing[1]) if timing and not job.platform_options.is_l07 else None,
         warnings=warnings,
         other_options=other_options,
     )

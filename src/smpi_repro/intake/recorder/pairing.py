@@ -1,8 +1,8 @@
-"""Make ordinary traces of those in which our recorder left a question open.
+"""Pair the ends of messages, where our recorder could not as it wrote the traces.
 
 The replayer's `wait` takes the oldest request of a channel. So a message whose request is passed
 over, for a newer one or for good, gets a tag of its own at both of its ends. A channel's nth send
-meets its nth receive, which is how the ends are found. native/recorder/trace.hpp writes the input.
+meets its nth receive, which is how the ends are found. native/trace.hpp writes the input.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ class _Step(NamedTuple):
 
 
 @dataclass
-class Settled:
+class Pairing:
     approximations: list[Approximation] = field(default_factory=list)
     dropped_lines: dict[int, list[int]] = field(default_factory=dict)  # by rank, counted from 0
 
@@ -128,11 +128,11 @@ class _Reading:
                 yield _Step([rank, "wait", *channel], message)
 
 
-def settle(traces: Sequence[Path]) -> Settled:
+def pair_messages(traces: Sequence[Path]) -> Pairing:
     """Rewrites the files. An end with no counterpart is dropped, as it would deadlock."""
     sent, received = Counter[_Channel](), Counter[_Channel]()
     own_tags: dict[_Message, str] = {}
-    settled = Settled()
+    pairing = Pairing()
     for path in traces:
         reading = _Reading(path)
         for _ in reading.steps():
@@ -142,21 +142,21 @@ def settle(traces: Sequence[Path]) -> Settled:
         for message in reading.passed_over:
             own_tags.setdefault(message, str(_LARGEST_TAG - len(own_tags)))
         if count := reading.reordered_with_itself:
-            settled.approximations.append(Approximation("waits", Loss.WITH_ITSELF, count))
+            pairing.approximations.append(Approximation("waits", Loss.WITH_ITSELF, count))
 
     for name, lone in (("sends", sent - received), ("receives", received - sent)):
         if lone:
-            settled.approximations.append(Approximation(name, Loss.NEVER_COMPLETED, lone.total()))
+            pairing.approximations.append(Approximation(name, Loss.NEVER_COMPLETED, lone.total()))
     whole = sent & received
     for rank, path in enumerate(traces):
-        settled.dropped_lines[rank] = _rewrite(path, whole, own_tags)
-    return settled
+        pairing.dropped_lines[rank] = _rewrite(path, whole, own_tags)
+    return pairing
 
 
 def _rewrite(path: Path, whole: Counter[_Channel], own_tags: dict[_Message, str]) -> list[int]:
     """`whole` counts the messages that have both ends. Returns the lines that were dropped."""
     dropped = []
-    draft = path.with_suffix(".settled")
+    draft = path.with_suffix(".paired")
     with draft.open("w", encoding="ascii") as file:
         for line, (words, message) in enumerate(_Reading(path).steps()):
             if not words or (message and message.nth >= whole[message.channel]):

@@ -1,0 +1,48 @@
+"""The one way to make a case of a program's run, wherever we learnt of that run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from smpi_repro.base.files import write_new_folder
+from smpi_repro.case.case import DEFAULT
+from smpi_repro.case.manifest import Manifest
+from smpi_repro.case.platform import PROLOGUE, Platform, quoted, read_platform
+from smpi_repro.case.reading import Reader
+from smpi_repro.case.staging import case_files, platform_files
+from smpi_repro.simgrid.options import Options
+
+DEFAULT_SPEED = "1Gf"
+# Drawing the topology takes time that is quadratic in the hosts, and on some releases it crashes
+# in this zone.
+DEFAULT_PLATFORMS_OPTIONS = {Options.draws_topology.name: "no"}
+_SWITCH = quoted("the-switch")
+
+
+@dataclass(frozen=True)
+class NewCase:
+    manifest: Manifest
+    platform: Platform
+    hosts: Sequence[str]  # by rank
+    traces: Sequence[bytes] = ()  # by rank, or one that all share
+
+    def files(self) -> dict[str, bytes]:
+        return case_files(self.manifest, platform_files(self.platform), self.hosts, self.traces)
+
+    def write(self, folder: Path) -> None:
+        write_new_folder(folder, self.files())
+
+
+def default_platform(hosts: Sequence[str]) -> Platform:
+    """Each host on its own link to one switch, a host: 4.1 cannot trace <cluster> or <router>."""
+    links = {quoted(host): quoted(f"{host}-link") for host in hosts}
+    lines = [f'<host id={host} speed="{DEFAULT_SPEED}"/>' for host in [*links, _SWITCH]]
+    lines += [f'<link id={link} bandwidth="1.25GBps" latency="1us"/>' for link in links.values()]
+    for host, link in links.items():
+        lines.append(f"<route src={host} dst={_SWITCH}><link_ctn id={link}/></route>")
+    body = "".join(f"    {line}\n" for line in lines)
+    zone = f'  <zone id="star" routing="DijkstraCache">\n{body}  </zone>\n'
+    text = f'{PROLOGUE}<platform version="4.1">\n{zone}</platform>\n'
+    return read_platform(DEFAULT.platform, Reader("", {DEFAULT.platform: text.encode()}.get))
