@@ -111,7 +111,7 @@ def _replayed(build: Build, program: Path, arguments: list[str], platform: str) 
     recording = record(
         case, command, build, platform_path=PLATFORMS / f"{platform}.xml", timeout=600
     )
-    measured = recording.fidelity
+    measured = recording.check
     if measured is None or measured.replayed is None:
         return f"not replayed: {measured.failure if measured else recording.warnings}"
     times = [rounded(time, "s", digits=7) for time in (measured.online, measured.replayed)]

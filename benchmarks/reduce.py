@@ -82,7 +82,9 @@ def with_picire(case: Case, lines: list[str], failure: Failure) -> Reduced:
         if time.monotonic() > started + BUDGET:
             raise OutOfTime
         kept = [lines[index] for index in indices]
-        files = case_files(Manifest(), platform_files(case), case.hosts, ["".join(kept).encode()])
+        files = case_files(
+            Manifest(), platform_files(case.platform), case.hosts, ["".join(kept).encode()]
+        )
         result = judge_case(
             case_from_files("candidate", files), build, Request(invariants=[INVARIANT])
         )

@@ -7,10 +7,14 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
+
+Value = TypeVar("Value")
 
 _running: set[subprocess.Popen[bytes]] = set()
 _stopping = threading.Event()
@@ -120,6 +124,17 @@ def thread_pool(width: int) -> Iterator[ThreadPoolExecutor]:
             with everything_stopped():
                 pool.shutdown(cancel_futures=True)
             raise
+
+
+def computed_ahead(tasks: Iterable[Callable[[], Value]], threads: int) -> Iterator[Value]:
+    """The results in order. A few tasks run ahead, where `Executor.map` would start them all."""
+    running: deque[Future[Value]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for task in tasks:
+            running.append(pool.submit(task))
+            if len(running) > threads:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
 
 
 def capture(

@@ -53,7 +53,6 @@ def record(
     recorder: Recorder,
 ) -> None:
     """Make a case by running a program that was built with smpicc."""
-    from smpi_repro.intake import fidelity
     from smpi_repro.intake.recording import record
     from smpi_repro.simgrid.build.installed import find_build
 
@@ -68,8 +67,7 @@ def record(
     show(*recording.output.splitlines())
     for warning in recording.warnings:
         warn(f"warning: {warning}")
-    if recording.fidelity:
-        show(*fidelity.described(recording.fidelity, recording.manifest))
+    show(*recording.summary)
     wrote = f"Wrote {folder}, with {counted(recording.ranks, 'rank')}"
     if recording.is_refused:
         check = command_line(["lint", str(folder)], {"simgrid": simgrid})

@@ -310,7 +310,7 @@ def lint(case: Path, simgrid: str | None, json: bool) -> None:
         try:
             opened = open_case(path).case
             linted = lint_case(opened, build)
-            problems, repairs, lacking = linted.problems, opened.mends, linted.lacking
+            problems, repairs, lacking = linted.problems, opened.repairs, linted.lacking
         except InputError as error:
             problems, repairs, lacking = error.problems, (), None
         if has_errors(problems):

@@ -96,8 +96,8 @@ def warn_of_its_files(evidence: Replay) -> None:
     case = evidence.case
     for problem in problems_in_files(case, evidence.workspace.linted):
         warn(problem)
-    if case.mends:
-        warn(f"{case.name}: repaired: {'; '.join(case.mends)}")
+    if case.repairs:
+        warn(f"{case.name}: repaired: {'; '.join(case.repairs)}")
 
 
 @contextmanager

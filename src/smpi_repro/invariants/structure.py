@@ -112,7 +112,7 @@ def _unreturned(usage: Series, tick: float) -> Iterator[Defect]:
     if abs(left) > rounding_slack(usage, tick):
         last_event = np.array([len(usage.line) - 1])
         fault = f"never returns to zero, but stays at {left:.12g}"
-        yield timelines.defect_of("unreturned-usage", usage, last_event, fault)
+        yield from timelines.defects_at("unreturned-usage", usage, last_event, fault)
 
 
 def _in_file_order() -> Tally:

@@ -233,7 +233,7 @@ def judging(
         build=build.id,
         fixes=build.bug_fixes,
         tracer=request.tracer or case.manifest.tracer,
-        mends=case.mends,
+        mends=case.repairs,
     )
     refusal = None
     try:

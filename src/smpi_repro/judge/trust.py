@@ -62,9 +62,9 @@ def misread_profiles(replay: SolverReplay) -> dict[str, str]:
     platform, fixes = replay.case.platform, replay.build.fixes
     assert platform
     return {
-        fix: f"{found[0].file}:{found[0].line}: {found[0].message.partition(';')[0]}"
+        fix: f"{platform.file}:{found[0].line}: {found[0].cause}"
         for fix in (EVERY_CONNECTION, FILE_PERIODICITY)
-        if fix not in fixes and (found := platform.problems_until_fixed.get(fix))
+        if fix not in fixes and (found := platform.ignored_until_fixed.get(fix))
     }
 
 

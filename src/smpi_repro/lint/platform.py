@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import chain
-
 from smpi_repro.base.errors import Problem
 from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import Problems
@@ -15,7 +13,8 @@ def check_platform(platform: Platform, build: Build) -> list[Problem]:
     in_profiles = Problems()
     for source in platform.profile_sources:
         parse_profile(source, build, in_profiles)
-    unfixed = [
-        found for fix, found in platform.problems_until_fixed.items() if fix not in build.fixes
-    ]
-    return [*platform.problems, *chain(*unfixed), *in_profiles]
+    unfixed = Problems()
+    for fix, ignored in platform.ignored_until_fixed.items():
+        for line, cause, remedy in () if fix in build.fixes else ignored:
+            unfixed.add("ignored", platform.file, line, f"{cause}; {remedy}", "warning")
+    return [*platform.problems, *unfixed, *in_profiles]

@@ -109,7 +109,7 @@ def bundle(
     if has_errors(problems := admission.problems(case, lint(case, build))):
         raise InputError(*problems)
     # The bundle's own copy is replayed, so the result names its files and none of the user's.
-    own_copy = replace(case_from_files(CASE_FOLDER, stage(case)), mends=case.mends)
+    own_copy = replace(case_from_files(CASE_FOLDER, stage(case)), repairs=case.repairs)
     with _replayed(own_copy, build, request, on_progress) as (result, evidence):
         # A maintainer runs the script, not us, so a report must not promise what it does not show.
         script = evidence.workspace.folder / "bundle" / _SCRIPT

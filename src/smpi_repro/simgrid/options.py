@@ -96,6 +96,7 @@ def _a_precision(text: str) -> float:
 class Options(Mapping[str, str]):
     """Those of one run: text by name, as they were given, and typed, with their defaults."""
 
+    host_model = Option("host/model", "default", str)
     # Durations below it are nothing to the solver. The default is smpirun's.
     timing_precision = Option("precision/timing", "1e-9", _a_precision, "surf/precision")
     work_precision = Option("precision/work-amount", "1e-5", number, "maxmin/precision")
@@ -119,7 +120,13 @@ class Options(Mapping[str, str]):
         "smpi/barrier-finalization", "no", is_on, "smpi/finalization-barrier"
     )
     probe_seconds = Option("smpi/iprobe", "1e-4", number)
+    host_speed = Option("smpi/host-speed", "20000f", str)  # of the machine that runs the program
+    displays_timing = Option("smpi/display-timing", "no", is_on)
+    threads = Option("contexts/nthreads", "1", number)
 
+    is_traced = Option("tracing", "no", is_on)
+    draws_topology = Option("tracing/platform/topology", "yes", is_on)
+    traces_sleeping = Option("tracing/smpi/sleeping", "no", is_on)
     trace_decimals = Option("tracing/precision", "", number)
     traces_usage = Option("tracing/uncategorized", "no", is_on)
     traces_computing = Option("tracing/smpi/computing", "no", is_on)
