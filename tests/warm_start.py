@@ -27,7 +27,6 @@ LIBRARIES = (
     "psutil",
     "pydantic.main",
     "rich.progress",
-    "scipy.cluster.vq",
 )
 
 

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from smpi_repro.analysis.profile.k_means import k_means
 from smpi_repro.analysis.profile.occupancy import occupancies, slice_edges
 from smpi_repro.analysis.profile.ranks import host_of
 from smpi_repro.analysis.profile.traffic import Pairs, leaves_out_collectives, pairs_of
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.tokens import Floats, Ints
 
-_RESTARTS = 5
 _KERNEL_NOTE = (
     "`kernel` is no computation: in a replay, SimGrid's tracer gives that one name to every "
     "point-to-point call and barrier. `smpi-repro profile CASE` shows their real names."
@@ -166,26 +165,8 @@ def _histogram(values: Floats, bins: int) -> Histogram:
 def _group(times: Floats, most: int, seed: int) -> list[Ints]:
     """The rows of each cluster. Ranks that differ only by rounding are never split."""
     points = (times / (times.max() or 1)).round(9)
-    distinct_points, labels = np.unique(points, axis=0, return_inverse=True)
-    if len(distinct_points) > most:
-        labels = _k_means(points, most, seed)
+    distinct, labels, ranks = np.unique(points, axis=0, return_inverse=True, return_counts=True)
+    if len(distinct) > most:
+        labels = k_means(distinct, ranks, most, seed)[labels]
     groups = [np.flatnonzero(labels.ravel() == label) for label in np.unique(labels)]
     return sorted(groups, key=lambda rows: (-len(rows), rows[0]))
-
-
-def _k_means(points: Floats, clusters: int, seed: int) -> Ints:
-    """Each point's cluster, from the best of a few random starts."""
-    from scipy.cluster.vq import kmeans2
-
-    def squared_error(attempt: tuple[Floats, Ints]) -> float:
-        centres, labels = attempt
-        return float(np.square(points - centres[labels]).sum())
-
-    generator = np.random.default_rng(seed)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "One of the clusters is empty")
-        attempts: list[tuple[Floats, Ints]] = [
-            kmeans2(points, clusters, iter=20, minit="++", seed=generator) for _ in range(_RESTARTS)
-        ]
-    _, labels = min(attempts, key=squared_error)
-    return labels
