@@ -1,14 +1,17 @@
 """Collect case folders as tests, and offer the `smpi_replay` fixture.
 
-pytest loads this in every project, so it imports the rest of the package only for a replay.
+pytest loads this in every project, so the rest of the package, and with it NumPy, pydantic and
+Rich, is imported only for a replay.
 """
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -66,34 +69,38 @@ class CaseFile(pytest.File):
         yield item
 
 
+def _flags(config: pytest.Config) -> dict[str, Any]:
+    """Those that go into a request."""
+    names = ("tracer", "relations", "allow_known")
+    return {name: config.getoption(f"smpi_{name}") for name in names}
+
+
+@contextmanager
+def _errors_as_failures() -> Iterator[None]:
+    try:
+        yield
+    except SmpiReproError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+
+
 class CaseItem(pytest.Item):
     def runtest(self) -> None:
-        from smpi_repro import run_case
         from smpi_repro.invariants.plugins import plugin_files
-        from smpi_repro.report.commands import command_line
+        from smpi_repro.judge.commands import command_line
+        from smpi_repro.judge.request import Request
         from smpi_repro.report.terminal import details
+        from smpi_repro.search.suite import run_one
 
         folder, simgrid = os.path.relpath(self.path.parent), self.config.getoption("smpi_simgrid")
-        allow_known = self.config.getoption("smpi_allow_known")
-        tracer = self.config.getoption("smpi_tracer")
-        relations = self.config.getoption("smpi_relations")
-        try:
-            result = run_case(
-                folder, simgrid=simgrid, tracer=tracer, relations=relations, allow_known=allow_known
-            )
-        except SmpiReproError as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        request = Request.of(**_flags(self.config))
+        with _errors_as_failures():
+            result = run_one(folder, simgrid, request)
         if result.verdict == "skipped":
             pytest.skip("; ".join(result.reasons))
         if not result.ok:
-            flags = {
-                "simgrid": simgrid,
-                "tracer": tracer,
-                "relations": relations,
-                "allow-known": allow_known,
-                "plugin": tuple(map(os.path.relpath, plugin_files(result.invariants))),
-            }
-            pytest.fail(details(result, command_line(["run", folder], flags)).plain, pytrace=False)
+            plugins = [os.path.relpath(file) for file in plugin_files(result.invariants)]
+            rerun = command_line("run", folder, replace(request, plugins=plugins), simgrid=simgrid)
+            pytest.fail(details(result, rerun).plain, pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"case {self.name}"
@@ -115,26 +122,16 @@ def smpi_replay(request: pytest.FixtureRequest) -> Callable[..., Replayed]:
         platform: str | Path | None = None,
     ) -> Replayed:
         from smpi_repro.api import Replayed
-        from smpi_repro.case.options import as_text
-        from smpi_repro.invariants.registry import require_known
         from smpi_repro.judge.request import Request
 
-        try:
-            replayed = Replayed(
-                Path(case),
-                simgrid or request.config.getoption("smpi_simgrid"),
-                None if platform is None else Path(platform),
-                Request(
-                    invariants=require_known(invariants),
-                    options=as_text(config or {}),
-                    tracer=tracer or request.config.getoption("smpi_tracer"),
-                    probe=probe,
-                    relations=relations or request.config.getoption("smpi_relations"),
-                    allow_known=request.config.getoption("smpi_allow_known"),
-                ),
+        flags = _flags(request.config)
+        flags |= {"tracer": tracer or flags["tracer"], "relations": relations or flags["relations"]}
+        simgrid = simgrid or request.config.getoption("smpi_simgrid")
+        with _errors_as_failures():
+            asked = Request.of(
+                platform=platform, config=config, invariants=invariants, probe=probe, **flags
             )
-        except SmpiReproError as error:
-            raise pytest.fail.Exception(str(error), pytrace=False) from None
+            replayed = Replayed(Path(case), simgrid, asked)
         if replayed.result.verdict == "skipped":
             pytest.skip("; ".join(replayed.result.reasons))
         return replayed

@@ -176,7 +176,7 @@ def test_one_busy_resource_among_thousands_still_shows(tmp_path, count):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["nowhere"], "No such file"),
+        (["nowhere"], "no such file or folder"),
         ([CASES / "two-ranks", "--json", "--csv"], "choose one"),
         ([CASES / "two-ranks", "--plot", "map.txt"], ".png, .svg or .pdf"),
         ([CASES, "--plot", "map.png"], "one case or trace"),

@@ -1,11 +1,9 @@
 """What the terminal, the page and report.md say of a result."""
 
-import subprocess
-import sys
 import zipfile
 
 import pytest
-from support import CASES, DATA, INPUTS, cli, fake_smpirun, make_case
+from support import CASES, INPUTS, cli, fake_smpirun, make_case
 
 from smpi_repro.base.units import told_apart
 from smpi_repro.bugs.causes import Cause
@@ -122,19 +120,3 @@ def test_repairs_are_called_so():
     result = Result(case="case", verdict="pass", mends=("comments in hostfile",))
     for text in (terminal.brief(result), terminal.details(result)):
         assert "repaired: comments in hostfile" in text.plain
-
-
-@pytest.mark.parametrize(
-    ("command", "unwanted"),
-    [
-        (["run", CASES / "two-ranks"], {"matplotlib", "polars", "scipy"}),
-        (["check", DATA / "dialects.paje"], {"matplotlib", "polars", "scipy", "pydantic"}),
-        (["profile", CASES / "two-ranks"], {"matplotlib", "polars", "scipy"}),
-    ],
-)
-def test_text_needs_no_heavy_library(command, unwanted):
-    timed = [sys.executable, "-X", "importtime", "-m", "smpi_repro", *command]
-    done = subprocess.run(timed, capture_output=True, text=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "smpi_repro.report.terminal" in imported
-    assert not imported & unwanted

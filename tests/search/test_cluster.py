@@ -12,10 +12,12 @@ from support import (
     CASES,
     COMMAND,
     ENDLESS,
+    PAIR,
     cli,
     cli_json,
     is_alive,
     make_case,
+    platform,
     simulators_under,
     wait_for,
 )
@@ -68,6 +70,15 @@ def cluster(tmp_path):
     command = ["env", f"TMPDIR={elsewhere}", sys.executable, "-c", CLUSTER]
     with process_group(command, cwd=elsewhere, stdin=subprocess.PIPE) as process:
         yield Cluster(process)
+
+
+def test_workers_get_another_platform_and_a_bundles_finding_with_the_case(cluster, tmp_path):
+    cli("bundle", CASES / "two-ranks", "--out", tmp_path / "bug.zip", "--no-patch")
+    (tmp_path / "fast.xml").write_text(platform(PAIR.replace("1Gf", "2Gf")), "utf-8")
+    cluster.scale(1)
+    arguments = "bug.zip", "--platform", "fast.xml", "--scheduler", cluster.address
+    [result] = cli_json("run", *arguments, cwd=tmp_path)[1]["results"]
+    assert (result["simulated_time"], result["recurs"]) == (1.5, True)
 
 
 def test_verdicts_equal_the_local_ones_though_workers_come_late_and_are_lost(cluster, tmp_path):

@@ -1,49 +1,84 @@
-"""The `smpi-repro` command. Each command imports what it needs, to keep `--help` quick."""
+"""The `smpi-repro` command. A command's module is imported only when it is used."""
 
 from __future__ import annotations
 
 import gc
+import importlib
+import os
 import signal
 import sys
 
 import click
 
+from smpi_repro.base.allocator import keep_freed_memory
 from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.cli import (
-    compare,
-    dump,
-    figures,
-    filing,
-    intake,
-    judging,
-    profile,
-    searching,
-    simgrid,
-)
-from smpi_repro.cli.common import INTERRUPTED
-from smpi_repro.cli.output import prepare_streams, report_failure
+from smpi_repro.cli.output import INTERRUPTED, prepare_streams, report_failure
 from smpi_repro.version import __version__
+
+# By job: each command's name, the module and function that define it, and its line of help.
+COMMANDS = {
+    "Make a case": [
+        ("record", "intake:record", "Make a case by running a program that was built with smpicc."),
+        ("import", "intake:import_", "Make a case from an `smpirun -replay` command line."),
+        ("lint", "run:lint", "List the faults in a case's files, without replaying it."),
+    ],
+    "Get true figures": [
+        ("usage", "figures:usage", "Show how much each host and link is used."),
+        ("profile", "figures:profile", "Show where the ranks' time goes, and what they send."),
+        ("trace", "figures:trace", "Write a case's true Paje trace, from SimGrid's solver."),
+        ("compare", "compare:compare", "Compare results across builds, platforms and options."),
+    ],
+    "Check SimGrid and its traces": [
+        ("run", "run:run", "Replay cases and judge them."),
+        ("check", "check:check", "Judge a Paje file that already exists."),
+        ("dump", "dump:dump", "Print a trace as pj_dump's CSV, or as Parquet or Chrome's JSON."),
+    ],
+    "Find and file a bug": [
+        ("hunt", "searching:hunt", "Search random cases for new kinds of violation."),
+        ("reduce", "searching:reduce", "Shrink a failing case, keeping the same failure."),
+        ("bisect", "searching:bisect", "Find the releases between which an invariant changes."),
+        ("report", "filing:report", "Write one self-contained HTML page on a case or a trace."),
+        ("bundle", "filing:bundle", "Write one archive for a bug tracker."),
+    ],
+    "Manage SimGrid": [
+        ("simgrid", "simgrid:group", "List, build and fix installations of SimGrid."),
+    ],
+}
+_DEFINITIONS = {name: place for job in COMMANDS.values() for name, place, _ in job}
+_READ_LONG_TRACES = ("check", "dump", "usage", "profile")
+
+
+class _LazyGroup(click.Group):
+    """Its `commands` are stand-ins, which are enough for `--help` and for "did you mean"."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.commands:
+            return None
+        if cmd_name in _READ_LONG_TRACES:
+            _prepare_for_a_long_trace()
+        module, function = _DEFINITIONS[cmd_name].split(":")
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), function)
+        # A command's docstring holds only what its line of help leaves out.
+        command.help = f"{self.commands[cmd_name].help}\n\n{command.callback.__doc__ or ''}"
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, commands in COMMANDS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), line) for name, _, line in commands])
+
+
+def _prepare_for_a_long_trace() -> None:
+    """Settings of the whole process, which a library may not make. They precede NumPy's import."""
+    # NumPy's BLAS threads spin for a while once started, on the cores that reading needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    keep_freed_memory()
 
 
 @click.group(
-    commands=[
-        judging.run,
-        judging.check,
-        judging.lint,
-        figures.trace,
-        figures.usage,
-        compare.compare,
-        profile.profile,
-        dump.dump,
-        intake.import_,
-        intake.record,
-        searching.reduce,
-        searching.hunt,
-        simgrid.group,
-        simgrid.bisect,
-        filing.report,
-        filing.bundle,
-    ],
+    cls=_LazyGroup,
+    commands=[click.Command(name, help=line) for job in COMMANDS.values() for name, _, line in job],
     context_settings={
         "help_option_names": ["-h", "--help"],
         "show_default": True,

@@ -7,18 +7,20 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import click
 
+from smpi_repro.base import files
 from smpi_repro.base.errors import Problem, SmpiReproError
-from smpi_repro.cli import common
-from smpi_repro.cli.common import PATH
 from smpi_repro.cli.output import reading_progress, warn
+from smpi_repro.paje import export, outline
+from smpi_repro.paje.dump import window, write_csv
+from smpi_repro.paje.reader import read_events
+from smpi_repro.paje.scan import Defect
+from smpi_repro.paje.tables import Tables
 
-if TYPE_CHECKING:
-    from smpi_repro.paje.scan import Defect
-
+_PATH = click.Path(path_type=Path)  # the shared options would load all the invariants
 _MOST_WARNINGS = 10
 
 
@@ -49,7 +51,7 @@ _MOST_WARNINGS = 10
 @click.option("--quiet", "-q", is_flag=True, help="Print no rows, only findings.")
 @click.option("--container", "-c", is_flag=True, help="Print the tree of containers, not rows.")
 @click.option(
-    "--type-hierarchy", type=PATH, metavar="FILE", help="Write the types and values there, as CSV."
+    "--type-hierarchy", type=_PATH, metavar="FILE", help="Write the types and values there, as CSV."
 )
 @click.option(
     "--format",
@@ -57,7 +59,7 @@ _MOST_WARNINGS = 10
     type=click.Choice(["csv", "parquet", "chrome"]),
     help="Default: by the ending of --out, or else csv.",
 )
-@click.option("--out", type=PATH, help="A new file, or for parquet a new folder of five.")
+@click.option("--out", type=_PATH, help="A new file, or for parquet a new folder of five.")
 def dump(
     trace: str,
     ignore_incomplete_links: bool,
@@ -73,14 +75,7 @@ def dump(
     format_: str | None,
     out: Path | None,
 ) -> None:
-    """Print a trace as pj_dump's CSV, or convert it to Parquet or Chrome's JSON."""
-    common.prepare_for_a_long_trace()
-    from smpi_repro.base import files
-    from smpi_repro.paje import export, outline
-    from smpi_repro.paje.dump import window, write_csv
-    from smpi_repro.paje.reader import read_events
-    from smpi_repro.paje.tables import Tables
-
+    """It may be gzipped, or - for standard input. Most flags are pj_dump's."""
     first = -math.inf if start is None else start
     last = math.inf if end is None else end
     if not first <= last:  # also where one is NaN
@@ -140,11 +135,9 @@ def _warn_of(trace: str, defects: Sequence[Defect]) -> None:
 
 @contextmanager
 def _output(path: Path | None) -> Iterator[IO[bytes]]:
-    from smpi_repro.base.files import atomic_output
-
     if path is None:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    with atomic_output(path) as draft, draft.open("wb") as stream:
+    with files.atomic_output(path) as draft, draft.open("wb") as stream:
         yield stream

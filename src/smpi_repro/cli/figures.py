@@ -1,18 +1,22 @@
-"""`trace` and `usage`."""
+"""`trace`, `usage` and `profile`."""
 
 from __future__ import annotations
 
-import gzip
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.files import require_unused_folder, require_unused_or_ours, write_report
+from smpi_repro.base.units import rounded
 from smpi_repro.cli import common
-from smpi_repro.cli.common import PATH
+from smpi_repro.cli.common import COUNT, PATH
 from smpi_repro.cli.output import (
     WRONG_FIGURES,
     reading_progress,
@@ -20,74 +24,59 @@ from smpi_repro.cli.output import (
     report_failure,
     show,
     warn,
-    warn_of_its_files,
 )
+from smpi_repro.judge.commands import command_line
+from smpi_repro.judge.request import Request
+from smpi_repro.judge.trust import Shown
+from smpi_repro.report import usage as usage_report
+from smpi_repro.report.kept import TRACE_MARKER, keep_trace
+from smpi_repro.report.profile import export, text
+from smpi_repro.report.profile.tau import write_tau
+from smpi_repro.search.source import Source
+from smpi_repro.search.suite import collect
+from smpi_repro.simgrid.replayer import caveats
 
-if TYPE_CHECKING:
-    from smpi_repro.analysis.usage import Usage
-    from smpi_repro.judge.request import Request
+request_options = common.request_options("platform", "config", "timeout")
+
+
+@contextmanager
+def opened(path: str | Path, request: Request, simgrid: str | None) -> Iterator[Source]:
+    """With its warnings and progress on the terminal, and this command as it was typed."""
+    context = click.get_current_context()
+    own_flags = {
+        option.name: context.params[option.name]
+        for option in context.command.params
+        if isinstance(option, click.Option)
+        and option.name not in (None, "simgrid", *common.REQUEST_OPTIONS)
+        and context.get_parameter_source(option.name) is click.core.ParameterSource.COMMANDLINE
+    }
+    command = command_line(context.info_name or "", path, request, **own_flags)
+    source = Source(str(path), request, simgrid, command, warn)
+    with replay_progress() if source.is_case else reading_progress() as update:
+        yield replace(source, on_progress=update)
 
 
 @click.command()
 @common.case_argument
-@click.option(
-    "--out",
-    required=True,
-    type=PATH,
-    metavar="FILE",
-    help="The Paje file to write; .gz compresses it, and - is standard output.",
-)
+@common.out_option("FILE", "The Paje file to write; .gz compresses it, and - is standard output.")
+@request_options
 @common.simgrid_option
-@common.cfg_option
-@common.timeout_option
-def trace(
-    case: Path, out: Path, simgrid: str | None, cfg: tuple[str, ...], timeout: float | None
-) -> None:
-    """Write a case's true Paje trace, from SimGrid's solver and with its tracer off."""
-    from smpi_repro.base.files import require_unused_or_ours
-    from smpi_repro.base.units import rounded
-    from smpi_repro.case import options
-    from smpi_repro.judge.observing import observing
-    from smpi_repro.judge.request import Request
-    from smpi_repro.judge.trust import Shown
-    from smpi_repro.search.suite import open_case
-    from smpi_repro.simgrid import replayer
-
+def trace(case: Path, out: Path, request: Request, simgrid: str | None) -> None:
+    """SimGrid's own tracer stays off."""
     to_stdout = str(out) == "-"
     if not to_stdout:
-        require_unused_or_ours(out, replayer.MARKER.encode())
-    request = Request(options=options.parse(cfg), timeout=timeout)
-    opened, shown = open_case(case).case, Shown.TIMES
-    command = common.this_command(case)
-    with (
-        replay_progress() as update,
-        observing(opened, simgrid, request, shown, command=command, on_progress=update) as seen,
-    ):
-        warn_of_its_files(seen.asked)
-        evidence = seen.evidence
-        end, build = evidence.simulated_time, evidence.build
+        require_unused_or_ours(out, TRACE_MARKER)
+    with opened(case, request, simgrid) as source, source.observed(Shown.TIMES) as seen:
+        replay = seen.evidence
+        end = rounded(replay.simulated_time, "s", 7)
         if to_stdout:
-            with evidence.trace_path.open("rb") as written:
+            with replay.trace_path.open("rb") as written:
                 shutil.copyfileobj(written, sys.stdout.buffer)
         else:
-            _move_trace(evidence.trace_path, out)
-    for remark in filter(None, [*replayer.caveats(evidence.options), seen.remark]):
-        warn(remark)
+            keep_trace(replay.trace_path, out)
+    warn(*caveats(replay.options), seen.remark)
     if not to_stdout:
-        show(f"Wrote {out} (completed at {rounded(end, 's', 7)}, SimGrid {build.label}).")
-
-
-def _move_trace(written: Path, out: Path) -> None:
-    from smpi_repro.base.files import atomic_output, require_unused_or_ours
-    from smpi_repro.simgrid.replayer import MARKER
-
-    with atomic_output(out, replace=True) as draft:
-        if out.suffix == ".gz":
-            with written.open("rb") as plain, gzip.open(draft, "wb", compresslevel=1) as packed:
-                shutil.copyfileobj(plain, packed)
-        else:
-            shutil.move(written, draft)
-        require_unused_or_ours(out, MARKER.encode())  # it may have appeared during the replay
+        show(f"Wrote {out} (completed at {end}, SimGrid {replay.build.label}).")
 
 
 @click.command()
@@ -96,109 +85,96 @@ def _move_trace(written: Path, out: Path) -> None:
 @common.json_option
 @common.csv_option
 @click.option("--plot", type=PATH, metavar="FILE", help="Draw a heat map: a .png, .svg or .pdf.")
-@click.option(
-    "--platform",
-    type=PATH,
-    metavar="FILE",
-    help="The platform that a trace was made on, or another one for a case.",
-)
+@request_options
 @common.simgrid_option
-@common.cfg_option
-@common.timeout_option
 def usage(
     sources: tuple[Path, ...],
     resource: tuple[str, ...],
     json: bool,
     csv: bool,
     plot: Path | None,
-    platform: Path | None,
+    request: Request,
     simgrid: str | None,
-    cfg: tuple[str, ...],
-    timeout: float | None,
 ) -> None:
-    """Show how much each host and link is used: truly in a case, or as a Paje file states it."""
-    common.prepare_for_a_long_trace()
-    from smpi_repro.case import options
-    from smpi_repro.judge.request import Request
-    from smpi_repro.report import usage as report
-    from smpi_repro.search.suite import collect
-
-    common.require_one_format(json, csv)
+    """Of a case, these are the true figures. Of a Paje file, they are what it states."""
     paths = collect(sources)
     if plot:
-        _reserve_plot(plot, len(paths))
-    request = Request(options=options.parse(cfg), timeout=timeout)
+        from smpi_repro.report import heatmap  # loads Matplotlib
+
+        if len(paths) > 1:
+            raise SmpiReproError(f"--plot draws one case or trace, and {len(paths)} were given")
+        picture_format = heatmap.format_of(plot)
+        require_unused_or_ours(plot, heatmap.MARKER)
     usages: dict[str, Usage] = {}
     status = 0
     for path in paths:
         try:
-            chosen = _usage_of(path, request, platform, simgrid).matching(resource)
+            with opened(path, request, simgrid) as source:
+                chosen = source.usage().matching(resource)
         except SmpiReproError as error:
             status = max(status, report_failure(error))
             continue
-        for warning in chosen.warnings:
-            warn(f"{path}: warning: {warning}")
+        warn(*(f"{path}: warning: {warning}" for warning in chosen.warnings))
         if chosen.is_refuted:
             status = WRONG_FIGURES
         if csv and chosen.remark:  # it has no column
             warn(f"{path}: {chosen.remark}")
         if not (json or csv):
-            if usages:
-                show("")
-            show(*report.to_text(str(path), chosen))
+            show(*([""] if usages else []), *usage_report.to_text(str(path), chosen))
         usages[str(path)] = chosen
-    if not usages:
-        sys.exit(status)
-    if json or csv:
-        sys.stdout.write(report.to_json(usages) if json else report.to_csv(usages))
-    if plot:
-        _write_plot(plot, chosen)
+    if usages and (json or csv):
+        sys.stdout.write(usage_report.to_json(usages) if json else usage_report.to_csv(usages))
+    if usages and plot:
+        write_report(plot, heatmap.heat_map(chosen, picture_format), heatmap.MARKER)
     sys.exit(status)
 
 
-def _usage_of(path: Path, request: Request, platform: Path | None, simgrid: str | None) -> Usage:
-    from smpi_repro.case.case import on_platform
-    from smpi_repro.evidence.file import FileEvidence
-    from smpi_repro.judge.observing import observing
-    from smpi_repro.judge.stated_usage import stated_usage
-    from smpi_repro.judge.trust import Shown
-    from smpi_repro.search.suite import holds_a_case, open_case
-
-    if not holds_a_case(path):
-        with reading_progress() as update:
-            file = FileEvidence(
-                common.trace_source(path),
-                platform=platform,
-                options=request.options,
-                simgrid=simgrid,
-                on_progress=update,
-            )
-            return stated_usage(file)
-    case, shown = open_case(path).case, Shown.TABLE
-    if platform:
-        case = on_platform(case, platform)
-    command = common.this_command(path)
-    with (
-        replay_progress() as update,
-        observing(case, simgrid, request, shown, command=command, on_progress=update) as seen,
-    ):
-        warn_of_its_files(seen.asked)
-        return seen.usage
-
-
-def _reserve_plot(path: Path, sources: int) -> None:
-    from smpi_repro.base.files import require_unused_or_ours
-    from smpi_repro.report.heatmap import FORMATS, MARKER
-
-    if sources > 1:
-        raise SmpiReproError(f"--plot draws one case or trace, and {sources} were given")
-    if path.suffix.lower().removeprefix(".") not in FORMATS:
-        raise SmpiReproError(f"--plot {path}: end the name in .png, .svg or .pdf")
-    require_unused_or_ours(path, MARKER)
-
-
-def _write_plot(path: Path, chosen: Usage) -> None:
-    from smpi_repro.base.files import write_report
-    from smpi_repro.report.heatmap import MARKER, heat_map
-
-    write_report(path, heat_map(chosen, path.suffix.lower().removeprefix(".")), MARKER)
+@click.command()
+@click.argument("path", metavar="CASE|BUNDLE|TRACE")
+@click.option(
+    "--clusters", type=COUNT, default=3, metavar="K", help="At most this many groups of ranks."
+)
+@click.option(
+    "--frames",
+    type=click.IntRange(1, 10_000),
+    default=1,
+    metavar="N",
+    help="Also profile each of N slices of time.",
+)
+@click.option(
+    "--bins", type=click.IntRange(1, 1000), default=10, metavar="N", help="Of each histogram."
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Of the clustering."
+)
+@common.json_option
+@common.csv_option
+@click.option("--tau", type=PATH, metavar="DIR", help="Also write TAU profiles, to a new folder.")
+@request_options
+@common.simgrid_option
+def profile(
+    path: str,
+    json: bool,
+    csv: bool,
+    tau: Path | None,
+    request: Request,
+    simgrid: str | None,
+    **settings: int,
+) -> None:
+    """Ranks that behave alike are grouped, so that odd ones stand out."""
+    if tau:
+        require_unused_folder(tau)
+    with opened(path, request, simgrid) as source:
+        found, its_usage, file = source.profile(**settings)
+    if tau:
+        write_tau(tau, file, found.whole.clusters)
+        warn(f"Wrote {tau}: TAU profiles of the ranks, of their mean and of each cluster.")
+    if json:
+        sys.stdout.write(export.to_json(found, its_usage, source.name))
+    elif csv:
+        # They have no column, and the figures would mislead without them.
+        of_the_usage = [*its_usage.warnings, its_usage.remark] if its_usage else ()
+        warn(*(f"{source.name}: {note}" for note in (*found.notes, *of_the_usage) if note))
+        sys.stdout.write(export.to_csv(found, its_usage))
+    else:
+        show(*text.to_text(found, its_usage))

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from smpi_repro.base.errors import counted
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH, POSITIVE
 from smpi_repro.cli.output import show, warn
-from smpi_repro.report.commands import command_line
-
-if TYPE_CHECKING:
-    from smpi_repro.intake.recorder import Recorder
+from smpi_repro.intake.importing import import_command
+from smpi_repro.intake.recorder import Recorder
+from smpi_repro.intake.recording import record as record_program
+from smpi_repro.judge.commands import command_line
+from smpi_repro.report.summaries import of_a_recording
+from smpi_repro.simgrid.build.installed import find_build
 
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 command_argument = click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
@@ -24,18 +24,15 @@ command_argument = click.argument("command", nargs=-1, required=True, metavar="-
 @folder_argument
 @command_argument
 def import_(folder: Path, command: tuple[str, ...]) -> None:
-    """Make a case from an `smpirun -replay` command line, given as words or as one string."""
-    from smpi_repro.intake.importing import import_command
-
-    for note in import_command(folder, command):
-        warn(f"warning: {note}")
-    show(f"Wrote {folder}. Next: {command_line(['run', str(folder)], {})}")
+    """The command line may be given as words or as one string."""
+    warn(*(f"warning: {note}" for note in import_command(folder, command)))
+    show(f"Wrote {folder}. Next: {command_line('run', folder)}")
 
 
 @click.command()
 @folder_argument
 @command_argument
-@click.option("--platform", type=PATH, metavar="FILE", help="Default: a generated one.")
+@click.option("--platform", type=PATH, metavar="FILE", help="The case's. Default: a generated one.")
 @common.simgrid_option
 @click.option("--timeout", type=POSITIVE, default=3600, metavar="SECONDS", help="For the program.")
 @click.option(
@@ -52,11 +49,7 @@ def record(
     timeout: float,
     recorder: Recorder,
 ) -> None:
-    """Make a case by running a program that was built with smpicc."""
-    from smpi_repro.intake.recording import record
-    from smpi_repro.simgrid.build.installed import find_build
-
-    recording = record(
+    recording = record_program(
         folder,
         command,
         find_build(simgrid),
@@ -65,12 +58,5 @@ def record(
         recorder=recorder,
     )
     show(*recording.output.splitlines())
-    for warning in recording.warnings:
-        warn(f"warning: {warning}")
-    show(*recording.summary)
-    wrote = f"Wrote {folder}, with {counted(recording.ranks, 'rank')}"
-    if recording.is_refused:
-        check = command_line(["lint", str(folder)], {"simgrid": simgrid})
-        show(f"{wrote}, but it cannot be replayed. Mend the lines above, and check with {check}")
-    else:
-        show(f"{wrote}. Next: {command_line(['run', str(folder)], {'simgrid': simgrid})}")
+    warn(*(f"warning: {warning}" for warning in recording.warnings))
+    show(*recording.summary, of_a_recording(recording, folder, simgrid))

@@ -5,10 +5,10 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from smpi_repro.base.errors import InputError, ReplayFailed, SmpiReproError, WrongFigures
 from smpi_repro.base.text import printable
@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
-    from smpi_repro.evidence.replay import Replay
+Item = TypeVar("Item")
+Update = Callable[[str, float], None]  # of a note and the share done
 
-WRONG_FIGURES = 3  # an exit status
+WRONG_FIGURES, INTERRUPTED = 3, 130  # exit statuses
 
 _REPORTS_BEFORE_A_LOG_HEARS = 3  # about two seconds
 
@@ -64,7 +65,7 @@ def prepare_streams() -> None:
 
 @cache
 def console() -> Console:
-    from rich.console import Console
+    from rich.console import Console  # Rich is for a terminal alone
 
     return Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
 
@@ -77,8 +78,9 @@ def show(*lines: Text | str) -> None:
             print(printable(line) if isinstance(line, str) else line.plain)
 
 
-def warn(message: object) -> None:
-    print(printable(str(message)), file=sys.stderr)
+def warn(*messages: object) -> None:
+    for message in filter(None, messages):
+        print(printable(str(message)), file=sys.stderr)
 
 
 def report_failure(error: SmpiReproError | OSError) -> int:
@@ -89,24 +91,13 @@ def report_failure(error: SmpiReproError | OSError) -> int:
     return 1 if isinstance(error, ReplayFailed) else 2
 
 
-def warn_of_its_files(evidence: Replay) -> None:
-    """For the commands that give no result, which is where these would stand."""
-    from smpi_repro.judge.admission import problems_in_files
-
-    case = evidence.case
-    for problem in problems_in_files(case, evidence.workspace.linted):
-        warn(problem)
-    if case.repairs:
-        warn(f"{case.name}: repaired: {'; '.join(case.repairs)}")
-
-
 @contextmanager
-def progress(label: str) -> Iterator[Callable[[str, float], None]]:
-    """A bar, if standard error is a terminal. Yields a function of a note and the share done."""
+def progress(label: str, log: Update = lambda note, share: None) -> Iterator[Update]:
+    """A bar if standard error is a terminal, and else `log`."""
     if not sys.stderr.isatty():
-        yield lambda note, share: None
+        yield log
         return
-    from rich.console import Console
+    from rich.console import Console  # Rich is for a terminal alone
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = (
@@ -137,12 +128,34 @@ def replay_progress() -> Iterator[Callable[[float], None]]:
     """A bar on a terminal. A log gets a line for each tenth, once the replay proves long."""
     reports, last_tenth = 0, None
 
-    def log(share: float) -> None:
+    def log(_: str, share: float) -> None:
         nonlocal reports, last_tenth
         reports += 1
         if reports > _REPORTS_BEFORE_A_LOG_HEARS and int(share * 10) != last_tenth:
             last_tenth = int(share * 10)
             warn(f"replaying: {share:.0%}")
 
-    with progress("replaying") as update:
-        yield partial(update, "") if sys.stderr.isatty() else log
+    with progress("replaying", log) as update:
+        yield partial(update, "")
+
+
+def counted_off(replays: Iterable[Item], total: int) -> Iterator[Item]:
+    """With a bar, if there are several."""
+    with progress("replaying") if total > 1 else nullcontext() as update:
+        for done, replay in enumerate(replays, 1):
+            if update:
+                update(f"{done}/{total}", done / total)
+            yield replay
+
+
+def build_progress(label: str) -> AbstractContextManager[Update]:
+    """A build is long, so a log gets a line for each tenth of it."""
+    logged = set()
+
+    def log(step: str, share: float) -> None:
+        tenth = int(share * 10)
+        if (step, tenth) not in logged:
+            logged.add((step, tenth))
+            warn(f"{label}: {step} {share:.0%}" if tenth else f"{label}: {step}")
+
+    return progress(f"{label}:", log)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -21,6 +20,7 @@ from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.judge import admission, trust
+from smpi_repro.judge.commands import as_flags
 from smpi_repro.judge.remedies import remedies
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.trust import Shown
@@ -141,8 +141,7 @@ def _refusal(asked: SolverReplay, flaw: trust.Flaw, way_out: str) -> WrongFigure
 def _way_to_the_fixes(asked: SolverReplay, command: str, fixed: Build | None) -> str:
     version, manifest = Version(WRITTEN_FOR), asked.case.manifest
     factors = asked.options.same_factors(asked.build.version, on=version)
-    flags = [word for name, value in factors.items() for word in ("--cfg", f"{name}:{value}")]
-    steps = [f"{command} {shlex.join([*flags, '--simgrid', f'{WRITTEN_FOR}+fixed'])}"]
+    steps = [f"{command} {as_flags({'cfg': factors, 'simgrid': f'{WRITTEN_FOR}+fixed'})}"]
     if not fixed:
         steps.insert(0, f"smpi-repro simgrid install {WRITTEN_FOR} --fix all --optimise")
     first = "" if manifest.is_for(version) else f", let `simgrid` in case.toml allow {version}, and"

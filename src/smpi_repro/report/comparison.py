@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+
+from rich.text import Text
 
 from smpi_repro.base.errors import counted, listed
 from smpi_repro.base.text import as_csv
 from smpi_repro.base.units import quantity
 from smpi_repro.invariants.completion import completes
 from smpi_repro.report.json_report import json_document
-from smpi_repro.report.terminal import table
+from smpi_repro.report.terminal import table_lines
 from smpi_repro.report.usage import percent
-from smpi_repro.search.compare import Change, Row, balance, by_case, changed_in
-
-if TYPE_CHECKING:
-    from rich.text import Text
+from smpi_repro.report.wording import Table
+from smpi_repro.search.compare import Change, Row, balance, by_case, with_changes
 
 _NONE = "-"
 _MOST_NAMED = 20
@@ -29,18 +28,11 @@ def to_text(rows: Sequence[Row]) -> Iterator[Text | str]:
     varying = [name for name in settings[0] if len({cells[name] for cells in settings}) > 1]
     headings = ["case", *varying, "outcome", "time", "peak", "traced peak", "bottleneck", "changed"]
     lines = []
-    for case, own in by_case(rows).items():
-        for row in own:
-            setting = _setting_cells(row)
-            lines.append(
-                [
-                    case if row is own[0] else "",
-                    *(setting[name] for name in varying),
-                    *_figure_cells(row),
-                    _described(changed_in(row, own)),
-                ]
-            )
-    yield from table(headings, lines, left=len(headings))
+    for row, changed in with_changes(rows):
+        case = row.result.case if row.setting == rows[0].setting else ""
+        setting = [_setting_cells(row)[name] for name in varying]
+        lines.append([case, *setting, *_figure_cells(row), _described(changed)])
+    yield from table_lines(Table(headings, lines, left=len(headings)))
     yield from dict.fromkeys(note for row in rows for note in _why_not_replayed(row))
     yield from _balance_lines(rows)
 
@@ -131,11 +123,10 @@ def to_json(rows: Sequence[Row]) -> str:
             **_record(row),
             "options": dict(row.setting.options),
             "invariants": {name: it.status for name, it in row.result.invariants.items()},
-            "changed": [asdict(change) for change in changed_in(row, own)],
+            "changed": list(map(asdict, changed)),
             "notes": list(_why_not_replayed(row)),
         }
-        for own in by_case(rows).values()
-        for row in own
+        for row, changed in with_changes(rows)
     ]
     found = balance(rows)
     return json_document(results=results, balance=asdict(found) if found else None)
@@ -146,12 +137,8 @@ def to_csv(rows: Sequence[Row]) -> str:
         {
             **_record(row),
             **dict(row.setting.options),
-            "changed": "; ".join(
-                f"{change.invariant}: {change.before} to {change.after}"
-                for change in changed_in(row, own)
-            ),
+            "changed": "; ".join(f"{it.invariant}: {it.before} to {it.after}" for it in changed),
         }
-        for own in by_case(rows).values()
-        for row in own
+        for row, changed in with_changes(rows)
     ]
     return as_csv([records[0].keys(), *(record.values() for record in records)])

@@ -8,6 +8,7 @@ import shutil
 
 from smpi_repro.base.files import BATCH_JOB_VARIABLES
 from smpi_repro.base.processes import available_cores, capture
+from smpi_repro.judge.result import Result
 from smpi_repro.version import __version__
 
 _THREAD_COUNTS = (
@@ -19,11 +20,11 @@ _THREAD_COUNTS = (
 _VARIABLES = ("LOADEDMODULES", *_THREAD_COUNTS, *BATCH_JOB_VARIABLES.values())
 
 
-def describe_environment(simgrid: str | None, command: str | None) -> dict[str, str]:
+def describe_environment(result: Result) -> dict[str, str]:
     kernel = f"{platform.system()} {platform.release()}"
     facts = {
-        "SimGrid": simgrid,
-        "command": command,
+        "SimGrid": result.simgrid_label,
+        "command": result.command,
         "smpi-repro": __version__,
         "system": f"{_distribution()}, {kernel}, {platform.machine()}",
         "compiler": _compiler(),

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,44 +10,34 @@ from smpi_repro.base.errors import InputError, SmpiReproError, Unchecked, has_er
 from smpi_repro.base.files import write_files
 from smpi_repro.base.lazy import lack_of
 from smpi_repro.case.archive import CASE_FOLDER, RESULT_FILE, pack
-from smpi_repro.case.case import Case, case_from_files
+from smpi_repro.case.case import case_from_files
 from smpi_repro.case.staging import stage
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.registry import Need, named
 from smpi_repro.judge import admission
+from smpi_repro.judge.commands import command_line
 from smpi_repro.judge.diagnosis import probe_findings
 from smpi_repro.judge.pipeline import judge_file, judging
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
 from smpi_repro.lint import lint
-from smpi_repro.paje.source import OnProgress
 from smpi_repro.report.dossier import PATCH_FILE, Dossier, on_the_newest_release, with_the_patch
-from smpi_repro.report.environment import describe_environment
 from smpi_repro.report.json_report import json_document, to_json
 from smpi_repro.report.markdown import to_markdown
 from smpi_repro.report.offending import offending_lines
 from smpi_repro.report.page.html import Page, make_page
 from smpi_repro.report.tesh import tesh_files
+from smpi_repro.search.executor import case_and_script
+from smpi_repro.search.source import Source
 from smpi_repro.simgrid.build import nix
-from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.log import without_addresses
-from smpi_repro.simgrid.script import rerun_files
 from smpi_repro.simgrid.smpirun import execute_script
 
 _LARGEST_BUNDLED_TRACE = 5_000_000  # bytes; a rerun writes it again
 _SCRIPT = "reproduce.sh"
 _RERUN = "smpi-repro run BUNDLE    # or, unpacked and with only SimGrid: sh reproduce.sh"
-
-
-@contextmanager
-def _replayed(
-    case: Case, build: Build, request: Request, on_progress: OnProgress | None
-) -> Iterator[tuple[Result, Replay]]:
-    with judging(case, build, request, on_progress) as (result, evidence):
-        _require_findings(result)
-        yield result, evidence
 
 
 def _require_findings(result: Result) -> None:
@@ -71,49 +60,52 @@ def _true_trace(result: Result, evidence: Replay, request: Request) -> Evidence 
     return lack_of(lambda: evidence.solver.paje) or evidence.solver
 
 
-def report_file(
-    evidence: FileEvidence, request: Request, rerun: str, globs: Sequence[str] = ()
-) -> tuple[Result, Page]:
-    evidence.read(extras=True, accept_malformed=True)
-    result = judge_file(evidence, request)
+def report(source: Source, globs: Sequence[str] = ()) -> tuple[Result, Page]:
+    request = source.request
+    if source.is_case:
+        case, build = source.as_case(), find_build(source.simgrid)
+        with judging(case, build, request, source.on_progress) as (result, replay):
+            _require_findings(result)
+            solver = _true_trace(result, replay, request)
+            return result, make_page(result, replay, solver, _rerun("run", source, request), globs)
+    if request.tracer:
+        raise SmpiReproError("a Paje file is traced already; --tracer is for a case")
+    if request.relations:
+        raise SmpiReproError("a Paje file has no variants; --relations is for a case")
+    rerun = _rerun("check", source, replace(request, probe=False, timeout=None))
+    file = source.as_file()
+    file.read(extras=True, accept_malformed=True)
+    result = judge_file(file, request)
     _require_findings(result)
-    solver = (evidence.writer.is_foreign and lack_of(lambda: evidence.replay)) or evidence
-    environment = describe_environment(result.simgrid_label, result.command)
-    return result, make_page(result, evidence, solver, rerun, environment, globs)
+    solver = (file.writer.is_foreign and lack_of(lambda: file.replay)) or file
+    return result, make_page(result, file, solver, rerun, globs)
 
 
-def report_case(
-    case: Case,
-    build: Build,
-    request: Request,
-    rerun: str,
-    globs: Sequence[str] = (),
-    on_progress: OnProgress | None = None,
-) -> tuple[Result, Page]:
-    with _replayed(case, build, request, on_progress) as (result, evidence):
-        solver = _true_trace(result, evidence, request)
-        environment = describe_environment(result.simgrid_label, result.command)
-        return result, make_page(result, evidence, solver, rerun, environment, globs)
+def _rerun(command: str, source: Source, request: Request) -> str:
+    """A page holds no absolute path."""
+
+    def short(path: str | Path) -> Path:
+        return Path(Path(path).name if Path(path).is_absolute() else path)
+
+    platform, simgrid = request.platform and short(request.platform), source.simgrid
+    if Path(simgrid or "").is_absolute():
+        simgrid = find_build(simgrid).name  # its last part, such as "usr", would tell nothing
+    request = replace(request, platform=platform, plugins=list(map(short, request.plugins)))
+    return command_line(command, short(source.path), request, simgrid=simgrid)
 
 
-def bundle(
-    case: Case,
-    build: Build,
-    request: Request,
-    out: Path,
-    on_progress: OnProgress | None = None,
-    *,
-    with_patch: bool = True,
-) -> tuple[Result, Dossier, bytes]:
+def bundle(source: Source, *, as_zip: bool, with_patch: bool) -> tuple[Result, Dossier, bytes]:
+    case, build, request = source.as_case(), find_build(source.simgrid), source.request
     case = request.applied_to(case)
     if has_errors(problems := admission.problems(case, lint(case, build))):
         raise InputError(*problems)
     # The bundle's own copy is replayed, so the result names its files and none of the user's.
     own_copy = replace(case_from_files(CASE_FOLDER, stage(case)), repairs=case.repairs)
-    with _replayed(own_copy, build, request, on_progress) as (result, evidence):
+    with judging(own_copy, build, request, source.on_progress) as (result, evidence):
+        _require_findings(result)
         # A maintainer runs the script, not us, so a report must not promise what it does not show.
         script = evidence.workspace.folder / "bundle" / _SCRIPT
-        write_files(script.parent, _case_and_script(evidence))
+        write_files(script.parent, case_and_script(evidence, _SCRIPT, CASE_FOLDER))
         execution = execute_script(build, script, evidence.workspace.launch)
         if not evidence.execution.ends_like(execution):
             result = replace(result, script_ended=execution.ending)
@@ -128,35 +120,22 @@ def bundle(
             on_newest=on_the_newest_release(result, own_copy, build, request),
         )
         files = _bundled_files(result, dossier, evidence, request) | tesh
-    return replace(result, case=case.name), dossier, pack(files, as_zip=out.suffix == ".zip")
-
-
-def _case_and_script(evidence: Replay) -> dict[str, bytes]:
-    workspace = evidence.workspace
-    script = rerun_files(
-        evidence.execution,
-        workspace.build.name,
-        name=_SCRIPT,
-        folder=CASE_FOLDER,
-        workarounds=evidence.case.manifest.workarounds,
-    )
-    return {f"{CASE_FOLDER}/{name}": content for name, content in workspace.inputs.items()} | script
+    return replace(result, case=case.name), dossier, pack(files, as_zip=as_zip)
 
 
 def _bundled_files(
     result: Result, dossier: Dossier, evidence: Replay, request: Request
 ) -> dict[str, bytes]:
     inputs, build = evidence.workspace.inputs, evidence.build
-    environment = describe_environment(result.simgrid_label, result.command)
     solver = _true_trace(result, evidence, request)
-    # What its author expected is nothing to a maintainer.
-    page = make_page(replace(result, expected={}), evidence, solver, _RERUN, environment)
+    shown = replace(result, expected={})  # what its author expected is nothing to a maintainer
+    page = make_page(shown, evidence, solver, _RERUN)
     files = {
-        **_case_and_script(evidence),
+        **case_and_script(evidence, _SCRIPT, CASE_FOLDER),
         **result.variant_files,
         RESULT_FILE: to_json([result]).encode(),
-        "environment.json": json_document(environment=environment).encode(),
-        "report.md": to_markdown(result, dossier, inputs, environment),
+        "environment.json": json_document(environment=page.environment).encode(),
+        "report.md": to_markdown(shown, dossier, inputs, page.environment),
         "report.html": page.html,
         "shell.nix": nix.shell_for(build.version),
         "logs/smpirun.log": without_addresses(evidence.log).encode(),

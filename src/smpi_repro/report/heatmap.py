@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -11,12 +12,10 @@ from matplotlib.image import AxesImage
 
 from smpi_repro.analysis.usage import ResourceUsage, Usage
 from smpi_repro.base.errors import SmpiReproError, counted
-from smpi_repro.base.units import scale
 from smpi_repro.evidence.capacity import KINDS
 from smpi_repro.paje.tokens import Floats
-from smpi_repro.report.figures import label, new_figure
+from smpi_repro.report.figures import name_ticks, new_figure, time_axis
 
-FORMATS = ("png", "svg", "pdf")
 MARKER = b"smpi-repro heat map"  # near the top of a PNG or an SVG, which may then be replaced
 
 _COLUMNS = 600
@@ -24,6 +23,12 @@ _INCHES_FOR_A_NAME = 0.16
 _MOST_INCHES = 9.0  # for all the rows: at the figure's resolution, over a pixel each for 1,000
 _MOST_ROWS = 1100  # past this, a row of pixels shows the busiest of several resources
 _OVER_CAPACITY = "#d7191c"
+
+
+def format_of(path: Path) -> str:
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise SmpiReproError(f"--plot {path}: end the name in .png, .svg or .pdf")
+    return path.suffix.lower().removeprefix(".")
 
 
 def heat_map(usage: Usage, format: str = "png") -> bytes:
@@ -42,10 +47,10 @@ def heat_map(usage: Usage, format: str = "png") -> bytes:
     edges = np.linspace(0, usage.simulated_time, _COLUMNS + 1)
     with new_figure(sum(heights) + 0.35 * len(panels) + 1.1) as figure:
         grid = figure.subplots(len(panels), sharex=True, height_ratios=heights, squeeze=False)
+        end = edges[-1] / time_axis(grid[-1, 0], edges[-1])
         for axes, (noun, rows), height in zip(grid[:, 0], panels.items(), heights, strict=True):
-            image = _draw(axes, rows, edges, height)
-            axes.set_title(f"{counted(len(rows), noun)}, busiest first", loc="left", fontsize=10)
-        grid[-1, 0].set_xlabel(f"simulated time ({scale(edges[-1], 's')[1]})")
+            image = _draw(axes, rows, edges, end, height)
+            axes.set_title(f"{counted(len(rows), noun)}, busiest first")
         is_over = any((row.peak or 0) > 1.001 for row in drawn)
         figure.colorbar(
             image,
@@ -61,13 +66,14 @@ def heat_map(usage: Usage, format: str = "png") -> bytes:
     return buffer.getvalue()
 
 
-def _draw(axes: Axes, rows: list[ResourceUsage], edges: Floats, inches: float) -> AxesImage:
+def _draw(
+    axes: Axes, rows: list[ResourceUsage], edges: Floats, end: float, inches: float
+) -> AxesImage:
     # Rounded, so that the noise of a double does not count as being over capacity.
     percents = np.array([100 * row.shares(edges) for row in rows]).round(1)
     per_pixel = -(-len(rows) // _MOST_ROWS)
     percents = np.fmax.reduceat(percents, np.arange(0, len(rows), per_pixel))
     colours = matplotlib.colormaps["YlGnBu"].with_extremes(over=_OVER_CAPACITY, bad="#cccccc")
-    end = edges[-1] / scale(edges[-1], "s")[0]
     image = axes.imshow(
         percents,
         colours,
@@ -78,6 +84,5 @@ def _draw(axes: Axes, rows: list[ResourceUsage], edges: Floats, inches: float) -
         extent=(0, end, len(rows) - 0.5, -0.5),
     )
     most_names = max(1, round(inches / _INCHES_FOR_A_NAME))
-    named = range(0, len(rows), -(-len(rows) // most_names))
-    axes.set_yticks(named, [label(rows[index].name, 30) for index in named], fontsize=8)
+    name_ticks(axes.yaxis, [row.name for row in rows], most_names, 30)
     return image

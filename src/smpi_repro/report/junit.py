@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 from smpi_repro.base.text import printable
 from smpi_repro.judge.result import Result
-from smpi_repro.report.terminal import details, versions_with_several_builds
+from smpi_repro.report.wording import build_names
 
-MARKER = b'<testsuites name="smpi-repro"'
+JUNIT_MARKER = b'<testsuites name="smpi-repro"'
 
 # No evidence is no pass, so `inconclusive` is an error and not a skip.
 _ELEMENTS = {
@@ -22,6 +22,8 @@ _ELEMENTS = {
 
 
 def to_junit(results: Sequence[Result]) -> bytes:
+    from smpi_repro.report.terminal import details  # loads Rich, which --json does without
+
     tags = [_ELEMENTS.get(result.verdict) for result in results]
     attributes = {
         "name": "smpi-repro",
@@ -33,12 +35,11 @@ def to_junit(results: Sequence[Result]) -> bytes:
     # Jenkins' schema has `skipped` on a suite, and not on the root.
     skipped = str(tags.count("skipped"))
     suite = ElementTree.SubElement(root, "testsuite", attributes, skipped=skipped)
-    ambiguous = versions_with_several_builds(results)
+    # A server keeps a test's history by its class, and a build's id changes with each install.
+    names = build_names(results)
     for result, tag in zip(results, tags, strict=True):
         case = ElementTree.SubElement(suite, "testcase", name=printable(result.case))
-        # A server keeps a test's history by its class, and a build's id changes with each install.
-        simgrid = result.build if result.simgrid_label in ambiguous else result.simgrid_label
-        case.set("classname", f"simgrid-{simgrid or 'unknown'}")
+        case.set("classname", f"simgrid-{names[result.build] or 'unknown'}")
         body = ElementTree.SubElement(case, tag or "system-out")
         body.text = details(result, name_the_build=True).plain
         if tag:

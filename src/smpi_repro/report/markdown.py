@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 
 from smpi_repro.base.text import printable
 from smpi_repro.bugs import RootCause
@@ -15,6 +14,7 @@ from smpi_repro.judge.result import Result
 from smpi_repro.report import wording
 from smpi_repro.report.dossier import PATCH_FILE, Dossier
 from smpi_repro.report.tesh import TESH_FILE
+from smpi_repro.report.wording import with_status
 from smpi_repro.simgrid.build.fixes import WRITTEN_FOR
 
 _MOST_ROWS = 8
@@ -43,13 +43,6 @@ _RULES = {
     "trace-matches-solver": "traced usage is the solver's own load",
     "time-possible": "no rank ends sooner than its work and messages allow",
     "relations-hold": "a change that cannot matter leaves the times alone",
-}
-_LABELS = {
-    "holds": "checks that pass",
-    "unchecked": "checks that could not be made",
-    "workarounds": "other bugs of smpirun that reproduce.sh works around",
-    "relations that hold": "changes to the case that leave the times as they should be",
-    "variants": "the changed case that shows it",
 }
 
 
@@ -84,7 +77,6 @@ def _bullets(items: Iterable[str]) -> str:
 def to_markdown(
     result: Result, dossier: Dossier, inputs: Mapping[str, bytes], environment: Mapping[str, str]
 ) -> bytes:
-    result = replace(result, expected={})  # what its author expected is nothing to a maintainer
     paragraphs = [
         *_summary(result, dossier),
         *_findings(result, dossier),
@@ -93,7 +85,7 @@ def to_markdown(
         *_patch(result, dossier),
         *_small_case(inputs),
         "## Other checks",
-        _bullets(_remarks(result)),
+        _bullets(f"{it.long_label or it.label}: {it.text}" for it in wording.remarks(result)),
         "## Environment",
         _bullets(f"{name}: {value}" for name, value in environment.items() if name != "command"),
     ]
@@ -121,11 +113,11 @@ def _on_another_release(other: Result, result: Result) -> str:
     start = f"On SimGrid {other.simgrid}, the newest release that was at hand,"
     if not other.invariants:
         return f"{start} the case cannot be replayed."
-    now, before = _with_status(other, "violated"), _with_status(result, "violated")
+    now, before = with_status(other, "violated"), with_status(result, "violated")
     parts = {
         "still fail": [name for name in before if name in now],
-        "pass": [name for name in before if name in _with_status(other, "holds")],
-        "cannot be made": [name for name in before if name in _with_status(other, "unchecked")],
+        "pass": [name for name in before if name in with_status(other, "holds")],
+        "cannot be made": [name for name in before if name in with_status(other, "unchecked")],
         "fail there only": [name for name in now if name not in before],
     }
     told = [f"these checks {what}: {', '.join(names)}" for what, names in parts.items() if names]
@@ -139,10 +131,6 @@ def _at_fault(result: Result) -> set[str]:
     return {cause.root.function for cause in result.causes if cause.root}
 
 
-def _with_status(result: Result, status: str) -> list[str]:
-    return [name for name, finding in result.invariants.items() if finding.status == status]
-
-
 def _findings(result: Result, dossier: Dossier) -> Iterator[str]:
     groups = wording.groups(result, _MOST_ROWS)
     if dossier.needs_probe:
@@ -150,26 +138,21 @@ def _findings(result: Result, dossier: Dossier) -> Iterator[str]:
         yield "`smpi-repro bundle --probe` adds the figures, a failing test and any known cause."
     else:
         yield "## What goes wrong" if groups else "## No violation was found"
-    for listing in (listing for group in groups for listing in group.listings):
-        rule = _RULES.get(listing.name)
-        meaning = f" ({rule})" if rule else ""
-        yield f"The check **{_text(listing.name)}**{meaning} is {_summary_of(listing, result)}:"
-        if listing.headings:
-            line = "|---|" + "--:|" * (len(listing.headings) - 1)
-            yield "\n".join([_row(listing.headings), line, *map(_row, listing.rows)])
+    for name, summary, table in (listing for group in groups for listing in group.listings):
+        meaning = f" ({_RULES[name]})" if name in _RULES else ""
+        verb = "is one that" if result.invariants[name].status == "error" else "is"
+        yield f"The check **{_text(name)}**{meaning} {verb} {summary}:"
+        if table.headings:
+            line = "|---|" + "--:|" * (len(table.headings) - 1)
+            yield "\n".join([_row(table.headings), line, *map(_row, table.rows)])
         else:
-            yield _bullets(message for [message] in listing.rows)
-        yield from (f"({_text(note)})" for note in listing.notes)
+            yield _bullets(message for [message] in table.rows)
+        yield from (f"({_text(note)})" for note in table.notes)
     if dossier.trace_lines:
         yield "It shows in these lines of the Paje trace:"
         yield _block("\n".join(dossier.trace_lines))
     if result.backtrace:
         yield _block(result.backtrace)
-
-
-def _summary_of(listing: wording.Listing, result: Result) -> str:
-    is_broken = result.invariants[listing.name].status == "error"
-    return f"one that {listing.summary}" if is_broken else listing.summary
 
 
 def _causes(result: Result) -> Iterator[str]:
@@ -229,11 +212,6 @@ def _patch(result: Result, dossier: Dossier) -> Iterator[str]:
         yield _bullets(needed)
     if dossier.patch and len(dossier.patch) <= _MOST_INLINE_BYTES:
         yield _block(dossier.patch.decode(errors="replace"), "diff")
-
-
-def _remarks(result: Result) -> Iterator[str]:
-    for label, text in wording.remarks(result):
-        yield f"{_LABELS.get(label, label)}: {text}"
 
 
 def _small_case(inputs: Mapping[str, bytes]) -> Iterator[str]:

@@ -32,8 +32,7 @@ def offending_lines(result: Result, evidence: Replay) -> list[str]:
         if worst.line:
             meanings.setdefault(worst.line, name)
         if Need.VARIABLES in invariant.needs and worst.start is not None:
-            usage = HOST.usage if worst.unit.startswith("flop") else LINK.usage
-            variables = (worst.kind,) if invariant is capacity_traced else usage
+            variables = (worst.kind,) if invariant is capacity_traced else usage_variables(worst)
             meanings |= islice(_changes(worst, variables, evidence), _MOST_A_VIOLATION)
     wanted = sorted(meanings)[:_MOST]
     with evidence.trace_path.open(encoding="utf-8", errors="replace") as trace:
@@ -42,6 +41,11 @@ def offending_lines(result: Result, evidence: Replay) -> list[str]:
             for number, line in enumerate(islice(trace, max(wanted, default=0)), 1)
             if number in wanted
         ]
+
+
+def usage_variables(violation: Violation) -> tuple[str, ...]:
+    """The names that the usage of its resource may have in a trace."""
+    return (HOST if violation.unit in (HOST.unit, HOST.work_unit) else LINK).usage
 
 
 def _changes(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -11,6 +11,7 @@ from rich.text import Text
 from smpi_repro.base.text import printable
 from smpi_repro.judge.result import Result
 from smpi_repro.report import wording
+from smpi_repro.report.wording import Table
 
 _MOST_ROWS, _MOST_FRAMES, _LONGEST_FRAME = 10, 8, 160
 _STYLES = {
@@ -20,6 +21,7 @@ _STYLES = {
     "inconclusive": "bold yellow",
     "error": "red",
     "warning": "yellow",
+    **dict.fromkeys(("fail", "fixed", "invalid"), "bold red"),
 }
 
 
@@ -32,26 +34,25 @@ def line(*parts: str | tuple[str, str]) -> Text:
     return assembled
 
 
-def _style_of(verdict: str) -> str:
-    return _STYLES.get(verdict, "bold red")
-
-
-def table(
-    headings: Sequence[str], rows: Sequence[Sequence[str]], indent: str = "", *, left: int = 1
+def table_lines(
+    table: Table, indent: str = "", *, styles: Mapping[str, str] = {}, of_notes: str = ""
 ) -> Iterator[Text]:
-    """The first `left` columns are flush left. Unlike Rich's tables, it cuts no figure short."""
-    widths = [max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
-
-    def aligned(row: Sequence[str]) -> str:
-        cells = []
-        for column, cell in enumerate(row):
-            padding = " " * (widths[column] - cell_len(cell))
-            cells.append(cell + padding if column < left else padding + cell)
-        return indent + "  ".join(cells).rstrip()
-
-    yield line((aligned(headings), "dim"))
-    for row in rows:
-        yield line(aligned(row))
+    """Unlike Rich's tables, it cuts no figure short. `styles` are of the cells with those texts."""
+    if table.headings:
+        columns = zip(table.headings, *table.rows, strict=True)
+        widths = [max(map(cell_len, column)) for column in columns]
+        for row in (table.headings, *table.rows):
+            text = line(indent)
+            for column, cell in enumerate(row):
+                padding = " " * (widths[column] - cell_len(cell))
+                before, after = ("", padding) if column < table.left else (padding, "")
+                style = "dim" if row is table.headings else styles.get(cell, "")
+                text.append_text(line(before, (cell, style), after, "  "))
+            text.rstrip()
+            yield text
+    else:
+        yield from (line(indent, message) for [message] in table.rows)
+    yield from (line((indent + note, of_notes)) for note in table.notes)
 
 
 def details(result: Result, rerun: str | None = None, *, name_the_build: bool = False) -> Text:
@@ -73,13 +74,9 @@ def _findings(result: Result) -> Iterator[Text]:
         yield Text()
         if group.known_bug:
             yield line(("Known bug: ", "bold"), group.known_bug)
-        for listing in group.listings:
-            yield line("  ", (listing.name, "bold red"), f" {listing.summary}")
-            if listing.headings:
-                yield from table(listing.headings, listing.rows, "    ")
-            else:
-                yield from (line(f"    {message}") for [message] in listing.rows)
-            yield from (line((f"    {note}", "dim")) for note in listing.notes)
+        for name, summary, table in group.listings:
+            yield line("  ", (name, "bold red"), f" {summary}")
+            yield from table_lines(table, "    ", of_notes="dim")
     if result.backtrace:
         for frame in result.backtrace.splitlines()[:_MOST_FRAMES]:
             yield line((f"    {frame[:_LONGEST_FRAME]}", "dim"))
@@ -88,7 +85,7 @@ def _findings(result: Result) -> Iterator[Text]:
 
 
 def _conclusion(result: Result, name_the_build: bool) -> Iterator[Text]:
-    for label, text in wording.remarks(result):
+    for label, text, _ in wording.remarks(result):
         yield line((f"{label}: ", "dim"), text)
     if result.kept_in:
         yield line(("kept in: ", "dim"), result.kept_in)
@@ -96,17 +93,15 @@ def _conclusion(result: Result, name_the_build: bool) -> Iterator[Text]:
         if sentence:
             yield line((sentence, "bold"))
     ending = wording.ending(result, name_the_build=name_the_build)
-    verdict = result.verdict, _style_of(result.verdict)
+    verdict = result.verdict, _STYLES[result.verdict]
     yield line("verdict: ", verdict, f" ({ending})" if ending else "")
     for reason in result.reasons:
         yield line(f"  {reason}")
 
 
 def brief(result: Result) -> Text:
-    findings = result.invariants
-    violated = [name for name, finding in findings.items() if finding.status == "violated"]
-    parts = [(result.verdict.ljust(13), _style_of(result.verdict)), (result.case, "")]
-    if remark := ", ".join(violated) or "; ".join(result.reasons):
+    parts = [(result.verdict.ljust(13), _STYLES[result.verdict]), (result.case, "")]
+    if remark := ", ".join(wording.with_status(result, "violated")) or "; ".join(result.reasons):
         parts.append((f"  {remark}", "dim"))
     if result.mends:
         parts.append((f"  repaired: {'; '.join(result.mends)}", "dim"))
@@ -114,35 +109,32 @@ def brief(result: Result) -> Text:
     return line(*parts)
 
 
-def totals(results: Sequence[Result]) -> Text:
+def in_a_suite(result: Result, rerun: str, builds: int, verbose: bool) -> Iterator[Text]:
+    """One that needs no attention gets a line, or only its cell in the table of several builds."""
+    if verbose or not result.ok or result.recurrence:
+        yield from (Text(), details(result, rerun, name_the_build=builds > 1), Text())
+    elif builds == 1:
+        yield brief(result)
+
+
+def end_of_a_suite(results: Sequence[Result], simgrids: Sequence[str | None]) -> Iterator[Text]:
+    """`results` go case by case, and within a case in the order of `simgrids`."""
+    if len(simgrids) > 1:
+        yield from table_lines(_cases_by_builds(results, simgrids), styles=_STYLES)
     counts = Counter(result.verdict for result in results)
-    return line((", ".join(f"{count} {verdict}" for verdict, count in counts.items()), "bold"))
+    yield line((", ".join(f"{count} {verdict}" for verdict, count in counts.items()), "bold"))
 
 
-def matrix(results: Sequence[Result], columns: Sequence[str]) -> Text:
-    """Cases by builds, and then why any was skipped. `results` go case by case."""
-    ambiguous = versions_with_several_builds(results)
-    headings = list(columns)
+def _cases_by_builds(results: Sequence[Result], simgrids: Sequence[str | None]) -> Table:
+    names, width = wording.build_names(results), len(simgrids)
+    headings, skips = list(map(str, simgrids)), []
     for index, result in enumerate(results):
-        column = index % len(columns)
-        if result.simgrid_label in ambiguous:
-            headings[column] = f"{columns[column]} ({result.build})"
-    rows = []
-    for first in range(0, len(results), len(columns)):
-        of_one_case = results[first : first + len(columns)]
-        rows.append([of_one_case[0].case, *(result.verdict for result in of_one_case)])
-    text = Text("\n").join(table(["case", *headings], rows, left=1 + len(columns)))
-    for verdict in {result.verdict for result in results}:
-        text.highlight_regex(rf"(?<=  ){verdict}\b", _style_of(verdict))
-
-    for result in results:
+        if names[result.build] != result.simgrid_label:
+            headings[index % width] = f"{simgrids[index % width]} ({result.build})"
         if result.verdict == "skipped":
-            simgrid = result.build if result.simgrid_label in ambiguous else result.simgrid_label
-            text += line(f"\n{result.case} on {simgrid}: {result.reasons[0]}")
-    return text
-
-
-def versions_with_several_builds(results: Sequence[Result]) -> set[str | None]:
-    version_of_build = {result.build: result.simgrid_label for result in results}
-    builds_of_version = Counter(version_of_build.values())
-    return {version for version, builds in builds_of_version.items() if builds > 1}
+            skips.append(f"{result.case} on {names[result.build]}: {result.reasons[0]}")
+    rows = [
+        [results[first].case, *(result.verdict for result in results[first : first + width])]
+        for first in range(0, len(results), width)
+    ]
+    return Table(["case", *headings], rows, skips, left=1 + width)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from dataclasses import replace
+
+from rich.text import Text
 
 from smpi_repro.analysis.usage import COLUMNS, ResourceUsage, Usage
 from smpi_repro.base.errors import counted, listed
@@ -12,10 +14,8 @@ from smpi_repro.base.units import rounded
 from smpi_repro.evidence.capacity import KINDS
 from smpi_repro.evidence.writers import Measure
 from smpi_repro.report.json_report import json_document
-from smpi_repro.report.terminal import table
-
-if TYPE_CHECKING:
-    from rich.text import Text
+from smpi_repro.report.terminal import table_lines
+from smpi_repro.report.wording import Table, left_out
 
 UNKNOWN = "?"
 
@@ -41,18 +41,16 @@ def percent(share: float | None) -> str:
     return f"{share:,.1%}".replace(".0%", "%")
 
 
-def headings(usage: Usage) -> list[str]:
-    overhead = ["overhead"] if _has_overheads(usage) else []
-    return ["resource", "kind", "capacity", "total", *overhead, "mean", "peak", "full for"]
-
-
-def cells(usage: Usage, most: int | None = None) -> list[list[str]]:
-    has_overheads = _has_overheads(usage)
-    return [_cells(row, has_overheads) for row in usage.rows[:most]]
-
-
-def _has_overheads(usage: Usage) -> bool:
-    return any(row.overhead is not None for row in usage.rows)
+def usage_table(usage: Usage, most: int | None = None) -> Table:
+    has_overheads = any(row.overhead is not None for row in usage.rows)
+    overhead = ["overhead"] if has_overheads else []
+    headings = ["resource", "kind", "capacity", "total", *overhead, "mean", "peak", "full for"]
+    rows = [_cells(row, has_overheads) for row in usage.rows[:most]]
+    notes = left_out(len(usage.rows) - len(rows), "resource", "usage")
+    notes += [*_notes(usage), *usage.warnings]
+    if usage.bottleneck:
+        notes.append(_on_the_bottleneck(usage.bottleneck))
+    return Table(headings if rows else (), rows, notes, left=2)
 
 
 def _cells(row: ResourceUsage, has_overheads: bool) -> list[str]:
@@ -68,7 +66,7 @@ def _cells(row: ResourceUsage, has_overheads: bool) -> list[str]:
     ]
 
 
-def notes(usage: Usage) -> list[str]:
+def _notes(usage: Usage) -> list[str]:
     """What the figures are, for each resource whose figures are not simply its work or traffic."""
     found = []
     for measure, note in _MEASURE_NOTES.items():
@@ -86,10 +84,7 @@ def notes(usage: Usage) -> list[str]:
     return [*found, usage.remark] if usage.remark else found
 
 
-def bottleneck_sentence(usage: Usage) -> str | None:
-    busiest = usage.bottleneck
-    if busiest is None:
-        return None
+def _on_the_bottleneck(busiest: ResourceUsage) -> str:
     sentence = f"Bottleneck: {busiest.kind} {busiest.name}, at {percent(busiest.mean)} on average"
     if busiest.usable < 1:
         share = percent((busiest.mean or 0) / busiest.usable)
@@ -103,11 +98,17 @@ def to_text(name: str, usage: Usage) -> Iterator[Text | str]:
     resources = counted(len(usage.rows), "resource")
     claim = "the trace claims " if usage.is_claim else ""
     yield f"{name}: {claim}{resources} over {rounded(usage.simulated_time, 's')}"
-    if usage.rows:
-        yield from table(headings(usage), cells(usage), left=2)
-    yield from notes(usage)
-    if sentence := bottleneck_sentence(usage):
-        yield sentence
+    yield from table_lines(usage_table(replace(usage, warnings=())))  # they go to standard error
+
+
+def usage_record(usage: Usage) -> dict[str, object]:
+    """The fields that `usage` and `profile` share."""
+    return {
+        "bottleneck": usage.bottleneck and usage.bottleneck.name,
+        "resources": [row.as_record() for row in usage.rows],
+        "notes": _notes(usage),
+        "warnings": usage.warnings,
+    }
 
 
 def to_json(usages: Mapping[str, Usage]) -> str:
@@ -115,12 +116,9 @@ def to_json(usages: Mapping[str, Usage]) -> str:
         {
             "case": name,
             "simulated_time": usage.simulated_time,
-            "bottleneck": usage.bottleneck and usage.bottleneck.name,
             "is_claim": usage.is_claim,
             "timing": usage.timing,
-            "resources": [row.as_record() for row in usage.rows],
-            "notes": notes(usage),
-            "warnings": usage.warnings,
+            **usage_record(usage),
         }
         for name, usage in usages.items()
     ]

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from smpi_repro.base.errors import listed
+from smpi_repro.base.errors import counted, listed
 from smpi_repro.base.units import quantity, ratio_text, rounded, told_apart
 from smpi_repro.bugs.causes import Cause
 from smpi_repro.invariants.completion import completes
-from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding, Violation
+from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding, Status, Violation
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.registry import named
 from smpi_repro.judge.result import Result
@@ -19,22 +20,34 @@ _MOST_NAMES = 30
 
 
 @dataclass(frozen=True)
-class Listing:
-    """A finding's worst violations: a table, or one message a row if there are no headings."""
+class Table:
+    """With no headings, it is a list of one message a row."""
 
-    name: str
-    summary: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
+    left: int = 1  # how many columns hold names, and are flush left
 
 
-@dataclass(frozen=True)
-class Group:
+class Listing(NamedTuple):
+    """A finding's worst violations."""
+
+    name: str
+    summary: str
+    table: Table
+
+
+class Group(NamedTuple):
     """The findings of one cause."""
 
     known_bug: str | None
     listings: Sequence[Listing]
+
+
+class Remark(NamedTuple):
+    label: str
+    text: str
+    long_label: str | None = None  # for a reader who has not seen our documentation
 
 
 def ranges(numbers: Iterable[int]) -> str:
@@ -50,6 +63,23 @@ def ranges(numbers: Iterable[int]) -> str:
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def left_out(count: int, noun: str, command: str) -> list[str]:
+    """The note under a table that is cut short, if it is."""
+    note = f"And {counted(count, f'more {noun}')}; `smpi-repro {command}` gives them all."
+    return [note] if count else []
+
+
+def build_names(results: Sequence[Result]) -> dict[str | None, str | None]:
+    """By id: each build's version, or its id where two share a version."""
+    labels = {result.build: result.simgrid_label for result in results}
+    builds_of_label = Counter(labels.values())
+    return {id: id if builds_of_label[label] > 1 else label for id, label in labels.items()}
+
+
+def with_status(result: Result, status: Status) -> list[str]:
+    return [name for name, finding in result.invariants.items() if finding.status == status]
 
 
 def ending(result: Result, *, name_the_build: bool = False) -> str:
@@ -85,7 +115,7 @@ def groups(result: Result, most_rows: int) -> list[Group]:
         if listings or cause.known:
             found.append(Group(_known_bug(cause), listings))
     errors = [
-        Listing(name, "has an error, and checked nothing", (), [[finding.reason or ""]])
+        Listing(name, "has an error, and checked nothing", Table((), [[finding.reason or ""]]))
         for name, finding in result.invariants.items()
         if finding.status == "error"
     ]
@@ -118,43 +148,52 @@ def _known_bug(cause: Cause) -> str | None:
     return f"{cause.explanation}{at_fault} (cases/{cause.id})"
 
 
-def remarks(result: Result) -> Iterator[tuple[str, str]]:
-    """What held, what was not checked and why, and what we changed. Each has a label."""
+def remarks(result: Result) -> Iterator[Remark]:
+    """What held, what was not checked and why, and what we changed."""
     findings = result.invariants
-    holding = [name for name, finding in findings.items() if finding.status == "holds"]
-    if holding:
-        yield "holds", ", ".join(holding)
+    if holding := with_status(result, "holds"):
+        yield Remark("holds", ", ".join(holding), "checks that pass")
     for name in holding:
         for assumption in findings[name].assumptions:
-            yield "assumed", f"for {name}, that {assumption}"
+            yield Remark("assumed", f"for {name}, that {assumption}")
     for finding in findings.values():
         if outcomes := finding.outcomes.items():
-            yield "replays", ", ".join(f"{count} {outcome}" for outcome, count in outcomes)
+            yield Remark("replays", ", ".join(f"{count} {outcome}" for outcome, count in outcomes))
     for finding in findings.values():
         yield from _relations(finding)
     for reason, names in _unchecked_by_reason(findings).items():
-        yield "unchecked", f"{', '.join(names)}: {reason}"
+        yield Remark("unchecked", f"{', '.join(names)}: {reason}", "checks that could not be made")
     if result.left_out:
         why = "on the solver's trace they would test only our own writer"
-        yield "left out", f"{', '.join(result.left_out)}: {why}"
+        yield Remark("left out", f"{', '.join(result.left_out)}: {why}")
     if result.second_replay:
-        yield "a second replay ended otherwise", result.second_replay
-    if result.workarounds:
-        yield "workarounds", ", ".join(result.workarounds)
-    if result.mends:
-        yield "repaired", f"{'; '.join(result.mends)} (plain smpirun may behave differently)"
+        yield Remark("a second replay ended otherwise", result.second_replay)
+    if names_of_bugs := ", ".join(result.workarounds):
+        yield Remark(
+            "workarounds", names_of_bugs, "other bugs of smpirun that reproduce.sh works around"
+        )
+    if mends := "; ".join(result.mends):
+        yield Remark("repaired", f"{mends} (plain smpirun may behave differently)")
 
 
-def _relations(finding: Finding) -> Iterator[tuple[str, str]]:
+def _relations(finding: Finding) -> Iterator[Remark]:
     outcomes = finding.relations
     if holding := [name for name, outcome in outcomes.items() if outcome.status == "holds"]:
-        yield "relations that hold", ", ".join(holding)
+        yield Remark(
+            "relations that hold",
+            ", ".join(holding),
+            "changes to the case that leave the times as they should be",
+        )
     for name, outcome in outcomes.items():
         if outcome.reason:
-            yield f"relation {outcome.status}", f"{name}: {outcome.reason}"
+            yield Remark(f"relation {outcome.status}", f"{name}: {outcome.reason}")
     if violated := [name for name, outcome in outcomes.items() if outcome.variant]:
         folders = ", ".join(f"{VARIANTS_FOLDER}/{name}" for name in violated)
-        yield "variants", f"{folders}, in a bundle or in the output of `run --out` or `reduce`"
+        yield Remark(
+            "variants",
+            f"{folders}, in a bundle or in the output of `run --out` or `reduce`",
+            "the changed case that shows it",
+        )
 
 
 def _unchecked_by_reason(findings: Mapping[str, Finding]) -> dict[str | None, list[str]]:
@@ -185,7 +224,7 @@ def listing(name: str, finding: Finding, result: Result, most_rows: int) -> List
             messages = [how_it_ended, *result.waiting[:most_rows]]
         if len(finding.violations) > len(shown) or len(result.waiting) > most_rows:
             notes.insert(0, "and more")
-        return Listing(name, summary, (), [[message] for message in messages], notes)
+        return Listing(name, summary, Table((), [[message] for message in messages], notes))
 
     if finding.count > len(shown):
         notes.insert(0, _rest_of(finding, shown))
@@ -195,7 +234,7 @@ def listing(name: str, finding: Finding, result: Result, most_rows: int) -> List
     if any(violation.ranks for violation in shown):
         headings.append("ranks")
     rows = [_cells(violation)[: len(headings)] for violation in shown]
-    return Listing(name, summary, headings, rows, notes)
+    return Listing(name, summary, Table(headings, rows, notes))
 
 
 def _varied(violations: Sequence[Violation], most: int) -> list[Violation]:

@@ -11,13 +11,14 @@ from packaging.version import Version
 from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
 from smpi_repro.case.case import Case
 from smpi_repro.case.manifest import covers
+from smpi_repro.invariants.registry import require_known
 from smpi_repro.judge import admission
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.lint import lint
 from smpi_repro.simgrid.build.compiling import BuildFailed
 from smpi_repro.simgrid.build.installed import Build, installed_releases
-from smpi_repro.simgrid.build.releases import Release, releases
+from smpi_repro.simgrid.build.releases import Release, find_release, releases
 
 DOES_NOT_BUILD = "does not build"
 UNTESTABLE = ("skipped", "invalid", DOES_NOT_BUILD)
@@ -83,17 +84,20 @@ def bisect(
     case: Case,
     invariant: str,
     *,
-    within: Iterable[str],
+    first: str | None,
+    last: str | None,
     build: Callable[[Release], Build] | None,
     on_status: Callable[[Version, str], None],
 ) -> Bisection:
+    require_known([invariant])
     installed = installed_releases()
     buildable = {release.version: release for release in releases()}
-    ranges = [case.manifest.simgrid, *within]
+    ends = {">=": first, "<=": last}
+    ranges = [f"{sign}{find_release(end).name}" for sign, end in ends.items() if end]
     versions = [
         version
         for version in sorted({*buildable, *installed})
-        if all(covers(allowed, version) for allowed in ranges)
+        if all(covers(allowed, version) for allowed in (case.manifest.simgrid, *ranges))
     ]
     if not any(build or version in installed for version in versions):
         raise SmpiReproError(

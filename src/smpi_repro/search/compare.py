@@ -10,13 +10,12 @@ from itertools import product
 from pathlib import Path
 
 from smpi_repro.analysis.figures import Figures
-from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
+from smpi_repro.base.errors import SmpiReproError, excerpt
 from smpi_repro.case import options
-from smpi_repro.case.case import on_platform
 from smpi_repro.judge.request import Request
-from smpi_repro.judge.result import Result, refused
-from smpi_repro.search.executor import Answer, Pool, Task
-from smpi_repro.search.suite import open_case
+from smpi_repro.judge.result import Result
+from smpi_repro.search.executor import Pool
+from smpi_repro.search.suite import tasks_for
 
 _OF_THE_CLOCK = 1e-9  # both in seconds and relative: what rounding alone moves a time by
 _OF_THE_LOG = 1e-6
@@ -27,6 +26,10 @@ class Setting:
     simgrid: str | None
     platform: Path | None  # in place of the case's
     options: tuple[tuple[str, str], ...]
+
+    def added_to(self, request: Request) -> Request:
+        options = {**request.options, **dict(self.options)}
+        return replace(request, platform=self.platform, options=options)
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Balance:
     not_compared: Sequence[str]  # skipped or invalid on a build
 
 
-def varied_options(items: Iterable[str]) -> dict[str, list[str]]:
+def _varied_options(items: Iterable[str], fixed: Mapping[str, str]) -> dict[str, list[str]]:
     """From `KEY:A,B`. A key that is given twice takes the values of both."""
     varied: dict[str, list[str]] = defaultdict(list)
     for item in items:
@@ -68,6 +71,8 @@ def varied_options(items: Iterable[str]) -> dict[str, list[str]]:
             raise SmpiReproError(
                 f"--vary {excerpt(item)}: write KEY:A,B, such as host/model:ptask_L07,default"
             )
+        if name in fixed:
+            raise SmpiReproError(f"{name} is given to both --cfg and --vary; keep one")
         for value in values:
             if fault := options.fault(name, value):
                 raise SmpiReproError(f"--vary: {fault}")
@@ -76,17 +81,17 @@ def varied_options(items: Iterable[str]) -> dict[str, list[str]]:
 
 
 def all_settings(
-    simgrids: Sequence[str], platforms: Sequence[Path], varied: Mapping[str, Sequence[str]]
+    simgrids: Sequence[str | None], platforms: Sequence[Path], vary: Iterable[str], request: Request
 ) -> list[Setting]:
     """Every combination, with the builds next to each other."""
+    varied = _varied_options(vary, request.options)
     choices = [[(name, value) for value in values] for name, values in varied.items()]
-    each_simgrid: list[str | None] = list(dict.fromkeys(simgrids)) or [None]
     each_platform: list[Path | None] = list(dict.fromkeys(platforms)) or [None]
     settings = [
         Setting(simgrid, platform, chosen)
         for platform in each_platform
         for chosen in product(*choices)
-        for simgrid in each_simgrid
+        for simgrid in simgrids
     ]
     if len(settings) < 2:
         raise SmpiReproError(
@@ -99,21 +104,13 @@ def replay_all(
     cases: Sequence[Path], settings: Sequence[Setting], request: Request, pool: Pool
 ) -> Iterator[Row]:
     """Case by case, and within a case in the order of `settings`."""
-    tasks = (task for path in cases for task in _tasks(path, settings, request))
+    tasks = (
+        task
+        for path, setting in product(cases, settings)
+        for task in tasks_for(path, [setting.simgrid], setting.added_to(request), with_figures=True)
+    )
     for answer, setting in zip(pool.perform(tasks), [*settings] * len(cases), strict=True):
         yield Row(setting, answer.result, answer.figures)
-
-
-def _tasks(path: Path, settings: Sequence[Setting], request: Request) -> Iterator[Task | Answer]:
-    for setting in settings:
-        try:
-            opened = open_case(path)
-            case = on_platform(opened.case, setting.platform) if setting.platform else opened.case
-        except InputError as error:
-            yield Answer(refused(str(path), error.problems))
-            continue
-        varied = replace(request, options={**request.options, **dict(setting.options)})
-        yield Task(case, setting.simgrid, opened.completed(varied), with_figures=True)
 
 
 def by_case(rows: Iterable[Row]) -> dict[str, list[Row]]:
@@ -123,12 +120,13 @@ def by_case(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return grouped
 
 
-def changed_in(row: Row, own: Sequence[Row]) -> list[Change]:
+def with_changes(rows: Iterable[Row]) -> Iterator[tuple[Row, list[Change]]]:
     """Against the first build with the same setting or, on that build, the case's first row."""
-    on_first_build = replace(row.setting, simgrid=own[0].setting.simgrid)
-    if row.setting == on_first_build:
-        return changes(own[0], row)
-    return changes(next(other for other in own if other.setting == on_first_build), row)
+    for own in by_case(rows).values():
+        row_of = {row.setting: row for row in own}
+        for row in own:
+            on_first_build = row_of[replace(row.setting, simgrid=own[0].setting.simgrid)]
+            yield row, changes(own[0] if on_first_build is row else on_first_build, row)
 
 
 def changes(before: Row, after: Row) -> list[Change]:

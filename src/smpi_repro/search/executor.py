@@ -9,6 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExec
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from pathlib import Path
 
 from smpi_repro.analysis.figures import Figures, figures_of
 from smpi_repro.base.errors import SmpiReproError
@@ -16,6 +17,7 @@ from smpi_repro.base.processes import available_cores, everything_stopped
 from smpi_repro.case.case import Case
 from smpi_repro.evidence.replay import Replay
 from smpi_repro.judge.pipeline import judging
+from smpi_repro.judge.recurrence import BundledResult
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.result import Result
 from smpi_repro.paje.source import OnProgress
@@ -34,9 +36,10 @@ class Task:
     case: Case
     simgrid: str | None  # as the user gave it; the worker looks for it on its own machine
     request: Request = field(default_factory=Request)
+    bundled: BundledResult | None = None  # what the result is to be compared with
+    build: Build | None = None  # where the pool has already found it
     keep_files: bool = False
     with_figures: bool = False
-    build: Build | None = None  # where the pool has already found it
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Answer:
 def perform(task: Task, on_progress: OnProgress | None = None) -> Answer:
     build = task.build or find_build(task.simgrid)
     with judging(task.case, build, task.request, on_progress) as (result, evidence):
+        result = task.bundled.compared_with(result) if task.bundled else result
         if result.outcome is None:
             return Answer(result)
         files = _files_of(evidence) if task.keep_files else {}
@@ -62,21 +66,21 @@ def _perform_on_a_worker(task: Task) -> Answer:
     return perform(task) if may_be_the_machine else answer
 
 
-def _files_of(evidence: Replay) -> dict[str, bytes]:
-    workspace, execution = evidence.workspace, evidence.execution
-    script = rerun_files(
-        execution,
-        workspace.build.name,
-        name="rerun.sh",
-        folder=".",
-        workarounds=evidence.case.manifest.workarounds,
+def case_and_script(replay: Replay, script: str, folder: str = ".") -> dict[str, bytes]:
+    """The case as SimGrid got it, in that folder, and a script that needs only SimGrid."""
+    inputs = {str(Path(folder, name)): content for name, content in replay.workspace.inputs.items()}
+    workarounds = replay.case.manifest.workarounds
+    return inputs | rerun_files(
+        replay.execution, replay.build.name, name=script, folder=folder, workarounds=workarounds
     )
-    traces = (workspace.folder / name for name in (TRACE_FILE, SOLVER_FILE))
+
+
+def _files_of(replay: Replay) -> dict[str, bytes]:
+    traces = (replay.workspace.folder / name for name in (TRACE_FILE, SOLVER_FILE))
     return {
-        **workspace.inputs,
-        **script,
+        **case_and_script(replay, "rerun.sh"),
         **{trace.name: trace.read_bytes() for trace in traces if trace.exists()},
-        "smpirun.log": execution.output.encode(),
+        "smpirun.log": replay.execution.output.encode(),
     }
 
 

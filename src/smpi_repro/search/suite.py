@@ -1,48 +1,60 @@
-"""Run cases on one SimGrid or on several."""
+"""Open cases and bundles, and run them on one SimGrid or on several."""
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from smpi_repro.base.errors import InputError, SmpiReproError
-from smpi_repro.case.archive import is_archive, read_bundle
-from smpi_repro.case.case import Case, find_cases, read_case
+from smpi_repro.base.errors import InputError, Problem, SmpiReproError, refusal
+from smpi_repro.base.files import require_writable
+from smpi_repro.case.archive import read_bundle
+from smpi_repro.case.case import Case, find_cases, load_case, read_case
 from smpi_repro.case.manifest import FILE_NAME
+from smpi_repro.case.platform import read_platform
+from smpi_repro.case.reading import Reader, from_disk
+from smpi_repro.case.staging import platform_files
+from smpi_repro.judge.admission import lint_case
 from smpi_repro.judge.recurrence import BundledResult
-from smpi_repro.judge.request import Request
+from smpi_repro.judge.request import Request, without_stated_time
 from smpi_repro.judge.result import Result, refused
-from smpi_repro.search.executor import Answer, Pool, Task
+from smpi_repro.search.executor import Answer, Pool, Task, perform
+from smpi_repro.simgrid.build.installed import Build, find_build
 
 
-@dataclass(frozen=True)
-class OpenedCase:
+class OpenedCase(NamedTuple):
     case: Case
     bundled: BundledResult | None = None
 
-    def completed(self, request: Request) -> Request:
-        """With the checks that the bundle's author asked for."""
-        return self.bundled.added_to(request) if self.bundled else request
 
-    def concluded(self, result: Result) -> Result:
-        return self.bundled.compared_with(result) if self.bundled else result
+def open_case(path: Path, platform: Path | None = None) -> OpenedCase:
+    """A case folder or a bundle, on its own platform or on that one."""
+    bundled = None
+    if path.is_file() and path.name != FILE_NAME:
+        case, result = read_bundle(path)
+        bundled = BundledResult.parse(result, path)
+    else:
+        case = read_case(path.parent if path.is_file() else path)
+    return OpenedCase(_on_platform(case, platform) if platform else case, bundled)
 
 
-def holds_a_case(path: Path) -> bool:
-    """As opposed to a Paje file, for the commands that take either."""
-    return path.is_dir() or path.name == FILE_NAME or is_archive(path)
+def _on_platform(case: Case, platform: Path) -> Case:
+    """The same ranks and hostfile, without the time and the violations that it states for its own.
 
-
-def open_case(path: Path) -> OpenedCase:
-    """A case folder, or a bundle."""
-    if not path.is_file():
-        return OpenedCase(read_case(path))
-    if path.name == FILE_NAME:
-        return OpenedCase(read_case(path.parent))
-    case, result = read_bundle(path)
-    return OpenedCase(case, BundledResult.parse(result, path))
+    Only the platform and its profiles come from the disk, since the case may be a stranger's.
+    """
+    name = str(platform.absolute())
+    reader = Reader(case.name, lambda file: case.originals.get(file) or from_disk(file))
+    if not (found := reader.find([name])):
+        raise refusal(platform, None, "no such file; give the path of a platform")
+    other = read_platform(found, reader, verbatim=case.manifest.verbatim)
+    files = {**case.originals, **reader.originals}
+    moved = load_case(case.name, files.get, case.manifest.changed(platform=name))
+    manifest = moved.manifest
+    if not case.platform or platform_files(case.platform) != platform_files(other):
+        manifest = without_stated_time(manifest).changed(expect=[])
+    return replace(moved, manifest=manifest, manifest_text=case.manifest_text)
 
 
 def collect(paths: Sequence[Path]) -> list[Path]:
@@ -57,6 +69,30 @@ def require_outside(out: Path, cases: Sequence[Path]) -> None:
             )
 
 
+def make_output_folder(out: Path, cases: Sequence[Path]) -> None:
+    require_writable(out)
+    require_outside(out, cases)
+    out.mkdir(parents=True, exist_ok=True)
+
+
+def tasks_for(
+    path: str | Path,
+    simgrids: Sequence[str | None],
+    request: Request,
+    *,
+    keep_files: bool = False,
+    with_figures: bool = False,
+) -> list[Task] | list[Answer]:
+    """One for each SimGrid. A case that cannot be opened has its answers already."""
+    try:
+        case, bundled = open_case(Path(path), request.platform)
+    except InputError as error:
+        return [Answer(refused(str(path), error.problems))] * len(simgrids)
+    request = bundled.added_to(request) if bundled else request
+    task = Task(case, None, request, bundled, keep_files=keep_files, with_figures=with_figures)
+    return [replace(task, simgrid=simgrid) for simgrid in simgrids]
+
+
 def run_suite(
     cases: Sequence[Path],
     simgrids: Sequence[str | None],
@@ -66,21 +102,30 @@ def run_suite(
     keep_files: bool = False,
 ) -> Iterator[Answer]:
     """Case by case, and within a case in the order of `simgrids`."""
-    bundled_results: deque[BundledResult | None] = deque()  # one for each answer to come
+    return pool.perform(
+        task for path in cases for task in tasks_for(path, simgrids, request, keep_files=keep_files)
+    )
 
-    def tasks() -> Iterator[Task | Answer]:
-        for path in cases:
-            try:
-                opened = open_case(path)
-            except InputError as error:
-                for _ in simgrids:
-                    bundled_results.append(None)
-                    yield Answer(refused(str(path), error.problems))
-                continue
-            for simgrid in simgrids:
-                bundled_results.append(opened.bundled)
-                yield Task(opened.case, simgrid, opened.completed(request), keep_files)
 
-    for answer in pool.perform(tasks()):
-        bundled = bundled_results.popleft()
-        yield replace(answer, result=bundled.compared_with(answer.result)) if bundled else answer
+def run_one(path: str | Path, simgrid: str | None, request: Request) -> Result:
+    """In the caller's own thread."""
+    build = find_build(simgrid)
+    [task] = tasks_for(path, [simgrid], request)
+    return (perform(replace(task, build=build)) if isinstance(task, Task) else task).result
+
+
+@dataclass(frozen=True)
+class LintedCase:
+    case: str
+    problems: Sequence[Problem]
+    mends: Sequence[str] = ()
+    skipped: str | None = None  # what the build lacks
+
+
+def lint_one(path: Path, build: Build) -> LintedCase:
+    try:
+        case = open_case(path).case
+        linted = lint_case(case, build)
+    except InputError as error:
+        return LintedCase(str(path), error.problems)
+    return LintedCase(str(path), linted.problems, case.repairs, linted.lacking)

@@ -1,19 +1,25 @@
-"""Usage against capacity over time, thinned for drawing without losing a peak."""
+"""Which resources the page plots, and their curves, thinned without losing a peak."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
-from smpi_repro.evidence.capacity import Capacities, Capacity, ResourceKind
+from smpi_repro.analysis.usage import Usage, is_chosen
+from smpi_repro.evidence.capacity import KINDS, Capacities, Capacity, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
+from smpi_repro.invariants.capacity import FATPIPE, OVERLAP, TOO_FAST
+from smpi_repro.invariants.finding import Finding, Violation, by_ratio
 from smpi_repro.paje.reader import Series
 from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, above, rounding_slack, stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.paje.tokens import Floats
 
 MOST_STEPS = 1000
+_MOST_BY_DEFAULT = 4
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,48 @@ class Curves:
     thinned: bool
 
 
-def usage_series(evidence: Evidence | None, kind: ResourceKind, name: str) -> Series | None:
+def resources_to_plot(
+    findings: Iterable[Finding],
+    usage: Usage | None,
+    traces: Sequence[Evidence],
+    globs: Sequence[str],
+) -> list[tuple[ResourceKind, str]]:
+    """Hosts and links in turn: those with the worst violations, and then the busiest.
+
+    With globs, it is all that fit them. Otherwise it is a few, and at least one of each kind.
+    """
+    blamed = _blamed(findings)
+    queues = []
+    for kind in KINDS:
+        in_use = [row.name for row in usage.rows if row.kind == kind.noun] if usage else []
+        wrong = [name for name in blamed if any(_usage_series(on, kind, name) for on in traces)]
+        names = dict.fromkeys([*wrong, *in_use])
+        queues.append([(kind, name) for name in names if is_chosen(name, globs)])
+    in_turn = [resource for turn in zip_longest(*queues) for resource in turn if resource]
+    if globs:
+        return in_turn
+    first_of_each_kind = [queue[0] for queue in queues if queue]
+    # Once something is wrong, more of what is right would only distract.
+    others = [(kind, name) for kind, name in in_turn if name in blamed] or in_turn
+    return list(dict.fromkeys([*first_of_each_kind, *others]))[:_MOST_BY_DEFAULT]
+
+
+def _blamed(findings: Iterable[Finding]) -> dict[str, None]:
+    """The resources that are wrong over some span of time, worst first."""
+    violations = [violation for finding in findings for violation in finding.violations]
+    return {
+        violation.resource: None
+        for violation in sorted(violations, key=_badness, reverse=True)
+        if violation.resource and violation.end is not None
+    }
+
+
+def _badness(violation: Violation) -> tuple[bool, float]:
+    """Usage above capacity comes first, since a plot shows it best."""
+    return violation.kind in (OVERLAP, TOO_FAST, FATPIPE), by_ratio(violation)
+
+
+def _usage_series(evidence: Evidence | None, kind: ResourceKind, name: str) -> Series | None:
     found = evidence.variables_of(name, kind.usage) if evidence else []
     return found[0] if found else None
 
@@ -42,7 +89,7 @@ def curves_of(
     series_of = {
         evidence: series
         for evidence in (traced, solver)
-        if evidence and (series := usage_series(evidence, kind, name))
+        if evidence and (series := _usage_series(evidence, kind, name))
     }
     usage_of = {evidence: Steps.of(levels(series)) for evidence, series in series_of.items()}
     end = _end_of_plot(list(series_of.values()))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -10,10 +9,9 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from smpi_repro.analysis.profile.occupancy import occupancies, slice_edges
-from smpi_repro.base.units import scale
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.tokens import Ints
-from smpi_repro.report.figures import as_png, label, new_figure
+from smpi_repro.report.figures import as_png, label, name_ticks, new_figure, time_axis
 
 _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#7a5195"]
 _GAP, _OTHERS = "#dfe3e8", "#555555"
@@ -44,11 +42,10 @@ def gantt_chart(file: PajeFile, stride: int) -> bytes | None:
         return None
     pixels, states = np.array(rows), list(number_of_state)
     colour_of = _colours(pixels, states, gaps)
-    divisor, unit = scale(edges[-1], "s")
-    start, end = edges[0] / divisor, edges[-1] / divisor
 
     with new_figure(1.3 + min(0.2 * len(ranks), _MOST_INCHES)) as figure:
         axes = figure.add_subplot()
+        start, end = edges[[0, -1]] / time_axis(axes, edges[-1])
         axes.imshow(
             pixels,
             ListedColormap(["white", *(colour_of.get(state, _OTHERS) for state in states)]),
@@ -58,11 +55,9 @@ def gantt_chart(file: PajeFile, stride: int) -> bytes | None:
             interpolation="nearest",
             extent=(start, end, len(ranks) - 0.5, -0.5),
         )
-        named = range(0, len(ranks), math.ceil(len(ranks) / _MOST_NAMES))
-        axes.set_yticks(named, [label(ranks[row], 20) for row in named], fontsize=8)
+        name_ticks(axes.yaxis, ranks, _MOST_NAMES)
         if len(ranks) <= _MOST_SEPARATED_RANKS:
             axes.hlines(np.arange(len(ranks) - 1) + 0.5, start, end, color="white", lw=1)
-        axes.set_xlabel(f"simulated time ({unit})")
         legend = {colour: state for state, colour in colour_of.items()}
         if _OTHERS in legend:
             legend[_OTHERS] = "others"

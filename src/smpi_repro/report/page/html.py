@@ -12,7 +12,7 @@ import jinja2
 
 from smpi_repro.analysis.profile.statistics import Profile, profile_of
 from smpi_repro.analysis.usage import Usage, is_chosen
-from smpi_repro.base.errors import Unchecked, excerpt, suggestion
+from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.files import cache_folder
 from smpi_repro.base.lazy import if_known
 from smpi_repro.base.text import printable
@@ -23,17 +23,18 @@ from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.judge.diagnosis import probe_findings
-from smpi_repro.judge.profile_usage import usage_in
 from smpi_repro.judge.result import Result
+from smpi_repro.judge.stated_usage import usage_in
 from smpi_repro.report import wording
+from smpi_repro.report.environment import describe_environment
 from smpi_repro.report.heatmap import heat_map
-from smpi_repro.report.page.choice import resources_to_plot
-from smpi_repro.report.page.curves import curves_of
+from smpi_repro.report.page.curves import curves_of, resources_to_plot
 from smpi_repro.report.page.gantt import gantt_chart
 from smpi_repro.report.page.paths import path_hider
 from smpi_repro.report.page.profile_plots import histograms, traffic_matrix
 from smpi_repro.report.page.usage_plot import usage_plot
 from smpi_repro.report.profile import tables
+from smpi_repro.report.usage import usage_table
 from smpi_repro.simgrid.traces import rank_number
 
 MARKER = b'<meta name="generator" content="smpi-repro">'
@@ -44,6 +45,7 @@ _MOST_ROWS, _MOST_PLOTS, _MOST_STATES, _MOST_RANKS = 12, 12, 40, 1024
 class Page:
     html: bytes
     warnings: Sequence[str]  # they are on the page too
+    environment: Mapping[str, str]
 
 
 def make_page(
@@ -51,7 +53,6 @@ def make_page(
     evidence: Evidence,
     solver: Evidence | Unchecked,
     rerun: str,
-    environment: Mapping[str, str],
     globs: Sequence[str] = (),
 ) -> Page:
     """`solver` has the true trace. Without it, the page shows the trace that was judged."""
@@ -62,7 +63,8 @@ def make_page(
         shown, unjudged = solver, _outside_the_verdict(result, evidence)
     findings = [*result.invariants.values(), *unjudged.values()]
     usage_section, warnings = _usage_section(findings, evidence, shown, globs)
-    problems = [("warning", str(problem)) for problem in result.problems[:_MOST_ROWS]]
+    problems = [wording.Remark("warning", str(problem)) for problem in result.problems[:_MOST_ROWS]]
+    environment = describe_environment(result)
     html = _template(evidence, result).render(
         title=result.title or result.case,
         result=result,
@@ -77,7 +79,7 @@ def make_page(
         ranks=_ranks_section(shown),
         environment=environment,
     )
-    return Page(printable(html).encode(), warnings)
+    return Page(printable(html).encode(), warnings, environment)
 
 
 def _outside_the_verdict(result: Result, evidence: Replay) -> dict[str, Finding]:
@@ -103,7 +105,7 @@ def _usage_section(
     table = overview = None
     if usage:
         chosen = replace(usage, rows=[row for row in usage.rows if is_chosen(row.name, globs)])
-        table = tables.usage_table(chosen) if chosen.rows else None
+        table = usage_table(chosen, tables.MOST_RESOURCES) if chosen.rows else None
         if sum(row.mean is not None for row in chosen.rows) > len(curves):
             overview = heat_map(chosen)
     section: dict[str, object] = {
@@ -120,11 +122,9 @@ def _usage_section(
 def _faults_in_globs(
     globs: Sequence[str], chosen: Sequence[str], usage: Usage | None
 ) -> Iterator[str]:
-    in_use = [row.name for row in usage.rows] if usage else []
-    for glob in globs:
-        if not any(is_chosen(name, [glob]) for name in chosen):
-            remedy = suggestion(glob, in_use, "a glob is like 'node-*'")
-            yield f"no resource in use fits {excerpt(glob)}; {remedy}"
+    # A resource that is plotted for its violations may have no row, so ask only about the rest.
+    unmet = [glob for glob in globs if not any(is_chosen(name, [glob]) for name in chosen)]
+    yield from Usage(0, usage.rows if usage else [], None).matching(unmet).warnings
     if len(chosen) > _MOST_PLOTS:
         yield f"{len(chosen):,} resources fit, and only the first {_MOST_PLOTS} are plotted"
 

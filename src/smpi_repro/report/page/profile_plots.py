@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from smpi_repro.analysis.profile.statistics import State
 from smpi_repro.analysis.profile.traffic import Pairs
 from smpi_repro.base.units import scale
-from smpi_repro.report.figures import as_png, label, new_figure
+from smpi_repro.report.figures import as_png, label, name_ticks, new_figure, new_panels
 from smpi_repro.report.profile.tables import seconds
 
 _BARS = "#0072b2"
@@ -21,11 +21,9 @@ _MOST_NAMES = 16
 
 
 def histograms(states: Sequence[State]) -> bytes:
-    columns = min(2, len(states))
-    rows = math.ceil(len(states) / columns)
-    with new_figure(2.3 * rows) as figure:
-        for number, state in enumerate(states, 1):
-            _draw_histogram(figure.add_subplot(rows, columns, number), state)
+    with new_panels(len(states)) as (figure, panels):
+        for axes, state in zip(panels, states, strict=True):
+            _draw_histogram(axes, state)
         return as_png(figure)
 
 
@@ -44,8 +42,7 @@ def _draw_histogram(axes: Axes, state: State) -> None:
     axes.bar_label(bars, [f"{count:,}" if count else "" for count in ranks])
     axes.set(ylim=(0, 1.15 * max(ranks)), ylabel="ranks")
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.set_title(label(state.name), loc="left", fontsize=10)
-    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_title(label(state.name))
 
 
 def traffic_matrix(pairs: Pairs, ranks: Sequence[str]) -> bytes:
@@ -68,10 +65,9 @@ def traffic_matrix(pairs: Pairs, ranks: Sequence[str]) -> bytes:
             interpolation="nearest",
             extent=(-0.5, far_edge, far_edge, -0.5),
         )
-        named = range(0, len(ranks), math.ceil(len(ranks) / _MOST_NAMES))
-        names = [label(ranks[place], 20) for place in named]
-        axes.set_xticks(named, names, fontsize=8, rotation=90)
-        axes.set_yticks(named, names, fontsize=8)
+        name_ticks(axes.xaxis, ranks, _MOST_NAMES)
+        name_ticks(axes.yaxis, ranks, _MOST_NAMES)
+        axes.tick_params("x", labelrotation=90)
         axes.set(xlabel="to", ylabel="from")
         figure.colorbar(image, label=unit)
         return as_png(figure)

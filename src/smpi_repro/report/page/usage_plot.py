@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,19 +9,16 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from smpi_repro.base.units import ratio_text, scale
-from smpi_repro.report.figures import as_png, label, new_figure
+from smpi_repro.report.figures import as_png, label, new_panels, time_axis
 from smpi_repro.report.page.curves import Curves
 
 _TRACED, _SOLVER, _CAPACITY, _EXCESS = "#0072b2", "#009e73", "#222222", "#d55e00"
 
 
 def usage_plot(resources: Sequence[Curves]) -> bytes:
-    columns = min(2, len(resources))
-    rows = math.ceil(len(resources) / columns)
-    with new_figure(0.4 + 2.3 * rows) as figure:
+    with new_panels(len(resources), margin=0.4) as (figure, panels):
         legend: dict[str, Artist] = {}
-        for number, curves in enumerate(resources, 1):
-            axes = figure.add_subplot(rows, columns, number)
+        for axes, curves in zip(panels, resources, strict=True):
             _draw(axes, curves)
             handles, names = axes.get_legend_handles_labels()
             legend.update(zip(names, handles, strict=True))
@@ -41,8 +37,7 @@ def _draw(axes: Axes, curves: Curves) -> None:
     ]
     top = max(float(values.max()) for values, *_ in lines if values is not None)
     divisor, unit = scale(top, curves.kind.unit)
-    time_divisor, time_unit = scale(curves.edges[-1], "s")
-    edges = curves.edges / time_divisor
+    edges = curves.edges / time_axis(axes, curves.edges[-1])
     title = f"{curves.kind.noun} {label(curves.resource)}"
 
     if curves.capacity is not None and not np.isnan(curves.excess).all():
@@ -63,6 +58,4 @@ def _draw(axes: Axes, curves: Curves) -> None:
             drawn = axes.stairs(values / divisor, edges, baseline=None, color=colour, label=name)
             drawn.set(linewidth=width, linestyle=dashes, zorder=3)
     axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1.08 * top / divisor or 1), ylabel=unit)
-    axes.set_xlabel(f"simulated time ({time_unit})")
-    axes.set_title(title, loc="left", fontsize=10)
-    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_title(title)

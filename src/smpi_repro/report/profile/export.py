@@ -8,8 +8,8 @@ from dataclasses import asdict
 from smpi_repro.analysis.profile.statistics import Frame, Profile
 from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.text import as_csv
-from smpi_repro.report import usage as usage_report
 from smpi_repro.report.json_report import json_document
+from smpi_repro.report.usage import usage_record
 
 # A measure, a state, an item and a value.
 _Figure = tuple[str, str, object, object]
@@ -25,18 +25,9 @@ def to_json(profile: Profile, usage: Usage | None, trace: str) -> str:
         frames=[asdict(frame) for frame in profile.frames],
         by_rank=[vars(rank) for rank in profile.ranks],
         traffic=traffic or None,
-        usage=usage and _usage_record(usage),
+        usage=usage and usage_record(usage),
         notes=profile.notes,
     )
-
-
-def _usage_record(usage: Usage) -> dict[str, object]:
-    return {
-        "bottleneck": usage.bottleneck and usage.bottleneck.name,
-        "resources": [row.as_record() for row in usage.rows],
-        "notes": usage_report.notes(usage),
-        "warnings": usage.warnings,
-    }
 
 
 def _pairs(profile: Profile) -> Iterator[tuple[str, str, int, int]]:

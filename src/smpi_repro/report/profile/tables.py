@@ -3,30 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 
 import numpy as np
 
 from smpi_repro.analysis.profile.statistics import Frame, Profile, State
 from smpi_repro.analysis.profile.traffic import Pairs
-from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import counted
 from smpi_repro.base.units import rounded
-from smpi_repro.report import usage as usage_report
-from smpi_repro.report.wording import ranges, shortened
+from smpi_repro.report.wording import Table, left_out, ranges, shortened
 from smpi_repro.simgrid.traces import rank_number
 
 _MOST_STATES_OF_A_CLUSTER, _MOST_STATES_OF_A_RANK, _MOST_HISTOGRAMS = 5, 12, 6
-_MOST_RANKS_IN_A_MATRIX, _MOST_PAIRS, _MOST_RESOURCES = 12, 10, 20
+_MOST_RANKS_IN_A_MATRIX, _MOST_PAIRS, MOST_RESOURCES = 12, 10, 20
+_GIVES_ALL = "profile --csv"
 _NOISE = 1e-13  # seconds; what is left when equal times are subtracted
-
-
-@dataclass(frozen=True)
-class TextTable:
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    notes: Sequence[str] = ()
-    left: int = 1  # how many columns hold names, and are flush left
 
 
 def seconds(value: float) -> str:
@@ -42,22 +33,22 @@ def lasting_states(frame: Frame, most: int = _MOST_HISTOGRAMS) -> list[State]:
     return [state for state in frame.states if state.time.max > _NOISE][:most]
 
 
-def state_table(frame: Frame, most: int | None = None) -> TextTable:
+def state_table(frame: Frame, most: int | None = None) -> Table:
     headings = ["state", "mean", "std", "min", "max", "count: mean", "std", "min", "max"]
     rows = []
     for state in frame.states[:most]:
         times, counts = astuple(state.time), astuple(state.count)
         rows.append([state.name, *map(seconds, times), *map(_count, counts)])
-    return TextTable(headings, rows, _left_out(len(frame.states) - len(rows), "state"))
+    return Table(headings, rows, left_out(len(frame.states) - len(rows), "state", _GIVES_ALL))
 
 
-def cluster_table(frame: Frame) -> TextTable:
+def cluster_table(frame: Frame) -> Table:
     names = [state.name for state in lasting_states(frame, _MOST_STATES_OF_A_CLUSTER)]
     rows = []
     for cluster in frame.clusters:
         times = [seconds(cluster.mean_time[name]) for name in names]
         rows.append([_members(cluster.members), str(len(cluster.members)), *times])
-    return TextTable(["cluster of ranks", "size", *names], rows)
+    return Table(["cluster of ranks", "size", *names], rows)
 
 
 def _members(names: Sequence[str]) -> str:
@@ -65,7 +56,7 @@ def _members(names: Sequence[str]) -> str:
     return shortened(ranges(numbers) if len(numbers) == len(names) else ", ".join(names), 50)
 
 
-def rank_table(profile: Profile, most: int) -> TextTable:
+def rank_table(profile: Profile, most: int) -> Table:
     lasting = lasting_states(profile.whole, len(profile.whole.states))
     names = [state.name for state in lasting[:_MOST_STATES_OF_A_RANK]]
     has_hosts = any(rank.host for rank in profile.ranks)
@@ -74,16 +65,16 @@ def rank_table(profile: Profile, most: int) -> TextTable:
     for rank in profile.ranks[:most]:
         row = [rank.name, rank.host or ""] if has_hosts else [rank.name]
         rows.append(row + [seconds(rank.time[name]) for name in names])
-    notes = _left_out(len(profile.ranks) - len(rows), "rank")
-    notes += _left_out(len(lasting) - len(names), "state")
-    return TextTable([*labels, *names], rows, notes, left=len(labels))
+    notes = left_out(len(profile.ranks) - len(rows), "rank", _GIVES_ALL)
+    notes += left_out(len(lasting) - len(names), "state", _GIVES_ALL)
+    return Table([*labels, *names], rows, notes, left=len(labels))
 
 
 def fits_a_matrix(pairs: Pairs) -> bool:
     return len(np.union1d(pairs.source, pairs.destination)) <= _MOST_RANKS_IN_A_MATRIX
 
 
-def traffic_table(profile: Profile, pairs: Pairs) -> TextTable:
+def traffic_table(profile: Profile, pairs: Pairs) -> Table:
     """A matrix of the ranks that have messages or, if they are many, the largest pairs."""
     names = [rank.name for rank in profile.ranks]
     messages = counted(int(pairs.messages.sum()), "message")
@@ -94,8 +85,8 @@ def traffic_table(profile: Profile, pairs: Pairs) -> TextTable:
         for pair in largest:
             ends = [names[pairs.source[pair]], names[pairs.destination[pair]]]
             rows.append([*ends, rounded(pairs.bytes[pair], "B"), f"{pairs.messages[pair]:,}"])
-        notes = [*_left_out(len(pairs.bytes) - len(rows), "pair"), summary]
-        return TextTable(["from", "to", "bytes", "messages"], rows, notes, left=2)
+        notes = [*left_out(len(pairs.bytes) - len(rows), "pair", _GIVES_ALL), summary]
+        return Table(["from", "to", "bytes", "messages"], rows, notes, left=2)
 
     cells = {
         (source, destination): rounded(size, "B")
@@ -108,19 +99,4 @@ def traffic_table(profile: Profile, pairs: Pairs) -> TextTable:
         [names[source], *(cells.get((source, destination), "-") for destination in places)]
         for source in places
     ]
-    return TextTable(["from \\ to", *(names[place] for place in places)], rows, [summary])
-
-
-def usage_table(usage: Usage) -> TextTable:
-    rows = usage_report.cells(usage, _MOST_RESOURCES)
-    notes = _left_out(len(usage.rows) - len(rows), "resource", "usage")
-    notes += [*usage_report.notes(usage), *usage.warnings]
-    if sentence := usage_report.bottleneck_sentence(usage):
-        notes.append(sentence)
-    return TextTable(usage_report.headings(usage), rows, notes, left=2)
-
-
-def _left_out(count: int, noun: str, command: str = "profile --csv") -> list[str]:
-    if not count:
-        return []
-    return [f"And {counted(count, f'more {noun}')}; `smpi-repro {command}` gives them all."]
+    return Table(["from \\ to", *(names[place] for place in places)], rows, [summary])

@@ -14,8 +14,10 @@ from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import counted
 from smpi_repro.base.units import told_apart
 from smpi_repro.report.profile import tables
-from smpi_repro.report.profile.tables import TextTable, seconds
-from smpi_repro.report.terminal import line, table
+from smpi_repro.report.profile.tables import seconds
+from smpi_repro.report.terminal import line, table_lines
+from smpi_repro.report.usage import usage_table
+from smpi_repro.report.wording import Table
 
 _MOST_RANKS = 64
 _LONGEST_BAR = 40
@@ -26,7 +28,7 @@ def to_text(profile: Profile, usage: Usage | None) -> Iterator[Text]:
     whole = profile.whole
     title = f"{counted(len(profile.ranks), 'rank')}, {_span(whole)}"
     yield line((title, "bold"))
-    yield from _lines(replace(tables.state_table(whole), notes=profile.notes))
+    yield from table_lines(replace(tables.state_table(whole), notes=profile.notes))
     for state in tables.lasting_states(whole):
         yield from _section(f"Ranks by their time in {state.name}", _histogram(state))
     yield from _section("Ranks that behave alike", tables.cluster_table(whole))
@@ -34,11 +36,13 @@ def to_text(profile: Profile, usage: Usage | None) -> Iterator[Text]:
     if profile.traffic:
         yield from _section("Bytes between ranks", tables.traffic_table(profile, profile.traffic))
     if usage:
-        yield from _section("Hosts and links, busiest first", tables.usage_table(usage))
+        yield from _section(
+            "Hosts and links, busiest first", usage_table(usage, tables.MOST_RESOURCES)
+        )
     for number, frame in enumerate(profile.frames, 1):
         yield from _section(f"Frame {number}, {_span(frame)}", _states_with_small_bars(frame))
         yield Text()
-        yield from _lines(tables.cluster_table(frame))
+        yield from table_lines(tables.cluster_table(frame))
 
 
 def _span(frame: Frame) -> str:
@@ -46,18 +50,13 @@ def _span(frame: Frame) -> str:
     return f"from {start} to {end}"
 
 
-def _section(title: str, content: TextTable) -> Iterator[Text]:
+def _section(title: str, content: Table) -> Iterator[Text]:
     yield Text()
     yield line((title, "bold"))
-    yield from _lines(content)
+    yield from table_lines(content)
 
 
-def _lines(content: TextTable) -> Iterator[Text]:
-    yield from table(content.headings, content.rows, left=content.left)
-    yield from map(line, content.notes)
-
-
-def _histogram(state: State) -> TextTable:
+def _histogram(state: State) -> Table:
     histogram = state.histogram
     if state.time.is_uniform:
         bins = [seconds(state.time.max)]
@@ -69,17 +68,17 @@ def _histogram(state: State) -> TextTable:
         [times, f"{ranks:>{digits}} {'█' * length}"]
         for times, ranks, length in zip(bins, histogram.ranks, lengths, strict=True)
     ]
-    return TextTable(["time", "ranks"], rows, left=2)
+    return Table(["time", "ranks"], rows, left=2)
 
 
-def _states_with_small_bars(frame: Frame) -> TextTable:
+def _states_with_small_bars(frame: Frame) -> Table:
     """With many frames, there is room for only a line of each histogram."""
     plain = tables.state_table(frame)
     rows = []
     for row, state in zip(plain.rows, frame.states, strict=True):
         heights = _bar_lengths(state.histogram, len(_SMALL_BARS) - 1)
         rows.append([*row, f"|{''.join(_SMALL_BARS[height] for height in heights)}|"])
-    return TextTable([*plain.headings, "ranks, min to max"], rows)
+    return Table([*plain.headings, "ranks, min to max"], rows)
 
 
 def _bar_lengths(histogram: Histogram, longest: int) -> list[int]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from smpi_repro.base.units import quantity
 from smpi_repro.case.case import case_from_files
-from smpi_repro.evidence.capacity import HOST, KINDS, LINK
+from smpi_repro.evidence.capacity import KINDS
 from smpi_repro.evidence.replay import LAST_DIGIT_OF_THE_LOG, Replay
 from smpi_repro.invariants import capacity, solver, stated, structure, timing, tracing
 from smpi_repro.invariants.evaluation import evaluate
@@ -23,6 +23,7 @@ from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.invariants.relations.table import RELATIONS
 from smpi_repro.invariants.traffic import bytes_conserved
 from smpi_repro.invariants.work import work_conserved
+from smpi_repro.report.offending import usage_variables
 from smpi_repro.report.tesh import check_bug
 from smpi_repro.simgrid.script import timing_files
 from smpi_repro.simgrid.traces import rank_number
@@ -62,8 +63,7 @@ def _about(due: float, evidence: Replay, slack: float = 0) -> dict[str, float]:
 
 
 def _variable(wrong: Violation, names: tuple[str, ...] | None = None) -> dict[str, Any]:
-    usage = HOST.usage if wrong.unit.startswith("flop") else LINK.usage
-    return {"container": wrong.resource, "variables": list(names or usage)}
+    return {"container": wrong.resource, "variables": list(names or usage_variables(wrong))}
 
 
 def _at_its_middle(
