@@ -45,7 +45,6 @@ let
     ps.pytest
     ps.pytest-xdist
     ps.rich
-    ps.scipy
     ps.tomli-w
   ]);
 

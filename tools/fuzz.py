@@ -19,8 +19,8 @@ with atheris.instrument_imports(include=["smpi_repro"]):
     from smpi_repro.intake.launchers.deployment import deployment_of, place
     from smpi_repro.intake.launchers.settings import options_of, variables_of
     from smpi_repro.judge.pipeline import judge_file
-    from smpi_repro.judge.profile_usage import usage_in
     from smpi_repro.judge.request import Request
+    from smpi_repro.judge.stated_usage import usage_in
     from smpi_repro.lint import lint
     from smpi_repro.paje import outline
     from smpi_repro.paje.dump import write_csv

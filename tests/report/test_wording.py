@@ -80,10 +80,8 @@ def test_a_message_is_shown_with_round_figures():
 def test_waiting_ranks_get_a_line_each_whatever_their_words():
     waiting = ("the first waits", "the second waits")
     violation = Violation("deadlock", "; ".join(["stuck; rank by rank", *waiting]))
-    assert details_of("completes", violation, waiting=waiting)[3:6] == [
-        "stuck; rank by rank",
-        *waiting,
-    ]
+    lines = details_of("completes", violation, failure="stuck; rank by rank", waiting=waiting)
+    assert lines[3:6] == ["stuck; rank by rank", *waiting]
 
 
 def test_a_known_bug_comes_with_the_function_at_fault():

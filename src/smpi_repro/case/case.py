@@ -12,7 +12,7 @@ from smpi_repro.case import options
 from smpi_repro.case.hostfile import Slot, read_hostfile
 from smpi_repro.case.manifest import FILE_NAME, Manifest, line_of, parse_manifest
 from smpi_repro.case.platform import Platform, read_platform
-from smpi_repro.case.reading import Fetch, Reader, fetch_from, from_disk
+from smpi_repro.case.reading import Fetch, Reader, fetch_from
 from smpi_repro.case.traces import read_list, read_traces
 from smpi_repro.mpi.actions import RankTrace
 
@@ -85,18 +85,6 @@ def read_case(folder: Path) -> Case:
 
 def case_from_files(name: str, files: Mapping[str, bytes]) -> Case:
     return load_case(name, files.get)
-
-
-def on_platform(case: Case, platform: Path) -> Case:
-    """The same ranks and hostfile, on another platform."""
-    if not platform.is_file():
-        raise refusal(platform, None, "no such file; give the path of a platform")
-
-    def fetch(name: str) -> bytes | None:
-        return case.originals[name] if name in case.originals else from_disk(name)
-
-    manifest = case.manifest.changed(platform=str(platform.absolute()))
-    return replace(load_case(case.name, fetch, manifest), manifest_text=case.manifest_text)
 
 
 def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case:

@@ -55,6 +55,7 @@ class RelationOutcome:
     status: Literal["holds", "violated", "inapplicable", "unchecked"]
     reason: str | None = None  # for the last two
     variant: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # if violated, its files
+    violation: Violation | None = None
 
 
 @dataclass(frozen=True)

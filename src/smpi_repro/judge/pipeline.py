@@ -76,6 +76,7 @@ def replay_the_case(trial: Trial[Replay]) -> None:
         command=execution.command,
         workarounds=execution.workarounds,
         outcome=execution.outcome,
+        failure=None if execution.completed else execution.message,
         signal=execution.signal,
         reached=None if execution.completed else execution.reached,
         waiting=execution.waiting,

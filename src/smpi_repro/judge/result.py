@@ -46,6 +46,7 @@ class Result:
     workarounds: tuple[str, ...] = ()
     outcome: Outcome | None = None
     simulated_time: float | None = None
+    failure: str | None = None  # how it ended, without the ranks that are `waiting`
     signal: str | None = None
     reached: float | None = None
     waiting: tuple[str, ...] = ()

@@ -218,10 +218,9 @@ def listing(name: str, finding: Finding, result: Result, most_rows: int) -> List
 
     if not all(map(_fits_a_table, shown)):
         messages = [_sentence(violation) for violation in shown]
-        if name == completes.id and result.waiting:
+        if name == completes.id and result.failure and result.waiting:
             # Its message ends with the waiting ranks, which read better on a line each.
-            how_it_ended, _, _ = messages[0].partition(f"; {result.waiting[0]}")
-            messages = [how_it_ended, *result.waiting[:most_rows]]
+            messages = [result.failure, *result.waiting[:most_rows]]
         if len(finding.violations) > len(shown) or len(result.waiting) > most_rows:
             notes.insert(0, "and more")
         return Listing(name, summary, Table((), [[message] for message in messages], notes))

@@ -42,7 +42,7 @@ def relations_hold(replay: Replay) -> Finding:
             if violation:
                 violations.append(violation)
                 files = _files(variant, original.simulated_time / relation.speedup)
-                outcomes[relation.name] = RelationOutcome("violated", variant=files)
+                outcomes[relation.name] = RelationOutcome("violated", None, files, violation)
             else:
                 outcomes[relation.name] = RelationOutcome("holds")
 

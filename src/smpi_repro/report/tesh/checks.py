@@ -170,10 +170,10 @@ def _ends_as_modelled(_: Violation, evidence: Replay) -> Iterator[Check]:
 
 
 def _same_in_a_variant(wrong: Violation, evidence: Replay) -> Iterator[Check]:
-    [relation] = [each for each in RELATIONS if wrong.kind.partition(":")[0] == each.name]
-    files = evaluate(relations_hold, evidence).relations[relation.name].variant
+    outcomes = evaluate(relations_hold, evidence).relations
+    [relation] = [each for each in RELATIONS if outcomes[each.name].violation == wrong]
     folder, script = f"{VARIANTS_FOLDER}/{relation.name}", f"times-{relation.name}.sh"
-    variant = evidence.solver_of(case_from_files(folder, files))
+    variant = evidence.solver_of(case_from_files(folder, outcomes[relation.name].variant))
     arguments = {
         "script": TIMES_SCRIPT,
         "variant": script,
