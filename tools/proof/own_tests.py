@@ -7,9 +7,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from smpi_repro.base.processes import available_cores
-from smpi_repro.simgrid.build import compiling
+from smpi_repro.simgrid.build.compiling import configure_command
 from smpi_repro.simgrid.build.fixes import BugFix, bug_fixes
-from smpi_repro.simgrid.build.releases import table
 from smpi_repro.simgrid.build.sources import copy_with_fixes
 from tools.proof.builds import pristine
 
@@ -36,14 +35,8 @@ def stock_against_fixed(folder: Path) -> Iterator[str]:
 def _run_tests(source: Path, work: Path, fixes: Sequence[BugFix], report: Path) -> None:
     copy_with_fixes(source, work / "source", fixes)
     jobs = str(available_cores())
-    settings = [
-        f"-DCMAKE_PROJECT_INCLUDE={compiling.TUNE}",
-        "-DSMPI_REPRO_WITH_TESTS=ON",
-        "-Denable_compile_optimizations=OFF",
-        "-Denable_testsuite_smpi_MPICH3=ON",
-        *table()["cmake"]["flags"],
-    ]
-    configure = ["cmake", "-S", "source", "-B", "objects", "-G", "Ninja", *settings]
+    with_tests = "-DSMPI_REPRO_WITH_TESTS=ON", "-Denable_testsuite_smpi_MPICH3=ON"
+    configure = configure_command(*with_tests, optimise=False)
     build = ["cmake", "--build", "objects", "--parallel", jobs, "--target", "all", "tests"]
     test = ["ctest", "--test-dir", "objects", "--parallel", jobs, "--timeout", "1500"]
     test += ["--output-junit", str(report), "--test-output-size-failed", "200000"]

@@ -27,7 +27,7 @@ def cache(tmp_path, monkeypatch):
 
 
 def make_prefix(prefix, version, fixes=None):
-    """With no `fixes` it has no record, like one that smpi-repro built before it kept any."""
+    """With no `fixes` it has no record, like one that was installed by hand."""
     smpirun = prefix / "bin/smpirun"
     smpirun.parent.mkdir(parents=True)
     smpirun.write_text(f"#!/bin/sh\necho SimGrid version {version}\n", encoding="utf-8")
@@ -100,27 +100,25 @@ def test_a_prefix_with_a_damaged_record_answers_for_no_version(cache):
     assert prefixes.release_prefix(find_release("4.1"), optimise=False) != prefix
 
 
-@pytest.mark.parametrize(
-    ("folder", "version"),
-    [("3.22.4", "3.22.4"), ("3.25.0", "3.25"), ("4.1", "4.1"), ("4.1-optimised", "4.1")],
-)
-def test_a_prefix_with_no_record_is_found_and_not_rebuilt(cache, folder, version):
+@pytest.mark.parametrize("folder", ["3.35", "4.1", "4.1-optimised"])
+def test_a_prefix_with_no_record_has_no_fixes_and_is_not_rebuilt(cache, folder):
+    version, _, optimised = folder.partition("-")
     prefix = make_prefix(cache / folder, version)
+    assert (find_build(version).prefix, find_build(version).fixes) == (prefix, ())
     release = find_release(version)
-    build = find_build(version)
-    assert build.prefix == prefix
-    assert build.fixes == tuple(fix.name for fix in release.fixes)
-    optimise = folder.endswith("optimised")
-    assert install_release(release, optimise=optimise, jobs=1, on_progress=print) == prefix
+    assert install_release(release, optimise=bool(optimised), jobs=1, on_progress=print) == prefix
 
 
-@pytest.mark.parametrize("recorded", [False, True])
-def test_a_build_stops_answering_once_its_fix_has_changed(cache, monkeypatch, recorded):
+def test_with_no_record_a_release_that_needs_a_fix_is_to_be_installed_again(cache):
+    prefix = make_prefix(cache / "3.22.4", "3.22.4")
+    with pytest.raises(SmpiReproError, match=r"run `smpi-repro simgrid install 3\.22\.4`"):
+        find_build("3.22.4")
+    assert prefixes.release_prefix(find_release("3.22.4"), optimise=False) != prefix
+
+
+def test_a_build_stops_answering_once_its_fix_has_changed(cache, monkeypatch):
     release = find_release("3.24")
-    if recorded:
-        make_prefix(prefixes.release_prefix(release, optimise=False), "3.24", release.fixes)
-    else:
-        make_prefix(cache / "3.24", "3.24")
+    make_prefix(prefixes.release_prefix(release, optimise=False), "3.24", release.fixes)
     assert installed_release(release.version)
 
     monkeypatch.setitem(releases.table()["fixes"]["constant-signal-stack"], "new", "32768")

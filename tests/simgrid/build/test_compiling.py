@@ -43,7 +43,7 @@ def install_miniature(tmp_path, monkeypatch):
     need_program("cmake")
     smpirun = b"#!/bin/sh\necho SimGrid version 3.25\n"
     write_files(tmp_path / "download", MINIATURE | {"src/smpi/smpirun": smpirun})
-    monkeypatch.setattr(compiling._Builder, "download", lambda *_: tmp_path / "download")
+    monkeypatch.setattr(compiling, "unpack", lambda *_: tmp_path / "download")
 
     def install(release):
         steps = []

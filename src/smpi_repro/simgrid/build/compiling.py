@@ -13,21 +13,20 @@ from pathlib import Path
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import cache_folder, locked
 from smpi_repro.base.processes import process_group
-from smpi_repro.simgrid.build.download import unpack
+from smpi_repro.simgrid.build.download import unpack, why_it_failed
 from smpi_repro.simgrid.build.fixes import BugFix
 from smpi_repro.simgrid.build.prefixes import checkout_prefix, record_fixes, release_prefix
 from smpi_repro.simgrid.build.prerequisites import require_build_tools
 from smpi_repro.simgrid.build.releases import AnyFix, Release, table
 from smpi_repro.simgrid.build.sources import copy_with_fixes, fixes_for_checkout, require_checkout
 
-TUNE = Path(__file__).with_name("tune.cmake")
+_TUNE = Path(__file__).with_name("tune.cmake")
 
 # Told the current step and the share of it that is done.
 OnProgress = Callable[[str, float], None]
 
 # Ninja prints "[12/340]", and make "[ 3%]".
 _PROGRESS = re.compile(rb"\[ *(?P<done>\d+)(?:/(?P<total>\d+)|%)\]")
-_TELLING_LINE = re.compile(r"\b(error|Error|ERROR)\b")
 
 
 class BuildFailed(SmpiReproError):
@@ -51,7 +50,8 @@ def install_release(
         shutil.rmtree(builder.work, ignore_errors=True)
         builder.work.mkdir(parents=True)
         try:
-            source = builder.download(release)
+            on_progress("downloading", 0)
+            source = unpack(release, builder.work / "unpacked")
             fixes: list[AnyFix] = [*release.fixes, *bug_fixes]
             builder.install(source, fixes, optimise=optimise, jobs=jobs)
         finally:
@@ -79,6 +79,17 @@ def install_source(
     return prefix
 
 
+def configure_command(*settings: str, optimise: bool) -> list[str]:
+    """For a folder that holds `source`, and is to hold `objects`."""
+    generator = "Ninja" if shutil.which("ninja") else "Unix Makefiles"
+    return [
+        *("cmake", "-S", "source", "-B", "objects", "-G", generator, *settings),
+        f"-DCMAKE_PROJECT_INCLUDE={_TUNE}",
+        f"-Denable_compile_optimizations={'ON' if optimise else 'OFF'}",
+        *table()["cmake"]["flags"],
+    ]
+
+
 @dataclass(frozen=True)
 class _Builder:
     prefix: Path
@@ -96,21 +107,10 @@ class _Builder:
             self.work.mkdir(exist_ok=True)
             self.prefix.rename(self.work / "previous")
 
-    def download(self, release: Release) -> Path:
-        self.on_progress("downloading", 0)
-        return unpack(release, self.work / "unpacked")
-
     def install(self, source: Path, fixes: Sequence[AnyFix], *, optimise: bool, jobs: int) -> None:
         copy_with_fixes(source, self.work / "source", fixes)
-        generator = "Ninja" if shutil.which("ninja") else "Unix Makefiles"
-        settings = [
-            f"-DCMAKE_INSTALL_PREFIX={self.prefix}",
-            f"-DCMAKE_PROJECT_INCLUDE={TUNE}",
-            f"-Denable_compile_optimizations={'ON' if optimise else 'OFF'}",
-            *table()["cmake"]["flags"],
-        ]
-        configure = ["cmake", "-S", "source", "-B", "objects", "-G", generator, *settings]
-        self._run("configuring", configure)
+        prefix = f"-DCMAKE_INSTALL_PREFIX={self.prefix}"
+        self._run("configuring", configure_command(prefix, optimise=optimise))
         self._run("compiling", ["cmake", "--build", "objects", "--parallel", str(jobs)])
 
         # Install aside and then rename, so that the prefix appears whole.
@@ -137,8 +137,7 @@ class _Builder:
                     self.on_progress(step, int(progress["done"]) / int(progress["total"] or 100))
             process.wait()
         if process.returncode:
-            errors = [line for line in lines if _TELLING_LINE.search(line)]
-            summary = "\n".join(errors[:6] or lines[-6:])
+            summary = why_it_failed(lines)
             raise BuildFailed(f"{step} SimGrid failed:\n{summary}\nThe whole log is in {self.log}")
 
 

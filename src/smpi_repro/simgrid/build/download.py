@@ -8,7 +8,7 @@ import re
 import shutil
 import sys
 import tarfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError
@@ -17,8 +17,14 @@ from smpi_repro.base.processes import capture
 from smpi_repro.simgrid.build.releases import Release
 
 _SECONDS = 600
-# pip's errors, and the two hashes when they differ.
-_TELLING_LINE = re.compile(r"\b(error|ERROR)\b|Expected|Got ")
+# A tool's errors, and pip's two hashes when they differ.
+_TELLING_LINE = re.compile(r"\b(error|Error|ERROR)\b|^\s+(Expected|Got) ")
+
+
+def why_it_failed(lines: Sequence[str]) -> str:
+    """The few lines of a tool's output that tell."""
+    errors = [line for line in lines if _TELLING_LINE.search(line)]
+    return "\n".join(errors[:6] or lines[-6:])
 
 
 def unpack(release: Release, folder: Path, only: Collection[str] | None = None) -> Path:
@@ -50,9 +56,7 @@ def _download(release: Release, folder: Path) -> Path:
     command = [*_pip(), "download", "--no-deps", "--no-binary=simgrid", "--require-hashes"]
     status, output = capture([*command, "-r", wanted, "-d", folder / "found"], timeout=_SECONDS)
     if status != 0:
-        lines = output.splitlines()
-        errors = [line for line in lines if _TELLING_LINE.search(line)]
-        summary = "\n".join(errors[:6] or lines[-6:])
+        summary = why_it_failed(output.splitlines())
         raise SmpiReproError(f"downloading the source of SimGrid {release.name} failed:\n{summary}")
     [found] = (folder / "found").iterdir()
     return found

@@ -22,8 +22,6 @@ from smpi_repro.simgrid.build.releases import find_release, parse_version
 DEFAULT_VARIABLE = "SMPI_REPRO_SIMGRID"
 
 Origin = Literal["PATH", "path", "cache", "checkout"]
-# tmpdir: it has the option smpi/tmpdir. Without it, SimGrid copies the replayer next to itself.
-Feature = Literal["tmpdir"]
 
 
 class SimGridMissing(SmpiReproError):
@@ -38,7 +36,7 @@ class Build:
     name: str  # the version, as SimGrid prints it
     library: Path | None
     stamp: int  # changes when it is rebuilt in place
-    features: frozenset[Feature] = frozenset()
+    has_tmpdir: bool = False  # without smpi/tmpdir, SimGrid copies the replayer next to itself
     fixes: tuple[str, ...] = ()  # the names of our edits to its source
     is_stock: bool = True  # only a stock build answers for its version number
 
@@ -74,10 +72,6 @@ class Build:
             return "cache"
         return "PATH" if self.smpirun == _smpirun_on_path() else "path"
 
-    @property
-    def has_tmpdir(self) -> bool:
-        return "tmpdir" in self.features
-
     def tool(self, name: str) -> Path:
         return self.smpirun.resolve().with_name(name)
 
@@ -99,10 +93,10 @@ def usable_builds(prefix_pattern: str = "*") -> list[Build]:
     return sorted(usable, key=lambda build: (build.origin == "PATH", build.version), reverse=True)
 
 
-def installed_releases() -> dict[Version, Build]:
+def installed_releases(prefix_pattern: str = "*") -> dict[Version, Build]:
     """The build that answers for each version number."""
     installed: dict[Version, Build] = {}
-    for build in usable_builds():
+    for build in usable_builds(prefix_pattern):
         if build.is_stock:
             installed.setdefault(build.version, build)
     return installed
@@ -110,10 +104,7 @@ def installed_releases() -> dict[Version, Build]:
 
 def installed_release(version: Version) -> Build | None:
     # A suite asks for every case, so the cache's other releases are not even looked at.
-    candidates = usable_builds(f"{version.major}.{version.minor}*")
-    return next(
-        (build for build in candidates if build.version == version and build.is_stock), None
-    )
+    return installed_releases(f"{version.major}.{version.minor}*").get(version)
 
 
 def find_build(wanted: str | None = None) -> Build:
@@ -210,7 +201,7 @@ def _inspect(smpirun: Path) -> Build:
         name,
         library,
         stamp=sum(part.stat().st_mtime_ns for part in parts if part and part.exists()),
-        features=_features(script, version),
+        has_tmpdir=_has_tmpdir(script, version),
         fixes=tuple(prefixes.recorded_fixes(prefix)),
         is_stock=prefixes.is_stock(prefix, version),
     )
@@ -228,12 +219,10 @@ def _printed_version(smpirun: Path, changed: int) -> str:
     return found[1]
 
 
-def _features(script: str, version: Version) -> frozenset[Feature]:
+def _has_tmpdir(script: str, version: Version) -> bool:
     # A site's wrapper script shows nothing of SimGrid's own, so its version has to tell.
     is_wrapper = "smpimain" not in script
-    if "smpi/tmpdir" in script or (is_wrapper and version >= Version("3.26")):
-        return frozenset({"tmpdir"})
-    return frozenset()
+    return "smpi/tmpdir" in script or (is_wrapper and version >= Version("3.26"))
 
 
 def _library(smpirun: Path, script: str, version: Version) -> Path | None:

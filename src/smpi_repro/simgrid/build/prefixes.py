@@ -16,10 +16,6 @@ RECORD = "smpi-repro.json"
 _OPTIMISED = "-optimised"
 _CHECKOUT = "source-"
 
-# Prefixes from before there were records: up to this release they got this fix, and later none.
-_UNRECORDED_UP_TO = Version("3.26")
-_UNRECORDED_FIXES = {"constant-signal-stack": "cd23a5c3"}
-
 FixDigests = dict[str, str]  # by the name of the fix
 
 
@@ -35,8 +31,7 @@ def release_prefix(release: Release, *, optimise: bool, bug_fixes: Sequence[BugF
     if bug_fixes:
         return builds_folder() / f"{release.name}+{FIXED}{_key(wanted)}{suffix}"
     plain = builds_folder() / f"{release.name}{suffix}"
-    held_by_plain = recorded_fixes(plain) if plain.exists() else {}
-    if held_by_plain == wanted:
+    if not wanted and not recorded_fixes(plain):
         return plain
     return builds_folder() / f"{release.name}{_key(wanted)}{suffix}"
 
@@ -73,9 +68,6 @@ def recorded_fixes(prefix: Path) -> FixDigests:
         record = json.loads((prefix / RECORD).read_text(encoding="utf-8"))
         return dict(record["fixes"])
     except (FileNotFoundError, NotADirectoryError):
-        version = parse_version(prefix.name.removesuffix(_OPTIMISED))
-        if is_cached(prefix) and version and version <= _UNRECORDED_UP_TO:
-            return _UNRECORDED_FIXES
         return {}
     except (OSError, ValueError, LookupError, TypeError):
         # With a damaged record, the prefix must pass for no build that can be asked for.

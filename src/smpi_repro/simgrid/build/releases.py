@@ -31,17 +31,16 @@ class Fix:
     def digest(self) -> str:
         return short_digest(*self.files, self.old, self.new)
 
-    def matches(self, source: Path) -> bool:
-        paths = [source / name for name in self.files]
-        return any(path.is_file() and self.old.encode() in path.read_bytes() for path in paths)
+    def files_to_edit(self, draft: Draft) -> list[str]:
+        old = self.old.encode()
+        return [name for name in self.files if draft.has(name) and old in draft.read(name)]
 
     def apply(self, draft: Draft) -> None:
-        old, new = self.old.encode(), self.new.encode()
-        names = [name for name in self.files if draft.has(name) and old in draft.read(name)]
+        names = self.files_to_edit(draft)
         if not names:
             raise SmpiReproError(f"the fix {self.name} matches nothing in {', '.join(self.files)}")
         for name in names:
-            draft.edited[name] = draft.read(name).replace(old, new)
+            draft.edited[name] = draft.read(name).replace(self.old.encode(), self.new.encode())
 
 
 AnyFix = Fix | BugFix
@@ -78,10 +77,7 @@ def _fix(name: str) -> Fix:
 
 def stock_fixes(version: Version) -> tuple[Fix, ...]:
     """Those that a plain build of the release gets."""
-    for release in releases():
-        if release.version == version:
-            return release.fixes
-    return ()
+    return next((release.fixes for release in releases() if release.version == version), ())
 
 
 def parse_version(text: str) -> Version | None:

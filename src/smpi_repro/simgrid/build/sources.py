@@ -28,7 +28,7 @@ def fixes_for_checkout(checkout: Path) -> tuple[Fix, ...]:
     major_minor = tuple(map(int, numbers))
     earlier = [release for release in releases() if release.version.release[:2] <= major_minor]
     followed = earlier[-1] if earlier else releases()[0]
-    return tuple(fix for fix in followed.fixes if fix.matches(checkout))
+    return tuple(fix for fix in followed.fixes if fix.files_to_edit(Draft(checkout)))
 
 
 def with_fixes(source: Path, fixes: Sequence[AnyFix]) -> Draft:
