@@ -1,20 +1,17 @@
 """Grouping violations by cause, and confirming a bug by its cure."""
 
-from dataclasses import replace
+from itertools import permutations
+from types import SimpleNamespace
 
 import pytest
 from written import NOTHING, booked, demand, execution, written
 
-from smpi_repro.bugs import causes
-from smpi_repro.bugs.bug import ANY_KIND, KnownBug
+from smpi_repro.bugs import causes, signs
+from smpi_repro.bugs.bug import Bug, Effect, RootCause, known_bug
 from smpi_repro.bugs.causes import Cause, cured, find_causes, wholly_known
-from smpi_repro.bugs.cures import Cure
-from smpi_repro.bugs.topology import ROUTER
-from smpi_repro.bugs.usage import BOOKING
-from smpi_repro.invariants.capacity import host_capacity
-from smpi_repro.invariants.completion import completes
-from smpi_repro.invariants.solver import solver_capacity
+from smpi_repro.bugs.signs import Sign
 
+BOOKING = known_bug("usage-when-solved").root
 EQUAL_SHARES = [(0, 2, 50), (0, 3, 100)]
 SOUND, TOO_FAST = booked("a", (0, 1, 100)), booked("a", (0, 1, 150))
 
@@ -39,16 +36,21 @@ def test_no_bug_is_named_in_anothers_trace_or_on_a_suspicion(pieces):
     assert [cause.known for cause in causes_of(evidence, "host-capacity")] == [False]
 
 
-def bug(name, **changes):
-    """Here a case is a text, to which each cure adds its bug's name."""
-    usual = KnownBug(
-        cases=(name,),
-        root=BOOKING,
-        explanation=name,
-        violates=dict.fromkeys((host_capacity, solver_capacity, completes), ANY_KIND),
-        cure=Cure(name, lambda case: case + name),
+def cure(name):
+    """Here a case is a text, to which each cure adds its name."""
+    return SimpleNamespace(wording=name, apply=lambda case: case + name)
+
+
+def bug(name, id=None, **changes):
+    usual = {"violates": ["host-capacity", "solver-capacity", "completes"], "cure": cure(name)}
+    effect = Effect(
+        cases=[id or name], explanation=name, signs=[Sign(folder=name, **usual | changes)]
     )
-    return replace(usual, **changes)
+    return Bug(name=name, root=RootCause(name, "", ""), upstream="", effects=[effect])
+
+
+NO_CHANGE = SimpleNamespace(wording="x", apply=lambda case: None)
+BY_FIGURES = {"figures": "holds", "cure": None}
 
 
 @pytest.fixture
@@ -56,7 +58,8 @@ def named(monkeypatch):
     """The bugs that are named for a violation. `variants` has the evidence of each cured case."""
 
     def find(bugs, variants, invariant="host-capacity", **pieces):
-        monkeypatch.setattr(causes, "KNOWN_BUGS", bugs)
+        monkeypatch.setattr(causes, "known_bugs", lambda mentioning: bugs)
+        monkeypatch.setattr(signs, "function_named", lambda *place: lambda symptom: True)
         crash = execution("crash", message="lost")
         faulty = {"events": TOO_FAST, "solver": TOO_FAST, "execution": crash}
         replayed = []
@@ -79,21 +82,38 @@ def named(monkeypatch):
         ([bug("x")], "x", "x"),
         ([bug("x")], "", ""),
         ([bug("x"), bug("y")], "y", "y"),
-        ([bug("x"), bug("y")], "x y", "x"),
         ([bug("x"), bug("y")], "", ""),
         ([bug("x"), bug("y")], "xy", "xy"),
         ([bug("x"), bug("y"), bug("z")], "xz xyz", "xz"),
         ([bug("x", cure=None)], "", "x"),
-        ([bug("x", predicts=lambda symptom: False), bug("y")], "x y", "y"),
-        ([bug("x", violates={host_capacity: ["too-fast"]})], "x", "x"),
-        ([bug("x", violates={host_capacity: ["overlap"]})], "x", ""),
-        ([bug("x", violates={completes: ANY_KIND})], "x", ""),
-        ([bug("x", cure=Cure("x", lambda case: None)), bug("y"), bug("z")], "yz", "yz"),
+        ([bug("x", signal="SIGFPE"), bug("y")], "x y", "y"),
+        ([bug("x", violates=["host-capacity: too-fast"])], "x", "x"),
+        ([bug("x", violates=["host-capacity: overlap"])], "x", ""),
+        ([bug("x", violates=["completes"])], "x", ""),
+        ([bug("x", cure=NO_CHANGE), bug("y"), bug("z")], "yz", "yz"),
     ],
 )
 def test_a_bug_is_named_if_its_cure_is_needed_and_works(named, bugs, cures_that_work, names):
     variants = {name: {"events": SOUND} for name in cures_that_work.split()}
     assert named(bugs, variants) == names
+
+
+@pytest.mark.parametrize(
+    ("bugs", "cures_that_work", "names"),
+    [
+        ([bug("x"), bug("y", **BY_FIGURES), bug("z", cure=None)], "x", "y"),
+        ([bug("x", cure=None), bug("y")], "y", "y"),
+        ([bug("x", cure=None), bug("y")], "", "x"),
+        ([bug("x", yields_to=["y"]), bug("y")], "x y", "y"),
+        ([bug("x", yields_to=["y"]), bug("y")], "x", "x"),
+        ([bug("x", yields_to=["y"]), bug("y", yields_to=["z"]), bug("z")], "x z", "z"),
+        ([bug("x"), bug("y")], "x y", "xy"),
+        ([bug("x"), bug("y"), bug("z")], "xz xyz", "xz"),
+    ],
+)
+def test_a_rule_decides_between_bugs_in_any_order(named, bugs, cures_that_work, names):
+    variants = {name: {"events": SOUND} for name in cures_that_work.split()}
+    assert {named(order, variants) for order in permutations(bugs)} == {names}
 
 
 @pytest.mark.parametrize(
@@ -116,9 +136,10 @@ def test_a_case_that_we_cannot_read_is_not_cured(named):
 
 
 def test_a_case_gets_the_cures_of_its_causes_and_no_others(monkeypatch):
-    namesake = bug("x", root=ROUTER, cure=Cure("w", lambda case: case + "w"))
-    monkeypatch.setattr(causes, "KNOWN_BUGS", [namesake, bug("x"), bug("y"), bug("z")])
-    assert cured("case ", [Cause("x", root=BOOKING), Cause("z", root=BOOKING)]) == "case xz"
+    bugs = [bug("w", id="x"), bug("x"), bug("y"), bug("z")]
+    monkeypatch.setattr(causes, "known_bugs", lambda mentioning: bugs)
+    found = [Cause("x", root=bugs[1].root), Cause("unknown"), Cause("z", root=bugs[3].root)]
+    assert cured("case ", found) == "case xz"
 
 
 def test_two_known_bugs_are_both_known():

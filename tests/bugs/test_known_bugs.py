@@ -1,7 +1,6 @@
 """A known bug is named where it is confirmed, and nowhere else."""
 
 import shutil
-import tomllib
 from unittest.mock import create_autospec
 
 import pytest
@@ -10,7 +9,6 @@ from support import (
     DEFAULT_MODEL,
     INPUTS,
     PAIR,
-    ROOT,
     SMPI_FACTOR,
     UNEQUAL,
     bare,
@@ -25,114 +23,8 @@ from support import (
 )
 
 from smpi_repro import check_trace, run_case
-from smpi_repro.bugs import KNOWN_BUGS
 from smpi_repro.paje.reader import PajeFile
 
-BOOKING, CAPACITY = "on_action_state_change", "define_callbacks"
-MESSAGES, ROUTER = "ReplayAction::kernel", "NetPoint::NetPoint"
-HALF_LINKS = "SplitDuplexLinkImpl::seal"
-# From SimGrid's source: the functions at fault in each case, on one release or another.
-AT_FAULT = {
-    "allgatherv-too-fast": [{"GatherVArgParser::parse"}],
-    "allreduce-too-short": [{"allreduce__smp_binomial_pipeline"}],
-    "alltoall-impi": [{"alltoall__impi"}],
-    "alltoall-mpich": [{"alltoall__mpich"}],
-    "alltoall-mvapich2": [{"alltoall__mvapich2"}],
-    "alltoall-rma": [{"Win::Win"}],
-    "alltoall-three-ranks": [{"alltoall__ompi"}],
-    "alltoallv-three-ranks": [{"alltoallv__ompi"}],
-    "any-source": [{MESSAGES}],
-    "any-tag": [{MESSAGES}],
-    "arrival-clock": [{"bcast__arrival_pattern_aware"}],
-    "arrival-leftovers": [{"bcast__arrival_pattern_aware"}],
-    "arrival-order": [{"bcast__arrival_pattern_aware"}],
-    "arrival-overtakes": [{"bcast__arrival_pattern_aware"}],
-    "arrival-patterns": [{"CpuL07::execution_start"}],
-    "automatic-barrier": [{"barrier__ompi_two_procs"}],
-    "automatic-events": [{"AUTOMATIC_COLL_BENCH"}],
-    "automatic-reduce-scatter": [{"reduce_scatter__mpich_noncomm"}],
-    "bandwidth-doubles": [{"NetworkCm02Model::comm_action_set_bounds"}],
-    "bandwidth-profile": [{CAPACITY}],
-    "bandwidth-triples": [{"NetworkCm02Link::set_bandwidth"}],
-    "bare-cluster": [{"lowestCommonAncestor"}, {ROUTER}],
-    "bcast-recursion": [{"bcast__arrival_scatter"}],
-    "bcast-three-a-host": [{"bcast__SMP_binomial"}],
-    "bmf-gives-up": [{"BmfSolver::solve"}],
-    "bmf-starves": [{"BmfSolver::is_bmf"}],
-    "bmf-too-fast": [{"BmfSolver::is_bmf"}],
-    "calls-named-kernel": [{"SendAction::kernel"}],
-    "constant-network": [{BOOKING}],
-    "cores-ignored": [{"CpuL07::CpuL07"}],
-    "default-cluster": [{HALF_LINKS}, {ROUTER}],
-    "default-model-loses-work": [{BOOKING}],
-    "dijkstra-topology": [{"on_simulation_start"}],
-    "display-sizes": [{"LinkEvent::print"}],
-    "eager-overtakes": [{"Request::start"}],
-    "empty-allreduce": [{"allreduce__ompi_ring_segmented"}],
-    "empty-bcast": [{"bcast__ompi_pipeline"}],
-    "empty-gather": [{"gather__ompi_binomial"}],
-    "empty-reduce": [{"smpi_coll_tuned_ompi_reduce_generic"}],
-    "empty-scatter": [{"scatter__ompi_binomial"}],
-    "fatpipe-holds-back": [{"saturated_variable_set_update"}],
-    "fatpipe-too-fast": [{"FairBottleneck::do_solve"}],
-    "full-optim": [{BOOKING}],
-    "full-optim-deadlock": [{"NetworkCm02Link::set_bandwidth"}],
-    "grouped-ranks": [{"on_netzone_creation"}],
-    "host-and-link-namesakes": [{"Container::Container"}],
-    "inter-node-only": [{"bcast__mvapich2_inter_node"}],
-    "intra-node-root": [{"bcast__mvapich2_intra_node"}],
-    "late-layout": [{"Comm::init_smp"}],
-    "late-second-flow": [{BOOKING}],
-    "late-set-zero": [{BOOKING}],
-    "latency-cut-short": [{"NetworkCm02Link::set_bandwidth"}],
-    "linear-bcast": [{"bcast__SMP_linear"}],
-    "link-capacities-missing": [{"smpi_main"}],
-    "link-trace": [{"sg_platf_new_link"}],
-    "lv08-bandwidth": [{CAPACITY}],
-    "nested-gateway": [{"NetZoneImpl::get_interzone_route"}],
-    "null-operation": [{"allreduce__mpich"}],
-    "padded-reduce": [{"reduce__scatter_gather"}],
-    "pause-deadlock": [{"EngineImpl::solve"}],
-    "pause-ignored": [{"MaxMin::maxmin_solve"}],
-    "penalty-almost-zero": [{"NetworkCm02Link::set_bandwidth"}],
-    "proc-null": [{MESSAGES}],
-    "rab-recursion": [{"MPI_I_anyReduce"}],
-    "recv-unknown-size": [{"CpuL07::execution_start"}, {"SendRecvParser::parse"}],
-    "refused-match": [{"Request::match_recv"}],
-    "replay-buffers": [{"smpi_get_tmp_sendbuffer"}],
-    "routing-none": [{"EmptyZone::get_graph"}],
-    "router": [{ROUTER}],
-    "scatter-root": [{"scatter__ompi_linear_nb"}],
-    "second-pstate": [{CAPACITY}],
-    "selective-update": [{"System::update_modified_cnst_set_from_variable"}],
-    "shared-cluster": [{ROUTER}, {"Link::seal"}],
-    "sibling-zones": [{"on_netzone_creation"}],
-    "smp-collectives": [{"Comm::init_smp"}],
-    "smpirun-network-model": [{"smpirun"}],
-    "speed-profile": [{BOOKING, CAPACITY}],
-    "split-duplex": [{HALF_LINKS}],
-    "starved-flow": [{"MaxMin::maxmin_solve"}],
-    "test-ends-message": [{MESSAGES}],
-    "three-bottlenecks": [{"FairBottleneck::do_solve"}],
-    "three-ranks-a-host": [{"allreduce__smp_binomial"}],
-    "three-unequal-flows": [{BOOKING}],
-    "torus-loopback": [{"TorusZone::get_local_route"}],
-    "trace-file-period": [{"sg_platf_new_trace"}],
-    "trace-never-flushed": [{"dump_buffer"}],
-    "trace-two-hosts": [{"sg_platf_trace_connect"}],
-    "traced-internals": [{MESSAGES}, {"WaitAction::kernel"}],
-    "bcast-too-short": [{"bcast__flattree_pipeline"}],
-    "gather-of-doubles": [{"Datatype::copy"}],
-    "two-level-gather": [{"gather__mvapich2_two_level"}],
-    "two-ranks": [{BOOKING}],
-    "unequal-shares": [{"FairBottleneck::do_solve"}],
-    "usage-exceeds-capacity": [{BOOKING}],
-    "waitall-tags": [{MESSAGES}],
-    "way-back-weighs": [{"NetworkCm02Link::set_bandwidth"}],
-    "weight-without-latency": [{"NetworkCm02Model::comm_action_set_variable"}],
-}
-# Their cures write `wait`, which is itself broken there.
-UNCONFIRMED_BEFORE_3_29 = ("test-ends-message", "waitall-tags")
 HOST = "set 0 speed a 100; set 0 cores a 1; set 0 used a 0;"
 # 100 MB with the envelope. With nothing else to do, SimGrid would not wait for a profile's event.
 BUSY_SENDER = ["isend 1 0 99999984; compute 1e9; waitall", "recv 0 0 99999984"]
@@ -140,36 +32,6 @@ BUSY_SENDER = ["isend 1 0 99999984; compute 1e9; waitall", "recv 0 0 99999984"]
 
 def known(result):
     return {cause.id for cause in result.causes if cause.known}
-
-
-@pytest.mark.parametrize("name", sorted(case.name for case in CASES.iterdir()))
-def test_the_cause_of_each_case_in_the_catalogue(name):
-    result = run_case(CASES / name)
-    functions = {cause.root and cause.root.function for cause in result.causes}
-    if result.verdict != "reproduced":
-        assert (result.ok, functions) == (True, set())
-    elif name in UNCONFIRMED_BEFORE_3_29 and older_than("3.29"):
-        assert functions == {None}
-    else:
-        assert functions in AT_FAULT[name]
-
-
-def test_each_case_with_a_bug_belongs_to_one_and_stands_on_the_page():
-    manifests = {
-        path.parent.name: tomllib.loads(path.read_text("utf-8"))
-        for path in CASES.glob("*/case.toml")
-    }
-    with_a_bug = {
-        name
-        for name, manifest in manifests.items()
-        if any(not entry.get("if_checked") for entry in manifest.get("expect", []))
-    }
-    assert {case for bug in KNOWN_BUGS for case in bug.cases} == with_a_bug == set(AT_FAULT)
-    page = (ROOT / "docs/known-bugs.md").read_text("utf-8")
-    assert all(
-        bug.root.function in page and bug.explanation in page.replace("&lt;", "<")
-        for bug in KNOWN_BUGS
-    )
 
 
 @pytest.mark.parametrize("model", ["ptask_L07", "default"])
@@ -233,7 +95,7 @@ def test_allow_known_excuses_a_confirmed_bug_and_nothing_beside_it(tmp_path):
     code, document = cli_json("run", case, "--allow-known", "--out", tmp_path)
     [result] = document["results"]
     assert (code, result["verdict"]) == (0, "reproduced")
-    assert result["causes"][0]["root"]["function"] == BOOKING
+    assert result["causes"][0]["root"]["function"] == "on_action_state_change"
     assert cli("run", case).returncode == 1
     assert cli("check", f"{result['kept_in']}/trace.paje", "--allow-known").returncode == 0
     late = make_case(tmp_path / "late", UNEQUAL, "a a", manifest="simulated_time = 2")

@@ -17,13 +17,13 @@ from written import (
     written,
 )
 
-from smpi_repro.bugs import crashes, predictions
+from smpi_repro.bugs.bug import known_bug
 from smpi_repro.bugs.causes import find_causes
-from smpi_repro.bugs.predictions import Symptom
+from smpi_repro.bugs.profiles import a_bandwidth_changes
+from smpi_repro.bugs.signs import Sign, Symptom
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.invariants.completion import completes
 from smpi_repro.simgrid.inventory import Resource
-from smpi_repro.simgrid.log import Complaint
 from smpi_repro.simgrid.profiles import CapacityProfile
 
 
@@ -195,8 +195,12 @@ def test_ranks_share_one_core(events, pieces, is_named):
     assert bugs("simulated-time", events, **(late | pieces)) == ["cores-ignored"] * is_named
 
 
-def symptom(**pieces):
-    return Symptom(completes, "crash", None, (), written(**pieces))
+def symptom(kind="crash", **pieces):
+    return Symptom(completes, kind, None, (), written(**pieces))
+
+
+def signs(bug):
+    return [sign for effect in known_bug(bug).effects for sign in effect.signs]
 
 
 @pytest.mark.parametrize(
@@ -209,14 +213,14 @@ def symptom(**pieces):
     ],
 )
 def test_solved_by_fair_bottleneck(options, fits):
-    assert predictions.solved_by_fair_bottleneck(symptom(options=options)) is fits
+    assert signs("fatpipe-ceiling")[0].fits(symptom(options=options)) is fits
 
 
 @pytest.mark.parametrize(
     ("link", "fits"), [(HALVED_AT_1, True), (STOCHASTIC, True), (Resource(100), False)]
 )
 def test_a_bandwidth_changes(link, fits):
-    assert predictions.a_bandwidth_changes(symptom(inventory=inventory(l=link))) is fits
+    assert a_bandwidth_changes(written(inventory=inventory(l=link))) is fits
 
 
 NO_ROUTE = "[root/CRITICAL] No route from a to b\n"
@@ -243,11 +247,24 @@ def test_crashes_before_the_ranks_start(output, signal, platform, is_topology, i
         execution=execution("crash", output=output, signal=signal),
         case=SimpleNamespace(platform=SimpleNamespace(text=platform)),
     )
-    assert crashes.fails_on_a_route_at_the_start(crash) is is_topology
-    assert crashes.crashes_while_loading_a_router(crash) is is_router
+    assert any(sign.fits(crash) for sign in signs("seal-before-topology")) is is_topology
+    assert any(sign.fits(crash) for sign in signs("router-zone")) is is_router
 
 
-def test_a_complaint_is_told_from_the_others():
-    crash = symptom(execution=execution("crash", output=NO_ROUTE))
-    fitting = [complaint for complaint in Complaint if predictions.complains_of(complaint)(crash)]
-    assert fitting == [Complaint.ROUTE_NOT_COMPUTED]
+@pytest.mark.parametrize(
+    ("stated", "kind", "fits"),
+    [
+        ({"message": "No route"}, "crash", True),
+        ({"message": "No routing"}, "crash", False),
+        ({"message": "power of the host"}, "crash", False),  # that is no complaint
+        ({"message": "No routing"}, "deadlock", False),
+        ({"message": "No routing", "or_deadlock": True}, "deadlock", True),
+        ({"message": "No routing", "or_deadlock": True}, "crash", False),
+        ({"unless_message": "No route"}, "crash", False),
+        ({"message": "No route", "signal": "SIGFPE"}, "crash", False),
+        ({"message": "No route", "platform": "TORUS"}, "crash", False),  # the case is not known
+    ],
+)
+def test_a_sign_fits_if_all_that_it_states_holds(stated, kind, fits):
+    ending = execution("crash", output=STARTED + NO_ROUTE, signal="SIGABRT")
+    assert Sign(folder="", violates=[], **stated).fits(symptom(kind, execution=ending)) is fits

@@ -7,8 +7,6 @@ from smpi_repro.bugs import cases_cured_by
 from smpi_repro.simgrid.build.fixes import BugFix, bug_fixes, chosen_fixes
 from tools.proof.builds import CASES, results, stock, told, with_fixes
 
-_NOT_FOR_REPLAYS = "categories"  # which have none, so that fix has a proof of its own
-
 
 def each_fix(folder: Path) -> Iterator[str]:
     before = results(CASES, "--simgrid", stock())
@@ -34,7 +32,7 @@ def _one_fix(folder: Path, fixes: tuple[BugFix, ...], before: dict[str, dict]) -
     ]
     if flipped:
         print(f"{name}: {', '.join(flipped)}", flush=True)
-    elif name != _NOT_FOR_REPLAYS:
+    elif cases_cured_by(name):  # one that no replay can show has a proof of its own
         yield from _masked(folder, name)
 
 

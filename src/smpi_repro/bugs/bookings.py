@@ -6,10 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Series
-from smpi_repro.paje.steps import Steps
+from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps
 from smpi_repro.paje.tokens import Floats, Ints
+
+CLOSE = 1e-5  # relative; the solver's own precision
+
+
+def rounding_of(evidence: Evidence) -> float:
+    return TICKS_OF_ROUNDING * evidence.tick
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.lazy import if_known
-from smpi_repro.bugs import KNOWN_BUGS, KnownBug, RootCause
-from smpi_repro.bugs.crashes import damages_memory, gets_past_loading
-from smpi_repro.bugs.predictions import Symptom
+from smpi_repro.bugs.bug import Bug, Effect, RootCause, known_bugs
+from smpi_repro.bugs.signs import Sign, Symptom, damages_memory
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.completion import completes
@@ -21,6 +20,7 @@ from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.registry import Need, named
 from smpi_repro.invariants.timing import simulated_time
+from smpi_repro.simgrid import log
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
@@ -49,13 +49,27 @@ class Cause:
         return list(dict.fromkeys(invariant for invariant, _ in self.signs))
 
 
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    """One way in which a known bug shows."""
+
+    bug: Bug
+    effect: Effect
+    sign: Sign
+
+    @property
+    def weight(self) -> int:
+        """Figures weigh more than a cure that works, and that more than anything else."""
+        return 2 if self.sign.figures else 1 if self.sign.cure else 0
+
+
 def find_causes(
     findings: Mapping[str, Finding], evidence: Evidence, pool: Executor | None = None
 ) -> tuple[Cause, ...]:
     """A kind of violation has two causes if a known bug explains it on some resources only."""
-    confirmation = _Confirmation(evidence, _not_fixed_in(evidence))
+    confirmation = _Confirmation(evidence)
 
-    def bugs_behind(symptom: Symptom) -> list[KnownBug]:
+    def bugs_behind(symptom: Symptom) -> list[Suspect]:
         is_certain = findings[symptom.invariant.id].status == "violated"
         return confirmation.bugs_behind(symptom) if is_certain and evidence.is_from_simgrid else []
 
@@ -64,17 +78,11 @@ def find_causes(
     causes: dict[str, Cause] = {}
     places: dict[str, list[_Place]] = defaultdict(list)
     for symptom, bugs in zip(symptoms, confirmed, strict=True):
-        known = [Cause(bug.id, bug.explanation, root=bug.root) for bug in bugs]
+        known = [Cause(it.effect.id, it.effect.explanation, root=it.bug.root) for it in bugs]
         for cause in known or [Cause(f"{symptom.invariant.id}: {symptom.kind}")]:
             causes.setdefault(cause.id, cause)
             places[cause.id].append((symptom.invariant.id, symptom.kind, symptom.resource))
     return tuple(_shown_at(cause, places[cause.id]) for cause in causes.values())
-
-
-def _not_fixed_in(evidence: Evidence) -> list[KnownBug]:
-    """On a build with a bug's fix, the same signs are those of another bug."""
-    fixes = if_known(lambda: evidence.replay.build.fixes) or ()
-    return [bug for bug in KNOWN_BUGS if bug.root.fix not in fixes]
 
 
 def _shown_at(cause: Cause, places: Sequence[_Place]) -> Cause:
@@ -89,15 +97,23 @@ def wholly_known(causes: Sequence[Cause]) -> set[str]:
 
 
 def cured(case: Case, causes: Sequence[Cause]) -> Case:
-    roots = {cause.root for cause in causes}
-    ids = {cause.id for cause in causes}
-    return _with_cures(case, [bug for bug in KNOWN_BUGS if bug.id in ids and bug.root in roots])
+    """With the cure of each sign of each known cause."""
+    signs = [
+        sign
+        for cause in causes
+        if cause.root
+        for bug in known_bugs(cause.root.function)
+        for effect in bug.effects
+        if (bug.root, effect.id) == (cause.root, cause.id)
+        for sign in effect.signs
+    ]
+    return _with_cures(case, signs)
 
 
-def _with_cures(case: Case, bugs: Sequence[KnownBug]) -> Case:
-    for bug in bugs:
-        if bug.cure:
-            case = bug.cure.apply(case) or case
+def _with_cures(case: Case, signs: Iterable[Sign]) -> Case:
+    for sign in signs:
+        if sign.cure:
+            case = sign.cure.apply(case) or case
     return case
 
 
@@ -110,23 +126,65 @@ def _symptoms(name: str, finding: Finding, evidence: Evidence) -> Iterator[Sympt
         yield Symptom(invariant, kind, resource, violations, evidence)
 
 
+def suspects_of(symptom: Symptom) -> list[Suspect]:
+    """Sorted so that several causes are always listed, and cured, in the same order."""
+    return [
+        Suspect(bug, effect, sign)
+        for bug in sorted(known_bugs(symptom.invariant.id), key=lambda bug: bug.name)
+        for effect in bug.effects
+        for sign in effect.signs
+        if sign.could_be(symptom)
+    ]
+
+
+def prevailing(suspects: Sequence[Suspect], confirms: Callable[[Suspect], bool]) -> list[Suspect]:
+    """The confirmed ones of the greatest weight, less those that yield to one that is confirmed.
+
+    A sign yields to the bugs in its `yields_to`, to the earlier signs of its own bug, and to
+    whatever those yield to. If that leaves several bugs, each is named.
+    """
+    confirms = cache(confirms)
+
+    def is_outdone(suspect: Suspect, peers: list[Suspect]) -> bool:
+        own = [peer for peer in peers[: peers.index(suspect)] if peer.bug is suspect.bug]
+        others = [peer for peer in peers if peer.bug.name in suspect.sign.yields_to]
+        return any(is_outdone(it, peers) or confirms(it) for it in own + others)
+
+    for weight in sorted({suspect.weight for suspect in suspects}, reverse=True):
+        peers = [suspect for suspect in suspects if suspect.weight == weight]
+        if found := [it for it in peers if not is_outdone(it, peers) and confirms(it)]:
+            return found
+    return []
+
+
 class _Confirmation:
     """Each cured case is replayed once, however many symptoms it is asked about."""
 
-    def __init__(self, evidence: Evidence, suspects: Sequence[KnownBug]) -> None:
-        self._evidence, self._suspects = evidence, suspects
+    def __init__(self, evidence: Evidence, ruled_out: Collection[Sign] = ()) -> None:
+        self._evidence, self._ruled_out = evidence, ruled_out
+        # On a build with a bug's fix, the same signs are those of another bug.
+        self._fixes = if_known(lambda: evidence.replay.build.fixes) or ()
+        self._suspects: dict[tuple[str, str], list[Suspect]] = {}
         self._variants: dict[tuple[str, ...], Replay | None] = {}
 
-    def bugs_behind(self, symptom: Symptom) -> list[KnownBug]:
-        uncured = []
-        for bug in self._suspects:
-            if not (bug.could_cause(symptom) and _is_predicted(bug, symptom)):
-                continue
-            if bug.cure is None or self._vanishes(symptom, [bug]):
-                return [bug]
-            if self._cured([bug]):
-                uncured.append(bug)
+    def bugs_behind(self, symptom: Symptom) -> list[Suspect]:
+        @cache
+        def fits(suspect: Suspect) -> bool:
+            is_possible = not (
+                suspect.bug.root.fix in self._fixes or suspect.sign in self._ruled_out
+            )
+            return is_possible and suspect.sign.fits(symptom)
+
+        def confirms(suspect: Suspect) -> bool:
+            return fits(suspect) and (not suspect.sign.cure or self._vanishes(symptom, [suspect]))
+
+        key = symptom.invariant.id, symptom.kind  # thousands of hosts may have the same
+        if key not in self._suspects:
+            self._suspects[key] = suspects_of(symptom)
+        if found := prevailing(self._suspects[key], confirms):
+            return found
         # Two bugs can each be enough to cause it. Then it takes both cures, and needs each.
+        uncured = [it for it in self._suspects[key] if fits(it) and self._cured([it])]
         if len(uncured) < 2 or not self._vanishes(symptom, uncured):
             return []
         return [
@@ -135,11 +193,11 @@ class _Confirmation:
             if not self._vanishes(symptom, [other for other in uncured if other is not bug])
         ]
 
-    def _vanishes(self, symptom: Symptom, bugs: Sequence[KnownBug]) -> bool:
+    def _vanishes(self, symptom: Symptom, bugs: Sequence[Suspect]) -> bool:
         variant = self._cured(bugs)
         if variant is None:
             return False
-        if symptom.invariant is completes and gets_past_loading(self._evidence.replay, variant):
+        if symptom.invariant is completes and _gets_past_loading(self._evidence.replay, variant):
             return True  # whatever stops it now is another bug, though it may look the same
         if symptom.shows_in(variant):
             return False
@@ -159,25 +217,23 @@ class _Confirmation:
             variant = variant.solver
         return variant.has_trace
 
-    def _is_stopped_by_another(self, variant: Evidence, cured: Sequence[KnownBug]) -> bool:
-        others = _Confirmation(variant, [bug for bug in self._suspects if bug not in cured])
+    def _is_stopped_by_another(self, variant: Evidence, cured: Sequence[Suspect]) -> bool:
+        others = _Confirmation(variant, [*self._ruled_out, *(it.sign for it in cured)])
         symptoms = _symptoms(completes.id, evaluate(completes, variant), variant)
         return any(map(others.bugs_behind, symptoms))
 
-    def _cured(self, bugs: Sequence[KnownBug]) -> Replay | None:
+    def _cured(self, bugs: Sequence[Suspect]) -> Replay | None:
         """None if the cures change nothing, or if we could not read all of the case."""
-        changes = tuple(bug.cure.change for bug in bugs if bug.cure)
+        changes = tuple(bug.sign.cure.wording for bug in bugs if bug.sign.cure)
         if changes not in self._variants and self._evidence.known_demand:
             original = self._evidence.replay.case
-            case = _with_cures(original, bugs)
+            case = _with_cures(original, (bug.sign for bug in bugs))
             self._variants[changes] = (
                 None if case is original else self._evidence.replay.of_case(case)
             )
         return self._variants.get(changes)
 
 
-def _is_predicted(bug: KnownBug, symptom: Symptom) -> bool:
-    try:
-        return bug.predicts is None or bug.predicts(symptom)
-    except Unchecked:
-        return False  # a guess is no cause
+def _gets_past_loading(original: Replay, variant: Replay) -> bool:
+    """The variant's ranks start, and the original's never did."""
+    return not log.ranks_started(original.log) and log.ranks_started(variant.log)

@@ -1,15 +1,13 @@
-"""Which releases have a bug, as `nox -s matrix` found by replaying the catalogue on them."""
+"""Which releases have a bug, as `nox -s matrix` found by replaying its cases on them."""
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
-from pathlib import Path
 
-from smpi_repro.bugs import KNOWN_BUGS, RootCause
-from smpi_repro.simgrid.build.releases import releases
+from packaging.version import Version
 
-RECORD = Path(__file__).with_name("results.json")
+from smpi_repro.bugs.bug import RootCause, known_bugs
+from smpi_repro.simgrid.build.fixes import WRITTEN_FOR
 
 
 @dataclass(frozen=True)
@@ -21,15 +19,9 @@ class History:
 
 
 def history(root: RootCause) -> History:
-    record = json.loads(RECORD.read_text(encoding="utf-8"))
-    cases = {case for bug in KNOWN_BUGS if bug.root == root for case in bug.cases}
-    found = History([], [])
-    for release in releases():
-        # Each is a verdict, and then the functions that were confirmed to be at fault.
-        results = [record[case]["results"].get(release.name) for case in cases & record.keys()]
-        tried = [result for result in results if result and result[0] != "skipped"]
-        if any(root.function in at_fault for _, *at_fault in tried):
-            found.affected.append(release.name)
-        elif any(verdict == "pass" for verdict, *_ in tried):
-            found.passing.append(release.name)
-    return found
+    [bug] = [bug for bug in known_bugs(root.function) if bug.root == root]
+    affected = {name for results in bug.releases.values() for name in results.affected}
+    passing = {name for results in bug.releases.values() for name in results.passing}
+    if bug.hidden_by:
+        affected.add(WRITTEN_FOR)  # as `nox -s proof` shows, with the other bug fixed
+    return History(sorted(affected, key=Version), sorted(passing - affected, key=Version))

@@ -18,7 +18,7 @@ import numpy as np
 from smpi_repro.bugs import flow_faults
 from smpi_repro.bugs.cures import with_full_updates
 from smpi_repro.bugs.flow_faults import FlowFault
-from smpi_repro.bugs.predictions import Symptom, solved_by_fair_bottleneck
+from smpi_repro.bugs.signs import Symptom
 from smpi_repro.evidence.delays import first_delay
 from smpi_repro.evidence.timing import Timing, timing_of
 from smpi_repro.invariants.matches_model import predicted_time
@@ -47,23 +47,25 @@ def timed_with(fault: Fault | FlowFault) -> Callable[[Symptom], bool]:
         replay = symptom.replay
         if replay.options.is_l07 != isinstance(fault, Fault):
             return False
-        if fault not in replay.remember(_faults_behind, lambda: _faults_behind(symptom)):
-            return False
-        # No bug explains a stated time that is itself wrong.
-        is_stated = symptom.invariant is simulated_time
-        return not is_stated or is_stated_time(replay, predicted_time(replay))
+        faults = replay.remember(_faults_behind, lambda: _faults_behind(timing_of(replay)))
+        return fault in faults and is_held_to_a_true_time(symptom)
 
     return predicts
 
 
-def _faults_behind(symptom: Symptom) -> Set[Fault | FlowFault]:
-    timing = timing_of(symptom.replay)
+def is_held_to_a_true_time(symptom: Symptom) -> bool:
+    """No bug explains a stated time that is itself wrong."""
+    is_stated = symptom.invariant is simulated_time
+    return not is_stated or is_stated_time(symptom.replay, predicted_time(symptom.replay))
+
+
+def _faults_behind(timing: Timing) -> Set[Fault | FlowFault]:
     # These faults are in the rates, and none of them holds back a start.
     if first_delay(timing) or not (found := timing.difference):
         return set()
-    if symptom.replay.options.is_l07:
+    if timing.replay.options.is_l07:
         return _fewest(
-            _possible_faults(symptom),
+            _possible_faults(timing),
             lambda faults: agrees_until(found.window, partial(_faulty, faults), found.observed),
         )
     return _flow_faults(timing, found) or _faults_of_the_update(timing, found)
@@ -113,10 +115,10 @@ def _end_otherwise(one: Timing, other: Timing) -> bool:
     return len(ends) != len(other_ends) or not np.allclose(ends, other_ends, OF_THE_CLOCK, SECONDS)
 
 
-def _possible_faults(symptom: Symptom) -> list[Fault]:
+def _possible_faults(timing: Timing) -> list[Fault]:
     """Those of ptask_L07 that could show in this case."""
-    resources = timing_of(symptom.replay).log.resources
-    in_rounds = solved_by_fair_bottleneck(symptom)
+    resources = timing.log.resources
+    in_rounds = timing.replay.options.host_solver == "fairbottleneck"
     could_show = {
         Fault.UNEQUAL_RAISES: in_rounds,
         Fault.CHARGED_AGAIN: in_rounds,

@@ -2,16 +2,12 @@
 
 import shutil
 import subprocess
-import tomllib
 
 import pytest
-from packaging.specifiers import SpecifierSet
 from support import CASES, cli, cli_json, need_program, snapshot
 
 from smpi_repro import SmpiReproError, run_case
 from smpi_repro.base.files import write_files
-from smpi_repro.bugs import KNOWN_BUGS, cases_cured_by
-from smpi_repro.bugs.history import history
 from smpi_repro.simgrid.build import prefixes
 from smpi_repro.simgrid.build.edits import Edit, Misplaced
 from smpi_repro.simgrid.build.fixes import BugFix, bug_fixes, chosen_fixes
@@ -76,27 +72,6 @@ def test_a_fix_holds_no_line_of_simgrids_source(source_4_1):
             assert [line for line in copied if len(line) > 60] == [], fix.name
             anchors = (edit.at, edit.through or "", edit.old or "")
             assert max(len(" ".join(anchor.split())) for anchor in anchors) <= 60, fix.name
-
-
-def test_every_bug_has_been_seen_on_some_release():
-    assert [bug.id for bug in KNOWN_BUGS if not history(bug.root).affected] == []
-
-
-def test_the_history_tells_which_release_brought_a_bug():
-    [router] = {bug.root for bug in KNOWN_BUGS if bug.id == "router"}
-    assert (history(router).affected, history(router).passing[-1]) == (["4.1"], "4.0")
-
-
-def test_every_bug_of_the_newest_release_has_a_fix_that_its_cases_name():
-    roots = {bug.root for bug in KNOWN_BUGS}
-    assert {root.fix for root in roots} - {None} <= bug_fixes().keys()
-    assert [root for root in roots if not root.fix and "4.1" in history(root).affected] == []
-    for case in CASES.iterdir():
-        manifest = tomllib.loads((case / "case.toml").read_text(encoding="utf-8"))
-        for entry in manifest.get("expect", []):
-            if "4.1" in SpecifierSet(entry.get("simgrid", "")):
-                assert entry["fixed_by"], case.name
-    assert "two-ranks" in cases_cured_by("usage-when-solved")
 
 
 @pytest.mark.parametrize("command", [["git", "apply"], ["patch", "-p1", "--fuzz=0"], ["git", "am"]])

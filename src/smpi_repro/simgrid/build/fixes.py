@@ -1,7 +1,8 @@
-"""Our fixes to SimGrid's bugs: one file each in `fixes/`. docs/fixes.md gives their format."""
+"""Our fixes to SimGrid's bugs: each is the `[fix]` table that ends a `bugs/NAME/bug.toml`."""
 
 from __future__ import annotations
 
+import re
 import tomllib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,14 +10,16 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from smpi_repro.base.errors import SmpiReproError, excerpt, suggestion
+from smpi_repro.base.errors import SmpiReproError, excerpt, refusal, suggestion
 from smpi_repro.base.files import short_digest
 from smpi_repro.simgrid.build.edits import Draft, Edit, Misplaced
 
-FOLDER = Path(__file__).parent.with_name("fixes")
+BUGS_FOLDER = Path(__file__).parents[2] / "bugs"
 WRITTEN_FOR = "4.1"
 ALL = "all"  # in `--fix all`
 FIXED = "fixed"  # in `4.1+fixed`
+
+_FIX_TABLE = re.compile(r"\n\[fix\]")
 
 
 @dataclass(frozen=True)
@@ -53,23 +56,49 @@ class BugFix:
                 ) from None
 
 
+def bug_file(name: str) -> Path:
+    return BUGS_FOLDER / name / "bug.toml"
+
+
+@cache
+def bug_texts() -> dict[str, str]:
+    """By the name of the folder. They are not parsed, which a small replay would notice."""
+    paths = map(bug_file, sorted(folder.name for folder in BUGS_FOLDER.iterdir()))
+    return {path.parent.name: path.read_bytes().decode() for path in paths if path.is_file()}
+
+
+@cache
+def _fix_texts() -> dict[str, str]:
+    starts = {name: _FIX_TABLE.search(text) for name, text in bug_texts().items()}
+    return {name: start.string[start.start() :] for name, start in starts.items() if start}
+
+
+def fix_names() -> Collection[str]:
+    return _fix_texts().keys()
+
+
 @cache
 def bug_fixes() -> dict[str, BugFix]:
     """By name, each after those that it needs."""
-    fixes = {path.stem: _read(path) for path in sorted(FOLDER.glob("*.toml"))}
+    fixes = {name: read_fix(name, text) for name, text in _fix_texts().items()}
     order = TopologicalSorter({name: fix.needs for name, fix in fixes.items()}).static_order()
     return {name: fixes[name] for name in order}
 
 
-def _read(path: Path) -> BugFix:
-    table = tomllib.loads(path.read_text(encoding="utf-8"))
-    edits: list[Edit] = []
-    for entry in table["edit"]:
-        # An edit with no `file` is in that of the one before, and `old` can be its own anchor.
-        implied = {"file": edits[-1].file if edits else None, "at": entry.get("old")}
-        edits.append(Edit(**implied | entry))
-    needs = tuple(table.get("needs", ()))
-    return BugFix(path.stem, table["subject"], table["body"].strip(), needs, tuple(edits))
+def read_fix(name: str, text: str) -> BugFix:
+    try:
+        table = tomllib.loads(text)["fix"]
+        edits: list[Edit] = []
+        for entry in table.pop("edit"):
+            # An edit with no `file` is in that of the one before, and `old` can be its own anchor.
+            implied = {"file": edits[-1].file if edits else None, "at": entry.get("old")}
+            edits.append(Edit(**implied | entry))
+        body, needs = table.pop("body").strip(), tuple(table.pop("needs", ()))
+        return BugFix(name, body=body, needs=needs, edits=tuple(edits), **table)
+    except KeyError as key:
+        raise refusal(bug_file(name), None, f"[fix] lacks the key {key}") from None
+    except (TypeError, tomllib.TOMLDecodeError) as error:
+        raise refusal(bug_file(name), None, f"in [fix]: {error}") from None
 
 
 def fault_in_fix_name(name: str) -> str | None:
@@ -77,12 +106,6 @@ def fault_in_fix_name(name: str) -> str | None:
         return None
     remedy = suggestion(name, fix_names(), "`smpi-repro simgrid fixes` lists them")
     return f"there is no fix named {excerpt(name)}; {remedy}"
-
-
-@cache
-def fix_names() -> list[str]:
-    """Without reading the files, which a small replay would notice."""
-    return sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 
 def label(version: str, names: Sequence[str]) -> str:

@@ -1,0 +1,4 @@
+from smpi_repro.bugs.flow_faults import FlowFault
+from smpi_repro.bugs.timing_faults import timed_with
+
+times_fit = timed_with(FlowFault.FATPIPE_FILLED_BY_ONE)

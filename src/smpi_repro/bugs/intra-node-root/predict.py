@@ -1,0 +1,6 @@
+from smpi_repro.bugs import collectives
+from smpi_repro.evidence.replay import Replay
+
+
+def broadcasts_from_a_later_rank(replay: Replay) -> bool:
+    return any(collectives.values(replay, "bcast", "root"))
