@@ -29,10 +29,11 @@ def hunted(out, count, catalogue=(), seed=0):
     return state
 
 
-def among(monkeypatch, folders, known=()):
-    """The hunt draws these cases, and knows only these bugs."""
+def among(monkeypatch, folders, knows_bugs=False):
+    """The hunt draws these cases."""
     monkeypatch.setattr(hunt, "random_case", lambda seed, index: read_case(folders[index]))
-    monkeypatch.setattr(causes, "KNOWN_BUGS", known)
+    if not knows_bugs:
+        monkeypatch.setattr(causes, "known_bugs", lambda mentioning: [])
 
 
 @pytest.fixture
@@ -85,7 +86,7 @@ def test_a_known_crash_does_not_hide_the_next_bug(tmp_path, monkeypatch, unreduc
     manifest = 'tracer = "solver"\n[config]\n"smpi/barrier" = "automatic"'
     traces = ["send 1 0 8; barrier", "recv 0 0 -1; barrier", "barrier"]
     case = make_case(tmp_path / "case", traces, "a b a", manifest=manifest)
-    among(monkeypatch, [case], causes.KNOWN_BUGS)
+    among(monkeypatch, [case], knows_bugs=True)
     found = hunted(tmp_path / "out", 1).discoveries
     assert {discovery.cause.id for discovery in found} == {"recv-unknown-size", "automatic-barrier"}
 

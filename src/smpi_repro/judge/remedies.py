@@ -5,17 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from smpi_repro.bugs import cures, platform_cures
+from smpi_repro.bugs import cures
+from smpi_repro.bugs.bug import known_bug
 from smpi_repro.case.case import Case
-from smpi_repro.case.profile_targets import EVERY_CONNECTION, FILE_PERIODICITY
 from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.judge import trust
 from smpi_repro.simgrid.build.installed import Build
 
-_OF_THE_PLATFORM = {
-    EVERY_CONNECTION: platform_cures.A_TRACE_EACH,
-    FILE_PERIODICITY: platform_cures.INLINE_TRACES,
-}
 _L07_SOLVERS = ("bmf", "fairbottleneck")
 _LAZY_CPU = {"cpu/optim": "Lazy"}
 _LAZY_NETWORK = {"network/optim": "Lazy", "network/maxmin-selective-update": "yes"}
@@ -32,8 +28,9 @@ def remedies(asked: SolverReplay, fixed: Build | None) -> list[Remedy]:
     """Those that keep the user's SimGrid come first, unless they would take far longer."""
     case, build, changes = asked.case, asked.build, []
     for fix in trust.misread_profiles(asked):
-        case = _OF_THE_PLATFORM[fix].apply(case) or case
-        changes.append(_OF_THE_PLATFORM[fix].change)
+        [cure] = known_bug(fix).cures
+        case = cure.apply(case) or case
+        changes.append(cure.wording)
     by_the_platform = [Remedy(case, build, f"with {' and '.join(changes)}")] if changes else []
     by_options = []
     for options in _other_ways_to_solve(asked):

@@ -34,30 +34,7 @@ class Complaint(Enum):
     """The fatal messages that we act on, each with the pattern of SimGrid's words for it."""
 
     NETWORK_MODEL_CHANGED = "Changing the network or CPU model is not allowed"
-    NO_CONTAINER_FOR_HALF_LINK = r"with name \S*_(UP|DOWN) not found"
-    CLUSTER_LINK_CREATED_TWICE = r"container \S*_link_\d+ already present"
-    ROUTE_NOT_COMPUTED = "dynar is not that long|No route from"
-    NOT_A_POWER_OF_TWO = "alltoall pair algorithm can't be used"
-    ALLTOALLV_NOT_A_POWER_OF_TWO = "alltoallv pair algorithm can't be used"
-    IRREGULAR_DEPLOYMENT = "MVAPICH2 smp algorithm can't be used with irregular deployment"
-    IRREGULAR_REDUCE_SCATTER = r"Assertion (pof2 == comm_size|recvcounts\[i\] == recvcounts)"
-    MESSAGE_CUT_OFF = "Uncaught exception .*NetworkFailureException"
-    FLOW_WITHOUT_A_RATE = "The Impossible Did Happen|lmm::Element::active_element_set_hook"
-    STACK_OVERFLOW = "Access violation"
-    NOT_IN_A_MAP = "std::out_of_range: map::at"
-    NO_COMMON_PARENT = "common parent unknown"
-    NO_ROUTING = "No routing no graph"
-    LINK_SEALED = "profile once the Link is sealed"
-    NO_PATH_TO_ITSELF = r"from (\S+) to \1 but there is no connecting path"
-    BOUND_NOT_SUPPORTED = "User bound not supported"
-    NO_CONTAINER_FOR_RANK = r"with name rank-\d+ not found"
-    NO_BMF_ALLOCATION = "Unable to find a BMF allocation"
-    TRUNCATED = "returned MPI_ERR_TRUNCATE"
-    WRONG_TYPE = "returned MPI_ERR_TYPE"
     NO_BMF_SOLVER = "Cannot use the BMF solver"
-    NEGATIVE_SIZE = r"out of range: -\d"
-    NEGATIVE_PENALTY = "Variable (penalty|weight) should not be negative"
-    NO_FLOW_TO_SATURATE = "Cannot saturate more a constraint that has no active element"
 
 
 class Shortage(Enum):
@@ -82,11 +59,6 @@ def complaint(output: str) -> Complaint | None:
 
 def host_off_at_the_start(output: str) -> str | None:
     found = re.search(r"Cannot launch (?:actor|process) '.*?' on failed host '(.*)'", output)
-    return found[1] if found else None
-
-
-def container_made_twice(output: str) -> str | None:
-    found = re.search(r"container (.*) already present", fatal_message(output) or "")
     return found[1] if found else None
 
 
