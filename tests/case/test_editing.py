@@ -10,6 +10,8 @@ from smpi_repro.base.files import write_files
 from smpi_repro.case import editing
 from smpi_repro.case.case import read_case
 from smpi_repro.case.staging import stage
+from smpi_repro.mpi.actions import BYTE, DOUBLE
+from smpi_repro.mpi.graph import Graph
 
 EDITS = [
     editing.with_explicit_waits,
@@ -122,6 +124,26 @@ def test_an_explicit_wait_for_any_source_does_wait(tmp_path):
     edited = editing.with_explicit_waits(read_case(make_case(tmp_path / "case", traces)))
     result = run_staged(edited, tmp_path / "edited")
     assert result.simulated_time == pytest.approx(1e8 / 100e6 + 1e9 / 1e9, rel=1e-5)
+
+
+def test_an_edit_keeps_the_request_that_a_wait_finds_after_a_test(tmp_path):
+    """The test puts the first request last, so rank 1 computes once the second is done."""
+    traces = [
+        "send 1 3 1e8; send 1 4 1e8",
+        "irecv 0 -444 1e8; irecv 0 -444 1e8; test 0 1 -444; wait 0 1 -444; compute 2e9; waitall",
+    ]
+    case = read_case(make_case(tmp_path / "case", traces))
+    for name, each in {"original": case, "edited": editing.with_exact_tags(case)}.items():
+        result = run_staged(each, tmp_path / name)
+        assert result.simulated_time == pytest.approx(2 * 1e8 / 100e6 + 2, rel=1e-3)
+
+
+def test_an_edit_keeps_the_default_datatype_of_each_line(tmp_path):
+    """Rank 0 makes its first step before rank 1's `init` has made doubles the default."""
+    files = {"t/1.txt": "1 init 1\n1 recv 0 0 8\n1 recv 0 0 8\n"}
+    case = read_case(make_case(tmp_path, ["send 1 0 8; send 1 0 8; waitall", ""], files=files))
+    sender, _ = Graph.of(editing.with_explicit_waits(case).traces).programs
+    assert [end.datatype for end in sender.ends()] == [BYTE, DOUBLE]
 
 
 def test_new_actions_keep_the_lines_of_those_that_they_replace(tmp_path):

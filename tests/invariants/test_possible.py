@@ -76,6 +76,31 @@ def test_a_collective_needs_the_bytes_that_any_algorithm_must_move(bounds, actio
     assert bounds([action] * 4, "a a b b")["l"] == pytest.approx(megabytes / 100)
 
 
+@pytest.mark.parametrize(
+    ("traces", "config", "ends"),
+    [
+        # 2.4 GB overflow the C int that SimGrid holds against its thresholds.
+        (["send 1 0 3e8 0; sleep 1", "recv 0 0 3e8 0"], "", [1, 24]),
+        (
+            ["send 1 0 3e8 0; sleep 40", "sleep 10; recv 0 0 3e8 0"],
+            '"smpi/async-small-thresh" = "1000"',
+            [40, 24],
+        ),
+        (["sleep 2; bcast 8 0; reduce 8 0 0", "reduce 8 0 0; sleep 2; bcast 8 0"], "", [2, 2]),
+    ],
+    ids=["detached above 2 GiB", "eager above 2 GiB", "collectives out of step"],
+)
+def test_the_chain_has_no_wait_that_simgrid_does_without(bounds, traces, config, ends):
+    found = bounds(traces, manifest=f"[config]\n{config}")
+    assert [found[0], found[1]] == pytest.approx(ends)
+
+
+def test_a_truncated_bcast_needs_only_the_bytes_that_are_passed_on(bounds):
+    traces = ["bcast 1e8 0", "bcast 1e8 0", "bcast 1e6 0", "bcast 1e8 0"]
+    found = bounds(traces, "a a a b", manifest='[config]\n"smpi/errors-are-fatal" = "no"')
+    assert found["l"] == pytest.approx(1e6 / 100e6)
+
+
 def test_a_message_that_beats_its_fatpipe_is_seen_with_no_flag_and_no_stated_time(tmp_path):
     zone = f"""{FAT.replace("<link ", '<host id="c" speed="1Gf"/><link ')}
     <route src="a" dst="c"><link_ctn id="l"/><link_ctn id="slow"/></route>"""

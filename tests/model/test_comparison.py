@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import pytest
 
-from smpi_repro.model.comparison import Observed, Place, Window, first_difference
+from smpi_repro.model.comparison import Observed, Window, first_difference
 from smpi_repro.model.tasks import Change, Resource, Task, Uncovered
+from smpi_repro.mpi.actions import Place
 
 HOST = Resource("a", 100)
 PAUSING = Resource("a", 100, changes=lambda: iter([Change(1, 0), Change(5, 100)]))

@@ -7,35 +7,25 @@ that points to its cause.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from smpi_repro.case.platform import read_platform
 from smpi_repro.case.reading import Reader
-from smpi_repro.mpi.actions import (
-    ANY_SOURCE,
-    ANY_TAG,
-    PROC_NULL,
-    RECEIVES,
-    Action,
-    Fields,
-    RankTrace,
-    integer,
-)
-from smpi_repro.mpi.channels import PEER_IN_A_WAIT, Channel, request_channel
-from smpi_repro.mpi.datatypes import DefaultDatatypes
-from smpi_repro.mpi.matching import Delivery, Traffic
-from smpi_repro.mpi.requests import PendingRequests, pending_after
+from smpi_repro.mpi.actions import ANY_SOURCE, ANY_TAG, PROC_NULL, Action, RankTrace, integer
+from smpi_repro.mpi.datatypes import with_first_steps_apart
+from smpi_repro.mpi.graph import Graph
+from smpi_repro.mpi.messages import Channel
+from smpi_repro.mpi.steps import PEER_IN_A_WAIT, Kind, naming
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
 
 _PLATFORM = "platform.xml"
 
-# For one rank: by the index of an action, those that take its place.
-_Replacements = dict[int, list[Action]]
+# By the rank and the index of an action, those that take its place.
+_Replacements = dict[tuple[int, int], list[Action]]
 
 
 def with_explicit_waits(case: Case) -> Case | None:
@@ -43,17 +33,13 @@ def with_explicit_waits(case: Case) -> Case | None:
 
     For rank 0, `isend 1 3 8; irecv 1 4 8; waitall` ends in `wait 0 1 3; wait 1 0 4` instead.
     """
-
-    def replacements(rank: int, trace: RankTrace) -> _Replacements:
-        found = {}
-        pending = PendingRequests(rank)
-        for index, action in enumerate(trace.actions):
-            if action.name == "waitall":
-                found[index] = [_wait_on(channel) for channel in pending.channels.values()]
-            pending.follow(index, action)
-        return found
-
-    return _edited(case, replacements)
+    found = {
+        (program.rank, index): [naming("wait", it) for it in program.channels_of(requests)]
+        for program in Graph.of(case.traces).programs
+        for index, step, requests in program.steps_with_requests()
+        if step.kind is Kind.WAITALL
+    }
+    return _edited(case, found)
 
 
 def with_waitall_for_wait(case: Case) -> Case | None:
@@ -68,20 +54,14 @@ def without_tests(case: Case) -> Case | None:
     of a `test` that failed, it could deadlock. So for rank 1, `irecv 0 0 8; test 0 1 0; compute 5`
     becomes `irecv 0 0 8; compute 5; wait 0 1 0`.
     """
-
-    def replacements(rank: int, trace: RankTrace) -> _Replacements:
-        actions = trace.actions
-        found: _Replacements = {
-            index: [] for index, action in enumerate(actions) if action.name == "test"
-        }
-        tested = {request_channel(rank, actions[index]) for index in found}
-        waits = [_wait_on(channel) for channel in pending_after(rank, actions) if channel in tested]
-        if waits:
+    found: _Replacements = {}
+    for program in Graph.of(case.traces).programs:
+        rank, actions = program.rank, program.trace.actions
+        found |= {(rank, index): [] for index, it in enumerate(actions) if it.name == "test"}
+        if waits := [naming("wait", it) for it in program.left_pending() if it in program.tested]:
             last = max(index for index, action in enumerate(actions) if action.name != "finalize")
-            found[last] = found.get(last, [trace.actions[last]]) + waits
-        return found
-
-    return _edited(case, replacements)
+            found.setdefault((rank, last), [actions[last]]).extend(waits)
+    return _edited(case, found)
 
 
 def without_null_peers(case: Case) -> Case | None:
@@ -114,8 +94,7 @@ def with_exact_tags(case: Case) -> Case | None:
 
     Against `send 1 3 8`, `irecv 0 -444 8; wait 0 1 -444` becomes `irecv 0 3 8; wait 0 1 3`.
     """
-    deliveries = _deliveries_to(case, lambda fields: integer(fields, "tag") == ANY_TAG)
-    return _with_exact(case, "tag", {delivery: delivery.channel.tag for delivery in deliveries})
+    return _with_exact(case, "tag", ANY_TAG, lambda channel: channel.tag)
 
 
 def with_exact_sources(case: Case) -> Case | None:
@@ -123,28 +102,29 @@ def with_exact_sources(case: Case) -> Case | None:
 
     Against rank 0's `send 1 3 8`, `recv -555 3 8` becomes `recv 0 3 8`.
     """
-    deliveries = _deliveries_to(case, lambda fields: integer(fields, "src") == ANY_SOURCE)
-    return _with_exact(case, "src", {delivery: delivery.channel.source for delivery in deliveries})
+    return _with_exact(case, "src", ANY_SOURCE, lambda channel: channel.source)
 
 
-def _with_exact(case: Case, parameter: str, values: Mapping[Delivery, int]) -> Case | None:
-    """Set an argument of these deliveries' receives, and of the waits and tests for them."""
-    by_rank: dict[int, dict[int, int]] = defaultdict(dict)
-    for delivery, value in values.items():
-        by_rank[delivery.channel.destination][delivery.receive] = value
-
-    def replacements(rank: int, trace: RankTrace) -> _Replacements:
-        found = {}
-        pending = PendingRequests(rank)
-        for index, action in enumerate(trace.actions):
-            receive = pending.named_by(action) if action.name in ("wait", "test") else index
-            if receive in by_rank[rank]:
-                value = by_rank[rank][receive]
-                found[index] = [_with_field(trace.actions[index], parameter, value)]
-            pending.follow(index, action)
-        return found
-
-    return _edited(case, replacements)
+def _with_exact(
+    case: Case, parameter: str, wildcard: int, value_in: Callable[[Channel], int]
+) -> Case | None:
+    """Set an argument of the receives that have this wildcard, and of their waits and tests."""
+    graph = Graph.of(case.traces)
+    if not any(program.wildcards for program in graph.programs):
+        return None
+    exact = {
+        (sent.peer, receive): {parameter: (str(value_in(sent.channel)),)}
+        for sent, _, receive in graph.messages()
+        if value_in(graph.programs[sent.peer][receive].ends[-1].channel) == wildcard
+    }
+    found = {}
+    for program in graph.programs:
+        for index, step, requests in program.steps_with_requests():
+            receive = requests[0] if requests and step.request else index
+            if given := exact.get((program.rank, receive)):
+                action = program.trace.actions[index]
+                found[program.rank, index] = [action.with_fields(action.fields() | given)]
+    return _edited(case, found)
 
 
 def with_known_sizes(case: Case) -> Case | None:
@@ -152,32 +132,31 @@ def with_known_sizes(case: Case) -> Case | None:
 
     Against `send 1 0 100 0`, `recv 0 0 -1` becomes `recv 0 0 100 0`.
     """
-    defaults = DefaultDatatypes(case.traces)
-    by_rank: dict[int, _Replacements] = defaultdict(dict)
-    for delivery in _deliveries_to(case, lambda fields: integer(fields, "recv_count") < 0):
-        sender, receiver, _ = delivery.channel
-        sent = case.traces[sender].actions[delivery.send].fields()
-        receive = case.traces[receiver].actions[delivery.receive]
-        fields = receive.fields() | {"recv_count": sent["count"]}
-        datatype = integer(sent, "type", defaults.at(sender, delivery.send))
-        if datatype != integer(fields, "recv_type", defaults.at(receiver, delivery.receive)):
-            fields["recv_type"] = (str(datatype),)
-        by_rank[receiver][delivery.receive] = [receive.with_fields(fields)]
-    return _edited(case, lambda rank, _: by_rank[rank])
+    graph, found = Graph.of(case.traces), {}
+    if not any(end.probes for program in graph.programs for end in program.distinct_ends):
+        return None
+    for sent, send, receive in graph.messages():
+        accepted = graph.programs[sent.peer][receive].ends[-1]
+        if accepted.probes:
+            count = case.traces[sent.channel.source].actions[send].fields()["count"]
+            action = case.traces[sent.peer].actions[receive]
+            fields = action.fields() | {"recv_count": count}
+            if sent.datatype != accepted.datatype:
+                fields["recv_type"] = (str(sent.datatype),)
+            found[sent.peer, receive] = [action.with_fields(fields)]
+    return _edited(case, found)
 
 
 def with_actions(case: Case, rewrite: Callable[[Action], list[Action] | None]) -> Case | None:
     """Replace each action for which `rewrite` gives others."""
-
-    def replacements(_: int, trace: RankTrace) -> _Replacements:
-        rewritten = {action: rewrite(action) for action in trace.distinct}
-        return {
-            index: others
-            for index, action in enumerate(trace.actions)
-            if (others := rewritten[action]) is not None
-        }
-
-    return _edited(case, replacements)
+    rewritten = {action: rewrite(action) for trace in case.traces for action in trace.distinct}
+    found = {
+        (rank, index): others
+        for rank, trace in enumerate(case.traces)
+        for index, action in enumerate(trace.actions)
+        if (others := rewritten[action]) is not None
+    }
+    return _edited(case, found)
 
 
 def with_platform(
@@ -198,45 +177,19 @@ def with_platform(
     return replace(_not_verbatim(case), platform=platform)
 
 
-def _deliveries_to(case: Case, wanted: Callable[[Fields], bool]) -> list[Delivery]:
-    """The deliveries whose receives have such arguments."""
-    receives = {
-        action
-        for trace in case.traces
-        for action in trace.distinct
-        if action.name in RECEIVES and wanted(action.fields())
-    }
-    if not receives:
-        return []
-    traces = [trace.actions for trace in case.traces]
-    return [
-        delivery
-        for delivery in Traffic(traces).deliveries()
-        if traces[delivery.channel.destination][delivery.receive] in receives
-    ]
-
-
-def _wait_on(channel: Channel) -> Action:
-    return Action("wait", channel.as_arguments())
-
-
-def _with_field(action: Action, name: str, value: int) -> Action:
-    return action.with_fields(action.fields() | {name: (str(value),)})
-
-
-def _edited(case: Case, replacements: Callable[[int, RankTrace], _Replacements]) -> Case | None:
-    by_rank = [replacements(rank, trace) for rank, trace in enumerate(case.traces)]
-    if not any(by_rank):
+def _edited(case: Case, replacements: _Replacements) -> Case | None:
+    if not replacements:
         return None
-    return replace(_not_verbatim(case), traces=list(map(_spliced, case.traces, by_rank)))
+    traces = [_spliced(rank, trace, replacements) for rank, trace in enumerate(case.traces)]
+    return replace(_not_verbatim(case), traces=with_first_steps_apart(traces))
 
 
-def _spliced(trace: RankTrace, replacements: _Replacements) -> RankTrace:
+def _spliced(rank: int, trace: RankTrace, replacements: _Replacements) -> RankTrace:
     """A new action keeps the line of the one that it replaces."""
     actions, lines = [], []
     shared: dict[tuple[str, tuple[str, ...]], Action] = {}  # equal lines share one object
     for index, (original, line) in enumerate(zip(trace.actions, trace.lines, strict=True)):
-        for action in replacements.get(index, [original]):
+        for action in replacements.get((rank, index), [original]):
             actions.append(shared.setdefault((action.name, action.args), action))
             lines.append(line)
     return RankTrace(trace.file, actions, lines)

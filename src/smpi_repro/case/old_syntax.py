@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from smpi_repro.case.reading import Reader
 from smpi_repro.mpi.actions import Action, RankTrace
-from smpi_repro.mpi.channels import request_channel
-from smpi_repro.mpi.requests import PendingRequests
+from smpi_repro.mpi.messages import Channel
+from smpi_repro.mpi.steps import Kind, Step, naming, read_step
 
 _TAGGED = ("send", "isend", "recv", "irecv")
 _LAST_DATATYPE = 59
@@ -64,13 +64,12 @@ def _with_tag(action: Action) -> Action:
 
 def _convert(rank: int, trace: RankTrace, name: str, mixed: bool, reader: Reader) -> RankTrace:
     actions = []
-    pending = PendingRequests(rank)
+    stack: list[Channel] = []
+    step_of = cache(partial(read_step, rank))
     # Equal lines go on sharing one object.
-    with_tag = cache(_with_tag)
-    shared_action = cache(Action)
+    with_tag, for_request = cache(_with_tag), cache(naming)
     for index, original in enumerate(trace.actions):
         action = original
-        latest = pending.latest_channel()
         if mixed and _is_ambiguous(action):
             message = (
                 f"the traces mix two syntaxes, so `{action}` may give a tag and a size, or a size "
@@ -79,14 +78,23 @@ def _convert(rank: int, trace: RankTrace, name: str, mixed: bool, reader: Reader
             reader.error("mixed syntax", name, trace.lines[index], message)
         elif action.name in _TAGGED and not _is_new_message(action):
             action = with_tag(action)
-        elif _is_old(action) and latest:
-            action = shared_action(action.name, latest.as_arguments())
+        elif _is_old(action) and stack:
+            action = for_request(action.name, stack[-1])
         if action is not original:
             reader.repaired(name, "pre-3.20 syntax")
         actions.append(action)
-
-        if action.name == "wait" and latest and request_channel(rank, action) == latest:
-            pending.complete_latest()
-        else:
-            pending.follow(index, action)
+        if action.name != "compute":  # nearly all the distinct lines of a long trace
+            _follow(step_of(action), stack)
     return replace(trace, actions=actions)
+
+
+def _follow(step: Step, stack: list[Channel]) -> None:
+    """The old replayer had one stack of requests, where today's has a queue for each channel."""
+    if step.kind is Kind.START and step.request:
+        stack.append(step.request)
+    elif step.kind is Kind.WAITALL:
+        stack.clear()
+    elif step.kind is Kind.WAIT and stack and step.request == stack[-1]:
+        stack.pop()
+    elif step.kind is Kind.WAIT and step.request and step.request in stack:
+        stack.remove(step.request)

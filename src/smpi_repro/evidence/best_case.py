@@ -3,53 +3,35 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import Unchecked
-from smpi_repro.case.editing import with_actions
 from smpi_repro.case.options import PTASK_L07
 from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.evidence.replay import Replay
-from smpi_repro.model.scenario import Protocol, Route, Scenario
+from smpi_repro.model.bounds import Route, Scenario
 from smpi_repro.model.tasks import FATPIPE_WIDTH, Resource
-from smpi_repro.mpi.calls import read_calls
-from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.inventory import Inventory
 from smpi_repro.simgrid.inventory_server import LOOPBACK
 from smpi_repro.simgrid.options import Options
 
-if TYPE_CHECKING:
-    from smpi_repro.case.case import Case
-
 
 def best_case(replay: Replay) -> Scenario:
-    case, options, build = replay.case, replay.options, replay.build
+    case, options = replay.case, replay.options
     if not options.is_l07:
         raise Unchecked(f"the bounds are those of host/model:{PTASK_L07}")
     if "plugin" in options:
         raise Unchecked("a plugin may change the hosts' speeds")
     if case.manifest.verbatim:
         raise Unchecked("with verbatim = true, SimGrid may not read the actions that we do")
-    _ = replay.demand
 
-    calls = read_calls(case.traces, dialect.datatype_sizes(build))
-    if not options.simulates_computation:
-        calls = {action: call._replace(flops=0) for action, call in calls.items()}
-    protocol = Protocol(_at_most(options.eager_below), _at_most(options.detached_below))
-    inventory = replay.inventory
-    hosts = {name: _host(inventory, name) for name in set(case.hosts)}
+    graph, inventory = replay.graph, replay.inventory
+    eager, detached = _at_most(options.eager_below), _at_most(options.detached_below)
+    graph = replace(graph, rules=replace(graph.rules, eager_below=eager, detached_below=detached))
+    hosts = {name: _host(inventory, name, options) for name in set(case.hosts)}
     routes = _routes(inventory, options, with_latency=not PlatformTree(case).has_latency_profile)
-    traces = case.traces
-    if not dialect.replayer(build).queues_requests:
-        traces = _without_waits(case).traces
-    return Scenario(traces, calls, [hosts[name] for name in case.hosts], routes, protocol)
-
-
-def _without_waits(case: Case) -> Case:
-    """For a release that can lose a request, and then does not wait for it."""
-    waits = ("wait", "waitall")
-    return with_actions(case, lambda action: [] if action.name in waits else None) or case
+    return Scenario(graph, [hosts[name] for name in case.hosts], routes)
 
 
 def _at_most(stated: float) -> float:
@@ -57,10 +39,11 @@ def _at_most(stated: float) -> float:
     return math.inf if math.isnan(stated) else stated
 
 
-def _host(inventory: Inventory, name: str) -> Resource:
+def _host(inventory: Inventory, name: str, options: Options) -> Resource:
     host = inventory.hosts[name]
     highest_share = max([1, *host.profile.values]) if host.profile else 1
-    speed = math.inf if host.unknowable else host.peak * highest_share
+    may_take_no_time = host.unknowable or not options.simulates_computation
+    speed = math.inf if may_take_no_time else host.peak * highest_share
     return Resource(name, speed or math.inf, host.cores)
 
 

@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING
 from smpi_repro.base.errors import InputError, Problem, has_errors
 from smpi_repro.case.reading import Problems
 from smpi_repro.lint.arguments import check_arguments
-from smpi_repro.lint.course import check_course
-from smpi_repro.lint.placement import check_hosts, check_routes
-from smpi_repro.lint.platform import check_platform
+from smpi_repro.lint.collectives import check_collectives
+from smpi_repro.lint.deadlocks import report_deadlock
+from smpi_repro.lint.dry_run.orders import try_orders
+from smpi_repro.lint.findings import Findings
+from smpi_repro.lint.messages import report_messages, report_waits
+from smpi_repro.lint.platform import check_hosts, check_platform, check_routes
 from smpi_repro.mpi.demand import Demand, measure_demand
+from smpi_repro.mpi.graph import Graph
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
@@ -27,17 +31,19 @@ class Linted:
     inventory: Inventory | None
     demand: Demand | None  # None if the traces cannot be understood
     lacking: str | None  # why this release cannot replay the case
+    graph: Graph | None  # there is one wherever there is a demand
 
 
 def lint(case: Case, build: Build) -> Linted:
     problems, refusals = Problems(), list[Problem]()
-    calls = check_arguments(case, dialect.datatype_sizes(build), problems)
-    demand = None
+    options = Options(case.options_in_force)
+    rules = dialect.replay_rules(build, options)
+    graph = demand = None
     # One bad line would also show as an unmatched message at its peer, which helps nobody.
-    if calls is not None:
-        check_course(case, build, calls, problems)
-        polls = dialect.empty_receive_polls(build)
-        demand = measure_demand(case.traces, case.hosts, calls, empty_receive_polls=polls)
+    if check_arguments(case, len(rules.datatype_sizes), problems):
+        graph = Graph.of(case.traces, rules)
+        _check_that_the_ranks_end(case, build, graph, problems)
+        demand = measure_demand(graph, case.hosts)
     inventory = None
     in_platform = check_platform(case.platform, build) if case.platform else []
     try:
@@ -47,15 +53,25 @@ def lint(case: Case, build: Build) -> Linted:
     except InputError as error:
         refusals += error.problems
     check_hosts(case, inventory, problems)
-    if inventory and demand and Options(case.options_in_force).has_routes:
+    if inventory and demand and options.has_routes:
         check_routes(case, inventory, demand, problems)
     found = [*case.problems, *in_platform, *refusals, *problems]
     found.sort(key=lambda problem: (problem.file, problem.line or 0))
-    return Linted(tuple(found), inventory, demand, _lacking_action(case, build))
+    return Linted(tuple(found), inventory, demand, _lacking_action(case, build), graph)
+
+
+def _check_that_the_ranks_end(case: Case, build: Build, graph: Graph, problems: Problems) -> None:
+    (worst, *others), always_fails = try_orders(graph)
+    expected = {entry.outcome for entry in case.manifest.expectations(build.version, build.fixes)}
+    findings = Findings(graph, problems, expected, always_fails)
+    check_collectives(worst, findings)
+    report_deadlock(worst.blocked, findings)
+    report_messages(worst, findings)
+    # A wait may be skipped in some orders only.
+    for outcome in (worst, *(other for other in others if not other.fails)):
+        report_waits(outcome, findings)
 
 
 def _lacking_action(case: Case, build: Build) -> str | None:
-    for name in sorted({action.name for trace in case.traces for action in trace.distinct}):
-        if reason := dialect.lacking_action(build, name):
-            return reason
-    return None
+    names = sorted({action.name for trace in case.traces for action in trace.distinct})
+    return next(filter(None, (dialect.lacking_action(build, name) for name in names)), None)

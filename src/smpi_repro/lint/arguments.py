@@ -12,6 +12,7 @@ from smpi_repro.base.numbers import number
 from smpi_repro.case.reading import Problems
 from smpi_repro.mpi.actions import (
     ANY_SOURCE,
+    DOUBLE,
     PER_RANK,
     PROC_NULL,
     SIGNATURES,
@@ -22,8 +23,7 @@ from smpi_repro.mpi.actions import (
     parameters,
     usage,
 )
-from smpi_repro.mpi.calls import Calls, read_calls
-from smpi_repro.mpi.datatypes import DOUBLE, DefaultDatatypes, datatype_set_by, first_step
+from smpi_repro.mpi.datatypes import DefaultDatatypes, first_step
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
@@ -33,35 +33,26 @@ _WHOLE = re.compile(r"[+-]?[0-9]{1,10}(\.0*)?")
 _NEGATIVE = "which is negative; give 0 or more"
 
 
-def check_arguments(case: Case, datatype_sizes: Sequence[int], problems: Problems) -> Calls | None:
-    """The call of every distinct action; or None if any is at fault."""
-    if not case.traces:
-        return None
-    check = _ArgumentCheck(case.traces, len(datatype_sizes), problems)
+def check_arguments(case: Case, datatypes: int, problems: Problems) -> bool:
+    """Whether every action can be understood. `datatypes` is how many the release has."""
+    check = _ArgumentCheck(case.traces, datatypes, problems)
     for rank, trace in enumerate(case.traces):
         # An empty trace may only be one that could not be read, which has been reported.
         if trace.actions or not case.problems:
             check.check_trace(rank, trace)
-    if check.found_fault or case.problems:
-        return None
-    if not any(trace.actions for trace in case.traces):
+    if check.found_fault or case.problems or not case.traces:
+        return False
+    has_actions = any(trace.actions for trace in case.traces)
+    if not has_actions:
         message = "the traces hold no action, so there is nothing to replay"
         problems.add("empty", case.traces[0].file, 1, message)
-        return None
-    return read_calls(case.traces, datatype_sizes)
+    return has_actions
 
 
 class _ArgumentCheck:
     def __init__(self, traces: Sequence[RankTrace], datatypes: int, problems: Problems) -> None:
         self.ranks = len(traces)
         self.defaults = DefaultDatatypes(traces)
-        self.inits = {
-            rank: [action for action in trace.distinct if action.name == "init"]
-            for rank, trace in enumerate(traces)
-        }
-        self.with_init = [rank for rank, inits in self.inits.items() if inits]
-        set_by_any = {datatype_set_by(init) for inits in self.inits.values() for init in inits}
-        self.inits_differ = len(set_by_any) > 1
         self.datatypes = datatypes
         self.problems = problems
         self.found_fault = False
@@ -84,15 +75,16 @@ class _ArgumentCheck:
                 form = usage(action.name)
                 message = f"SimGrid ignores the last arguments here; the form is `{form}`"
                 self.problems.add("extra arguments", trace.file, line, message, "warning")
-            if _omits_a_datatype(action, fields):
+            if action.omits_a_datatype(self.ranks):
                 untyped.append(first_indices[action])
-        own_init = min((first_indices[init] for init in self.inits[rank]), default=math.inf)
+        inits = (index for action, index in first_indices.items() if action.name == "init")
+        own_init = min(inits, default=math.inf)
         if untyped and untyped[0] < own_init and not self.defaults.is_set_at(rank, untyped[0]):
             self._report_late_init(rank, trace, untyped[0])
-        elif not self.inits[rank]:
+        elif rank not in self.defaults.meant:
             self._report_no_init(rank, trace)
-        elif untyped and self.inits_differ:
-            self._check_default_datatype(rank, trace, untyped)
+        elif overruled := [it for it in untyped if self.defaults.is_set_by_another(rank, it)]:
+            self._report_other_init(rank, trace, overruled[0])
 
     def _report_late_init(self, rank: int, trace: RankTrace, index: int) -> None:
         """`init` sets the default datatype, and an action that needs it sooner crashes SimGrid."""
@@ -102,23 +94,20 @@ class _ArgumentCheck:
         )
         place = trace.file, trace.lines[0]
         # Another rank's `init` would do, if it came in time.
-        if index > first_step(rank, trace) and self.with_init not in ([], [rank]):
+        if index > first_step(rank, trace) and any(it != rank for it in self.defaults.meant):
             message = f"depending on timing, SimGrid crashes, as {message}"
             self.problems.add("no init", *place, message, "warning", TimingProblem)
         else:
             self.problems.add("no init", *place, message)
 
-    def _check_default_datatype(self, rank: int, trace: RankTrace, untyped: Sequence[int]) -> None:
-        own = datatype_set_by(self.inits[rank][-1])
-        for index in untyped:
-            if self.defaults.at(rank, index) != own:
-                used, meant = ("bytes", "doubles") if own == DOUBLE else ("doubles", "bytes")
-                message = (
-                    f"SimGrid counts {used} here, not {meant}, since the last `init` of any rank "
-                    "sets the default datatype for all; give every `init` the same argument"
-                )
-                self.problems.add("other init", trace.file, trace.lines[index], message, "warning")
-                return
+    def _report_other_init(self, rank: int, trace: RankTrace, index: int) -> None:
+        means_doubles = self.defaults.meant[rank] == DOUBLE
+        used, meant = ("bytes", "doubles") if means_doubles else ("doubles", "bytes")
+        message = (
+            f"SimGrid counts {used} here, not {meant}, since the last `init` of any rank "
+            "sets the default datatype for all; give every `init` the same argument"
+        )
+        self.problems.add("other init", trace.file, trace.lines[index], message, "warning")
 
     def _report_no_init(self, rank: int, trace: RankTrace) -> None:
         lacks = "no `init`" if trace.actions else "no `init`, nor any action"
@@ -218,11 +207,6 @@ def _has_extra_arguments(action: Action, fields: Fields) -> bool:
     if "ignored" in parameters(action.name).optional:
         return False
     return len(action.args) > sum(map(len, fields.values()))
-
-
-def _omits_a_datatype(action: Action, fields: Fields) -> bool:
-    omitted = set(parameters(action.name).optional) - fields.keys()
-    return "type" in omitted or "recv_type" in omitted
 
 
 def _count_fault(count: float, may_be_unknown: bool) -> str | None:

@@ -5,12 +5,10 @@ rules       a network model's factors, which turn a message into a task
 sharing     max-min fair rates
 simulation  the clock: when each task ends, given when it starts
 comparison  the first task that a replay ends at another time
-prediction  a whole run in the model alone
+prediction  a whole run in the reference model alone
 
 For `time-possible`, which needs no sharing and no replay:
 
-scenario    the ranks' traces on their hosts
 collectives whose data must reach whom, whatever the algorithm
-chain       the earliest that each rank can end
 bounds      the times that no replay can beat
 """

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import takewhile
 
-from smpi_repro.mpi.actions import Action, parameters
-from smpi_repro.mpi.calls import Calls
+from smpi_repro.mpi.graph import Graph
+from smpi_repro.mpi.steps import UP_THE_RANKS, Call
 
-_FROM_THE_ROOT = {"bcast", "scatter", "scatterv"}
-_TO_THE_ROOT = {"reduce", "gather", "gatherv"}
-_LEFT_OUT = {"scan", "exscan"}  # a rank needs only some of the others
 # In these a host may take in one copy for all its ranks, or one sum of all the senders' data.
 _SAME_FOR_EACH_RECEIVER = {"bcast", "allreduce", "allgather", "allgatherv"}
 _SUMMED_OVER_SENDERS = {"reduce", "allreduce", "reducescatter"}
@@ -36,22 +35,21 @@ class Exchange:
         return senders * receivers * self.size
 
 
-def exchange_of(actions: Sequence[Action], calls: Calls) -> Exchange | None:
-    """From each rank's action. None where an algorithm may let ranks go without a message."""
-    name, root, everyone = actions[0].name, calls[actions[0]].root, range(len(actions))
-    if name in _LEFT_OUT:
-        return None
-    senders = range(root, root + 1) if name in _FROM_THE_ROOT else everyone
-    receivers = range(root, root + 1) if name in _TO_THE_ROOT else everyone
-    if name == "barrier":
-        return Exchange(name, senders, receivers, 0)
+def _exchange_of(calls: Sequence[Call]) -> Exchange | None:
+    """From each rank's call. None where an algorithm may let ranks go without a message."""
+    name = calls[0].name
+    senders, receivers = calls[0].senders_and_receivers(len(calls))
+    sent = (min(calls[rank].sent_by_rank, default=calls[rank].sent) for rank in senders)
+    accepted = (min(calls[it].accepted_by_rank, default=calls[it].accepted) for it in receivers)
+    size = min(*sent, *accepted)
+    holds_ranks_back = name == "barrier" or (size > 0 and name not in UP_THE_RANKS)
+    return Exchange(name, senders, receivers, size) if holds_ranks_back else None
 
-    sizes: list[int] = []
-    given = set(parameters(name).names)
-    if given & {"count", "counts"}:
-        for call in {calls[actions[rank]] for rank in senders}:
-            sizes += call.sent_by_rank or [call.sent]
-    if given & {"recv_count", "recv_counts"}:
-        for call in {calls[actions[rank]] for rank in receivers}:
-            sizes += call.accepted_by_rank or [call.accepted]
-    return Exchange(name, senders, receivers, min(sizes)) if min(sizes) > 0 else None
+
+def exchanges(graph: Graph) -> Iterator[tuple[Exchange, Mapping[int, int]]]:
+    """Each with the index of each rank's action."""
+    of_calls = cache(_exchange_of)
+    # Once the ranks are out of step, the n-th call of one may meet any call of another.
+    for indices, calls, _ in takewhile(lambda each: each.is_in_step, graph.collectives()):
+        if exchange := of_calls(calls):
+            yield exchange, indices

@@ -1,4 +1,4 @@
-"""The first task that a replay ends at another time than the model.
+"""The first task that a replay ends at another time than the reference model.
 
 Each task starts when it did in the replay, or contention would blow rounding up.
 """
@@ -14,6 +14,7 @@ from typing import NamedTuple
 from smpi_repro.model.sharing import Sharing
 from smpi_repro.model.simulation import Simulation
 from smpi_repro.model.tasks import Resource, Task, Uncovered
+from smpi_repro.mpi.actions import Place
 
 # Two ends are the same if they are no further apart than the sum of these.
 SECONDS = 1e-8  # SimGrid takes events for simultaneous within a nanosecond
@@ -22,13 +23,6 @@ _OF_THE_DURATION = 1e-5
 
 _FIRST_LOOK = 32  # tasks
 _OVERTIME = 200_000  # rates; a task that has no capacity may wait on a profile for ever
-
-
-class Place(NamedTuple):
-    """An action of a rank."""
-
-    rank: int
-    action: int
 
 
 class Observed(NamedTuple):
@@ -76,7 +70,7 @@ class Window:
 class Difference:
     seen: Observed
     predicted: float
-    bottleneck: Resource | None  # what holds the task back in the model, as it ends
+    bottleneck: Resource | None  # what holds the task back in the reference model, as it ends
     window: Window
 
     @property
@@ -105,7 +99,7 @@ def first_difference(window: Window) -> Difference | None:
 
 
 def agrees_until(window: Window, sharing: Sharing, time: float) -> bool:
-    """Whether no task differs that ends by this time, in the replay or in the model."""
+    """Whether no task differs that ends by then, in the replay or in the reference model."""
     return agrees_in(Simulation(sharing), window, time)
 
 
@@ -144,7 +138,7 @@ def _played_out(
 
 
 def _differences(simulation: Simulation, window: Window, until: float) -> Iterator[Difference]:
-    """Among the tasks that end by `until`, in the replay or in the model."""
+    """Among the tasks that end by `until`, in the replay or in the reference model."""
     tasks = window.up_to(until)
     first_start = min(window.starts[:1], default=until)
     margin = instant(until) + _OF_THE_DURATION * (until - first_start)
@@ -155,8 +149,8 @@ def _differences(simulation: Simulation, window: Window, until: float) -> Iterat
             continue
         slack = instant(seen.end) + _OF_THE_DURATION * max(seen.end - seen.flows_from, 0)
         if abs(seen.end - predicted) > slack:
-            course = simulation.courses.get(seen.task)
-            yield Difference(seen, predicted, course.bottleneck if course else None, window)
+            progress = simulation.progress.get(seen.task)
+            yield Difference(seen, predicted, progress.bottleneck if progress else None, window)
 
 
 def _first_that_is_no_tie(
@@ -184,7 +178,7 @@ def _may_be_a_tie(found: Difference, nudged: Sequence[Simulation]) -> bool:
 
 
 def _unswayed(found: Difference) -> Difference:
-    """What the replay starts after an early end must not slow that task down in the model."""
+    """What the replay starts after an early end must not slow the prediction for that task."""
     if found.predicted < found.observed:
         return found
     window, task = found.window, found.seen.task
@@ -193,4 +187,4 @@ def _unswayed(found: Difference) -> Difference:
     predicted = simulation.end_of(task)
     if not found.observed < predicted < math.inf:
         return found
-    return replace(found, predicted=predicted, bottleneck=simulation.courses[task].bottleneck)
+    return replace(found, predicted=predicted, bottleneck=simulation.progress[task].bottleneck)

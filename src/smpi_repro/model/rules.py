@@ -60,14 +60,15 @@ class Rules:
         """`size` has the envelope. `uses` has the links of cross-traffic too."""
         if not size:  # an empty message with no envelope, in old releases, takes no route
             return Task(ranks)
+        factor = self.bandwidth_factors.of(size)
         is_windowed = self.tcp_window and latency
         return Task(
             ranks,
-            amount=size / self.bandwidth_factors.of(size) if uses else 0,
+            amount=size / factor if uses else 0,
             uses=uses,
             delay=latency * self.latency_factors.of(size),
             window_rate=self.tcp_window / (2 * latency) if is_windowed else math.inf,
-            factor=self.bandwidth_factors.of(size),
+            factor=factor,
             links=tuple(links),
             latency=latency if self.weighs_by_latency else 0,
             weight_s=self.weight_s,

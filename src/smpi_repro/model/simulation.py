@@ -17,7 +17,7 @@ _SAME_INSTANT = 1e-14  # relative; what rounding can put between two ends that c
 
 
 @dataclass(slots=True)
-class Course:
+class Progress:
     """How a task goes, from the end of its delay."""
 
     left: float  # of its amount, as of `updated`
@@ -37,7 +37,7 @@ class Simulation:
 
     def __post_init__(self) -> None:
         self.now = 0.0
-        self.courses: dict[Task, Course] = {}
+        self.progress: dict[Task, Progress] = {}
         self.unfinished = 0
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
         self._order = count()  # of the events of one instant
@@ -71,7 +71,7 @@ class Simulation:
 
     def end_of(self, task: Task) -> float:
         """For one that is not over, when it would end at its present rate."""
-        return self.courses[task].end if task in self.courses else math.inf
+        return self.progress[task].end if task in self.progress else math.inf
 
     def _at(self, time: float, event: Callable[[], None]) -> None:
         heappush(self._agenda, (time, next(self._order), event))
@@ -82,9 +82,9 @@ class Simulation:
         if self.head_start and left:
             full_speed = min(task.window_rate, *(resource.rate for resource in task.uses))
             left = max(left - self.head_start * full_speed, 0)
-        self.courses[task] = course = Course(left, updated=self.now)
+        self.progress[task] = of_task = Progress(left, updated=self.now)
         if left <= 0:
-            course.end = self.now
+            of_task.end = self.now
             self._end_task(task)
             return
         for resource in task.uses:
@@ -96,13 +96,13 @@ class Simulation:
 
     def _end_work(self, tasks: Sequence[Task]) -> None:
         """Those that have since been given another rate end at another time."""
-        courses = self.courses
+        progress = self.progress
         due = [
-            task for task in tasks if courses[task].end == self.now and not courses[task].is_over
+            task for task in tasks if progress[task].end == self.now and not progress[task].is_over
         ]
         loads = {resource: self._load(resource) for task in due for resource in task.uses}
         for task in due:
-            courses[task].bottleneck = max(
+            progress[task].bottleneck = max(
                 task.links or task.uses, key=partial(self._fullness, task, loads)
             )
         for task in due:
@@ -112,7 +112,7 @@ class Simulation:
             self._end_task(task)
 
     def _end_task(self, task: Task) -> None:
-        self.courses[task].is_over = True
+        self.progress[task].is_over = True
         self.unfinished -= 1
         if self.on_end:
             self.on_end(task)
@@ -120,12 +120,12 @@ class Simulation:
     # Resources
 
     def _load(self, resource: Resource) -> float:
-        loads = [self.courses[user].rate * user.uses[resource] for user in self._users[resource]]
+        loads = [self.progress[user].rate * user.uses[resource] for user in self._users[resource]]
         return max(loads, default=0) if resource.width == FATPIPE_WIDTH else sum(loads)
 
     def _fullness(self, task: Task, loads: Mapping[Resource, float], resource: Resource) -> float:
         """1 for a resource that holds the task back."""
-        needed = max(self.courses[task].rate, loads[resource] / resource.width)
+        needed = max(self.progress[task].rate, loads[resource] / resource.width)
         return needed / self._rate_of[resource] if self._rate_of[resource] else math.inf
 
     def _follow_profile(self, resource: Resource, changes: Iterator[Change]) -> None:
@@ -160,22 +160,22 @@ class Simulation:
 
     def _set_rates(self, rates: Mapping[Task, float]) -> None:
         self._effort += len(rates)
-        courses, now = self.courses, self.now
+        progress, now = self.progress, self.now
         first_end = math.inf
         for task, rate in rates.items():
-            course = courses[task]
-            if rate != course.rate:
-                course.left -= course.rate * (now - course.updated)
-                course.rate, course.updated = rate, now
-                course.end = now + course.left / rate if rate > 0 else math.inf
-            if course.end < first_end:
-                first_end = course.end
+            of_task = progress[task]
+            if rate != of_task.rate:
+                of_task.left -= of_task.rate * (now - of_task.updated)
+                of_task.rate, of_task.updated = rate, now
+                of_task.end = now + of_task.left / rate if rate > 0 else math.inf
+            if of_task.end < first_end:
+                first_end = of_task.end
         if first_end == math.inf:
             return
         # Only the first to end need an event: as they end, the rest are shared anew.
         first_end = max(first_end, now)
         soon = first_end * (1 + _SAME_INSTANT)
-        first = [task for task in rates if courses[task].end <= soon]
+        first = [task for task in rates if progress[task].end <= soon]
         for task in first:
-            courses[task].end = first_end
+            progress[task].end = first_end
         self._at(first_end, partial(self._end_work, first))

@@ -13,7 +13,7 @@ FATPIPE_WIDTH = math.inf
 
 
 class Uncovered(Unchecked):
-    """The model makes no prediction, for this reason."""
+    """The reference model makes no prediction, for this reason."""
 
 
 class Change(NamedTuple):

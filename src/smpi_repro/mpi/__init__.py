@@ -1,12 +1,11 @@
-"""Replay actions, and how their messages and requests match.
+"""The one graph of the ranks' programs, for all that is asked before a replay.
 
 actions     a line of a trace, and the names of its arguments
+rules       what a release and a case's options decide
+messages    the two ends of a message, and which receive takes which send
+steps       an action as typed values
 datatypes   the datatype of an action that names none
-calls       an action's work and sizes, as numbers
-channels    the source, destination and tag that it names
-requests    which action completes which `isend` or `irecv`
-inbox       which receive takes which send
-matching    the same for whole traces, read without running them
+requests    which action finds which `isend` or `irecv`
+graph       each rank's steps, joined by their requests, messages and collectives
 demand      what the ranks ask of the platform
-waiting     what a blocked rank waits for
 """

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
 
-# MPI's constants, as SimGrid numbers them.
 from smpi_repro.base.numbers import number
 
+# MPI's constants, as SimGrid numbers them.
 ANY_SOURCE = -555
 ANY_TAG = -444
 PROC_NULL = -666
 UNDEFINED_PEER = -333  # what -trace-ti records for both MPI_ANY_SOURCE and MPI_PROC_NULL
+DOUBLE = 0
+BYTE = 6
 
 # Arguments after | are optional. One in the plural stands for as many numbers as there are ranks.
 _POINT_TO_POINT = {
@@ -102,8 +104,19 @@ class Action:
                 return "count", "recv_counts", "displacements"
         return parameters(self.name).names
 
+    def omits_a_datatype(self, ranks: int) -> bool:
+        omitted = set(parameters(self.name).optional) - self.fields(ranks).keys()
+        return "type" in omitted or "recv_type" in omitted
+
     def with_fields(self, fields: Fields) -> Action:
         return Action(self.name, tuple(word for words in fields.values() for word in words))
+
+
+class Place(NamedTuple):
+    """An action of a rank."""
+
+    rank: int
+    action: int  # its index; past the last, for what SimGrid does after the trace
 
 
 @dataclass(frozen=True)
@@ -116,10 +129,6 @@ class RankTrace:
     def distinct(self) -> tuple[Action, ...]:
         """Each action once, in the order in which they first appear."""
         return tuple(dict.fromkeys(self.actions))
-
-    @property
-    def init(self) -> Action | None:
-        return next((action for action in reversed(self.distinct) if action.name == "init"), None)
 
     def first_indices(self) -> dict[Action, int]:
         """Where each distinct action first appears."""
@@ -159,7 +168,9 @@ def usage(name: str) -> str:
 
 def integer(fields: Fields, name: str, default: int = 0) -> int:
     """An argument as a whole number, or the default if it is missing or is no number."""
-    if name not in fields:
-        return default
-    value = number(fields[name][0])
+    return whole(fields[name][0], default) if name in fields else default
+
+
+def whole(word: str, default: int = 0) -> int:
+    value = number(word)
     return int(value) if math.isfinite(value) else default

@@ -10,19 +10,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from smpi_repro.base.numbers import number
-from smpi_repro.mpi.actions import Action, RankTrace
-from smpi_repro.mpi.channels import Channel, receive_channel, send_channel
-
-# As a trace numbers them.
-DOUBLE = 0
-BYTE = 6
-
-# Until a rank has started a request, none of these lets another rank run.
-_IMMEDIATE = frozenset(
-    {"init", "finalize", "location", "comm_size", "comm_split", "comm_dup"}
-    | {"wait", "test", "waitall"}
-)
+from smpi_repro.mpi.actions import BYTE, DOUBLE, Action, RankTrace
+from smpi_repro.mpi.steps import read_step
 
 
 def datatype_set_by(init: Action) -> int:
@@ -31,17 +20,8 @@ def datatype_set_by(init: Action) -> int:
 
 def first_step(rank: int, trace: RankTrace) -> int:
     """The index of the first action in which the other ranks get to run; or the trace's length."""
-    steps = (index for index, action in enumerate(trace.actions) if not _is_immediate(rank, action))
-    return next(steps, len(trace.actions))
-
-
-def _is_immediate(rank: int, action: Action) -> bool:
-    if action.name == "sleep" and action.args:
-        return number(action.args[0]) <= 0
-    if ends := list(filter(None, (send_channel(rank, action), receive_channel(rank, action)))):
-        is_a_copy = ends == [Channel(rank, rank, 0)] * 2
-        return is_a_copy or all(channel.is_null for channel in ends)
-    return action.name in _IMMEDIATE
+    steps = enumerate(read_step(rank, action) for action in trace.actions)
+    return next((index for index, step in steps if step.lets_others_run), len(trace.actions))
 
 
 class DefaultDatatypes:
@@ -52,27 +32,37 @@ class DefaultDatatypes:
         self._at_first_step: list[int | None] = []
         self._first_init: tuple[int, int] | None = None  # its rank and its index
         # Once every rank has started. None if no rank starts with an `init`.
-        self.settled: int | None = None
+        self._settled: int | None = None
         for rank, trace in enumerate(traces):
             for index, action in enumerate(trace.actions[: self._first_steps[rank]]):
                 if action.name == "init":
                     self._first_init = self._first_init or (rank, index)
-                    self.settled = datatype_set_by(action)
-            self._at_first_step.append(self.settled)
-        inits = (trace.init for trace in traces if trace.init)
-        self._set_late = next(map(datatype_set_by, inits), BYTE)
+                    self._settled = datatype_set_by(action)
+            self._at_first_step.append(self._settled)
+        # By rank, for those that have an `init`: what their last one asks for.
+        self.meant = {
+            rank: datatype_set_by(action)
+            for rank, trace in enumerate(traces)
+            for action in trace.distinct
+            if action.name == "init"
+        }
+        self._set_late = next(iter(self.meant.values()), BYTE)
 
     def at(self, rank: int, index: int) -> int:
         """For a rank's action."""
         datatype = self._set_at_start(rank, index)
         return self._set_late if datatype is None else datatype
 
+    def is_set_by_another(self, rank: int, index: int) -> bool:
+        """Whether another rank's `init` overrules this rank's own."""
+        return rank in self.meant and self.at(rank, index) != self.meant[rank]
+
     def is_set_at(self, rank: int, index: int) -> bool:
         return self._set_at_start(rank, index) is not None
 
     def _set_at_start(self, rank: int, index: int) -> int | None:
         if index > self._first_steps[rank]:
-            return self.settled
+            return self._settled
         # A message to MPI_PROC_NULL is no step, and yet it needs its datatype.
         if self._first_init and (rank, index) < self._first_init:
             return None

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from smpi_repro.mpi.actions import COLLECTIVES, Action, RankTrace
-from smpi_repro.mpi.calls import Calls, probes
-from smpi_repro.mpi.channels import send_channel
+from smpi_repro.mpi.actions import COLLECTIVES, Place
+from smpi_repro.mpi.graph import Graph
 
 HostPair = tuple[str, str]  # source, destination
 
@@ -27,8 +25,8 @@ class RankDemand:
 @dataclass(frozen=True)
 class Demand:
     ranks: Sequence[RankDemand]
-    # For hosts that exchange messages, the first of them: its rank, and its action's index.
-    messages: Mapping[HostPair, tuple[int, int]]
+    # For hosts that exchange messages, the first send.
+    messages: Mapping[HostPair, Place]
     # The pairs whose messages are not all empty.
     loaded: frozenset[HostPair]
     # The pairs that a collective's algorithm may use, or a sample of them.
@@ -41,54 +39,31 @@ class Demand:
         return list(dict.fromkeys([*self.messages, *self.collective_pairs]))
 
 
-def measure_demand(
-    traces: Sequence[RankTrace],
-    hosts: Sequence[str],
-    calls: Calls,
-    *,
-    empty_receive_polls: bool = False,
-) -> Demand | None:
-    """None unless there is one host for each trace."""
-    if len(hosts) != len(traces):
+def measure_demand(graph: Graph, hosts: Sequence[str]) -> Demand | None:
+    """None unless there is one host for each rank."""
+    if len(hosts) != len(graph.programs):
         return None
     ranks = []
-    messages: dict[HostPair, tuple[int, int]] = {}
+    messages: dict[HostPair, Place] = {}
     loaded = set()
-    for rank, trace in enumerate(traces):
-        ranks.append(_rank_demand(rank, hosts[rank], trace, calls, empty_receive_polls))
-        first_indices = trace.first_indices()
-        for action, destination in _distinct_sends(rank, trace):
-            pair = hosts[rank], hosts[destination]
-            messages.setdefault(pair, (rank, first_indices[action]))
-            if calls[action].sent:
-                loaded.add(pair)
-    names = frozenset(action.name for action in calls)
+    for program, host in zip(graph.programs, hosts, strict=True):
+        polls = hides_work = False
+        index = 0
+        for action, step in program.step_of.items():
+            if action.name == "sleep" or (step.call and step.flops):
+                hides_work = True
+            for end in step.ends:
+                polls |= end.probes
+                if end.is_send:
+                    pair = host, hosts[end.peer]
+                    index = program.trace.actions.index(action, index)  # they come in order
+                    messages.setdefault(pair, Place(program.rank, index))
+                    if end.size:
+                        loaded.add(pair)
+        ranks.append(RankDemand(host, program.flops, polls, hides_work))
+    names = frozenset(action.name for program in graph.programs for action in program.step_of)
     collective_pairs = _pairs_among(hosts) if names & COLLECTIVES else []
     return Demand(ranks, messages, frozenset(loaded), collective_pairs, names)
-
-
-def _rank_demand(
-    rank: int, host: str, trace: RankTrace, calls: Calls, empty_receive_polls: bool
-) -> RankDemand:
-    flops = 0.0
-    polls = hides_work = False
-    for action, repeats in Counter(trace.actions).items():
-        call = calls[action]
-        flops += repeats * call.flops
-        if action.name == "compute":
-            continue
-        if action.name == "sleep" or call.flops > 0:
-            hides_work = True
-        if probes(action, call, empty_receive_polls=empty_receive_polls):
-            polls = True
-    return RankDemand(host, flops, polls, hides_work)
-
-
-def _distinct_sends(rank: int, trace: RankTrace) -> Iterator[tuple[Action, int]]:
-    """Each with the rank that it goes to."""
-    for action in trace.distinct:
-        if (channel := send_channel(rank, action)) and not channel.is_null:
-            yield action, channel.destination
 
 
 def _pairs_among(hosts: Sequence[str]) -> list[HostPair]:

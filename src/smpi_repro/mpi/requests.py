@@ -1,98 +1,73 @@
-"""Which action completes which `isend` or `irecv`."""
+"""Which action finds which `isend` or `irecv`, as in SimGrid's replayer, quirks and all."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Sequence
-from functools import cache, partial
-from typing import Generic, TypeVar
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
 
-from smpi_repro.mpi.actions import Action
-from smpi_repro.mpi.channels import Channel, request_channel
+from smpi_repro.mpi.messages import Channel
+from smpi_repro.mpi.rules import ReplayRules
 
 T = TypeVar("T")
 
+_NO_RANK = -2  # where a successful `test` files a request that had no real peer
 
-class RequestStore(Generic[T]):
-    """Where SimGrid's replayer keeps one rank's requests: a queue for each channel."""
 
-    def __init__(self) -> None:
-        self.queues: dict[Channel, deque[T]] = {}  # none is empty
+class Null(NamedTuple):
+    """What a successful `test` leaves. It takes the next `wait` or `test` on its channel."""
 
-    def keep(self, channel: Channel, request: T) -> None:
-        self.queues.setdefault(channel, deque()).append(request)
+    test: int  # its index
 
-    def take(self, channel: Channel, *, latest: bool = False) -> T:
-        """The oldest, as `wait` and `test` do."""
-        queue = self.queues[channel]
+
+class Requests(Generic[T]):
+    """One rank's pending requests: a queue for each channel.
+
+    A `wait` takes the oldest. So does a `test`, which then puts it back last, or a null for it.
+
+    >>> requests, channel = Requests(ReplayRules()), Channel(0, 1, 7)
+    >>> requests.put(channel, "first"), requests.put(channel, "second"), requests.take(channel)
+    (None, None, 'first')
+    """
+
+    def __init__(self, rules: ReplayRules, on_forgotten: Callable[[T], None] | None = None) -> None:
+        self.queues: dict[Channel, deque[T | Null]] = {}  # none is empty
+        self._keeps_many = rules.queues_requests
+        self._on_forgotten = on_forgotten
+
+    def put(self, channel: Channel, request: T | Null) -> None:
+        if channel not in self.queues:
+            self.queues[channel] = deque([request])
+        elif self._keeps_many:
+            self.queues[channel].append(request)
+        else:
+            self._forget(request)
+
+    def put_null(self, channel: Channel, test: int) -> None:
+        source, destination = (peer if peer >= 0 else _NO_RANK for peer in channel[:2])
+        self.put(Channel(source, destination, channel.tag), Null(test))
+
+    def take(self, channel: Channel) -> T | Null | None:
+        queue = self.queues.get(channel)
+        if queue is None:
+            return None
+        if not self._keeps_many and isinstance(queue[0], Null):
+            return queue[0]  # such a release never removes it
         if len(queue) == 1:
             del self.queues[channel]
-        return queue.pop() if latest else queue.popleft()
+        return queue.popleft()
 
     def take_all(self) -> list[T]:
         """As `waitall` does, whichever requests the program named."""
-        requests = [request for queue in self.queues.values() for request in queue]
-        self.queues.clear()
-        return requests
+        queues, self.queues = self.queues.values(), {}
+        return [request for queue in queues for request in queue if not isinstance(request, Null)]
 
+    def end_trace(self) -> None:
+        """SimGrid then waits only for the last request on each channel."""
+        for queue in self.queues.values():
+            while len(queue) > 1:
+                self._forget(queue.popleft())
 
-class PendingRequests:
-    """One rank's requests, each known by the index of the action that started it.
-
-    As in SimGrid's replayer, `wait` completes the oldest request on its channel, and `waitall`
-    every one. `test` completes none: even when it succeeds, it leaves a request for a `wait`.
-
-    >>> pending = PendingRequests(rank=0)
-    >>> pending.follow(0, Action("isend", ("1", "7", "100")))
-    ()
-    >>> pending.follow(1, Action("wait", ("0", "1", "7")))
-    (0,)
-    """
-
-    def __init__(self, rank: int) -> None:
-        self.channels: dict[int, Channel] = {}  # of each pending request, oldest first
-        self._store: RequestStore[int] = RequestStore()
-        self._channel_of = cache(partial(request_channel, rank))
-
-    def follow(self, index: int, action: Action) -> Sequence[int]:
-        """Take the rank's next action, and return the requests that it completes."""
-        if action.name == "waitall":
-            self.channels.clear()
-            return tuple(sorted(self._store.take_all()))
-        if action.name not in ("isend", "irecv", "wait"):
-            return ()
-        channel = self._channel_of(action)
-        if channel is None:
-            return ()
-        if action.name != "wait":
-            self.channels[index] = channel
-            self._store.keep(channel, index)
-            return ()
-        if channel not in self._store.queues:
-            return ()
-        request = self._store.take(channel)
-        del self.channels[request]
-        return (request,)
-
-    def named_by(self, action: Action) -> int | None:
-        """The request that a `wait` or a `test` would find now."""
-        channel = self._channel_of(action)
-        if channel is None or channel not in self._store.queues:
-            return None
-        return self._store.queues[channel][0]
-
-    def latest_channel(self) -> Channel | None:
-        return next(reversed(self.channels.values()), None)
-
-    def complete_latest(self) -> None:
-        """What `wait` did before SimGrid 3.20, when it had no arguments."""
-        _, channel = self.channels.popitem()
-        self._store.take(channel, latest=True)
-
-
-def pending_after(rank: int, actions: Iterable[Action]) -> list[Channel]:
-    """The channel of each request that these actions leave pending, oldest first."""
-    pending = PendingRequests(rank)
-    for index, action in enumerate(actions):
-        pending.follow(index, action)
-    return list(pending.channels.values())
+    def _forget(self, request: T | Null) -> None:
+        if self._on_forgotten and not isinstance(request, Null):
+            self._on_forgotten(request)

@@ -130,11 +130,11 @@ class Hunt:
         if avoiding := self._avoiding_the_failure(case, result):
             self._retries.append(_Attempt(index, avoiding, is_retry=True))
         for cause in result.causes:
-            group = Group.of(cause, Draft.of(case))
-            if any(known.covers(group) for known in self._catalogue):
+            example = Example(index, case, cause, result)
+            if any(known.covers(example.group) for known in self._catalogue):
                 self._catalogued.setdefault(cause.id, set()).add(index)
             else:
-                self._finds.add(Example(index, case, cause, result))
+                self._finds.add(example)
 
     def _avoiding_the_failure(self, case: Case, result: Result) -> Case | None:
         """A bug that stops the replay would hide whatever else the case has to show."""

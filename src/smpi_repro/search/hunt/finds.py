@@ -44,14 +44,6 @@ class Group(NamedTuple):
         return self.cause == other.cause and self.ingredients <= other.ingredients
 
 
-class _Merit(NamedTuple):
-    """Lower is better: the example that violates the earliest invariant, then the shortest."""
-
-    position_of_invariant: int
-    actions: int
-    number: int
-
-
 @dataclass(frozen=True)
 class Example:
     """A case that shows a cause."""
@@ -62,9 +54,14 @@ class Example:
     result: Result
 
     @cached_property
-    def merit(self) -> _Merit:
+    def group(self) -> Group:
+        return Group.of(self.cause, Draft.of(self.case))
+
+    @cached_property
+    def merit(self) -> tuple[int, int, int]:
+        """Lower is better: the example that violates the earliest invariant, then the shortest."""
         position = registered().index(named(self.cause.invariants[0]))
-        return _Merit(position, Draft.of(self.case).actions, self.index)
+        return position, Draft.of(self.case).actions, self.index
 
 
 class Finds:
@@ -75,7 +72,7 @@ class Finds:
         self._indices: dict[Group, set[int]] = {}
 
     def add(self, example: Example) -> None:
-        group = Group.of(example.cause, Draft.of(example.case))
+        group = example.group
         best = self._examples.get(group, example)
         self._examples[group] = min(best, example, key=lambda example: example.merit)
         self._indices.setdefault(group, set()).add(example.index)

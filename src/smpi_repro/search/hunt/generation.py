@@ -22,7 +22,7 @@ class _Scenario(NamedTuple):
     platform: dict[str, bytes]
     hosts: list[str]  # by rank
     phases: list[workloads.Phase]
-    algorithm: options.Options
+    algorithm: options.Config
 
 
 def random_case(seed: int, index: int) -> Case:
@@ -48,7 +48,7 @@ def plainest_case() -> Case:
 
 def _mixture(random: Random) -> _Scenario:
     """A few phases of any kind, on any platform."""
-    hosts, platform = platforms.random_platform(random, platforms.random_shape(random))
+    hosts, platform = platforms.random_platform(random)
     ranks = random.randint(2, 6)
     phases = workloads.random_phases(random, ranks, random.randint(1, 4))
     return _Scenario(platform, random.choices(hosts, k=ranks), phases, {})
@@ -62,13 +62,13 @@ def _contention(random: Random) -> _Scenario:
 
 def _crossing(random: Random) -> _Scenario:
     """Flows between any hosts, whose routes overlap in part."""
-    hosts, platform = platforms.random_platform(random, platforms.random_shape(random))
+    hosts, platform = platforms.random_platform(random)
     return _Scenario(platform, hosts, [workloads.flows_between_any_ranks(random, len(hosts))], {})
 
 
 def _one_collective(random: Random) -> _Scenario:
     """By any algorithm or selector, on ranks that may arrive at different times."""
-    hosts, platform = platforms.random_platform(random, platforms.random_shape(random))
+    hosts, platform = platforms.random_platform(random)
     # Each stands as often as it has algorithms, and those with none a few times.
     weights = {name: len(options.ALGORITHMS.get(name, ())) + 4.0 for name in sorted(COLLECTIVES)}
     name = weighted(random, weights)

@@ -7,10 +7,10 @@ from random import Random
 
 from smpi_repro.search.hunt.resources import weighted
 
-Options = dict[str, str]
+Config = dict[str, str]
 
 _DEFAULT_MODEL = {"host/model": "default"}
-_MODELS: list[tuple[Options, float]] = [
+_MODELS: list[tuple[Config, float]] = [
     ({}, 12),
     (_DEFAULT_MODEL, 6),
     (_DEFAULT_MODEL | {"cpu/optim": "Full", "network/optim": "Full"}, 1),
@@ -68,17 +68,17 @@ _NEEDS_REGULARITY = re.compile(
 )
 
 
-def random_model(random: Random) -> Options:
+def random_model(random: Random) -> Config:
     models, weights = zip(*_MODELS, strict=True)
     tunings = {name: value for name, value in _TUNINGS.items() if random.random() < _CHANCE_OF_EACH}
     return {**random.choices(models, weights)[0], **tunings}
 
 
-def random_tracing(random: Random) -> Options:
+def random_tracing(random: Random) -> Config:
     return {f"tracing/smpi/{name}": "yes" for name in _TRACING if random.random() < _CHANCE_OF_EACH}
 
 
-def random_algorithm(random: Random, collective: str) -> Options:
+def random_algorithm(random: Random, collective: str) -> Config:
     """A selector, or one algorithm for this action, or SimGrid's own choice."""
     option = "reduce_scatter" if collective == "reducescatter" else collective
     how = weighted(random, {"unset": 1, "selector": 4, "named": 5 * (option in ALGORITHMS)})
@@ -89,9 +89,9 @@ def random_algorithm(random: Random, collective: str) -> Options:
     return {}
 
 
-def needs_two_ranks(options: Options) -> bool:
+def needs_two_ranks(options: Config) -> bool:
     return options.get("smpi/barrier") == "ompi_two_procs"
 
 
-def needs_regularity(options: Options) -> bool:
+def needs_regularity(options: Config) -> bool:
     return any(_NEEDS_REGULARITY.fullmatch(f"{name}:{value}") for name, value in options.items())

@@ -14,8 +14,11 @@ from smpi_repro.search.hunt.resources import TOPOLOGIES, Resources, weighted
 Shape = Callable[[Resources, Element], Element]
 
 
-def random_platform(random: Random, shape: Shape) -> tuple[list[str], dict[str, bytes]]:
-    """The hosts' names, and platform.xml with its profiles."""
+def random_platform(
+    random: Random, shape: Shape | None = None
+) -> tuple[list[str], dict[str, bytes]]:
+    """The hosts' names, and platform.xml with its profiles. Of any shape, unless one is given."""
+    shape = shape or weighted(random, _WEIGHTS)
     resources, root = Resources(random), Element("platform", version="4.1")
     shape(resources, root)
     resources.add_traces()
@@ -26,10 +29,6 @@ def one_host(name: str) -> bytes:
     root = Element("platform", version="4.1")
     SubElement(SubElement(root, "zone", id="world", routing="Full"), "host", id=name, speed="1Gf")
     return platform_text(root)
-
-
-def random_shape(random: Random) -> Shape:
-    return weighted(random, _WEIGHTS)
 
 
 def bottlenecks(resources: Resources, parent: Element) -> Element:

@@ -6,12 +6,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from random import Random
 
-from smpi_repro.mpi.actions import ANY_SOURCE, ANY_TAG, COLLECTIVES, PER_RANK, parameters
+from smpi_repro.mpi.actions import (
+    ANY_SOURCE,
+    ANY_TAG,
+    BYTE,
+    COLLECTIVES,
+    DOUBLE,
+    PER_RANK,
+    parameters,
+)
 from smpi_repro.search.hunt.resources import weighted
 
 Phase = Iterator[tuple[int, str]]  # a rank and its next action
 
-_DOUBLE, _INT, _BYTE = 0, 1, 6
+_INT = 1  # as a trace numbers that datatype
 _LONG_FLOWS = ("5e7", "1e8", "2e8", "4e8")  # bytes
 
 
@@ -36,8 +44,7 @@ def _bytes(random: Random) -> str:
 
 
 def _on_every_rank(ranks: int, action: str) -> Phase:
-    for rank in range(ranks):
-        yield rank, action
+    return ((rank, action) for rank in range(ranks))
 
 
 def computations(random: Random, ranks: int) -> Phase:
@@ -131,7 +138,7 @@ def collective(random: Random, ranks: int, name: str, *, is_regular: bool = Fals
     may_be_uneven = not (is_regular or PER_RANK.isdisjoint(parameters(name).names))
     is_uneven = may_be_uneven and random.random() < 0.6
     shares = [count * random.randint(1, 3) if is_uneven else count for _ in range(ranks)]
-    datatype = random.choice([_DOUBLE, _INT] if is_regular else [_DOUBLE, _INT, _BYTE])
+    datatype = random.choice([DOUBLE, _INT] if is_regular else [DOUBLE, _INT, BYTE])
     common: dict[str, Sequence[object]] = {
         "flops": [random.choice(["0", "1e8"])],
         "root": [random.randrange(ranks)],

@@ -20,16 +20,16 @@ def way_to_follow(
 ) -> tuple[str, Result]:
     """The invariant that shows the wrong time with no help from the case, and its result.
 
-    It is `simulated-time` itself where the model can state each candidate's time.
+    It is `simulated-time` itself where the reference model can state each candidate's time.
     """
     model = as_stated.invariants[matches_model.id]
     if model.status == "violated":
         as_modelled = judge(simulated_time.id)
         if as_modelled.invariants[simulated_time.id].status == "unchecked":
-            return matches_model.id, judge(matches_model.id)  # the model can state no time
+            return matches_model.id, judge(matches_model.id)  # it can state no time
         _require_the_same_time(as_stated, as_modelled, tolerance)
         return simulated_time.id, as_modelled
-    # The model takes a collective's transfers as they are posted, even if some are missing.
+    # The reference model takes a collective's transfers as posted, even if some are missing.
     for witness in (time_possible, relations_hold):
         result = judge(witness.id)
         if result.invariants[witness.id].status == "violated":

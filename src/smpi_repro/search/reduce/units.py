@@ -5,12 +5,12 @@ A unit is a message with its waits, a collective across all the ranks, or any ot
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from smpi_repro.mpi.actions import Action
-from smpi_repro.mpi.matching import Traffic, collective_indices
-from smpi_repro.mpi.requests import PendingRequests
+from smpi_repro.mpi.actions import Action, RankTrace
+from smpi_repro.mpi.graph import Graph
+from smpi_repro.mpi.steps import Kind
 
 Position = tuple[int, int]  # a rank, and an index into its actions
 Unit = list[Position]
@@ -21,51 +21,34 @@ def units(traces: Sequence[Sequence[Action]]) -> list[Unit]:
 
     `init` and `finalize` are in none.
     """
-    tied_to: dict[Position, list[Position]] = defaultdict(list)
-    for one, other in _ties(traces):
-        tied_to[one].append(other)
-        tied_to[other].append(one)
+    unit_of = {
+        (rank, index): [(rank, index)]
+        for rank, actions in enumerate(traces)
+        for index, action in enumerate(actions)
+        if action.name not in ("init", "finalize")
+    }
+    # Ties form chains: a `sendRecv` belongs to two messages.
+    for tie in _ties(Graph.of([RankTrace("", actions, lines=()) for actions in traces])):
+        smaller, larger = sorted((unit_of[position] for position in tie), key=len)
+        if smaller is not larger:
+            larger += smaller
+            unit_of |= dict.fromkeys(smaller, larger)
 
-    found = []
-    grouped: set[Position] = set()
-    for rank, actions in enumerate(traces):
-        for index, action in enumerate(actions):
-            if action.name not in ("init", "finalize") and (rank, index) not in grouped:
-                unit = _reachable((rank, index), tied_to)
-                grouped.update(unit)
-                found.append(unit)
+    def progress(unit: Unit) -> tuple[float, Position]:
+        return min(index / len(traces[rank]) for rank, index in unit), unit[0]
 
-    def progress(unit: Unit) -> float:
-        return min(index / len(traces[rank]) for rank, index in unit)
-
+    found = (sorted(unit) for position, unit in unit_of.items() if position == unit[0])
     return sorted(found, key=progress)
 
 
-def _ties(traces: Sequence[Sequence[Action]]) -> Iterator[tuple[Position, Position]]:
+def _ties(graph: Graph) -> Iterator[tuple[Position, Position]]:
     """Pairs of actions of which neither is valid without the other."""
-    for channel, send, receive in Traffic(traces).deliveries():
-        yield (channel.source, send), (channel.destination, receive)
-
-    first_to_join: dict[int, Position] = {}
-    for rank, actions in enumerate(traces):
-        for turn, index in enumerate(collective_indices(actions)):
-            yield first_to_join.setdefault(turn, (rank, index)), (rank, index)
-
-        pending = PendingRequests(rank)
-        for index, action in enumerate(actions):
-            completed = pending.follow(index, action)
-            # A `waitall` is valid with any requests, or none.
-            if completed and action.name == "wait":
-                yield (rank, completed[0]), (rank, index)
-
-
-def _reachable(start: Position, tied_to: Mapping[Position, Sequence[Position]]) -> Unit:
-    """Ties form chains: a `sendRecv` belongs to two messages."""
-    reached = {start}
-    frontier = [start]
-    while frontier:
-        for position in tied_to.get(frontier.pop(), ()):
-            if position not in reached:
-                reached.add(position)
-                frontier.append(position)
-    return sorted(reached)
+    for sent, send, receive in graph.messages():
+        yield (sent.channel.source, send), (sent.peer, receive)
+    for collective in graph.collectives():
+        yield from pairwise(collective.indices.items())
+    for program in graph.programs:
+        for index, step, requests in program.steps_with_requests():
+            # A `test` or a `waitall` is valid with any requests, or none.
+            if requests and step.kind is Kind.WAIT:
+                yield (program.rank, requests[0]), (program.rank, index)

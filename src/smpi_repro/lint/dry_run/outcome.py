@@ -1,18 +1,13 @@
-"""What one rehearsal found."""
+"""What one dry run found."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from smpi_repro.lint.rehearsal.steps import End
-
-
-class Place(NamedTuple):
-    rank: int
-    action: int  # its index; past the last, for what SimGrid does after the trace
+from smpi_repro.mpi.actions import Place
+from smpi_repro.mpi.messages import End
 
 
 @dataclass(eq=False, slots=True)
@@ -41,23 +36,11 @@ class Misfit(NamedTuple):
     is_fatal: bool
 
 
-class Blocked(NamedTuple):
-    place: Place
-    requests: Sequence[Request]
-
-
-class SwallowedWait(NamedTuple):
-    """A `wait` that finds what a successful `test` left, in place of its request."""
+class StrayWait(NamedTuple):
+    """A `wait` that does not find its request."""
 
     wait: Place
-    test: Place
-
-
-class AbortedWait(NamedTuple):
-    """A `wait` with no request pending on any channel."""
-
-    wait: Place
-    test: Place | None  # the successful one on its channel, which a later one cleared away
+    test: Place | None  # the successful one on its channel, which is to blame
 
 
 class Receiver(Enum):
@@ -71,15 +54,15 @@ class Receiver(Enum):
 @dataclass
 class Outcome:
     # These end a replay.
-    blocked: list[Blocked] = field(default_factory=list)
-    aborted_waits: list[AbortedWait] = field(default_factory=list)
+    blocked: dict[Place, list[Request]] = field(default_factory=dict)  # with what each waits for
+    aborted_waits: list[StrayWait] = field(default_factory=list)  # nothing at all was pending
     # These may.
     misfits: list[Misfit] = field(default_factory=list)
     unreceived: dict[Request, Receiver] = field(default_factory=dict)
     abandoned: list[Request] = field(default_factory=list)  # SimGrid never waits for them
     # These do not.
     skipped_waits: list[Place] = field(default_factory=list)
-    swallowed_waits: list[SwallowedWait] = field(default_factory=list)
+    swallowed_waits: list[StrayWait] = field(default_factory=list)  # they found a test's null
 
     @property
     def has_fatal_misfit(self) -> bool:

@@ -1,7 +1,5 @@
 """Waits, wildcards, collectives and options, where lint follows the ranks step by step."""
 
-import doctest
-
 import pytest
 from support import INPUTS, cli, make_case, older_than, platform, statuses
 
@@ -9,9 +7,8 @@ from smpi_repro import run_case
 from smpi_repro.base.errors import TimingProblem
 from smpi_repro.case.case import read_case
 from smpi_repro.lint import lint
-from smpi_repro.lint.rehearsal.orders import BUDGET
-from smpi_repro.lint.rehearsal.stage import Stage
-from smpi_repro.mpi import inbox
+from smpi_repro.lint.dry_run.orders import BUDGET
+from smpi_repro.lint.dry_run.run import DryRun
 
 UNTRACED = {"tracing": "no"}
 
@@ -159,15 +156,15 @@ def test_with_too_many_orders_to_try_a_sure_deadlock_is_still_an_error(
 
 @pytest.mark.parametrize("action", ["allgather 8 8", "alltoall 8 8", "scan 8 0", "allreduce 8 0"])
 def test_a_collective_costs_no_message_between_every_two_ranks(problems_in, monkeypatch, action):
-    ranks, posted, post = 200, [], Stage.post
-    monkeypatch.setattr(Stage, "post", lambda *given: posted.append(post(*given)))
+    ranks, posted, post = 200, [], DryRun.post
+    monkeypatch.setattr(DryRun, "post", lambda *given: posted.append(post(*given)))
     assert problems_in([action] * ranks) == ()
     assert ranks < len(posted) <= 4 * ranks < BUDGET
 
 
-def test_a_phase_that_repeats_is_rehearsed_once(problems_in, monkeypatch):
-    posted, post = [], Stage.post
-    monkeypatch.setattr(Stage, "post", lambda *given: posted.append(post(*given)))
+def test_a_phase_that_repeats_is_followed_once(problems_in, monkeypatch):
+    posted, post = [], DryRun.post
+    monkeypatch.setattr(DryRun, "post", lambda *given: posted.append(post(*given)))
     exchange = "compute {0}; irecv {1} 0 1e6; isend {1} 0 1e6; waitall;"
     traces = ["".join(exchange.format(flops, peer) for flops in range(100)) for peer in (1, 0)]
     assert problems_in(traces) == ()
@@ -194,7 +191,3 @@ def test_a_phase_that_repeats_is_rehearsed_once(problems_in, monkeypatch):
 )
 def test_repeats_hide_no_fault(problems_in, traces, line):
     assert [problem.line for problem in problems_in(traces)] == [line]
-
-
-def test_the_example_of_the_inbox_runs():
-    assert doctest.testmod(inbox) == (0, 3)
