@@ -119,12 +119,12 @@ class _FaultySimulation(Simulation):
         if not any(task.is_message for task in tasks):
             is_paused = not any(rate_of[host] for host in users)
             if is_paused and FlowFault.PAUSE_IGNORED in self._faults:
-                return {task: self.courses[task].rate for task in tasks}
+                return {task: self.progress[task].rate for task in tasks}
             return max_min(users, rate_of)
         # The solver drops one with no penalty. A lazy update leaves its end where it was.
         penalties = {task: self._penalty(task) for task in tasks}
         dropped = {
-            task: self.courses[task].rate if self._is_lazy else 0
+            task: self.progress[task].rate if self._is_lazy else 0
             for task in tasks
             if penalties[task] <= 0
         }

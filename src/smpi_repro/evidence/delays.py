@@ -9,7 +9,8 @@ import numpy as np
 
 from smpi_repro.base.numbers import number
 from smpi_repro.evidence.timing import Timing
-from smpi_repro.model.comparison import OF_THE_CLOCK, SECONDS, Place
+from smpi_repro.model.comparison import OF_THE_CLOCK, SECONDS
+from smpi_repro.mpi.actions import Place
 from smpi_repro.paje.tokens import Floats, Mask
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.activity import NONE, Table

@@ -18,6 +18,7 @@ from smpi_repro.evidence.repetition import Repetition, repeat_replay
 from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.evidence.writers import Writer, foreign_writer, our_writer
 from smpi_repro.mpi.demand import Demand
+from smpi_repro.mpi.graph import Graph
 from smpi_repro.paje.header import FAMILIES
 from smpi_repro.paje.reader import MalformedEvent, PajeFile, Series, read_events
 from smpi_repro.paje.source import OnProgress
@@ -100,6 +101,12 @@ class Replay(Evidence):
         if self.workspace.linted.demand is None:
             raise Unchecked("the traces cannot be understood")
         return self.workspace.linted.demand
+
+    @property
+    def graph(self) -> Graph:
+        _ = self.demand
+        assert self.workspace.linted.graph
+        return self.workspace.linted.graph
 
     @property
     def trace_path(self) -> Path:

@@ -17,9 +17,10 @@ from smpi_repro.evidence import coverage
 from smpi_repro.evidence.capacity import HOST, LINK, Inapplicable, ResourceKind, rate
 from smpi_repro.evidence.replay import Replay, SolverReplay
 from smpi_repro.evidence.work import flops_of_computations
-from smpi_repro.model.comparison import Difference, Observed, Place, Window, first_difference
+from smpi_repro.model.comparison import Difference, Observed, Window, first_difference
 from smpi_repro.model.prediction import Prediction, Step, predict
 from smpi_repro.model.tasks import FATPIPE_WIDTH, Change, Resource, Task, Uncovered
+from smpi_repro.mpi.actions import Place
 from smpi_repro.paje.tokens import Floats, Mask
 from smpi_repro.simgrid import inventory
 from smpi_repro.simgrid.activity import NONE, Table

@@ -12,7 +12,8 @@ from smpi_repro.evidence.replay import Replay
 from smpi_repro.evidence.timing import timing_of
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.invariants.registry import Need, of_a_replay
-from smpi_repro.model.comparison import Difference, Place
+from smpi_repro.model.comparison import Difference
+from smpi_repro.mpi.actions import Place
 
 EARLY, LATE = "early", "late"
 

@@ -25,9 +25,9 @@ from smpi_repro.invariants.matches_model import action_at, matches_model
 from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.registry import Invariant
 from smpi_repro.invariants.solver import solver_capacity
-from smpi_repro.model.comparison import Place
 from smpi_repro.model.prediction import Prediction
 from smpi_repro.model.tasks import Uncovered
+from smpi_repro.mpi.actions import Place
 from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.tokens import Floats
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from smpi_repro.mpi.rules import ReplayRules
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.options import Options
 
@@ -39,6 +40,8 @@ _DATATYPE_CHECK = _Addition(b"Mismatched datatypes", "3.28")
 _RECEIVER_CHECK = _Addition(b"is gone??", "3.28")
 
 _PRECISIONS = (Options.timing_precision, Options.work_precision)
+# These change which actions take time.
+_TIMING_OPTIONS = ("smpi/os", "smpi/or", "smpi/ois", "smpi/test", "smpi/simulate-computation")
 
 # Bytes, by the number that a trace gives the type, on a 64-bit machine.
 _DATATYPE_SIZES = [
@@ -77,30 +80,19 @@ def datatype_sizes(build: Build) -> list[int]:
     return _DATATYPE_SIZES + added + _LAST_DATATYPE_SIZES
 
 
-def empty_receive_polls(build: Build) -> bool:
-    """Whether a count of 0, not a negative one, stands for a size that the receiver must probe."""
-    return build.version < Version("3.32")
-
-
-class Replayer(NamedTuple):
-    """How a release treats messages and requests."""
-
-    empty_receive_polls: bool
-    queues_requests: bool  # or else it forgets a second one on a channel
-    aborts_on_misfit: bool  # a message that is too large for its receive, or of another datatype
-    checks_datatypes: bool
-    needs_its_receiver: bool  # it aborts on a message to a rank that has ended
-    packed: int  # the number of MPI_PACKED, which like MPI_BYTE fits any datatype
-
-
-def replayer(build: Build) -> Replayer:
-    return Replayer(
-        empty_receive_polls=empty_receive_polls(build),
+def replay_rules(build: Build, options: Options) -> ReplayRules:
+    return ReplayRules(
+        datatype_sizes=datatype_sizes(build),
+        empty_receive_polls=build.version < Version("3.32"),
         queues_requests=build.version >= Version("3.31"),
-        aborts_on_misfit=_has(build, _FATAL_ERRORS),
         checks_datatypes=_has(build, _DATATYPE_CHECK),
         needs_its_receiver=_has(build, _RECEIVER_CHECK),
-        packed=len(datatype_sizes(build)) - 3,
+        misfits_are_fatal=_has(build, _FATAL_ERRORS) and options.errors_are_fatal,
+        detached_below=options.detached_below,
+        eager_below=options.eager_below,
+        default_algorithms=options.has_default_algorithms,
+        final_barrier=options.ends_in_a_barrier,
+        usual_timing=options.keys().isdisjoint(_TIMING_OPTIONS),
     )
 
 

@@ -1,8 +1,6 @@
 from smpi_repro.bugs import collectives
 from smpi_repro.evidence.replay import Replay
 from smpi_repro.mpi.actions import integer
-from smpi_repro.mpi.calls import read_calls
-from smpi_repro.simgrid import dialect
 
 
 def gathers_wide_elements(replay: Replay) -> bool:
@@ -10,9 +8,9 @@ def gathers_wide_elements(replay: Replay) -> bool:
         return False
     if "gather" not in collectives.called(replay):  # most deadlocks, which need not read every call
         return False
-    calls = read_calls(replay.case.traces, dialect.datatype_sizes(replay.build))
     return any(
-        call.accepted > integer(action.fields(), "recv_count")
-        for action, call in calls.items()
+        step.call and step.call.accepted > integer(action.fields(), "recv_count")
+        for program in replay.graph.programs
+        for action, step in program.step_of.items()
         if action.name == "gather"
     )
