@@ -2,16 +2,25 @@
 
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from support import DATA
 
+from smpi_repro.case.case import on_platform, read_case
+from smpi_repro.evidence.replay import replaying
+from smpi_repro.intake.recorder.divergence import PRECISE_LOG
 from smpi_repro.intake.recording import record
 from smpi_repro.simgrid.build.installed import find_build
-from smpi_repro.simgrid.smpirun import WRAPPER
+from smpi_repro.simgrid.smpirun import WRAPPER, execute
 
 PROGRAMS = DATA / "programs"
 UNTIMED = "--cfg=smpi/simulate-computation:no"
+# With these, a rank that polls learns of a message within a microsecond.
+BRIEF_POLLS = [
+    "--cfg=smpi/test:1e-6",
+    "--cfg=smpi/iprobe:1e-6",
+    "--cfg=smpi/grow-injected-times:no",
+]
 
 
 @dataclass(frozen=True)
@@ -23,9 +32,18 @@ class Machine:
     def __str__(self):
         return f"{self.platform}-{self.model}"
 
+    @property
+    def elsewhere(self):
+        """With slower hosts, faster links and a backbone."""
+        return replace(self, platform="other")
+
+    @property
+    def file(self):
+        return PROGRAMS / f"{self.platform}.xml"
+
     def command(self, folder, ranks):
         (folder / "hosts").write_text(self.hosts.replace(" ", "\n") + "\n")
-        places = ["-platform", PROGRAMS / f"{self.platform}.xml", "-hostfile", folder / "hosts"]
+        places = ["-platform", self.file, "-hostfile", folder / "hosts"]
         model = [f"--cfg=host/model:{self.model}"]
         return ["smpirun", "-np", str(ranks), *map(str, places), *model, UNTIMED]
 
@@ -57,3 +75,12 @@ def plain_time(machine, folder, *words, ranks=4):
     command = [find_build().smpirun, *arguments, "--cfg=smpi/display-timing:yes", *words]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
     return float(re.search(r"Simulated time: (\S+) seconds", done.stderr)[1])
+
+
+def replayed_time(machine, case):
+    """By SimGrid's own replayer."""
+    with replaying(on_platform(read_case(case), machine.file), find_build()) as replay:
+        workspace = replay.workspace
+        return execute(
+            replay.build, workspace.folder, workspace.launch.untraced(PRECISE_LOG)
+        ).reached

@@ -21,7 +21,10 @@ libraries = [replayer.CODE, pmpi.CODE]
 sources = [source for code in libraries for source in code.sources]
 commands = [
     ["clang-format", "--dry-run", "--Werror", *programs, *sources],
-    *([build.tool("smpicxx"), *strict, *code.flags, code.main] for code in libraries),
+    *(
+        [build.tool("smpicxx"), *strict, *code.flags, "-I", replayer.CODE.folder, code.main]
+        for code in libraries
+    ),
     *([build.tool("smpicc"), *strict, "-O2", program] for program in programs),
 ]
 sys.exit(max(subprocess.run(command).returncode for command in commands))

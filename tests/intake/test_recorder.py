@@ -5,6 +5,7 @@ from itertools import cycle
 
 import pytest
 from programs import (
+    BRIEF_POLLS,
     CLUSTER,
     DEFAULT_MODEL,
     FAT_TREE,
@@ -13,49 +14,51 @@ from programs import (
     build,
     plain_time,
     record_on,
+    replayed_time,
 )
 from support import cli, fake_smpirun, platform, statuses, violated
 
-from smpi_repro import run_case
+from smpi_repro import run_case, usage
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.case.case import read_case
 from smpi_repro.intake.recorder import pmpi
 from smpi_repro.intake.recording import record
 
-AS_MESSAGES = "approximated by the messages"
+ORDER, PAUSE = "the trace keeps the order", "a replay does not wait for a small message"
 
 # Lines that the traces must have, from the program's text, and a part of each warning.
 SCENARIOS = {
     "overlap": (["0 compute 1e+09", "0 wait 1 0 1"], []),
     "waitall_subset": (["0 wait 0 1 0", "0 wait 3 0 9"], []),
-    "wildcards": (["0 recv 3 13 50000 1", "0 irecv 2 12 50000 1", "0 wait 1 0 11"], []),
+    "wildcards": (["0 recv 3 13 50000 1", "0 irecv 2 12 50000 1", "0 wait 1 0 11"], [ORDER]),
     "null_peers": (["0 send 1 1 50000 1", "3 recv 2 1 50000 1"], []),
     "overtaking": (["0 wait 1 0 0", "0 wait 1 0 2147483647", "1 send 0 2147483647 50000 1"], []),
-    "waitany": (["0 wait 3 0 3"], []),
-    "waitsome": (["0 wait 3 0 3"], ["MPI_Waitsome (3): approximated"]),
-    "tests": (["0 wait 3 0 3"], []),
+    "waitany": (["0 wait 3 0 3"], [ORDER]),
+    "waitsome": (["0 wait 3 0 3"], [ORDER]),
     "persistent": (["0 isend 1 4 50000 1", "0 irecv 3 4 50000 1"], []),
-    "send_modes": (["0 send 1 0 10 1"], ["MPI_Issend (1), MPI_Ssend (1): approximated"]),
-    "exchanges": (["2 recv 1 1 50000 1", "2 isend 1 7 50000 1"], []),
+    "send_modes": (["0 send 1 0 10 1"], [f"MPI_Issend (1), MPI_Ssend (1): {PAUSE}"]),
+    "exchanges": (["2 recv 1 1 50000 1", "2 isend 1 7 50000 1"], [ORDER]),
     "derived": (["0 send 1 3 120000 6", "2 allgather 12000 12000 6 6"], []),
     "rooted": (["0 gather 50000 50000 1 1 1", "1 scatterv 50000 10 0 20 10 1 1 1"], []),
     "in_place": (["3 allgather 50000 50000 1 1", "3 alltoall 50000 50000 1 1"], []),
     "collectives": (["0 reducescatter 50000 50000 50000 50000 0 1"], []),
-    "split": ([], [f"MPI_Scan (4), MPI_Scatter (4): {AS_MESSAGES}"]),
-    "duplicate": (["0 send 1 0 10 1"], [f"MPI_Comm_dup (4): {AS_MESSAGES}"]),
-    "nonblocking": ([], [f"MPI_Ibarrier (4), MPI_Ibcast (4): {AS_MESSAGES}"]),
-    "loose_ends": (["1 isend 2 0 10 1"], ["receives (1), sends (1): not recorded"]),
-    "one_sided": (
-        [],
-        ["MPI_Put (8), MPI_Win_create (4), MPI_Win_fence (8), MPI_Win_free (4): not"],
-    ),
+    "split": ([], [ORDER]),
+    "duplicate": (["0 send 1 0 10 1"], []),
+    "nonblocking": ([], []),
+    "loose_ends": (["1 isend 2 0 10 1"], ["receives (1), sends (1): they are left out"]),
+    "cancelled": (["1 recv 0 0 50000 1"], []),
+    "freed": (["1 recv 0 0 10 1"], []),
+    "reordered_communicators": ([], []),
+    "fenced": (["0 isend 1 1500000000 200000 6", "1 irecv 0 1500000000 200000 6"], []),
+    "passive": (["1 irecv 0 1500000000 200000 6", "2 isend 0 1500000001 40 6"], []),
+    "post_and_start": ([], []),
+    "counter": ([], [PAUSE, "as for a lock", ORDER]),
     "sleeps": (["3 sleep 0.006"], []),
-    "probes": (["0 recv 1 0 50000 1"], []),
-    "ordered": ([], [f"MPI_Reduce (4), MPI_Reduce_scatter_block (4): {AS_MESSAGES}"]),
-    "truncated": ([], ["sends (1): not recorded", "MPI_Recv (1): not recorded, as they returned"]),
+    "ordered": ([], []),
+    "truncated": ([], ["sends (1): they are left out", "MPI_Recv (1): they returned an error"]),
 }
-# Each scenario runs on one machine. SimGrid's own probes need the default model.
+# Each scenario runs on one machine.
 MACHINES = dict(zip(SCENARIOS, cycle([FAT_TREE, CLUSTER, DEFAULT_MODEL]), strict=False))
-MACHINES["probes"] = DEFAULT_MODEL
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +80,14 @@ def test_a_program_replays_in_the_time_that_it_runs_in(tmp_path, program, name):
     online = pytest.approx(plain_time(machine, tmp_path, program, name), rel=1e-5)
     assert (recording.manifest.simulated_time, recording.check.replayed) == (online, online)
     result = run_case(tmp_path / "case", tracer="solver")
-    assert (result.verdict, statuses(result)["simulated-time"]) == ("pass", "holds")
+    is_exact_here = set(warnings) <= {ORDER}
+    judged = ("pass", "holds") if is_exact_here else ("inconclusive", "unchecked")
+    assert (result.verdict, statuses(result)["simulated-time"]) == judged
+    if not warnings:
+        online = plain_time(machine.elsewhere, tmp_path, program, name)
+        # Whether a target's own Win_complete finds a put under way depends on the platform.
+        close = pytest.approx(online, rel=0.01 if name == "post_and_start" else 1e-5)
+        assert replayed_time(machine.elsewhere, tmp_path / "case") == close
     if name == "split":
         sent = [line.split() for line in lines_of(tmp_path / "case") if line.endswith(" 123 1")]
         assert sorted(" ".join(words[:3]) for words in sent) == [
@@ -114,16 +124,92 @@ def test_computation_between_calls_is_timed_at_the_host_speed(tmp_path, program)
     assert recording.check.replayed == pytest.approx(recording.check.online, rel=1e-9)
 
 
-def test_a_gap_after_an_approximation_is_located_and_allowed_for(tmp_path, program):
-    recording = record_on(
-        CLUSTER, tmp_path, "--cfg=smpi/bcast:flattree", program, "other_algorithm"
-    )
-    # Three copies of 1.6 MB in a row, against two rounds of a tree, at 100 MB/s.
-    assert recording.check.gap == pytest.approx(-0.016, rel=0.01)
-    said = "\n".join(recording.summary)
-    line = int(re.search(r"part at rank (\d), in MPI_Bcast \(traces/rank-\1.txt:(\d+)\)", said)[2])
-    assert line > 1
-    assert run_case(tmp_path / "case", tracer="solver").verdict == "pass"
+@pytest.mark.parametrize(
+    "option", ["bcast:flattree", "bcast:scatter_LR_allgather", "coll-selector:mvapich2"]
+)
+def test_a_collective_off_the_world_keeps_the_algorithm_that_ran(tmp_path, program, option):
+    words = f"--cfg=smpi/{option}", program, "other_algorithm"
+    recording = record_on(DEFAULT_MODEL, tmp_path, *words)
+    assert (recording.warnings, recording.manifest.time_tolerance) == ([], 0.01)
+    for machine in (DEFAULT_MODEL, DEFAULT_MODEL.elsewhere):
+        online = plain_time(machine, tmp_path, *words)
+        assert replayed_time(machine, tmp_path / "case") == pytest.approx(online, rel=1e-5)
+
+
+def test_one_sided_bytes_cross_the_links(tmp_path, program):
+    record_on(DEFAULT_MODEL, tmp_path, program, "passive")
+    totals = {row.name: row.total for row in usage(tmp_path / "case").rows}
+    # 50,000 ints go to rank 1, and come from rank 3. The rest is envelopes, and the window's own.
+    assert 200_000 < totals["c_link_1_DOWN"] < 200_500
+    assert 200_000 < totals["c_link_3_UP"] < 200_500
+    assert totals["c_link_2_UP"] < 500
+
+
+def test_polling_is_a_wait_and_no_work(tmp_path, program):
+    recording = record_on(CLUSTER, tmp_path, program, "polling")
+    assert not recording.warnings
+    assert not [line for line in lines_of(tmp_path / "case") if "compute" in line]
+    for machine, bandwidth in ((CLUSTER, 100e6), (CLUSTER.elsewhere, 450e6)):
+        transfers = 4 * 1.6e6 / bandwidth
+        assert replayed_time(machine, tmp_path / "case") == pytest.approx(transfers, rel=0.01)
+    # SMPI's own run is late by one of its ever longer sleeps, which is no time to hold a case to.
+    assert (recording.manifest.simulated_time, recording.manifest.approximation) == (None, [])
+    assert "states no time" in recording.summary[-1]
+
+
+@pytest.mark.parametrize("name", ["tests", "probes"])
+def test_with_brief_polls_a_program_that_polls_replays_in_its_time(tmp_path, program, name):
+    words = *BRIEF_POLLS, program, name
+    recording = record_on(DEFAULT_MODEL, tmp_path, *words)
+    online = plain_time(DEFAULT_MODEL, tmp_path, *words)
+    assert recording.check.online == pytest.approx(online, rel=1e-5)
+    assert recording.check.replayed == pytest.approx(online, rel=0.01)
+
+
+def test_shares_past_the_range_of_an_int(tmp_path, program):
+    recording = record_on(CLUSTER, tmp_path, program, "huge_shares")
+    assert not recording.warnings
+    assert recording.check.replayed == pytest.approx(2.8e9 / 100e6, rel=1e-4)
+
+
+def test_the_work_of_threads_counts(tmp_path, simgrid):
+    program = build(simgrid, PROGRAMS / "threads.c", tmp_path / "threads")
+
+    def recorded(threads):
+        folder = tmp_path / threads
+        folder.mkdir()
+        timed = "--cfg=smpi/simulate-computation:yes"
+        recording = record_on(CLUSTER, folder, timed, program, threads, ranks=1)
+        return recording.check.replayed, len(recording.manifest.approximation)
+
+    (alone, none), (shared, one) = recorded("1"), recorded("4")
+    # The main thread alone does a quarter. Processor time varies, so this allows for a half.
+    assert (shared > alone / 2, none, one) == (True, 0, 1)
+
+
+@pytest.mark.parametrize("stated", [None, "ptask_L07"])
+def test_the_users_model_is_kept(tmp_path, program, simgrid, stated):
+    flags = [f"--cfg=host/model:{stated}"] if stated else []
+    command = ["smpirun", "-np", "4", UNTIMED, *flags, str(program), "in_place"]
+    for recorder in ("pmpi", "simgrid"):
+        folder = tmp_path / recorder
+        options = {"platform_path": CLUSTER.file, "timeout": 60, "recorder": recorder}
+        recording = record(folder, command, simgrid, **options)
+        assert recording.manifest.config["host/model"] == (stated or "default")
+        assert recording.check.replayed == pytest.approx(recording.check.online, rel=1e-5)
+
+
+def test_a_difference_is_located_and_stored_and_widens_nothing(tmp_path, program, monkeypatch):
+    def with_a_longer_sleep(traces, dropped_lines):
+        traces[3].write_text(traces[3].read_text().replace("sleep 0.006", "sleep 0.008"))
+        return {}
+
+    monkeypatch.setattr(pmpi, "add_transfers", with_a_longer_sleep)
+    recording = record_on(CLUSTER, tmp_path, program, "sleeps")
+    assert "part at rank 3, in smpi_usleep (traces/rank-3.txt:3)" in recording.summary[-1]
+    [stored] = read_case(tmp_path / "case").manifest.approximation
+    assert re.search(r"ran in 7\.0\d* ms, and its recording replayed in 9\.0", stored.effect)
+    assert violated(run_case(tmp_path / "case", tracer="solver")) == {"simulated-time"}
 
 
 def test_a_bypassed_recorder_is_noticed(tmp_path, program, simgrid, monkeypatch):
@@ -135,7 +221,6 @@ def test_a_bypassed_recorder_is_noticed(tmp_path, program, simgrid, monkeypatch)
     assert any("bypassed ours, so it was run a second time" in said for said in recording.warnings)
     assert "hello, read twice" in recording.output
     assert "0 compute 1e+06" in lines_of(tmp_path / "case")
-    assert recording.manifest.simulated_time is None  # it is of another model than the case's
 
 
 def test_simgrids_recorder_stands_in_and_its_loss_is_measured(tmp_path, program):
@@ -144,7 +229,9 @@ def test_simgrids_recorder_stands_in_and_its_loss_is_measured(tmp_path, program)
     done = cli("record", "case", "--simgrid", smpirun, "--", *command, cwd=tmp_path)
     assert "SimGrid's recorder was used, which loses more than ours" in done.stderr
     assert re.search(r"ran in 1\.0\d* s, and replays in 2\.0\d* s", done.stdout)
-    assert "simulated-time" in violated(run_case(tmp_path / "case", tracer="solver"))
+    # It can call much that this recorder loses, so the difference is not SimGrid's fault.
+    result = run_case(tmp_path / "case", tracer="solver")
+    assert (result.verdict, statuses(result)["simulated-time"]) == ("inconclusive", "unchecked")
 
 
 def test_a_case_that_lint_refuses_is_not_recommended(tmp_path, program):
@@ -165,7 +252,7 @@ def test_file_calls_are_counted(tmp_path, program, simgrid):
         tmp_path / "case", command, simgrid, platform_path=tmp_path / "disk.xml", timeout=60
     )
     [warning] = recording.warnings
-    assert warning.startswith("MPI_File_close (4), MPI_File_open (4), MPI_File_write_at (4): not")
+    assert "MPI_File_close (4), MPI_File_open (4), MPI_File_write_at (4): a replay" in warning
     assert recording.check.replayed == pytest.approx(4 * 200_000 / 100e6, rel=0.01)
 
 

@@ -89,6 +89,20 @@ class Expectation(_Table):
         return any(name in fixes for name in self.fixed_by)
 
 
+class Approximation(_Table):
+    """Where a recorded case is not what its program did."""
+
+    calls: str = ""  # empty for a difference that no call is known to cause
+    effect: str
+    only_elsewhere: bool = False  # it is right on the platform that it was recorded on
+
+    def __str__(self) -> str:
+        what = f"{self.calls}: {self.effect}" if self.calls else self.effect
+        if self.only_elsewhere:
+            return f"{what}, which on another platform may differ"
+        return f"the times are approximate: {what}"
+
+
 class Manifest(_Table):
     format: int = FORMAT
     title: str = ""
@@ -109,6 +123,7 @@ class Manifest(_Table):
     tracer: Tracer = "simgrid"
     config: dict[str, str] = {}
     expect: list[Expectation] = []
+    approximation: list[Approximation] = []
 
     @field_validator("config", mode="before")
     @classmethod
@@ -137,8 +152,12 @@ class Manifest(_Table):
     def to_toml(self) -> str:
         keys = {"format": FORMAT, **self.model_dump(exclude_defaults=True)}
         # Left to itself, tomli-w writes short tables inline, where they are hard to add to.
-        expectations = [f"[[expect]]\n{tomli_w.dumps(table)}" for table in keys.pop("expect", [])]
-        return "\n".join([tomli_w.dumps(keys), *expectations])
+        tables = [
+            f"[[{name}]]\n{tomli_w.dumps(table)}"
+            for name in ("expect", "approximation")
+            for table in keys.pop(name, [])
+        ]
+        return "\n".join([tomli_w.dumps(keys), *tables])
 
 
 def line_of(text: str, word: str, after: int = 0) -> int | None:

@@ -17,10 +17,9 @@ from smpi_repro.intake.launchers.deployment import deployment_of, place
 from smpi_repro.intake.launchers.launcher import CommandLine, Meaning
 from smpi_repro.intake.launchers.settings import options_of
 from smpi_repro.intake.launchers.smpirun import SMPIRUN
-from smpi_repro.intake.new_case import NewCase
+from smpi_repro.intake.new_case import NewCase, with_its_model
 from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.inventory import take_inventory
-from smpi_repro.simgrid.options import Options
 
 _HOSTFILE = "<the command's hosts>"
 
@@ -45,11 +44,7 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     deployment = deployment_of(line, platform=case.platform)
     spare_hosts = [] if deployment.slots else _default_hosts(case.platform)
     hosts = place(deployment, case.ranks, spare_hosts)
-    if Options.host_model.name not in {*config, *case.platform.config}:
-        config[Options.host_model.name] = Options.host_model.default
-        line.notes.append(
-            "the command does not choose ptask_L07, so the case keeps SMPI's default model"
-        )
+    config = with_its_model(config, case.platform)
     manifest = Manifest(title="Imported from a command line", ranks=case.ranks, config=config)
     originals = [case.originals[name] for name in dict.fromkeys(case.trace_files)]
     NewCase(manifest, case.platform, hosts, originals).write(folder)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +33,12 @@ class NewCase:
 
     def write(self, folder: Path) -> None:
         write_new_folder(folder, self.files())
+
+
+def with_its_model(config: Mapping[str, str], platform: Platform) -> dict[str, str]:
+    """A case would take ptask_L07 where the user's command takes SMPI's default model."""
+    model = Options.host_model
+    return dict(config) if model.name in platform.config else {model.name: model.default, **config}
 
 
 def default_platform(hosts: Sequence[str]) -> Platform:

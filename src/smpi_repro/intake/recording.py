@@ -16,7 +16,6 @@ from smpi_repro.base.files import (
 )
 from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.options import DEFAULTS
 from smpi_repro.case.platform import Platform, read_platform_file
 from smpi_repro.evidence.replay import replaying
 from smpi_repro.intake import replay_check
@@ -29,8 +28,9 @@ from smpi_repro.intake.new_case import (
     DEFAULT_SPEED,
     NewCase,
     default_platform,
+    with_its_model,
 )
-from smpi_repro.intake.recorder import Recorder, losses, record_program
+from smpi_repro.intake.recorder import Recorder, record_program
 from smpi_repro.intake.recorder.job import Job, Recorded
 from smpi_repro.intake.replay_check import ReplayCheck
 from smpi_repro.simgrid.build.installed import Build
@@ -53,7 +53,7 @@ class Recording:
     @property
     def summary(self) -> list[str]:
         """How the replay compares with the run."""
-        return list(replay_check.described(self.check, self.manifest)) if self.check else []
+        return list(replay_check.described(self.check)) if self.check else []
 
 
 def record(
@@ -88,6 +88,7 @@ def record(
         spare_hosts = [f"node-{number}" for number in range(deployment.ranks)]
         hosts = place(deployment, deployment.ranks, spare_hosts)
         platform, config = default_platform(hosts), DEFAULT_PLATFORMS_OPTIONS | config
+    config = with_its_model(config, platform)
     command = " ".join([program.name, *arguments])
     title = f"Recorded from {command} on {counted(len(hosts), 'rank')}"
     case = NewCase(Manifest(title=title, config=_for_the_case(config, platform)), platform, hosts)
@@ -107,7 +108,8 @@ def record(
             environment=variables,
         )
         recorded = record_program(job, recorder)
-        case = replace(case, traces=recorded.traces)
+        manifest = case.manifest.changed(approximation=list(recorded.approximations))
+        case = replace(case, manifest=manifest, traces=recorded.traces)
         problems, check = _checked(case_from_files(str(folder), case.files()), job, recorded)
 
     if recorded.online_time is not None and not recorded.other_options:
@@ -138,13 +140,9 @@ def _checked(
 
 def _for_the_program(config: Mapping[str, str], platform: Platform) -> Options:
     """The options that the case will replay with, but for the tracer's."""
-    model = Options.host_model
-    defaults = {model.name: DEFAULTS[model.name], _SPEED: DEFAULT_SPEED}
-    options = {name: platform.config.get(name, value) for name, value in defaults.items()}
-    options |= Options(config).untraced()
-    if options[model.name] == model.default:
-        del options[model.name]
-    return Options(options)
+    defaults = {_SPEED: DEFAULT_SPEED, Options.host_model.name: Options.host_model.default}
+    stated = {name: platform.config.get(name, value) for name, value in defaults.items()}
+    return Options(stated) | Options(config).untraced()
 
 
 def _for_the_case(config: Mapping[str, str], platform: Platform) -> dict[str, str]:
@@ -182,7 +180,7 @@ def _caveats(job: Job, recorded: Recorded) -> Iterator[str]:
             "so they vary between recordings"
         )
     yield from recorded.warnings
-    yield from losses.described(recorded.approximations)
+    yield from map(str, recorded.approximations)
 
 
 def _program(name: str) -> Path:

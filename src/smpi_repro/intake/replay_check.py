@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from smpi_repro.base.units import rounded
-from smpi_repro.case.manifest import Manifest
+from smpi_repro.case.manifest import Approximation, Manifest
 from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.intake.recorder.divergence import PRECISE_LOG, Divergence, first_divergence
 from smpi_repro.intake.recorder.job import Recorded
@@ -16,7 +16,6 @@ from smpi_repro.simgrid.smpirun import execute
 from smpi_repro.simgrid.watchdog import Limits
 
 TOLERANCE = 0.01
-_LATENCIES = 3  # by which a tiny run may differ, whatever share of its time that is
 _SHARE_OF_THE_GAP = 0.01  # a smaller difference on the way is not where the two diverge
 _SOLVER_PRECISION = 2e-9
 _TRACING_SLOWS_BY = 20  # at most
@@ -27,9 +26,8 @@ class ReplayCheck:
     online: float
     replayed: float | None = None
     failure: str = ""  # why the replay has no time
-    allowed_gap: float = 0  # in seconds
+    seconds_of_polling: float = 0  # that the traces have as waits
     divergence: Divergence | None = None
-    follows_an_approximation: bool = False
     wall_seconds: float = 0  # of the replay
 
     @property
@@ -38,7 +36,16 @@ class ReplayCheck:
 
     @property
     def agrees(self) -> bool:
-        return self.replayed is not None and abs(self.gap) <= self.allowed_gap
+        return self.replayed is not None and abs(self.gap) <= self._allowed_gap
+
+    @property
+    def is_spared_polls(self) -> bool:
+        """SMPI sleeps longer after each poll that fails, so its run learns late of a message."""
+        return not self.agrees and 0 < -self.gap <= self.seconds_of_polling + self._allowed_gap
+
+    @property
+    def _allowed_gap(self) -> float:
+        return max(TOLERANCE * self.online, _SOLVER_PRECISION)
 
 
 def check_replay(
@@ -51,41 +58,34 @@ def check_replay(
     execution = execute(build, folder, launch.untraced(PRECISE_LOG))
     if not execution.completed or execution.reached is None:
         return ReplayCheck(online, failure=execution.message or "a rank never reached its end")
-    inventory = workspace.linted.inventory
-    latency = max(inventory.latencies.values(), default=0) if inventory else 0
-    check = ReplayCheck(
-        online,
-        execution.reached,
-        allowed_gap=max(TOLERANCE * online, _LATENCIES * latency, _SOLVER_PRECISION),
-        wall_seconds=time.monotonic() - started,
-    )
-    if check.agrees:
+    seconds = time.monotonic() - started
+    polling = recorded.seconds_of_polling
+    check = ReplayCheck(online, execution.reached, seconds_of_polling=polling, wall_seconds=seconds)
+    if check.agrees or check.is_spared_polls:
         return check
     least_gap = max(_SHARE_OF_THE_GAP * abs(check.gap), _SOLVER_PRECISION)
-    divergence = first_divergence(build, folder, launch, recorded, least_gap)
-    diverged_at = divergence.online if divergence else online
-    follows = any(one.since <= diverged_at for one in recorded.approximations)
-    return replace(check, divergence=divergence, follows_an_approximation=follows)
+    return replace(check, divergence=first_divergence(build, folder, launch, recorded, least_gap))
 
 
 def with_online_time(manifest: Manifest, check: ReplayCheck) -> Manifest:
-    """With the online time, to which `run` then holds the replay.
-
-    A gap that our own approximation opened is no fault of SimGrid's, so the tolerance takes it in.
-    """
-    tolerance = TOLERANCE
-    if check.online and (check.agrees or check.follows_an_approximation):
-        share = abs(check.gap) / check.online
-        if share > TOLERANCE:
-            tolerance = math.ceil(100 * (share + TOLERANCE)) / 100
+    """With the online time, to which `run` then holds the replay, and with any difference."""
+    timeout = max(manifest.timeout, math.ceil(_TRACING_SLOWS_BY * check.wall_seconds))
+    if check.is_spared_polls:
+        return manifest.changed(timeout=timeout)
+    approximations = list(manifest.approximation)
+    if check.replayed is not None and not check.agrees:
+        online, replayed = _seconds(check.online), _seconds(check.replayed)
+        effect = f"the program ran in {online}, and its recording replayed in {replayed}"
+        approximations.append(Approximation(effect=effect))
     return manifest.changed(
         simulated_time=float(f"{check.online:.12g}"),
-        time_tolerance=tolerance,
-        timeout=max(manifest.timeout, math.ceil(_TRACING_SLOWS_BY * check.wall_seconds)),
+        time_tolerance=TOLERANCE,
+        timeout=timeout,
+        approximation=approximations,
     )
 
 
-def described(check: ReplayCheck, manifest: Manifest) -> Iterator[str]:
+def described(check: ReplayCheck) -> Iterator[str]:
     online = _seconds(check.online)
     if check.replayed is None:
         yield f"The program ran in {online}. Its replay did not complete: {check.failure}"
@@ -97,7 +97,12 @@ def described(check: ReplayCheck, manifest: Manifest) -> Iterator[str]:
     yield f"The program ran in {online}, and replays in {replayed}: a difference of {difference}."
     if check.agrees:
         return
-    if first := check.divergence:
+    if check.is_spared_polls:
+        yield (
+            "SMPI sleeps longer after each failed poll, so the program learnt of messages late. "
+            "The case waits for them instead, and states no time."
+        )
+    elif first := check.divergence:
         call = f"the computation before {first.call}" if first.is_before_call else first.call
         yield (
             f"They first part at rank {first.rank}, in {call} "
@@ -106,15 +111,6 @@ def described(check: ReplayCheck, manifest: Manifest) -> Iterator[str]:
         )
     else:
         yield "The recording has no times of calls that show where they part."
-    if manifest.time_tolerance is None:
-        return
-    if check.follows_an_approximation:
-        yield (
-            "That follows an approximation named above, "
-            f"so the case allows {manifest.time_tolerance:.0%}."
-        )
-    else:
-        yield f"The case allows {manifest.time_tolerance:.0%}, so `run` will report the difference."
 
 
 def _seconds(value: float) -> str:

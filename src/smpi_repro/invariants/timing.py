@@ -14,7 +14,12 @@ from smpi_repro.invariants.registry import Need, of_a_replay
 @of_a_replay("simulated-time", Need.STATED_TIME)
 def simulated_time(replay: Replay) -> Finding:
     stated, ended = _stated_time(replay), replay.simulated_time
-    if is_stated_time(replay, ended):
+    is_stated = is_stated_time(replay, ended)
+    for approximation in replay.case.manifest.approximation:
+        # A pause makes the times agree by itself, and may as well make them differ.
+        if not approximation.only_elsewhere and (is_stated or approximation.calls):
+            return Finding("unchecked", reason=str(approximation), is_blind=True)
+    if is_stated:
         return Finding("holds")
     violation = Violation(
         "early" if ended < stated else "late",

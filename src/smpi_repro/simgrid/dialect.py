@@ -122,8 +122,11 @@ def envelope_size(build: Build) -> int:
 
 
 def in_its_words(build: Build, options: Mapping[str, str]) -> dict[str, str]:
-    """The options, under their old names if the build knows only those."""
+    """The options as smpirun is to get them: under their old names, if it knows only those."""
+    # Once the default host model is named, old releases drop smpirun's network model for LV08.
+    host_model = Options.host_model.name, Options.host_model.default
+    given = {name: value for name, value in options.items() if (name, value) != host_model}
     former = {option.name: option.former_name for option in _PRECISIONS}
-    if options.keys() & former and not _has(build, _PRECISION_FAMILY):
-        return {former.get(name, name): value for name, value in options.items()}
-    return dict(options)
+    if given.keys() & former and not _has(build, _PRECISION_FAMILY):
+        return {former.get(name, name): value for name, value in given.items()}
+    return given

@@ -27,6 +27,7 @@ class NativeCode:
     name: str  # NAME.cpp includes the folder's other files
     folder: Path
     flags: tuple[str, ...]
+    headers: tuple[Path, ...] = ()  # from other folders, included by their bare names
 
     @property
     def main(self) -> Path:
@@ -34,7 +35,7 @@ class NativeCode:
 
     @property
     def sources(self) -> list[Path]:
-        return sorted(self.folder.glob("*.?pp"))
+        return [*sorted(self.folder.glob("*.?pp")), *self.headers]
 
 
 def compiled(code: NativeCode, build: Build) -> Path:

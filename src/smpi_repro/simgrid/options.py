@@ -119,6 +119,7 @@ class Options(Mapping[str, str]):
     ends_in_a_barrier = Option(
         "smpi/barrier-finalization", "no", is_on, "smpi/finalization-barrier"
     )
+    test_seconds = Option("smpi/test", "1e-4", number)
     probe_seconds = Option("smpi/iprobe", "1e-4", number)
     host_speed = Option("smpi/host-speed", "20000f", str)  # of the machine that runs the program
     displays_timing = Option("smpi/display-timing", "no", is_on)

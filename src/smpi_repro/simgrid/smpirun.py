@@ -183,10 +183,8 @@ def _arguments(build: Build, launch: Launch) -> tuple[str, ...]:
     arguments += ["-platform", "platform.xml", "-hostfile", "hostfile"]
     if launch.traced:
         arguments += ["-trace", "-trace-file", TRACE_FILE]
-    for name, value in dialect.in_its_words(build, launch.options).items():
-        if (name, value) != ("host/model", "default"):
-            arguments.append(f"--cfg={name}:{value}")
-    return tuple(arguments)
+    options = dialect.in_its_words(build, launch.options)
+    return (*arguments, *(f"--cfg={name}:{value}" for name, value in options.items()))
 
 
 def _attempt(build: Build, folder: Path, launch: Launch, workarounds: list[str]) -> Execution:

@@ -372,15 +372,154 @@ static void loose_ends(void) {
   MPI_Barrier(WORLD);
 }
 
-static void one_sided(void) {
+static void cancelled(void) {
+  start_receive(0, SMALL, previous, 0);
+  MPI_Cancel(&requests[0]);
+  MPI_Waitall(1, requests, NO_STATUSES);
+  start_receive(1, LARGE, previous, 0);
+  MPI_Cancel(&requests[1]);
+  MPI_Request_free(&requests[1]);
+  MPI_Barrier(WORLD);
+  start_send(2, LARGE, next, 0);
+  work(rank);
+  receive(LARGE, previous, 0);
+  finish(2);
+}
+
+// The sender never learns that its message has arrived.
+static void freed(void) {
+  static char attached[ROOM];
+  MPI_Buffer_attach(attached, sizeof attached);
+  MPI_Ibsend(out, LARGE, MPI_INT, next, 0, WORLD, &requests[0]);
+  MPI_Request_free(&requests[0]);
+  work(rank + 1);
+  start_send(1, SMALL, next, 0);
+  receive(LARGE, previous, 0);
+  receive(SMALL, previous, 0);
+  finish(1);
+  MPI_Barrier(WORLD);
+}
+
+static void reordered_communicators(void) {
+  MPI_Comm first, second, third, fourth;
+  MPI_Comm_dup(WORLD, &first);
+  if (rank % 2)
+    MPI_Comm_free(&first);
+  MPI_Comm_dup(WORLD, &second);
+  if (rank % 2 == 0)
+    MPI_Comm_free(&first);
+  MPI_Comm_dup(WORLD, &third);
+  MPI_Comm_dup(second, &fourth);
+  MPI_Isend(out, LARGE, MPI_INT, next, 0, second, &requests[0]);
+  MPI_Isend(out, 2 * LARGE, MPI_INT, next, 0, third, &requests[1]);
+  MPI_Isend(out, 3 * LARGE, MPI_INT, next, 0, fourth, &requests[2]);
+  MPI_Recv(in, ROOM, MPI_INT, previous, 0, fourth, NO_STATUS);
+  work(rank + 1);
+  MPI_Recv(in, ROOM, MPI_INT, previous, 0, third, NO_STATUS);
+  MPI_Recv(in, ROOM, MPI_INT, previous, 0, second, NO_STATUS);
+  MPI_Waitall(3, requests, NO_STATUSES);
+}
+
+static MPI_Win new_window(void) {
   MPI_Win window;
   MPI_Win_create(in, sizeof in, sizeof(int), MPI_INFO_NULL, WORLD, &window);
+  return window;
+}
+
+static void fenced(void) {
+  MPI_Win window = new_window();
   MPI_Win_fence(0, window);
   work(rank + 1);
   MPI_Put(out, LARGE, MPI_INT, next, 0, LARGE, MPI_INT, window);
   MPI_Put(out, SMALL, MPI_INT, previous, LARGE, SMALL, MPI_INT, window);
+  work(1);
+  MPI_Win_fence(0, window);
+  work(4 - rank);
+  MPI_Get(out, 2 * LARGE, MPI_INT, previous, 0, 2 * LARGE, MPI_INT, window);
+  MPI_Win_fence(0, window);
+  if (rank < 2)
+    MPI_Accumulate(out, LARGE, MPI_INT, 3 * rank, 0, LARGE, MPI_INT, MPI_SUM, window);
   MPI_Win_fence(0, window);
   MPI_Win_free(&window);
+}
+
+// The targets take no part: they compute meanwhile.
+static void passive(void) {
+  MPI_Win window = new_window();
+  MPI_Win_lock_all(0, window);
+  if (rank == 0) {
+    MPI_Put(out, LARGE, MPI_INT, 1, 0, LARGE, MPI_INT, window);
+    MPI_Win_flush(1, window);
+    work(1);
+    MPI_Get(out, SMALL, MPI_INT, 2, 0, SMALL, MPI_INT, window);
+    MPI_Win_flush(2, window);
+    MPI_Rget(out, LARGE, MPI_INT, 3, 0, LARGE, MPI_INT, window, &requests[0]);
+    work(1);
+    finish(0);
+    work(20);
+  } else {
+    work(10);
+  }
+  MPI_Win_unlock_all(window);
+  MPI_Win_free(&window);
+}
+
+static void post_and_start(void) {
+  MPI_Group world, origin, target;
+  MPI_Comm_group(WORLD, &world);
+  MPI_Group_incl(world, 1, &previous, &origin);
+  MPI_Group_incl(world, 1, &next, &target);
+  MPI_Win window = new_window();
+  for (int round = 0; round < 2; round++) {
+    work(rank + 1);
+    MPI_Win_post(origin, 0, window);
+    MPI_Win_start(target, 0, window);
+    MPI_Put(out, LARGE, MPI_INT, next, 0, LARGE, MPI_INT, window);
+    MPI_Win_complete(window);
+    MPI_Win_wait(window);
+  }
+  MPI_Win_free(&window);
+}
+
+static void counter(void) {
+  MPI_Win window = new_window();
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+  MPI_Fetch_and_op(out, out + 1, MPI_INT, 0, 0, MPI_SUM, window);
+  MPI_Win_unlock(0, window);
+  MPI_Win_free(&window);
+}
+
+// Rank 0 keeps ranks 1 to 3 waiting for as long as it takes to send 32 times LARGE.
+static void polling(void) {
+  if (rank == 0) {
+    for (int round = 0; round < 4; round++)
+      send(ROOM, 1, 0);
+    send(SMALL, 2, 0);
+    send(SMALL, 3, 0);
+  } else if (rank == 1) {
+    for (int round = 0; round < 4; round++)
+      receive(ROOM, 0, 0);
+  } else if (rank == 2) {
+    while (MPI_Iprobe(0, 0, WORLD, &flag, NO_STATUS), !flag)
+      MPI_Wtime();
+    receive(SMALL, 0, 0);
+  } else {
+    start_receive(0, SMALL, 0, 0);
+    while (MPI_Test(&requests[0], &flag, NO_STATUS), !flag)
+      usleep(10);
+  }
+}
+
+// Over 2^31 bytes reach the root. SMPI does not copy shared memory.
+static void huge_shares(void) {
+  enum { MEGABYTE = 1000000, EACH = 700 };
+  MPI_Datatype megabyte;
+  MPI_Type_contiguous(MEGABYTE, MPI_BYTE, &megabyte);
+  MPI_Type_commit(&megabyte);
+  char* memory = SMPI_SHARED_MALLOC(4L * EACH * MEGABYTE);
+  const int shares[4] = {0, EACH, EACH, 2 * EACH}, places[4] = {0, 0, EACH, 2 * EACH};
+  MPI_Gatherv(rank ? memory : MPI_IN_PLACE, shares[rank], megabyte, memory, shares, places,
+              megabyte, 0, WORLD);
 }
 
 static void sleeps(void) {
@@ -389,7 +528,6 @@ static void sleeps(void) {
   MPI_Wtime();
 }
 
-// Asked for another algorithm than the default, SimGrid sends other messages than we write.
 static void other_algorithm(void) {
   MPI_Comm reversed;
   MPI_Comm_split(WORLD, 0, -rank, &reversed);
@@ -468,7 +606,9 @@ static void deadlocks(void) {
 #define SCENARIOS(X) \
   X(overlap) X(waitall_subset) X(wildcards) X(null_peers) X(overtaking) X(waitany) X(waitsome) \
   X(tests) X(probes) X(persistent) X(send_modes) X(exchanges) X(derived) X(rooted) X(in_place) \
-  X(collectives) X(split) X(duplicate) X(nonblocking) X(loose_ends) X(one_sided) X(sleeps) \
+  X(collectives) X(split) X(duplicate) X(nonblocking) X(loose_ends) X(sleeps) X(cancelled) \
+  X(freed) X(reordered_communicators) X(fenced) X(passive) X(post_and_start) X(counter) \
+  X(polling) X(huge_shares) \
   X(other_algorithm) X(spin) X(surroundings) X(files) X(exits_3) X(unfinalized) X(aborts) \
   X(deadlocks) X(exits_early) X(truncated) X(ordered) X(stops)
 // clang-format on

@@ -60,11 +60,12 @@ def _ends_by_rank(log: Path) -> dict[int, array[float]]:
 
 def _calls(recorded: Recorded, rank: int, ends: Sequence[float]) -> Iterator[Divergence]:
     """Each call that left a line, with its end in both runs."""
-    dropped = recorded.dropped_lines.get(rank, ())
+    dropped, added = recorded.dropped_lines.get(rank, ()), recorded.added_lines.get(rank, ())
     previous_line = 1
     with recorded.call_logs[rank].open(encoding="ascii") as file:
         for written, clock, place, call in map(str.split, file):
             line = int(written) - bisect_left(dropped, int(written))
+            line += bisect_left(added, line)
             if previous_line < line <= len(ends) + 1:
                 yield Divergence(rank, line, call, place == "before", float(clock), ends[line - 2])
             previous_line = line

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
-from smpi_repro.intake.recorder.losses import Approximation
+from smpi_repro.case.manifest import Approximation
 from smpi_repro.simgrid import dialect, log
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.options import Options
@@ -48,9 +48,11 @@ class Recorded:
     # Those that the run had in place of the case's. If any, its time is not the case's.
     other_options: Mapping[str, str] = field(default_factory=dict)
     approximations: Sequence[Approximation] = ()
-    # By rank, for divergence.py. SimGrid's recorder leaves neither.
+    seconds_of_polling: float = 0  # of all ranks, which the traces have as waits
+    # By rank, for divergence.py. SimGrid's recorder leaves none of these.
     call_logs: Sequence[Path] = ()
     dropped_lines: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    added_lines: Mapping[int, Sequence[int]] = field(default_factory=dict)
 
 
 def prepare(job: Job) -> None:

@@ -7,48 +7,55 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from typing import NamedTuple
 
+from smpi_repro.case.manifest import Approximation
+
 
 class Loss(Enum):
     """native/rank.hpp writes these values."""
 
-    AS_MESSAGES = "as-messages"
-    OTHER_ALGORITHM = "other-algorithm"
     SYNCHRONOUS = "synchronous"
     FIXED_WAIT = "fixed-wait"
+    EARLY = "early"
+    LOCKED = "locked"
     WITH_ITSELF = "with-itself"
-    ONE_SIDED = "one-sided"
+    THREADS = "threads"
     FILES = "files"
     NEVER_COMPLETED = "never-completed"
     FAILED = "failed"
     UNKNOWN = "unknown"
+    ORDER = "order"
+    POLLS = "polls"
 
 
 _EFFECTS = {
-    Loss.AS_MESSAGES: "approximated by the messages of a default algorithm",
-    Loss.OTHER_ALGORITHM: "approximated by a commutative reduction of a plain type",
-    Loss.SYNCHRONOUS: "approximated by a standard send and a pause",
-    Loss.FIXED_WAIT: "approximated by a pause, and waits for what it completed",
-    Loss.WITH_ITSELF: "approximated, as a rank's message to itself is awaited in posting order",
-    Loss.ONE_SIDED: "not recorded, as a replay has no one-sided calls; each became a pause",
-    Loss.FILES: "not recorded, as a replay has no MPI-IO; each became a pause",
-    Loss.NEVER_COMPLETED: "not recorded, as they never completed or had no counterpart",
-    Loss.FAILED: "not recorded, as they returned an error; each became a pause",
-    Loss.UNKNOWN: "preceded by time in a call that is not recorded, which became a pause",
+    Loss.SYNCHRONOUS: "a replay does not wait for a small message to arrive, so that is a pause",
+    Loss.FIXED_WAIT: "the rank went on between a probe and its receive, so that wait is inexact",
+    Loss.EARLY: "a get below smpi/async-small-thresh leaves its target too early",
+    Loss.LOCKED: "a wait that no message stands for, as for a lock, is a pause",
+    Loss.WITH_ITSELF: "a rank's messages to itself are awaited in posting order",
+    Loss.THREADS: "threads worked before them, and a replay does all that work on one core",
+    Loss.FILES: "a replay has no MPI-IO, so each is a pause",
+    Loss.NEVER_COMPLETED: "they are left out, as they never completed or had no counterpart",
+    Loss.FAILED: "they returned an error, so each is a pause",
+    Loss.UNKNOWN: "time went by in a call that is not recorded, which is a pause",
+    Loss.ORDER: "the trace keeps the order that timing gave them in this run",
+    Loss.POLLS: "the trace keeps this run's rounds of polling, with the work between them",
 }
+_RIGHT_WHERE_RECORDED = (Loss.ORDER, Loss.POLLS)
 
 
-class Approximation(NamedTuple):
+class Occurrences(NamedTuple):
     call: str
     loss: Loss
     calls: int
-    since: float = 0  # no such call began earlier, on the simulated clock
 
 
-def described(approximations: Iterable[Approximation]) -> Iterator[str]:
-    """One line for each kind of loss, with the counts of all ranks."""
+def approximations(all_ranks: Iterable[Occurrences]) -> Iterator[Approximation]:
+    """One for each kind of loss."""
     counts: dict[Loss, Counter[str]] = defaultdict(Counter)
-    for approximation in approximations:
-        counts[approximation.loss][approximation.call] += approximation.calls
+    for occurrences in all_ranks:
+        counts[occurrences.loss][occurrences.call] += occurrences.calls
     for loss in Loss:
         if calls := ", ".join(f"{call} ({n:,})" for call, n in sorted(counts[loss].items())):
-            yield f"{calls}: {_EFFECTS[loss]}"
+            only_elsewhere = loss in _RIGHT_WHERE_RECORDED
+            yield Approximation(calls=calls, effect=_EFFECTS[loss], only_elsewhere=only_elsewhere)

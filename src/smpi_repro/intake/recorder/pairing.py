@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from smpi_repro.intake.recorder.losses import Approximation, Loss
+from smpi_repro.intake.recorder.losses import Loss, Occurrences
 
 _LARGEST_TAG = 2**31 - 1
 _SENDS, _RECEIVES = ("send", "isend"), ("recv", "irecv")
@@ -37,7 +37,7 @@ class _Step(NamedTuple):
 
 @dataclass
 class Pairing:
-    approximations: list[Approximation] = field(default_factory=list)
+    losses: list[Occurrences] = field(default_factory=list)
     dropped_lines: dict[int, list[int]] = field(default_factory=dict)  # by rank, counted from 0
 
 
@@ -142,11 +142,11 @@ def pair_messages(traces: Sequence[Path]) -> Pairing:
         for message in reading.passed_over:
             own_tags.setdefault(message, str(_LARGEST_TAG - len(own_tags)))
         if count := reading.reordered_with_itself:
-            pairing.approximations.append(Approximation("waits", Loss.WITH_ITSELF, count))
+            pairing.losses.append(Occurrences("waits", Loss.WITH_ITSELF, count))
 
     for name, lone in (("sends", sent - received), ("receives", received - sent)):
         if lone:
-            pairing.approximations.append(Approximation(name, Loss.NEVER_COMPLETED, lone.total()))
+            pairing.losses.append(Occurrences(name, Loss.NEVER_COMPLETED, lone.total()))
     whole = sent & received
     for rank, path in enumerate(traces):
         pairing.dropped_lines[rank] = _rewrite(path, whole, own_tags)

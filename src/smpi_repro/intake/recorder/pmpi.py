@@ -18,9 +18,10 @@ from smpi_repro.intake.recorder.job import (
     run,
     too_few_traces,
 )
-from smpi_repro.intake.recorder.losses import Approximation, Loss
+from smpi_repro.intake.recorder.losses import Loss, Occurrences, approximations
+from smpi_repro.intake.recorder.one_sided import add_transfers
 from smpi_repro.intake.recorder.pairing import Pairing, pair_messages
-from smpi_repro.simgrid import dialect, machine
+from smpi_repro.simgrid import dialect, machine, replayer
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.native_code import CannotCompile, NativeCode, compiled
 from smpi_repro.simgrid.options import Options
@@ -30,6 +31,7 @@ CODE = NativeCode(
     "recorder",
     Path(__file__).with_name("native"),
     ("-std=gnu++17", "-Og", "-DSMPI_NO_OVERRIDE_MALLOC"),
+    headers=(replayer.CODE.folder / "requests.hpp",),
 )
 # The recorder times computations and charges probes itself. All ranks share its one copy.
 OPTIONS = {
@@ -57,7 +59,8 @@ class _Summary:
     has_finalized: bool
     needs_pairing: bool
     surplus: int  # sends less receives
-    approximations: list[Approximation]
+    seconds_of_polling: float
+    losses: list[Occurrences]
 
 
 def record(job: Job) -> Recorded:
@@ -73,7 +76,8 @@ def record(job: Job) -> Recorded:
     has_lone_end = sum(summary.surplus for summary in summaries) != 0
     needs_pairing = has_lone_end or any(summary.needs_pairing for summary in summaries)
     pairing = pair_messages(traces) if needs_pairing else Pairing()
-    approximations = [one for summary in summaries for one in summary.approximations]
+    added_lines = add_transfers(traces, pairing.dropped_lines)
+    losses = [one for summary in summaries for one in summary.losses]
     warnings = []
     if unfinalized := sum(not summary.has_finalized for summary in summaries):
         warnings.append(f"{counted(unfinalized, 'rank')} ended without MPI_Finalize")
@@ -83,9 +87,11 @@ def record(job: Job) -> Recorded:
         status=watched.status,
         online_time=max(summary.end_time for summary in summaries),
         warnings=warnings,
-        approximations=[*approximations, *pairing.approximations],
+        approximations=list(approximations([*losses, *pairing.losses])),
+        seconds_of_polling=sum(summary.seconds_of_polling for summary in summaries),
         call_logs=[trace.with_suffix(".calls") for trace in traces],
         dropped_lines=pairing.dropped_lines,
+        added_lines=added_lines,
     )
 
 
@@ -131,7 +137,10 @@ def settings(job: Job, folder: Path) -> dict[str, str]:
         "SMPI_REPRO_SCANS": "no" if dialect.lacking_action(job.build, "scan") else "yes",
         "SMPI_REPRO_HOST_SPEED": repr(_flops_per_second(job.options.host_speed)),
         "SMPI_REPRO_PROBE_SECONDS": repr(job.options_in_force.probe_seconds),
+        "SMPI_REPRO_TEST_SECONDS": repr(job.options_in_force.test_seconds),
         "SMPI_REPRO_OTHER_PRELOADS": _other_preloads(job),
+        # OpenMP's idle threads would spin, and that would count as work.
+        "OMP_WAIT_POLICY": "passive",
     }
 
 
@@ -164,14 +173,12 @@ def _summaries(job: Job, folder: Path, watched: Watched) -> list[_Summary]:
 
 def _read_summary(path: Path) -> _Summary:
     first, *others = (line.split() for line in path.read_text(encoding="ascii").splitlines())
-    end_time, ending, state, surplus = first
+    end_time, ending, state, surplus, polling = first
     return _Summary(
         number(end_time),
         has_finalized=ending == "finalized",
-        needs_pairing=state != "settled",
+        needs_pairing=state != "paired",
         surplus=int(surplus),
-        approximations=[
-            Approximation(call, Loss(loss), int(count), number(since))
-            for call, loss, count, since in others
-        ],
+        seconds_of_polling=number(polling),
+        losses=[Occurrences(call, Loss(loss), int(count)) for call, loss, count in others],
     )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from smpi_repro.base.numbers import DECIMAL, number
+from smpi_repro.case.manifest import Approximation
 from smpi_repro.intake.recorder.job import (
     Job,
     Recorded,
@@ -19,22 +20,24 @@ from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.options import Options
 
 # Its traces do not show these calls, so we look among the functions that the program links to.
-_UNFAITHFUL = {
+_CHANGING_THE_TRAFFIC = {
     r"Comm_split(?:_type)?|Comm_create(?:_group)?|Cart_sub|Intercomm_create": (
         "collectives on sub-communicators replay on the world communicator"
     ),
     r"Win_create|Win_allocate|Win_create_dynamic": "one-sided communication is not replayed",
     r"File_open": "MPI-IO is not replayed",
+    r"Type_commit": "derived datatypes are recorded without their size",
+}
+_CHANGING_THE_WAITS = {
     r"Waitall": "it replays as a wait for all pending requests",
     r"Waitany|Waitsome|Testany|Testsome|Testall|Iprobe": (
         "the replay does not make the same run-time choices"
     ),
-    r"Type_commit": "derived datatypes are recorded without their size",
 }
 
 
 def record(job: Job) -> Recorded:
-    warnings = list(_unfaithful_calls(job.program.read_bytes()))
+    warnings = []
     other_options = {}
     if job.options.is_l07:
         other_options = {Options.host_model.name: Options.host_model.default}
@@ -63,6 +66,7 @@ def record(job: Job) -> Recorded:
         # No option takes a replay back from a model that its platform chooses.
         online_time=number(timing[1]) if timing and not job.platform_options.is_l07 else None,
         warnings=warnings,
+        approximations=list(_unfaithful_calls(job.program.read_bytes())),
         other_options=other_options,
     )
 
@@ -77,7 +81,11 @@ def _traces_by_rank(folder: Path) -> dict[int, bytes]:
     return by_rank
 
 
-def _unfaithful_calls(code: bytes) -> Iterator[str]:
-    for pattern, effect in _UNFAITHFUL.items():
+def _unfaithful_calls(code: bytes) -> Iterator[Approximation]:
+    for pattern, effect in (_CHANGING_THE_TRAFFIC | _CHANGING_THE_WAITS).items():
         if found := re.search(rf"MPI_(?:{pattern})(?=\0)".encode(), code):
-            yield f"the program can call {found[0].decode()}: {effect}"
+            yield Approximation(
+                calls=f"the program can call {found[0].decode()}",
+                effect=effect,
+                only_elsewhere=pattern in _CHANGING_THE_WAITS,
+            )

@@ -36,9 +36,11 @@ struct Request {
   Id id;
   long long bytes;
   int source, destination; // process ids
+  int tag;
   unsigned flags;
 
   bool is_wildcard() const { return source == -555; }
+  bool is_immediate() const { return flags & 0x20; }
   bool is_synchronous() const { return flags & 0x40; }
   bool is_one_sided() const { return flags & 0x200; }
 };
@@ -66,7 +68,7 @@ inline void decode(xbt_log_event_t logged) {
   // A process id was an int before it was a long. Either takes one slot.
   request.source = static_cast<int>(va_arg(logged->ap, long));
   request.destination = static_cast<int>(va_arg(logged->ap, long));
-  va_arg(logged->ap, int); // its tag
+  request.tag = va_arg(logged->ap, int);
   request.flags = va_arg(logged->ap, unsigned);
   listener(event, request);
 }

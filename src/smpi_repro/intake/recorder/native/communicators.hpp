@@ -11,15 +11,14 @@
 #include <unordered_map>
 #include <vector>
 
-constexpr int COLLECTIVE_TAG = -1; // no program can use it
+constexpr int WORLD = 0, NO_PARENT = -1;
 constexpr int FIRST_OWN_TAG = 1'000'000'000;
 
 using Members = std::vector<int>; // world ranks
 
 struct Communicator {
-  // These two name it alike on every member, where its handle differs.
+  int id; // alike on every member, where its handle differs
   const Members* members;
-  int copy; // tells apart those with the same members
 
   int me;
   bool is_like_the_world; // the same ranks in the same order
@@ -28,37 +27,36 @@ struct Communicator {
   int world_rank(int rank) const { return (*members)[rank]; }
 
   int replay_tag(int tag) const {
-    bool is_the_world = is_like_the_world && copy == 0;
-    if (is_the_world && tag >= 0 && tag < FIRST_OWN_TAG)
+    if (id == WORLD && tag >= 0 && tag < FIRST_OWN_TAG)
       return tag;
-    static std::map<std::tuple<const Members*, int, int>, int> own_tags;
+    static std::map<std::pair<int, int>, int> own_tags;
     int next = FIRST_OWN_TAG + static_cast<int>(own_tags.size());
-    return own_tags.try_emplace({members, copy, tag}, next).first->second;
+    return own_tags.try_emplace({id, tag}, next).first->second;
   }
 };
 
 // A request may outlive its communicator.
 using SharedCommunicator = std::shared_ptr<const Communicator>;
 
-// Those of one rank. All members create and free them in one order, so they number copies alike.
+// Those of one rank. Members may free them in any order, and create those of different parents in
+// any order. So one is known by its parent, its members, and how many such came before it.
 class Communicators {
 public:
   const SharedCommunicator& operator[](MPI_Comm handle) {
     SharedCommunicator& known = by_handle_[handle];
     if (not known)
-      known = describe(handle);
+      known = describe(handle, NO_PARENT);
     return known;
   }
 
-  void forget(MPI_Comm handle) {
-    if (auto found = by_handle_.find(handle); found != by_handle_.end()) {
-      copies_.erase({found->second->members, found->second->copy});
-      by_handle_.erase(found);
-    }
+  void add(MPI_Comm handle, const Communicator& parent) {
+    by_handle_[handle] = describe(handle, parent.id);
   }
 
+  void forget(MPI_Comm handle) { by_handle_.erase(handle); }
+
 private:
-  SharedCommunicator describe(MPI_Comm handle) {
+  SharedCommunicator describe(MPI_Comm handle, int parent) {
     int size, world_size, me;
     PMPI_Comm_size(handle, &size);
     PMPI_Comm_size(MPI_COMM_WORLD, &world_size);
@@ -68,11 +66,14 @@ private:
 
     static std::set<Members> of_all_ranks;
     const Members* members = &*of_all_ranks.insert(in_the_world(handle, ranks)).first;
-    int copy = 0;
-    while (not copies_.insert({members, copy}).second)
-      copy++;
+    static std::map<std::tuple<int, const Members*, int>, int> ids;
+    int id = WORLD;
+    if (handle != MPI_COMM_WORLD) {
+      std::tuple lineage(parent, members, children_[{parent, members}]++);
+      id = ids.try_emplace(lineage, static_cast<int>(ids.size()) + 1).first->second;
+    }
     bool is_like_the_world = size == world_size && *members == ranks;
-    return std::make_shared<Communicator>(Communicator{members, copy, me, is_like_the_world});
+    return std::make_shared<Communicator>(Communicator{id, members, me, is_like_the_world});
   }
 
   static Members in_the_world(MPI_Comm handle, Members& ranks) {
@@ -90,5 +91,5 @@ private:
   }
 
   std::unordered_map<MPI_Comm, SharedCommunicator> by_handle_;
-  std::set<std::pair<const Members*, int>> copies_;
+  std::map<std::pair<int, const Members*>, int> children_;
 };

@@ -23,56 +23,86 @@ public:
       return;
     auto found = rank_.requests.find(handles_[index]);
     if (found == rank_.requests.end()) {
-      // It is one-sided, or the program's own generalized request.
+      // It is the program's own generalized request.
       has_unrecorded_ |= handles_[index] != MPI_REQUEST_NULL;
       return;
     }
     Request& request = found->second;
-    for (Line line : request.posted)
-      completed_.push_back({line, request.transfer, &statuses_[status_index]});
-    request.posted.clear();
+    if (auto line = std::exchange(request.posted, std::nullopt))
+      completed_.push_back({*line, *request.transfer, &statuses_[status_index],
+                            request.is_cancelled && was_withdrawn(index, *request.transfer)});
     if (not request.is_persistent)
       rank_.requests.erase(found);
   }
 
+  // With several to choose from, another platform may complete another one first.
+  void note_the_choice() {
+    auto is_active = [](MPI_Request handle) { return handle != MPI_REQUEST_NULL; };
+    if (std::count_if(handles_.begin(), handles_.end(), is_active) > 1)
+      rank_.approximate(loss::ORDER);
+  }
+
+  std::optional<double> completed_at(int index) const {
+    return rank_.completed_at(handles_[index]);
+  }
+
   void write_after_waiting() {
-    auto outlasts_its_replay = [](const Completed& one) {
-      return one.transfer && one.transfer->mode == Mode::Synchronous && one.transfer->is_small();
-    };
-    if (has_unrecorded_ || std::any_of(completed_.begin(), completed_.end(), outlasts_its_replay))
+    if (outlasts_its_replay())
       rank_.pause();
     write_waits();
   }
 
   // SimGrid's tests sleep. The replayer's would too, but may find other requests complete.
   void write_after_testing() {
-    rank_.pause();
+    Trace& trace = rank_.trace;
+    double slept = rank_.time_in_call();
+    if (completed_.empty() && not rank_.has_completed_any())
+      return trace.hold(slept);
+    rank_.note_successful_poll();
+    if (outlasts_its_replay())
+      trace.keep_polls();
+    trace.drop_polls(trace.is_holding() ? settings().test_seconds : slept);
     write_waits();
   }
 
-private:
-  struct Completed {
-    Line line;
-    std::optional<Transfer> transfer;
-    const MPI_Status* status;
-  };
+  bool outlasts_its_replay() {
+    if (has_unrecorded_)
+      rank_.approximate(loss::UNKNOWN);
+    auto is_detached_there = [](const Completed& one) {
+      return one.transfer.mode == Mode::Synchronous && one.transfer.is_small();
+    };
+    return has_unrecorded_ || std::any_of(completed_.begin(), completed_.end(), is_detached_there);
+  }
 
   // Oldest first, which is the replayer's order on a channel.
   void write_waits() {
     std::sort(completed_.begin(), completed_.end(),
               [](const Completed& a, const Completed& b) { return a.line < b.line; });
-    for (const auto& [line, transfer, status] : completed_) {
+    for (const auto& [line, transfer, status, was_withdrawn] : std::exchange(completed_, {})) {
       int is_cancelled = 0;
-      if (transfer)
-        PMPI_Test_cancelled(status, &is_cancelled);
-      if (is_cancelled)
+      PMPI_Test_cancelled(status, &is_cancelled);
+      if (is_cancelled || was_withdrawn)
         rank_.trace.cancel(line);
-      else if (transfer && transfer->is_wildcard())
-        rank_.trace.wait_for_wildcard(line, transfer->comm->world_rank(status->MPI_SOURCE),
-                                      transfer->comm->replay_tag(status->MPI_TAG));
+      else if (transfer.is_wildcard())
+        rank_.trace.wait_for_wildcard(line, transfer.comm->world_rank(status->MPI_SOURCE),
+                                      transfer.comm->replay_tag(status->MPI_TAG));
       else
         rank_.trace.wait(line);
     }
+  }
+
+private:
+  struct Completed {
+    Line line;
+    Transfer transfer;
+    const MPI_Status* status;
+    bool was_withdrawn;
+  };
+
+  // Only some of SimGrid's waits say so in the status.
+  bool was_withdrawn(int index, const Transfer& transfer) const {
+    bool is_detached = transfer.mode == Mode::Standard && transfer.is_small();
+    return not is_detached && not completed_at(index);
   }
 
   Rank& rank_;
@@ -110,6 +140,7 @@ int wait_any(Rank& rank, Real real, int count, MPI_Request* handles, int* index,
   int error = real(count, handles, index, completion.statuses());
   if (error == MPI_SUCCESS && count > 0)
     completion.add(*index, 0);
+  completion.note_the_choice();
   completion.write_after_waiting();
   return error;
 }
@@ -144,8 +175,10 @@ int test_any(Rank& rank, Real real, int count, MPI_Request* handles, int* index,
              MPI_Status* status) {
   Completion completion(rank, count, handles, status, 1);
   int error = real(count, handles, index, flag, completion.statuses());
-  if (error == MPI_SUCCESS && *flag)
+  if (error == MPI_SUCCESS && *flag) {
     completion.add(*index, 0);
+    completion.note_the_choice();
+  }
   completion.write_after_testing();
   return error;
 }
@@ -157,27 +190,50 @@ int test_some(Rank& rank, Real real, int count, MPI_Request* handles, int* found
   int error = real(count, handles, found, indices, completion.statuses());
   for (int nth = 0; error == MPI_SUCCESS && nth < *found; nth++)
     completion.add(indices[nth], nth);
+  if (error == MPI_SUCCESS && *found > 0)
+    completion.note_the_choice();
   completion.write_after_testing();
   return error;
 }
 
-// SimGrid waits for one and tests the others, and we cannot see where the waiting ends.
-template <class Real, class... Arguments>
-int wait_some(Rank& rank, Real real, Arguments... arguments) {
-  rank.approximate(loss::FIXED_WAIT);
-  return test_some(rank, real, arguments...);
+// SimGrid waits for one, and then tests the others.
+template <class Real>
+int wait_some(Rank& rank, Real real, int count, MPI_Request* handles, int* found, int* indices,
+              MPI_Status* statuses) {
+  Completion completion(rank, count, handles, statuses, count);
+  double entered_at = simgrid_get_clock();
+  int error = real(count, handles, found, indices, completion.statuses());
+  if (error != MPI_SUCCESS || *found <= 0)
+    return error;
+  completion.note_the_choice();
+  double waited_until = completion.completed_at(indices[0]).value_or(entered_at);
+  completion.add(indices[0], 0);
+  if (completion.outlasts_its_replay())
+    rank.trace.sleep(waited_until - entered_at);
+  completion.write_waits();
+  rank.trace.sleep(simgrid_get_clock() - waited_until);
+  for (int nth = 1; nth < *found; nth++)
+    completion.add(indices[nth], nth);
+  completion.write_waits();
+  return error;
+}
+
+inline void cancel(Rank& rank, MPI_Request* handle) {
+  if (auto found = rank.requests.find(*handle); found != rank.requests.end())
+    found->second.is_cancelled = true;
 }
 
 inline void give_up(Rank& rank, const Request& request) {
-  for (Line line : request.posted) {
-    if (request.transfer && request.transfer->is_wildcard())
-      rank.approximate(loss::NEVER_COMPLETED);
-    bool is_send = request.transfer && request.transfer->mode != Mode::Receive;
-    if (is_send && request.transfer->is_small())
-      rank.trace.wait(line); // which takes no time
-    else
-      rank.trace.abandon(line);
-  }
+  if (not request.posted)
+    return;
+  if (request.is_cancelled)
+    return rank.trace.cancel(*request.posted);
+  if (request.transfer->is_wildcard())
+    rank.approximate(loss::NEVER_COMPLETED);
+  if (request.transfer->mode != Mode::Receive && request.transfer->is_small())
+    rank.trace.wait(*request.posted); // which takes no time
+  else
+    rank.trace.abandon(*request.posted);
 }
 
 template <class Real>
@@ -208,4 +264,5 @@ INTERCEPT_MPI(Testany, completions::test_any, (HANDLES, int* index, int* flag, M
 INTERCEPT_MPI(Testsome, completions::test_some,
               (HANDLES, int* found, int* indices, MPI_Status* statuses),
               (count, handles, found, indices, statuses))
+INTERCEPT_MPI(Cancel, then<completions::cancel>, (MPI_Request * handle), (handle))
 INTERCEPT_MPI(Request_free, completions::free_request, (MPI_Request * handle), (handle))

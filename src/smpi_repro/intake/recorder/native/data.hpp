@@ -4,6 +4,7 @@
 #include <smpi/smpi.h>
 
 #include <climits>
+#include <numeric>
 #include <vector>
 
 // In the replayer's order.
@@ -50,27 +51,26 @@ inline Data data(int count, MPI_Datatype type) {
   return one(type).times(count);
 }
 
-// One amount for each member of a communicator.
-using Shares = std::vector<Data>;
+inline Data data_of_bytes(long long bytes) {
+  return Data{1}.times(bytes);
+}
+
+// One count for each member of a communicator, all of one type.
+struct Shares {
+  std::vector<long long> counts;
+  int type;
+
+  long long total() const { return std::accumulate(counts.begin(), counts.end(), 0LL); }
+};
 
 inline Shares shares(int members, const int* counts, MPI_Datatype type) {
   Data element = one(type);
-  Shares each;
-  for (int member = 0; member < members; member++)
-    each.push_back(element.times(counts[member]));
+  Shares each{{counts, counts + members}, element.type};
+  // The replayer keeps their sum in an int too.
+  bool is_too_many = each.total() * element.count > INT_MAX;
+  for (long long& count : each.counts)
+    count = is_too_many ? count * element.bytes() / 8 : count * element.count;
+  if (is_too_many)
+    each.type = DOUBLE;
   return each;
-}
-
-inline std::vector<long long> counts(const Shares& each) {
-  std::vector<long long> found;
-  for (const Data& share : each)
-    found.push_back(share.count);
-  return found;
-}
-
-inline Data total(const Shares& each) {
-  Data sum{0, each[0].type, each[0].type_size};
-  for (const Data& share : each)
-    sum.count += share.count;
-  return sum;
 }

@@ -10,10 +10,12 @@ inline Transfer transfer(Rank& rank, Mode mode, int count, MPI_Datatype type, in
   return {mode, rank.communicators[comm], peer, tag, data(count, type)};
 }
 
-// The lines that the rank has yet to wait for: one, or none.
-inline std::vector<Line> post(Rank& rank, const Transfer& asked) {
+// The line that the rank has yet to wait for, if any.
+inline std::optional<Line> post(Rank& rank, const Transfer& asked) {
   if (asked.peer == MPI_PROC_NULL)
     return {};
+  if (asked.peer == MPI_ANY_SOURCE)
+    rank.approximate(loss::ORDER);
   if (asked.is_wildcard())
     return {rank.trace.wildcard_irecv(asked.data)};
   int peer = asked.comm->world_rank(asked.peer), tag = asked.comm->replay_tag(asked.tag);
@@ -49,9 +51,11 @@ inline void receive_and_wait(Rank& rank, const Transfer& got) {
     rank.trace.recv(got.comm->world_rank(got.peer), got.comm->replay_tag(got.tag), got.data);
 }
 
-inline Transfer as_received(Transfer asked, const MPI_Status& status) {
-  if (asked.peer == MPI_ANY_SOURCE)
+inline Transfer as_received(Rank& rank, Transfer asked, const MPI_Status& status) {
+  if (asked.peer == MPI_ANY_SOURCE) {
     asked.peer = status.MPI_SOURCE;
+    rank.approximate(loss::ORDER);
+  }
   if (asked.tag == MPI_ANY_TAG)
     asked.tag = status.MPI_TAG;
   return asked;
@@ -69,16 +73,18 @@ inline void exchange(Rank& rank, const Transfer& sent, const Transfer& asked,
     return;
   if (asked.peer == MPI_PROC_NULL)
     return send_and_wait(rank, sent);
-  std::vector<Line> sending = post(rank, sent);
-  receive_and_wait(rank, as_received(asked, status));
-  for (Line line : sending)
-    rank.trace.wait(line);
+  std::optional<Line> sending = post(rank, sent);
+  receive_and_wait(rank, as_received(rank, asked, status));
+  if (sending)
+    rank.trace.wait(*sending);
 }
 
 inline void start(Rank& rank, MPI_Request* handle) {
   auto found = rank.requests.find(*handle);
-  if (found != rank.requests.end() && found->second.transfer)
+  if (found != rank.requests.end() && found->second.transfer) {
     found->second.posted = post(rank, *found->second.transfer);
+    found->second.is_cancelled = false;
+  }
 }
 
 inline void start_all(Rank& rank, int count, MPI_Request* handles) {
@@ -123,7 +129,7 @@ int recv(Rank& rank, Real real, void* buffer, int count, MPI_Datatype type, int 
   int error = real(buffer, count, type, peer, tag, comm, status.get());
   if (error == MPI_SUCCESS) {
     Transfer asked = transfer(rank, Mode::Receive, count, type, peer, tag, comm);
-    receive_and_wait(rank, as_received(asked, *status.get()));
+    receive_and_wait(rank, as_received(rank, asked, *status.get()));
   }
   return error;
 }
@@ -153,29 +159,6 @@ int sendrecv_replace(Rank& rank, Real real, void* buffer, int count, MPI_Datatyp
   return error;
 }
 
-inline void isendrecv(Rank& rank, const void*, int count, MPI_Datatype type, int destination,
-                      int tag, void*, int in_count, MPI_Datatype in_type, int source, int in_tag,
-                      MPI_Comm comm, MPI_Request* handle) {
-  Transfer sent = transfer(rank, Mode::Standard, count, type, destination, tag, comm);
-  Transfer asked = transfer(rank, Mode::Receive, in_count, in_type, source, in_tag, comm);
-  Request& request = rank.requests[*handle] = {};
-  if (is_with_itself(sent, asked))
-    return;
-  request.posted = post(rank, sent);
-  // SimGrid gives no status for this receive, so a wildcard's source stays unknown.
-  if (asked.is_wildcard())
-    return rank.approximate(loss::NEVER_COMPLETED);
-  for (Line line : post(rank, asked))
-    request.posted.push_back(line);
-}
-
-inline void isendrecv_replace(Rank& rank, void* buffer, int count, MPI_Datatype type,
-                              int destination, int tag, int source, int in_tag, MPI_Comm comm,
-                              MPI_Request* handle) {
-  isendrecv(rank, buffer, count, type, destination, tag, buffer, count, type, source, in_tag, comm,
-            handle);
-}
-
 } // namespace messages
 
 #define MESSAGE int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm
@@ -202,17 +185,12 @@ INTERCEPT_MPI(Start, then<messages::start>, (MPI_Request * handle), (handle))
 INTERCEPT_MPI(Startall, then<messages::start_all>, (int count, MPI_Request* handles),
               (count, handles))
 
-#define INTERCEPT_EXCHANGES(Call, handler, replacing_handler, Outcome)                             \
-  INTERCEPT_MPI(                                                                                   \
-      Call, handler,                                                                               \
-      (const void* out, int out_count, MPI_Datatype out_type, int destination, int out_tag,        \
-       void* in, MESSAGE, Outcome outcome),                                                        \
-      (out, out_count, out_type, destination, out_tag, in, count, type, peer, tag, comm, outcome)) \
-  INTERCEPT_MPI(Call##_replace, replacing_handler,                                                 \
-                (void* buffer, int count, MPI_Datatype type, int destination, int out_tag,         \
-                 int source, int tag, MPI_Comm comm, Outcome outcome),                             \
-                (buffer, count, type, destination, out_tag, source, tag, comm, outcome))
-
-INTERCEPT_EXCHANGES(Sendrecv, messages::sendrecv, messages::sendrecv_replace, MPI_Status*)
-INTERCEPT_EXCHANGES(Isendrecv, then<messages::isendrecv>, then<messages::isendrecv_replace>,
-                    MPI_Request*)
+INTERCEPT_MPI(Sendrecv, messages::sendrecv,
+              (const void* out, int out_count, MPI_Datatype out_type, int destination, int out_tag,
+               void* in, MESSAGE, MPI_Status* status),
+              (out, out_count, out_type, destination, out_tag, in, count, type, peer, tag, comm,
+               status))
+INTERCEPT_MPI(Sendrecv_replace, messages::sendrecv_replace,
+              (void* buffer, int count, MPI_Datatype type, int destination, int out_tag, int source,
+               int tag, MPI_Comm comm, MPI_Status* status),
+              (buffer, count, type, destination, out_tag, source, tag, comm, status))

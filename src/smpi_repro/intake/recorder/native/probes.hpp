@@ -4,37 +4,18 @@
 
 #include "intercept.hpp"
 
-#include <simgrid/host.h>
-
 namespace probes {
-
-inline int failures = 0; // in a row, of all ranks together, as SimGrid counts them
-
-inline void charge(Rank& rank) {
-  double seconds = (failures + 1) * settings().probe_seconds;
-  double busy = seconds * settings().probe_cpu_share;
-  rank.compute(busy * sg_host_get_speed(sg_host_self()));
-  if (seconds > busy) {
-    sg_actor_sleep_for(seconds - busy);
-    rank.trace.sleep(seconds - busy);
-  }
-}
-
-inline void count(bool has_found) {
-  if (has_found)
-    failures = 0;
-  else if (settings().probes_lengthen)
-    failures++;
-}
 
 template <class Real>
 int iprobe(Rank& rank, Real real, int source, int tag, MPI_Comm comm, int* flag,
            MPI_Status* status) {
   if (source == MPI_PROC_NULL)
     return real(source, tag, comm, flag, status);
-  charge(rank);
+  double charged = rank.charge_a_probe();
   int error = real(source, tag, comm, flag, status);
-  count(error != MPI_SUCCESS || *flag);
+  rank.end_a_probe(error != MPI_SUCCESS || *flag, charged);
+  if (source == MPI_ANY_SOURCE && error == MPI_SUCCESS && *flag)
+    rank.approximate(loss::ORDER);
   return error;
 }
 
@@ -50,9 +31,12 @@ int probe(Rank& rank, Real, int source, int tag, MPI_Comm comm, MPI_Status* stat
 template <class Real>
 int get_status(Rank& rank, Real real, MPI_Request handle, int* flag, MPI_Status* status) {
   auto found = rank.requests.find(handle);
-  if (found != rank.requests.end() && not found->second.posted.empty())
-    charge(rank);
-  return real(handle, flag, status);
+  if (found == rank.requests.end() || not found->second.posted)
+    return real(handle, flag, status);
+  double charged = rank.charge_a_probe();
+  int error = real(handle, flag, status);
+  rank.end_a_probe(error != MPI_SUCCESS || *flag, charged);
+  return error;
 }
 
 } // namespace probes

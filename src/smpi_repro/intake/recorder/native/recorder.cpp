@@ -2,11 +2,12 @@
 // for the stock replayer. pmpi.py loads it and gives the settings. All ranks share one copy.
 #include "collectives.hpp"
 #include "completions.hpp"
+#include "files.hpp"
+#include "inner.hpp"
 #include "lifetime.hpp"
 #include "messages.hpp"
 #include "probes.hpp"
 #include "time.hpp"
-#include "unrecorded.hpp"
 
 #include <unistd.h>
 

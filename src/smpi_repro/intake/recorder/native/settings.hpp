@@ -27,11 +27,16 @@ struct Settings {
   double flops_per_second = numeric_setting("HOST_SPEED");
   double probe_seconds = numeric_setting("PROBE_SECONDS");
 
+  double test_seconds = numeric_setting("TEST_SECONDS");
   double shortest_computation = sg_cfg_get_double("smpi/cpu-threshold");
   double init_seconds = sg_cfg_get_double("smpi/init");
   double probe_cpu_share = sg_cfg_get_double("smpi/iprobe-cpu-usage");
   bool probes_lengthen = sg_cfg_get_boolean("smpi/grow-injected-times");
+  int eager_below = sg_cfg_get_int("smpi/async-small-thresh");
   int detached_below = sg_cfg_get_int("smpi/send-is-detached-thresh");
+
+  // SimGrid compares the size as an int.
+  bool detaches(long long bytes) const { return static_cast<int>(bytes) < detached_below; }
 
   double flops_in(double seconds) const {
     bool counts = shortest_computation >= 0 && seconds >= shortest_computation;

@@ -2,7 +2,11 @@
 //
 // The replayer's `wait` takes the oldest request of a channel. Where that may be the wrong one, or
 // the channel was not known when the receive was posted, the line ends in `# LINE`, which names the
-// line that posted the request. settling.py then makes an ordinary trace of it.
+// line that posted the request. pairing.py then makes an ordinary trace of it.
+//
+// The time of polls that fail is held back. If one then succeeds, the rank was only waiting, and
+// the trace gets that wait, which is right on any platform. If the rank does anything else first,
+// the polls were a cost on its way, and it gets a sleep.
 #pragma once
 
 #include "data.hpp"
@@ -12,6 +16,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 struct Channel {
   int source, destination, tag;
@@ -28,26 +33,28 @@ public:
   Trace(const std::string& path, int rank) : journal_(path), rank_(rank) { write("init"); }
 
   Line lines() const { return lines_; }
-  bool needs_settling() const { return needs_settling_; }
+  bool needs_pairing() const { return needs_pairing_; }
   // Sends less receives. Over all ranks it is 0, unless a message lacks one of its ends.
   long long surplus() const { return surplus_; }
 
+  double seconds_of_polling() const { return seconds_of_polling_; }
+
   template <class... Words>
   Line write(const Words&... words) {
-    journal_.write(rank_, words...);
-    return lines_++;
+    keep_polls();
+    if (std::exchange(is_ahead_of_the_sender_, false))
+      has_unanswered_probe_ = true;
+    return append(words...);
   }
 
-  void compute(double flops) {
+  // A brief one is part of a loop that polls.
+  void compute(double flops, bool is_brief) {
     if (flops > 0)
-      write("compute", flops);
+      is_brief ? append("compute", flops) : write("compute", flops);
   }
 
-  // To the picosecond, since a difference of two clocks ends in noise.
-  void sleep(double seconds) {
-    if (double rounded = std::round(seconds * 1e12) / 1e12; rounded > 0)
-      write("sleep", rounded);
-  }
+  // Between polls, it is part of the waiting.
+  void sleep(double seconds) { is_holding() ? hold(seconds) : sleep_now(seconds); }
 
   void send(int peer, int tag, Data data) {
     surplus_++;
@@ -56,28 +63,31 @@ public:
 
   void recv(int peer, int tag, Data data) {
     surplus_--;
+    answer_the_probe();
     write("recv", peer, tag, data.count, data.type);
   }
 
   Line isend(int peer, int tag, Data data) {
     surplus_++;
-    pending_[lines_] = Channel{rank_, peer, tag};
-    return write("isend", peer, tag, data.count, data.type);
+    Line line = write("isend", peer, tag, data.count, data.type);
+    pending_[line] = Channel{rank_, peer, tag};
+    return line;
   }
 
   Line irecv(int peer, int tag, Data data) {
-    surplus_--;
-    pending_[lines_] = Channel{peer, rank_, tag};
-    return write("irecv", peer, tag, data.count, data.type);
+    Line line = post_a_receive(peer, tag, data);
+    pending_[line] = Channel{peer, rank_, tag};
+    return line;
   }
 
   Line wildcard_irecv(Data data) {
-    surplus_--;
-    pending_[lines_] = std::nullopt;
-    return write("irecv", "?", "?", data.count, data.type);
+    Line line = post_a_receive("?", "?", data);
+    pending_[line] = std::nullopt;
+    return line;
   }
 
   void wait(Line posted) {
+    answer_the_probe();
     auto request = pending_.find(posted);
     Channel channel = *request->second;
     if (has_abandoned_ || may_be_overtaking(request))
@@ -87,23 +97,53 @@ public:
   }
 
   void wait_for_wildcard(Line posted, int source, int tag) {
+    answer_the_probe();
     wait_by_line(posted, {source, rank_, tag});
   }
 
   void cancel(Line posted) {
     write("cancelled", "#", posted);
     pending_.erase(posted);
-    needs_settling_ = true;
+    needs_pairing_ = true;
   }
 
   // The rank will never wait for it.
   void abandon(Line posted) {
     pending_.erase(posted);
-    has_abandoned_ = needs_settling_ = true;
+    has_abandoned_ = needs_pairing_ = true;
   }
 
+  // Polls
+
+  void hold(double seconds) { held_ += seconds; }
+  bool is_holding() const { return held_ > 0; }
+
+  // What is written next stands for them, after the cost of the last one.
+  void drop_polls(double last_cost) {
+    seconds_of_polling_ += std::exchange(held_, 0);
+    has_found_ = false;
+    sleep_now(last_cost);
+  }
+
+  void keep_polls() {
+    if (not is_holding())
+      return;
+    (std::exchange(has_found_, false) ? has_unanswered_probe_ : has_kept_polls_) = true;
+    sleep_now(std::exchange(held_, 0));
+  }
+
+  // Only a receive of that message can stand for the wait, so the next action decides.
+  void found_by_probing(double last_cost) {
+    has_found_ = is_holding();
+    sleep_now(last_cost);
+  }
+
+  // Whether there were any since the last time of asking.
+  bool take_kept_polls() { return std::exchange(has_kept_polls_, false); }
+  bool take_unanswered_probe() { return std::exchange(has_unanswered_probe_, false); }
+
   void finish() {
-    needs_settling_ |= not pending_.empty();
+    needs_pairing_ |= not pending_.empty();
     write("finalize");
     journal_.flush();
   }
@@ -111,6 +151,35 @@ public:
 private:
   using Pending = std::map<Line, std::optional<Channel>>;
   static constexpr int LONGEST_SEARCH = 256;
+
+  template <class... Words>
+  Line append(const Words&... words) {
+    journal_.write(rank_, words...);
+    return lines_++;
+  }
+
+  // To the picosecond, since a difference of two clocks ends in noise.
+  void sleep_now(double seconds) {
+    if (double rounded = std::round(seconds * 1e12) / 1e12; rounded > 0)
+      append("sleep", rounded);
+  }
+
+  void answer_the_probe() {
+    is_ahead_of_the_sender_ = false;
+    if (has_found_)
+      drop_polls(0);
+  }
+
+  // Its `wait` stands for the probes, so until then the replay is ahead of the program.
+  template <class Number>
+  Line post_a_receive(Number peer, Number tag, Data data) {
+    surplus_--;
+    bool is_ahead = has_found_ || is_ahead_of_the_sender_;
+    answer_the_probe();
+    Line line = write("irecv", peer, tag, data.count, data.type);
+    is_ahead_of_the_sender_ = is_ahead;
+    return line;
+  }
 
   bool may_be_overtaking(Pending::const_iterator request) const {
     int searched = 0;
@@ -123,7 +192,7 @@ private:
   void wait_by_line(Line posted, Channel channel) {
     write("wait", channel.source, channel.destination, channel.tag, "#", posted);
     pending_.erase(posted);
-    needs_settling_ = true;
+    needs_pairing_ = true;
   }
 
   Journal journal_;
@@ -131,6 +200,9 @@ private:
   Line lines_ = 0;
   long long surplus_ = 0;
   Pending pending_;
+  double held_ = 0, seconds_of_polling_ = 0;
+  bool has_found_ = false, is_ahead_of_the_sender_ = false;
+  bool has_kept_polls_ = false, has_unanswered_probe_ = false;
   bool has_abandoned_ = false;
-  bool needs_settling_ = false;
+  bool needs_pairing_ = false;
 };
