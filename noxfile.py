@@ -112,6 +112,13 @@ def tests(session: nox.Session) -> None:
     run_tests(session)
 
 
+@nox.session
+def unit(session: nox.Session) -> None:
+    """Run the tests that need no SimGrid."""
+    install(session, "-e", ".[test,cluster]", *TEST_PACKAGES)
+    session.run("pytest", "-n", "auto", "--without-simgrid", *session.posargs)
+
+
 @nox.session(name="test-tools", venv_backend="none")
 def test_tools(session: nox.Session) -> None:
     """Install the programs without which some tests skip."""

@@ -3,23 +3,52 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from packaging.version import Version
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.simgrid.build.download import unpack
 from smpi_repro.simgrid.build.fixes import bug_fixes
-from smpi_repro.simgrid.build.installed import find_build
+from smpi_repro.simgrid.build.installed import DEFAULT_VARIABLE, SimGridMissing, find_build
 from smpi_repro.simgrid.build.releases import find_release
 
 pytest.register_assert_rewrite("support", "written")
 collect_ignore = ["inputs"]  # cases with known faults, which test_inputs.py replays
+HIDDEN_SIMGRID = "/simgrid-is-hidden"
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
+def pytest_addoption(parser):
+    parser.addoption(
+        "--without-simgrid", action="store_true", help="Hide SimGrid, and skip the tests that ask."
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "since(release, reason): skip on an older SimGrid")
+    if config.getoption("without_simgrid"):
+        os.environ[DEFAULT_VARIABLE] = HIDDEN_SIMGRID
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("since"):
+        if find_build().version < Version(*mark.args):
+            pytest.skip(mark.kwargs["reason"])
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Without that flag such a test fails, so that no suite passes for lack of SimGrid."""
+    report = yield
+    is_missing = call.excinfo and call.excinfo.errisinstance(SimGridMissing)
+    if is_missing and item.config.getoption("without_simgrid"):
+        report.outcome, report.longrepr = "skipped", (__file__, 0, "it needs SimGrid")
+    return report
+
+
+@pytest.fixture(scope="session")
 def simgrid():
-    """With no SimGrid, every test fails. None skips."""
     return find_build()
 
 
@@ -30,7 +59,7 @@ def outside_any_batch_job(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def source_4_1(tmp_path_factory):
+def source_4_1(tmp_path_factory, simgrid):
     """The files of SimGrid 4.1 that our fixes edit. They are downloaded once into the cache."""
     edited = {name for fix in bug_fixes().values() for name in fix.files}
     try:

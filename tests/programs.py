@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from support import DATA
 
-from smpi_repro.case.case import on_platform, read_case
 from smpi_repro.evidence.replay import replaying
 from smpi_repro.intake.recorder.divergence import PRECISE_LOG
 from smpi_repro.intake.recording import record
+from smpi_repro.search.suite import open_case
 from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.smpirun import WRAPPER, execute
 
@@ -79,7 +79,7 @@ def plain_time(machine, folder, *words, ranks=4):
 
 def replayed_time(machine, case):
     """By SimGrid's own replayer."""
-    with replaying(on_platform(read_case(case), machine.file), find_build()) as replay:
+    with replaying(open_case(case, machine.file).case, find_build()) as replay:
         workspace = replay.workspace
         return execute(
             replay.build, workspace.folder, workspace.launch.untraced(PRECISE_LOG)

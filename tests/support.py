@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -77,6 +78,8 @@ def cli(*arguments, env=None, cwd=".", **options):
     else:
         done = warm_start.run(arguments, cwd, timeout)
     assert "Traceback" not in done.stderr, done.stderr
+    if done.returncode == 2 and re.search("no SimGrid found|no smpirun at", done.stderr):
+        find_build()  # raises if the machine lacks one, and not just this command
     return done
 
 
@@ -110,6 +113,7 @@ def need_program(name):
 
 
 def need_release(version):
+    find_build()
     return installed_release(Version(version)) or pytest.skip(
         f"run `smpi-repro simgrid install {version}`"
     )

@@ -1,5 +1,5 @@
 import pytest
-from support import CASES, PAIR, cli, fake_smpirun, make_case, older_than
+from support import CASES, PAIR, cli, fake_smpirun, make_case
 
 from smpi_repro import run_case
 from smpi_repro.case.case import read_case
@@ -7,7 +7,7 @@ from smpi_repro.evidence.best_case import best_case
 from smpi_repro.evidence.replay import replaying
 from smpi_repro.model.bounds import lower_bounds
 
-pytestmark = pytest.mark.skipif(older_than("3.32"), reason="the cases use later actions")
+pytestmark = pytest.mark.since("3.32", reason="the cases use later actions")
 
 SLOW = PAIR.replace('latency="0s"', 'latency="0.5s"')
 FAT = PAIR.replace('latency="0s"', 'latency="0s" sharing_policy="FATPIPE"')

@@ -2,7 +2,7 @@ import shutil
 import tarfile
 
 import pytest
-from support import CASES, PAIR, cli, cli_json, make_case, older_than, platform
+from support import CASES, PAIR, cli, cli_json, make_case, platform
 
 from smpi_repro import run_case
 from smpi_repro.case.case import read_case
@@ -13,7 +13,7 @@ from smpi_repro.invariants.relations.figures import multiplied
 from smpi_repro.invariants.relations.relation import Relation, Variant
 from smpi_repro.mpi.actions import Action
 
-pytestmark = pytest.mark.skipif(older_than("3.32"), reason="the cases use later options")
+pytestmark = pytest.mark.since("3.32", reason="the cases use later options")
 
 FASTER_LINK = {
     "traces": ["send 1 0 4e8", "recv 0 0 4e8"],

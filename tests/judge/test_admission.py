@@ -1,7 +1,7 @@
 """Whether a case can be replayed at all, and what a request changes in it."""
 
 import pytest
-from support import CASES, UNEQUAL, fake_smpirun, make_case, older_than, platform
+from support import CASES, UNEQUAL, fake_smpirun, make_case, platform
 from written import execution, written
 
 from smpi_repro import InputError, SmpiReproError, run_case, trace_case, usage
@@ -96,7 +96,7 @@ def test_a_mistyped_option_is_bad_input(
         assert "(Bad config key: smpi/bcastt); did you mean 'smpi/bcast'?" in problem.message
 
 
-@pytest.mark.skipif(older_than("3.31"), reason="this release has no host/solver")
+@pytest.mark.since("3.31", reason="this release has no host/solver")
 def test_a_bug_of_the_bmf_solver_is_skipped_on_a_build_without_it(tmp_path):
     said = "[root/CRITICAL] Cannot use the BMF solver without installing Eigen3."
     smpirun = fake_smpirun(tmp_path, f"echo '{said}'; exit 134")
@@ -120,7 +120,7 @@ def test_a_request_takes_only_the_two_tracers():
         Request(tracer="ours")
 
 
-@pytest.mark.skipif(older_than("3.34"), reason="ptask_L07 ignores the option")
+@pytest.mark.since("3.34", reason="ptask_L07 ignores the option")
 def test_a_network_model_beside_ptask_l07_is_bad_input(tmp_path):
     result = run_case(make_case(tmp_path, UNEQUAL), config={"network/model": "CM02"})
     assert result.verdict == "invalid"

@@ -1,7 +1,7 @@
 """Waits, wildcards, collectives and options, where lint follows the ranks step by step."""
 
 import pytest
-from support import INPUTS, cli, make_case, older_than, platform, statuses
+from support import INPUTS, cli, make_case, platform, statuses
 
 from smpi_repro import run_case
 from smpi_repro.base.errors import TimingProblem
@@ -59,7 +59,7 @@ def test_the_constant_network_needs_no_route():
     assert (result.verdict, result.problems) == ("pass", ())
 
 
-@pytest.mark.skipif(older_than("3.32"), reason="an empty receive polls")
+@pytest.mark.since("3.32", reason="an empty receive polls")
 def test_an_empty_receive_does_not_poll():
     result = run_case(INPUTS / "zero-recv")
     assert (result.verdict, statuses(result)["work-conserved"]) == ("fail", "violated")

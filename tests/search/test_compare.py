@@ -3,7 +3,7 @@
 import csv
 
 import pytest
-from support import CASES, PAIR, UNEQUAL, cli, cli_json, make_case, older_than, platform
+from support import CASES, PAIR, UNEQUAL, cli, cli_json, make_case, platform
 
 from smpi_repro.analysis.figures import Figures
 from smpi_repro.invariants.finding import Finding
@@ -28,7 +28,7 @@ def test_another_platform_gives_another_time_and_the_csv_is_the_json(tmp_path):
     assert rows[1]["platform"] == "'=fast.xml"
 
 
-@pytest.mark.skipif(older_than("3.32"), reason="it has no BMF solver")
+@pytest.mark.since("3.32", reason="it has no BMF solver")
 def test_an_option_that_cures_a_bug():
     done = cli("compare", CASES / "three-bottlenecks", "--vary", "host/solver:fairbottleneck,bmf")
     headings, late, fair = done.stdout.splitlines()

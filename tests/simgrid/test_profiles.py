@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import PAIR, cli, cli_json, make_case, need_release, older_than
+from support import PAIR, cli, cli_json, make_case, need_release
 
 from smpi_repro import run_case
 from smpi_repro.case.case import read_case
@@ -10,7 +10,7 @@ from smpi_repro.evidence.capacity import HOST, LINK, Inapplicable, rate
 from smpi_repro.lint import lint
 from smpi_repro.simgrid.build.installed import find_build
 
-pytestmark = pytest.mark.skipif(older_than("3.31"), reason="older releases have other rules")
+pytestmark = pytest.mark.since("3.31", reason="older releases have other rules")
 
 ONLY_CAPACITY = 'invariants = ["host-capacity", "link-capacity"]\ntracer = "solver"'
 STEPS = "0 0.5\n2 1\n"
@@ -97,7 +97,7 @@ def test_our_speed_is_simgrids(tmp_path, zone, text, seconds, warning):
             SPLIT + trace("0 5e7\n2 1e8") + connect("l_UP", "BANDWIDTH"),
             "l_UP",
             {"l_UP"},
-            marks=pytest.mark.skipif(older_than("4.1"), reason="it connects no trace to a link"),
+            marks=pytest.mark.since("4.1", reason="it connects no trace to a link"),
         ),
         (
             '<link id="l_UP" bandwidth="1Bps" latency="0s"/>' + on("l", 'bandwidth_file="s"'),
