@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from support import DATA
 
 from smpi_repro.evidence.replay import replaying
-from smpi_repro.intake.recorder.divergence import PRECISE_LOG
 from smpi_repro.intake.recording import record
+from smpi_repro.intake.replay_check import PRECISE_LOG
 from smpi_repro.search.suite import open_case
 from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.smpirun import WRAPPER, execute

@@ -5,17 +5,22 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.units import rounded
 from smpi_repro.case.manifest import Approximation, Manifest
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.evidence.workspace import Workspace
-from smpi_repro.intake.recorder.divergence import PRECISE_LOG, Divergence, first_divergence
+from smpi_repro.intake.recorder.divergence import Divergence, first_divergence
 from smpi_repro.intake.recorder.job import Recorded
+from smpi_repro.simgrid.native_code import CannotCompile
 from smpi_repro.simgrid.smpirun import execute
 from smpi_repro.simgrid.watchdog import Limits
 
 TOLERANCE = 0.01
+PRECISE_LOG = "--log=smpi_replay.fmt:[%.12r]%e[%c/%p]%e%m%n"  # SimGrid's own has six decimals
 _SHARE_OF_THE_GAP = 0.01  # a smaller difference on the way is not where the two diverge
 _SOLVER_PRECISION = 2e-9
 _TRACING_SLOWS_BY = 20  # at most
@@ -61,10 +66,13 @@ def check_replay(
     seconds = time.monotonic() - started
     polling = recorded.seconds_of_polling
     check = ReplayCheck(online, execution.reached, seconds_of_polling=polling, wall_seconds=seconds)
-    if check.agrees or check.is_spared_polls:
+    if check.agrees or check.is_spared_polls or not recorded.call_logs:
         return check
     least_gap = max(_SHARE_OF_THE_GAP * abs(check.gap), _SOLVER_PRECISION)
-    return replace(check, divergence=first_divergence(build, folder, launch, recorded, least_gap))
+    with suppress(Unchecked, CannotCompile):
+        ends = SolverReplay(workspace).action_ends
+        return replace(check, divergence=first_divergence(recorded, ends, least_gap))
+    return check
 
 
 def with_online_time(manifest: Manifest, check: ReplayCheck) -> Manifest:
