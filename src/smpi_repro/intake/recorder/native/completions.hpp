@@ -55,13 +55,17 @@ public:
   // SimGrid's tests sleep. The replayer's would too, but may find other requests complete.
   void write_after_testing() {
     Trace& trace = rank_.trace;
-    double slept = rank_.time_in_call();
-    if (completed_.empty() && not rank_.has_completed_any())
-      return trace.hold(slept);
-    rank_.note_successful_poll();
-    if (outlasts_its_replay())
+    bool succeeds = not completed_.empty() || rank_.has_completed_any();
+    double cost = rank_.time_in_call();
+    if (succeeds && outlasts_its_replay()) {
+      trace.count_all_polls();
       trace.keep_polls();
-    trace.drop_polls(trace.is_holding() ? settings().test_seconds : slept);
+    } else if (cost > 0) {
+      cost = rank_.cost_of_a_poll(succeeds, cost, settings().test_seconds, size());
+    }
+    if (not succeeds)
+      return trace.hold(cost);
+    trace.drop_polls(cost);
     write_waits();
   }
 

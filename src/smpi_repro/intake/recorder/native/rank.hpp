@@ -231,18 +231,26 @@ public:
   }
 
   void end_a_probe(bool has_found, double charged) {
-    if (not has_found) {
-      failed_probes_ += settings().probes_lengthen;
-      return trace.hold(charged);
-    }
-    failed_probes_ = 0;
-    note_successful_poll();
-    trace.found_by_probing(trace.is_holding() ? settings().probe_seconds : charged);
+    failed_probes_ = has_found ? 0 : failed_probes_ + settings().probes_lengthen;
+    double cost = cost_of_a_poll(has_found, charged, settings().probe_seconds, 1);
+    has_found ? trace.found_by_probing(cost) : trace.hold(cost);
   }
 
-  void note_successful_poll() {
-    if (trace.take_kept_polls())
-      approximate(loss::POLLS);
+  // SimGrid lengthens all ranks' polls after any rank's failure. Only a rank's own rounds of work
+  // and polling lengthen them here, as the rest depends on how long the platform made others wait.
+  double cost_of_a_poll(bool succeeds, double charged, double least, int requests) {
+    double cost = charged;
+    if (not trace.is_holding())
+      cost = std::min(charged, least * requests * (1 + requests * ++rounds_of_polling_));
+    else if (succeeds)
+      cost = least;
+    trace.spare(charged - cost);
+    if (succeeds) {
+      rounds_of_polling_ = -1;
+      if (trace.take_kept_polls())
+        approximate(loss::POLLS);
+    }
+    return cost;
   }
 
   // Or an algorithm that serves ranks as they arrive would never let the clock advance.
@@ -317,12 +325,14 @@ private:
   }
 
   static inline const Rank* last_to_leave_ = nullptr;
+  static inline long long spins_ = 0;   // polls that followed a failed one, since any succeeded
   static inline int failed_probes_ = 0; // in a row, of all ranks together, as SimGrid counts them
 
   int number_;
   Journal calls_;
   aid_t first_actor_;
   std::optional<Journal> one_sided_;
+  double rounds_of_polling_ = -1; // before this one, since its last success
   Line marked_lines_ = 1;
   const char* call_ = nullptr;
   double entered_at_ = 0, last_event_at_ = 0, left_at_ = 0;

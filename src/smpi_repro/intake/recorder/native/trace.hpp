@@ -6,7 +6,7 @@
 //
 // The time of polls that fail is held back. If one then succeeds, the rank was only waiting, and
 // the trace gets that wait, which is right on any platform. If the rank does anything else first,
-// the polls were a cost on its way, and it gets a sleep.
+// the first poll was a cost on its way, and it gets a sleep for that one.
 #pragma once
 
 #include "data.hpp"
@@ -54,7 +54,12 @@ public:
   }
 
   // Between polls, it is part of the waiting.
-  void sleep(double seconds) { is_holding() ? hold(seconds) : sleep_now(seconds); }
+  void sleep(double seconds) {
+    if (not is_holding())
+      return sleep_now(seconds);
+    hold(seconds);
+    count_all_polls();
+  }
 
   void send(int peer, int tag, Data data) {
     surplus_++;
@@ -115,12 +120,23 @@ public:
 
   // Polls
 
-  void hold(double seconds) { held_ += seconds; }
+  void hold(double seconds) {
+    if (not is_holding()) {
+      first_poll_ = seconds;
+      do_all_polls_count_ = false;
+    }
+    held_ += seconds;
+  }
+
+  // The rank may be polling until a time, or for what no `wait` stands for.
+  void count_all_polls() { do_all_polls_count_ = true; }
+
+  void spare(double seconds) { seconds_of_polling_ += seconds; }
   bool is_holding() const { return held_ > 0; }
 
   // What is written next stands for them, after the cost of the last one.
   void drop_polls(double last_cost) {
-    seconds_of_polling_ += std::exchange(held_, 0);
+    spare(std::exchange(held_, 0));
     has_found_ = false;
     sleep_now(last_cost);
   }
@@ -128,8 +144,10 @@ public:
   void keep_polls() {
     if (not is_holding())
       return;
+    double kept = has_found_ || do_all_polls_count_ ? held_ : first_poll_;
     (std::exchange(has_found_, false) ? has_unanswered_probe_ : has_kept_polls_) = true;
-    sleep_now(std::exchange(held_, 0));
+    spare(std::exchange(held_, 0) - kept);
+    sleep_now(kept);
   }
 
   // Only a receive of that message can stand for the wait, so the next action decides.
@@ -200,8 +218,8 @@ private:
   Line lines_ = 0;
   long long surplus_ = 0;
   Pending pending_;
-  double held_ = 0, seconds_of_polling_ = 0;
-  bool has_found_ = false, is_ahead_of_the_sender_ = false;
+  double held_ = 0, first_poll_ = 0, seconds_of_polling_ = 0;
+  bool do_all_polls_count_ = false, has_found_ = false, is_ahead_of_the_sender_ = false;
   bool has_kept_polls_ = false, has_unanswered_probe_ = false;
   bool has_abandoned_ = false;
   bool needs_pairing_ = false;
