@@ -8,13 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal
-from smpi_repro.case import options
+from smpi_repro.case import cuts, options
 from smpi_repro.case.hostfile import Slot, read_hostfile
-from smpi_repro.case.manifest import FILE_NAME, Manifest, line_of, parse_manifest
+from smpi_repro.case.manifest import FILE_NAME, Manifest, is_misnamed, line_of, parse_manifest
+from smpi_repro.case.old_recorder import as_meant
+from smpi_repro.case.old_syntax import modernised
 from smpi_repro.case.platform import Platform, read_platform
 from smpi_repro.case.reading import Fetch, Reader, fetch_from
 from smpi_repro.case.traces import read_list, read_traces
 from smpi_repro.mpi.actions import RankTrace
+from smpi_repro.mpi.datatypes import with_first_steps_apart
 
 DEFAULT = Manifest()
 _USUAL_FILES = (DEFAULT.platform, DEFAULT.hostfile, DEFAULT.traces)
@@ -62,20 +65,25 @@ class Case:
 
     def manifest_problem(self, word: str, message: str) -> Problem:
         """A fault at the line of the manifest that has this key or string."""
-        line = line_of(self.manifest_text, word)
+        lines = (line_of(self.manifest_text, spelling) for spelling in options.spellings(word))
+        line = next(filter(None, lines), None)
         return Problem(self.shown(FILE_NAME) if line else self.name, line, message)
 
     def with_options(self, overrides: Mapping[str, str]) -> Case:
         for name, value in overrides.items():
             if fault := options.fault(name, value):
                 raise refusal("--cfg", None, str(fault))
-        config = self.manifest.config | dict(overrides)
-        return replace(self, manifest=self.manifest.changed(config=config))
+        config = self.manifest.config | options.translated(overrides)
+        repairs = (*self.repairs, *(f"{it} in --cfg" for it in options.translations(overrides)))
+        return replace(self, manifest=self.manifest.changed(config=config), repairs=repairs)
 
 
 def read_case(folder: Path) -> Case:
     if not folder.is_dir():
         raise refusal(folder, None, "no such folder; give a case folder or a bundle")
+    if misnamed := _misnamed_manifest(folder):
+        message = f"only a file named {FILE_NAME} is read; rename this one, or move it away"
+        raise refusal(misnamed, None, f"this looks like the case's manifest, and {message}")
     if not any((folder / name).exists() for name in (FILE_NAME, *_USUAL_FILES)):
         raise refusal(
             folder, None, f"no case here; a case is a folder with {', '.join(_USUAL_FILES)}"
@@ -93,6 +101,9 @@ def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case
     if manifest is None:
         manifest, manifest_text = _read_manifest(name, fetch)
     reader = Reader(name, fetch)
+    for translation in options.translations(manifest.config):
+        reader.repaired(FILE_NAME, translation)
+    manifest = manifest.changed(config=options.translated(manifest.config))
 
     def find(key: str, path: str) -> str | None:
         found = reader.find([path])
@@ -115,11 +126,13 @@ def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case
             platform_problems = error.problems
 
     slots = read_hostfile(hostfile, reader, platform) if hostfile else []
+    if hostfile and not manifest.verbatim:
+        cuts.check_hostfile(hostfile, reader)
 
     trace_files = read_list(trace_list, reader) if trace_list else []
     traces: Sequence[RankTrace] = []
     if trace_list and trace_files:
-        traces = read_traces(trace_list, trace_files, manifest.ranks, reader)
+        traces, manifest = _traces_in_todays_form(trace_list, trace_files, manifest, reader)
 
     return Case(
         name=name,
@@ -133,6 +146,32 @@ def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case
         repairs=() if manifest.verbatim else tuple(reader.repairs()),
         problems=(*platform_problems, *reader.problems),
     )
+
+
+def _traces_in_todays_form(
+    trace_list: str, files: list[str], manifest: Manifest, reader: Reader
+) -> tuple[list[RankTrace], Manifest]:
+    """With the manifest that goes with them, so that a copy is not converted a second time."""
+    written, names = read_traces(trace_list, files, manifest.ranks, reader)
+    traces: Sequence[RankTrace] = written
+    if not manifest.verbatim:
+        cuts.check_traces(files, reader)
+        if manifest.ranks is None:
+            cuts.check_list(trace_list, files, len(written), reader)
+        traces = as_meant(written, names, manifest.old_recorder, reader)
+    if traces is not written:
+        manifest = manifest.changed(old_recorder=False)
+    return with_first_steps_apart(modernised(traces, names, reader)), manifest
+
+
+def _misnamed_manifest(folder: Path) -> Path | None:
+    try:
+        files = {path.name: path for path in folder.iterdir() if path.is_file()}
+    except OSError:
+        return None  # it may be entered and not listed
+    if FILE_NAME in files:
+        return None
+    return next((path for _, path in sorted(files.items()) if is_misnamed(path)), None)
 
 
 def _read_manifest(name: str, fetch: Fetch) -> tuple[Manifest, str]:
@@ -163,8 +202,10 @@ def _walk(folder: Path) -> Iterator[Path]:
     if is_case_folder(folder):
         yield folder
         return
+    found: list[Path] = []
     for child in sorted(folder.iterdir()):
         visible = child.is_dir() and not child.name.startswith(".")
         # A link is followed only to a case, so that it cannot lead in a circle.
         if visible and (not child.is_symlink() or is_case_folder(child)):
-            yield from _walk(child)
+            found += _walk(child)
+    yield from found or ([folder] if _misnamed_manifest(folder) else [])

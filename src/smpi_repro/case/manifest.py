@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
@@ -26,6 +27,10 @@ from smpi_repro.case.reading import typography_fault
 
 FILE_NAME = "case.toml"
 FORMAT = 1
+# Such as Case.toml, case.tml, case.toml.txt, "case (1).toml" and case.yaml.
+_NEAR_THE_NAME = re.compile(
+    r"\W*cases?(\W*\d*\W*|\W+copy\W*|_)([toml]{3,5}|ya?ml)(\W.*)?", re.IGNORECASE
+)
 
 Outcome = Literal["completed", "deadlock", "crash", "timeout"]
 Tracer = Literal["simgrid", "solver"]
@@ -118,6 +123,7 @@ class Manifest(_Table):
     simulated_time: Annotated[float, Field(ge=0)] | None = None
     tolerance: Annotated[float, Field(ge=0, lt=1)] = 1e-4
     time_tolerance: Annotated[float, Field(ge=0)] | None = None  # None: as `tolerance`
+    old_recorder: bool | None = None  # None: as the traces show
     verbatim: bool = False
     workarounds: bool = True
     tracer: Tracer = "simgrid"
@@ -158,6 +164,19 @@ class Manifest(_Table):
             for table in keys.pop(name, [])
         ]
         return "\n".join([tomli_w.dumps(keys), *tables])
+
+
+def is_misnamed(path: Path) -> bool:
+    """Whether a file of another name was meant as the manifest, by its name or by its keys."""
+    if _NEAR_THE_NAME.fullmatch(path.name):
+        return True
+    if ".toml" not in path.name.lower():
+        return False
+    try:
+        keys = tomllib.loads(path.read_text(encoding="utf-8-sig")).keys()
+    except (OSError, ValueError, RecursionError):
+        return False
+    return bool(keys) and keys <= Manifest.model_fields.keys()
 
 
 def line_of(text: str, word: str, after: int = 0) -> int | None:

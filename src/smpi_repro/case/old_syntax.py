@@ -1,7 +1,7 @@
 """Convert traces from before SimGrid 3.20.
 
 Messages had no tag, so `send 1 1e6` becomes `send 1 0 1e6`. `wait` and `test` had no arguments,
-and took the latest request.
+and took the latest request. The recorder went on writing such a `test` until 3.31, for any request.
 """
 
 from __future__ import annotations
@@ -31,8 +31,12 @@ def modernised(
 
 
 def _is_old(action: Action) -> bool:
-    """Whether the action makes sense only in the old syntax."""
-    if action.name in ("wait", "test"):
+    return is_before_tags(action) or (action.name == "test" and not action.args)
+
+
+def is_before_tags(action: Action) -> bool:
+    """Whether the action makes sense only in the syntax from before 3.20."""
+    if action.name == "wait":
         return not action.args
     if action.name not in _TAGGED:
         return False
@@ -79,9 +83,19 @@ def _convert(rank: int, trace: RankTrace, name: str, mixed: bool, reader: Reader
         elif action.name in _TAGGED and not _is_new_message(action):
             action = with_tag(action)
         elif _is_old(action) and stack:
+            if mixed and action.name == "test" and len(set(stack)) > 1:
+                candidates = " or ".join(
+                    f"`{naming('test', it)}`" for it in dict.fromkeys(stack[-2:])
+                )
+                message = (
+                    "before SimGrid 3.31 a recorded `test` does not name its request, and several "
+                    f"may be pending here; write which, such as {candidates}, or record again"
+                )
+                reader.error("unnamed request", name, trace.lines[index], message)
             action = for_request(action.name, stack[-1])
         if action is not original:
-            reader.repaired(name, "pre-3.20 syntax")
+            is_a_test = mixed and action.name == "test"
+            reader.repaired(name, "a `test` with no request" if is_a_test else "pre-3.20 syntax")
         actions.append(action)
         if action.name != "compute":  # nearly all the distinct lines of a long trace
             _follow(step_of(action), stack)

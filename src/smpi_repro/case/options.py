@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
+from smpi_repro.base.numbers import number
 
 PTASK_L07 = "ptask_L07"
 DEFAULTS = {"host/model": PTASK_L07, "tracing/uncategorized": "yes", "tracing/precision": "12"}
@@ -21,6 +22,74 @@ _RESERVED = re.compile(
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*")
 # SimGrid splits a value at blanks and commas, and smpirun lets the shell expand it.
 _VALUE = re.compile(r"[A-Za-z0-9_.:;+=/@-]+")
+
+# Spellings that SimGrid has dropped, with today's. `simgrid.options` has what each release takes.
+_RENAMED = {
+    "workstation/model": "host/model",
+    "workstation-model": "host/model",
+    "network-model": "network/model",
+    "cpu-model": "cpu/model",
+    "TCP-gamma": "network/TCP-gamma",
+    "smpi/running-power": "smpi/host-speed",
+    "smpi/privatize-global-variables": "smpi/privatization",
+    "smpi/use-shared-malloc": "smpi/shared-malloc",
+    "smpi/async-small-thres": "smpi/async-small-thresh",
+    "smpi/send-is-detached-thres": "smpi/send-is-detached-thresh",
+    "tracing/msg/process": "tracing/actor",
+    "tracing/msg/vm": "tracing/vm",
+    "simix/breakpoint": "debug/breakpoint",
+    "clean-atexit": "debug/clean-atexit",
+    "verbose-exit": "debug/verbose-exit",
+    "precision/bmf": "bmf/precision",  # an alias that only later releases have
+}
+# Words were joined by underscores until 3.13. These went the other way, or were never changed.
+_WITH_UNDERSCORES = (
+    *("smpi/reduce_scatter", "tracing/disable_link", "tracing/disable_power"),
+    "storage/max_file_descriptors",
+)
+_RENAMED |= {name.replace("_", "-"): name for name in _WITH_UNDERSCORES}
+_ONCE_BOOLEAN = {"true": "yes", "on": "yes", "false": "no", "off": "no"}
+_RENAMED_VALUES = {
+    "network/model": {"NS3": "ns-3"},
+    "plugin": {"Energy": "host_energy", "Load": "host_load"},
+    "smpi/privatization": _ONCE_BOOLEAN,
+    "smpi/shared-malloc": _ONCE_BOOLEAN,
+}
+
+
+def translation(name: str, value: str) -> tuple[str, str]:
+    """An option as it is written today.
+
+    >>> translation("smpi/running_power", "1e9"), translation("plugin", "Energy")
+    (('smpi/host-speed', '1e9'), ('plugin', 'host_energy'))
+    """
+    name = name.replace("_", "-")
+    name = _RENAMED.get(name, name)
+    # SimGrid's ChangeLog advises smpi/simulate-computation:no, under which a replay does no work.
+    if name == "smpi/cpu-threshold" and number(value) < 0:
+        return name, "1e300"
+    return name, _RENAMED_VALUES.get(name, {}).get(value, value)
+
+
+def translated(given: Mapping[str, str]) -> dict[str, str]:
+    """Of two spellings of one option, the last wins."""
+    return dict(translation(name, value) for name, value in given.items())
+
+
+def translations(given: Mapping[str, str]) -> Iterator[str]:
+    """What `translated` changes, in words."""
+    for name, value in given.items():
+        new_name, new_value = translation(name, value)
+        if new_value != value:
+            yield f"the option {name}:{value} (now {new_name}:{new_value})"
+        elif new_name != name:
+            yield f"the option {name} (now {new_name})"
+
+
+def spellings(name: str) -> list[str]:
+    """Those under which a file may have an option, today's first."""
+    names = [name, *(old for old, new in _RENAMED.items() if new == name)]
+    return [*names, *(spelling.replace("-", "_") for spelling in names)]
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ class Reader:
         self.label = label
         self.problems = Problems()
         self.originals: dict[str, bytes] = {}
-        self._fetch = fetch
+        self.fetch = fetch
         self._repairs: dict[str, dict[str, None]] = {}  # for each repair, its files in order
 
     def shown(self, name: str) -> str:
@@ -115,7 +115,7 @@ class Reader:
         for name in map(posixpath.normpath, candidates):
             if name in self.originals:
                 return name
-            if "\0" not in name and (content := self._fetch(name)) is not None:
+            if "\0" not in name and (content := self.fetch(name)) is not None:
                 self.originals[name] = content
                 return name
         return None

@@ -11,10 +11,8 @@ from dataclasses import dataclass, field
 
 from smpi_repro.base.errors import counted, excerpt, refusal
 from smpi_repro.case import limits
-from smpi_repro.case.old_syntax import modernised
 from smpi_repro.case.reading import Reader
 from smpi_repro.mpi.actions import SIGNATURES, Action, RankTrace
-from smpi_repro.mpi.datatypes import with_first_steps_apart
 
 _SPELLINGS = {name.lower(): name for name in SIGNATURES}
 _FIRST_ACTION = re.compile(r"\d+\s+init(\s.*)?", re.IGNORECASE)
@@ -76,8 +74,8 @@ def _places(entry: str, list_name: str) -> Iterator[str]:
 
 def read_traces(
     list_name: str, names: list[str], ranks: int | None, reader: Reader
-) -> list[RankTrace]:
-    """One trace for each rank, whether the files are by rank or one is shared."""
+) -> tuple[list[RankTrace], list[str]]:
+    """One trace for each rank, and its file, whether the files are by rank or one is shared."""
     file_count = len(set(names))
     if file_count == 1:
         traces = _read_shared(names[0], len(names), reader)
@@ -90,7 +88,7 @@ def read_traces(
             "make them agree"
         )
         reader.error("rank count", list_name, min(ranks + 1, file_count), message)
-    return with_first_steps_apart(modernised(traces, names, reader))
+    return traces, names
 
 
 def _read_shared(name: str, times_listed: int, reader: Reader) -> list[RankTrace]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
 from smpi_repro.base.files import require_unused_folder
-from smpi_repro.case.case import Case, load_case
+from smpi_repro.case.case import Case, case_from_files, load_case
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import Platform
 from smpi_repro.case.reading import from_disk
@@ -16,24 +16,31 @@ from smpi_repro.intake.launchers.command_line import parse_command
 from smpi_repro.intake.launchers.deployment import deployment_of, place
 from smpi_repro.intake.launchers.launcher import CommandLine, Meaning
 from smpi_repro.intake.launchers.settings import options_of
-from smpi_repro.intake.launchers.smpirun import SMPIRUN
+from smpi_repro.intake.launchers.smpirun import SMPIRUN, Own
 from smpi_repro.intake.new_case import NewCase, with_its_model
 from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.inventory import take_inventory
+from smpi_repro.simgrid.options import Options
 
 _HOSTFILE = "<the command's hosts>"
+# SimGrid's own, as it is installed, and as its examples have named it.
+_REPLAYERS = ("smpireplaymain", "smpi_replay", "smpi-replay", "replay")
 
 
 def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     """Returns what the user should know. The command's paths are from the working directory."""
     require_unused_folder(folder)
     line = parse_command(words)
-    traces, platform = _input_files(line)
     config = options_of(line)
+    is_old = not line.last(Meaning.REPLAY) and _names_a_replayer(line)
+    if is_old:
+        config = _as_old_replays_took(config, line)
+    traces, platform = _input_files(line, is_old)
     if line.name not in SMPIRUN.names:
         line.notes.append(f"{line.name} has no -replay, so the command was read as smpirun's")
     if line.program:
-        _require_program(line.program[0])
+        if not is_old and not _names_a_replayer(line):
+            _require_program(line.program[0])
         line.notes.append(
             f"{line.program[0]} is left out: a case is replayed by SimGrid's own replayer"
         )
@@ -47,13 +54,42 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     config = with_its_model(config, case.platform)
     manifest = Manifest(title="Imported from a command line", ranks=case.ranks, config=config)
     originals = [case.originals[name] for name in dict.fromkeys(case.trace_files)]
-    NewCase(manifest, case.platform, hosts, originals).write(folder)
-    return [*line.notes, *deployment.notes]
+    imported = NewCase(manifest, case.platform, hosts, originals)
+    imported.write(folder)
+    # Only its case.toml can say which recorder wrote the traces, so the case is made all the same.
+    doubts = case_from_files(str(folder), imported.files()).problems
+    unsettled = [f"{problem.file}:{problem.line}: {problem.message}" for problem in doubts]
+    return [*line.notes, *deployment.notes, *unsettled]
 
 
-def _input_files(line: CommandLine) -> tuple[str, str]:
+def _names_a_replayer(line: CommandLine) -> bool:
+    is_stock = bool(line.program) and Path(line.program[0]).name in _REPLAYERS
+    return is_stock or line.last(Own.EXTENSION) == "smpi_replay"
+
+
+def _as_old_replays_took(config: dict[str, str], line: CommandLine) -> dict[str, str]:
+    name = Options.simulates_computation.name
+    if Options(config).simulates_computation:
+        return config
+    line.notes.append(
+        f"left out: {name}, under which a replay skips its computations only from SimGrid 3.24"
+    )
+    return {other: value for other, value in config.items() if other != name}
+
+
+def _list_after_the_replayer(line: CommandLine) -> str:
+    if len(line.program) != 2:
+        raise SmpiReproError(
+            "an old replay's command ends in the replayer and its list of traces, as in "
+            "`-ext smpi_replay ./smpi_replay LIST`; write that, or `-replay LIST`"
+        )
+    return line.program[1]
+
+
+def _input_files(line: CommandLine, is_old: bool) -> tuple[str, str]:
     """The trace list and the platform."""
-    traces, platform = line.last(Meaning.REPLAY), line.last(Meaning.PLATFORM)
+    traces = _list_after_the_replayer(line) if is_old else line.last(Meaning.REPLAY)
+    platform = line.last(Meaning.PLATFORM)
     if not traces:
         raise SmpiReproError(
             "the command has no -replay LIST; for an MPI program, use `smpi-repro record`"
@@ -82,7 +118,9 @@ def _read(platform: str, traces: str, ranks: int | None) -> Case:
     def fetch(name: str) -> bytes | None:
         return b"host\n" if name == _HOSTFILE else from_disk(name)
 
-    manifest = Manifest(platform=platform, hostfile=_HOSTFILE, traces=traces, ranks=ranks)
+    manifest = Manifest(
+        platform=platform, hostfile=_HOSTFILE, traces=traces, ranks=ranks, old_recorder=False
+    )
     return load_case("", fetch, manifest)
 
 

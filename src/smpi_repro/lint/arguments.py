@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _INT_MAX = 2**31 - 1
 _WHOLE = re.compile(r"[+-]?[0-9]{1,10}(\.0*)?")
+_MOST_TYPED_ACTIONS = 100
 _NEGATIVE = "which is negative; give 0 or more"
 
 
@@ -42,11 +43,34 @@ def check_arguments(case: Case, datatypes: int, problems: Problems) -> bool:
             check.check_trace(rank, trace)
     if check.found_fault or case.problems or not case.traces:
         return False
+    if not case.manifest.verbatim and not _check_ends(case, problems):
+        return False
     has_actions = any(trace.actions for trace in case.traces)
     if not has_actions:
         message = "the traces hold no action, so there is nothing to replay"
         problems.add("empty", case.traces[0].file, 1, message)
     return has_actions
+
+
+def _check_ends(case: Case, problems: Problems) -> bool:
+    """Whether the traces may be whole. SimGrid needs no `finalize`, and people leave it out."""
+    finalizes = [
+        any(it.name == "finalize" for it in reversed(trace.actions)) for trace in case.traces
+    ]
+    if all(finalizes) or not any(finalizes):
+        return True
+    is_long = any(len(trace.actions) > _MOST_TYPED_ACTIONS for trace in case.traces)
+    unended = {case.shown(name) for name in case.trace_files if case.originals[name][-1:] > b"\r"}
+    for rank, trace in enumerate(case.traces):
+        # A short trace that lacks its last newline or all its lines has been told of already.
+        if not finalizes[rank] and (is_long or (trace.actions and trace.file not in unended)):
+            message = (
+                f"rank {rank}'s trace stops with no `finalize`, where rank {finalizes.index(True)} "
+                f"has one, so it seems cut; get the whole file, or end it with `{rank} finalize`"
+            )
+            line = trace.lines[-1] if trace.lines else 1
+            problems.add("cut", trace.file, line, message, "error" if is_long else "warning")
+    return not is_long
 
 
 class _ArgumentCheck:

@@ -1,4 +1,4 @@
-"""The datatype of the actions that name none.
+"""The sizes of datatypes, and the datatype of the actions that name none.
 
 SimGrid keeps one default for all the ranks, and every `init` sets it: to doubles if it has any
 argument, else to bytes. The ranks start in turn, and each runs until its first step. So that step
@@ -12,6 +12,16 @@ from dataclasses import replace
 
 from smpi_repro.mpi.actions import BYTE, DOUBLE, Action, RankTrace
 from smpi_repro.mpi.steps import read_step
+
+# Bytes, by the number that a trace gives the type, on a 64-bit machine. Later numbers have changed.
+SIZES_IN_EVERY_RELEASE = [
+    *(8, 4, 1, 2, 8, 4, 1, 8, 1, 1),  # 0 to 9
+    *(2, 4, 8, 8, 16, 4, 1, 1, 2, 4),  # 10 to 19
+    *(8, 1, 2, 4, 8, 8, 16, 32, 8, 8),  # 20 to 29
+    *(8, 16, 16, 8, 8, 8, 16, 16, 4, 4),  # 30 to 39
+    *(8, 16, 8, 16, 16, 4, 2, 4, 8, 16),  # 40 to 49
+    32,
+]
 
 
 def datatype_set_by(init: Action) -> int:

@@ -1,25 +1,27 @@
 """What an installation understands.
 
 Commits between two releases share a version number, so each addition to SimGrid is looked up in
-the library itself. The version decides only where the library cannot be found.
+the library itself. The version decides only where the library cannot be found. What has no
+name to look up is asked by a replay, in `behaviour.py`.
 """
 
 from __future__ import annotations
 
 import mmap
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
 from packaging.version import Version
 
-from smpi_repro.mpi.rules import ReplayRules
+from smpi_repro.mpi.datatypes import SIZES_IN_EVERY_RELEASE
 from smpi_repro.simgrid.build.installed import Build
-from smpi_repro.simgrid.options import Options
+from smpi_repro.simgrid.options import EARLIER_NAMES, Options, value_on
 
 
 class _Addition(NamedTuple):
-    marker: bytes  # a C++ type's name or a message, which even a stripped library keeps
+    marker: bytes  # the name of a type or of an option, which even a stripped library keeps
     since: str
 
 
@@ -30,28 +32,14 @@ _LATER_ACTIONS = {
     "exscan": _Addition(b"replay10ScanAction", "3.29"),
     "sendRecv": _Addition(b"replay14SendRecvAction", "3.32"),
 }
-_PRECISION_FAMILY = _Addition(b"precision/timing", "3.34")
 _CXX_DATATYPES = _Addition(b"MPI_CXX_BOOL", "3.27")
-_TRUE_PERIODICITY = _Addition(b"Profile loop conditions are not realizable", "3.31")
 # The envelope leaves no mark of its own. This option came in the same release.
 _ENVELOPE = _Addition(b"network/loopback-lat", "3.26")
-_FATAL_ERRORS = _Addition(b"recv - returned", "3.27")
-_DATATYPE_CHECK = _Addition(b"Mismatched datatypes", "3.28")
-_RECEIVER_CHECK = _Addition(b"is gone??", "3.28")
 
-_PRECISIONS = (Options.timing_precision, Options.work_precision)
-# These change which actions take time.
-_TIMING_OPTIONS = ("smpi/os", "smpi/or", "smpi/ois", "smpi/test", "smpi/simulate-computation")
+_CONFIG = re.compile(rb"<config\b.*?</config>", re.DOTALL)
+_OPTION = re.compile(rb'<prop id="([^"]*)" value="([^"]*)"')
 
-# Bytes, by the number that a trace gives the type, on a 64-bit machine.
-_DATATYPE_SIZES = [
-    *(8, 4, 1, 2, 8, 4, 1, 8, 1, 1),  # 0 to 9
-    *(2, 4, 8, 8, 16, 4, 1, 1, 2, 4),  # 10 to 19
-    *(8, 1, 2, 4, 8, 8, 16, 32, 8, 8),  # 20 to 29
-    *(8, 16, 16, 8, 8, 8, 16, 16, 4, 4),  # 30 to 39
-    *(8, 16, 8, 16, 16, 4, 2, 4, 8, 16),  # 40 to 49
-    32,
-]
+# Bytes, for the datatypes whose numbers have changed.
 _CXX_DATATYPE_SIZES = [1, 8, 16, 32]
 _LAST_DATATYPE_SIZES = [0, 0, 1, 8, 8]
 
@@ -77,23 +65,12 @@ def lacking_action(build: Build, name: str) -> str | None:
 
 def datatype_sizes(build: Build) -> list[int]:
     added = _CXX_DATATYPE_SIZES if _has(build, _CXX_DATATYPES) else []
-    return _DATATYPE_SIZES + added + _LAST_DATATYPE_SIZES
+    return SIZES_IN_EVERY_RELEASE + added + _LAST_DATATYPE_SIZES
 
 
-def replay_rules(build: Build, options: Options) -> ReplayRules:
-    return ReplayRules(
-        datatype_sizes=datatype_sizes(build),
-        empty_receive_polls=build.version < Version("3.32"),
-        queues_requests=build.version >= Version("3.31"),
-        checks_datatypes=_has(build, _DATATYPE_CHECK),
-        needs_its_receiver=_has(build, _RECEIVER_CHECK),
-        misfits_are_fatal=_has(build, _FATAL_ERRORS) and options.errors_are_fatal,
-        detached_below=options.detached_below,
-        eager_below=options.eager_below,
-        default_algorithms=options.has_default_algorithms,
-        final_barrier=options.ends_in_a_barrier,
-        usual_timing=options.keys().isdisjoint(_TIMING_OPTIONS),
-    )
+def has_the_old_recorder(build: Build) -> bool:
+    """Whether `smpirun -trace-ti` writes process ids and bytes, as `case.old_recorder` tells."""
+    return build.version < Version("3.29")
 
 
 def tells_of_pauses(build: Build) -> bool:
@@ -111,11 +88,6 @@ def crashes_on_nested_gateways(build: Build) -> bool:
     return build.version >= Version("4.1") and "nested-gateway" not in build.fixes
 
 
-def periodicity_is_a_pause(build: Build) -> bool:
-    """Whether a profile's PERIODICITY counts from its last event, like LOOPAFTER."""
-    return not _has(build, _TRUE_PERIODICITY)
-
-
 def envelope_size(build: Build) -> int:
     """The bytes that SMPI adds to each message."""
     return 16 if _has(build, _ENVELOPE) else 0
@@ -123,10 +95,25 @@ def envelope_size(build: Build) -> int:
 
 def in_its_words(build: Build, options: Mapping[str, str]) -> dict[str, str]:
     """The options as smpirun is to get them: under their old names, if it knows only those."""
+    given = dict(_spelled(build, name, value) for name, value in options.items())
     # Once the default host model is named, old releases drop smpirun's network model for LV08.
     host_model = Options.host_model.name, Options.host_model.default
-    given = {name: value for name, value in options.items() if (name, value) != host_model}
-    former = {option.name: option.former_name for option in _PRECISIONS}
-    if given.keys() & former and not _has(build, _PRECISION_FAMILY):
-        return {former.get(name, name): value for name, value in given.items()}
-    return given
+    return {name: value for name, value in given.items() if (name, value) != host_model}
+
+
+def platform_in_its_words(build: Build, text: bytes) -> bytes:
+    """Likewise for the <config> of a platform as it is staged."""
+
+    def respelled(option: re.Match[bytes]) -> bytes:
+        name, value = _spelled(build, option[1].decode(), option[2].decode())
+        return f'<prop id="{name}" value="{value}"'.encode()
+
+    return _CONFIG.sub(lambda config: _OPTION.sub(respelled, config[0]), text)
+
+
+def _spelled(build: Build, name: str, value: str) -> tuple[str, str]:
+    value = value_on(build.version, name, value)
+    if name in EARLIER_NAMES:
+        earlier, since = EARLIER_NAMES[name]
+        return name if _has(build, _Addition(name.encode(), since)) else earlier, value
+    return name, value

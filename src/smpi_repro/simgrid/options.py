@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
@@ -10,8 +11,8 @@ from typing import Generic, TypeVar, overload
 
 from packaging.version import Version
 
-from smpi_repro.base.numbers import number
-from smpi_repro.case.options import PTASK_L07
+from smpi_repro.base.numbers import leading_number, number
+from smpi_repro.case.options import PTASK_L07, translated
 
 Value = TypeVar("Value")
 FactorSteps = list[tuple[float, float]]  # a size in bytes, and the factor for larger messages
@@ -19,6 +20,19 @@ FactorSteps = list[tuple[float, float]]  # a size in bytes, and the factor for l
 SMPI_BANDWIDTH_FACTOR = 1.08739  # the largest of SMPI's own
 _CROSS_TRAFFIC = 0.05
 _ONE_NAME_FOR_ALL_FACTORS = Version("3.34")
+_FLOPS = {f"{prefix}f": 1000**power for power, prefix in enumerate(["", *"kMGTPE"])}
+
+# The name that an option had until the release that brought today's.
+EARLIER_NAMES = {
+    "debug/breakpoint": ("simix/breakpoint", "3.23"),
+    "debug/clean-atexit": ("clean-atexit", "3.23"),
+    "debug/verbose-exit": ("verbose-exit", "3.23"),
+    "tracing/actor": ("tracing/msg/process", "3.26"),
+    "precision/timing": ("surf/precision", "3.34"),
+    "precision/work-amount": ("maxmin/precision", "3.34"),
+    "smpi/barrier-finalization": ("smpi/finalization-barrier", "3.34"),
+    "ns3/NetworkModel": ("ns3/TcpModel", "3.34"),
+}
 
 
 class Model(Enum):
@@ -50,6 +64,33 @@ _DEFAULTS_BY_MODEL = {
     },
     Model.RAW: {"network/TCP-gamma": "0", "network/crosstraffic": "no"},
 }
+
+
+# Where only some models read an option. ptask_L07 does read network/TCP-gamma.
+_SHARING_LINKS = {Model.SMPI, Model.IB, Model.LV08, Model.CM02, Model.RAW}
+_BUT_L07 = {*_SHARING_LINKS, Model.CONSTANT, Model.OTHER}
+_READ_BY = {
+    "network/model|cpu/(model|optim|solver|maxmin-selective-update)": _BUT_L07,
+    "network/latency-factor|smpi/lat-factor": _BUT_L07,
+    "network/(bandwidth-factor|crosstraffic|weight-S|optim|solver|maxmin-selective-update)"
+    "|smpi/bw-factor": _BUT_L07 - {Model.CONSTANT},
+    "network/(TCP-gamma|loopback-bw|loopback-lat)": {*Model} - {Model.CONSTANT},
+    "smpi/IB-penalty-factors": {Model.IB},
+    "ns3/.*": {Model.OTHER},
+    "host/solver": {Model.PTASK_L07},
+}
+
+
+def value_on(release: Version, name: str, value: str) -> str:
+    """An option's value as this release takes it."""
+    if (name, value) == ("network/model", "ns-3") and release < Version("3.23"):
+        return "NS3"
+    if (name, value) == ("host/model", "compound") and release >= Version("3.34"):
+        return "default"  # which has been compound wherever a network model is named
+    if name == "smpi/host-speed" and release < Version("3.26"):
+        speed, unit = leading_number(value)
+        return f"{speed * _FLOPS[unit]:.17g}" if speed and unit in _FLOPS else value
+    return value
 
 
 def is_on(text: str) -> bool:
@@ -135,7 +176,7 @@ class Options(Mapping[str, str]):
     keeps_containers = Option("tracing/disable-destroy", "no", is_on)
 
     def __init__(self, given: Mapping[str, str] | None = None) -> None:
-        self._given = dict(given or {})
+        self._given = translated(given or {})
         network = self.get("network/model", Model.SMPI.value)
         self.model = next((known for known in Model if known.value == network), Model.OTHER)
         if self.get("host/model") == PTASK_L07:
@@ -195,7 +236,20 @@ class Options(Mapping[str, str]):
         """Those by which a release sets these factors of this model. It ignores the other."""
         if release >= _ONE_NAME_FOR_ALL_FACTORS:
             return factors.former_name, factors.name
-        return (factors.former_name if self.model is Model.SMPI else factors.name,)
+        return (factors.former_name if self.model in (Model.SMPI, Model.IB) else factors.name,)
+
+    def is_read_by_the_model(self, name: str) -> bool:
+        readers = (models for names, models in _READ_BY.items() if re.fullmatch(names, name))
+        return self.model in next(readers, {self.model})
+
+    def name_read_instead(self, name: str, release: Version) -> str | None:
+        """For a factor under a name that this release keeps for other models."""
+        if name == Options.bandwidth_factors.name and release < Version("3.28"):
+            return None  # it scales each link there, under any model
+        for factors in (Options.latency_factors, Options.bandwidth_factors):
+            if name in factors.names and name not in (read := self.factor_names(factors, release)):
+                return read[0]
+        return None
 
     def factors_on(self, factors: Option[FactorSteps], release: Version) -> str:
         return factors.text_in(self, self.factor_names(factors, release))
@@ -232,5 +286,5 @@ FLOW_MODELS = (Model.SMPI, Model.LV08, Model.CM02, Model.RAW)
 
 _WITH_ALGORITHMS = (
     *("coll-selector", "barrier", "bcast", "reduce", "allreduce", "gather", "scatter"),
-    *("allgather", "allgatherv", "alltoall", "alltoallv", "reduce_scatter", "reduce-scatter"),
+    *("allgather", "allgatherv", "alltoall", "alltoallv", "reduce_scatter"),
 )

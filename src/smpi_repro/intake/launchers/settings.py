@@ -22,7 +22,8 @@ def options_of(line: CommandLine) -> dict[str, str]:
             line.notes.append(f"left out: {fault.cause}")
         else:
             kept[name] = value
-    return kept
+    line.notes += (f"translated: {it}" for it in options.translations(kept))
+    return options.translated(kept)
 
 
 def input_of(line: CommandLine) -> Path | None:

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
+
 from smpi_repro.intake.launchers.launcher import Deployment, Launcher, Meaning, flags, valued
 from smpi_repro.intake.launchers.placement import overflow, round_the_slots
 
+
+class Own(Enum):
+    EXTENSION = auto()  # `-ext smpi_replay PROGRAM LIST` was how to replay before -replay
+
+
 _OPTIONS = {
+    **valued(Own.EXTENSION, "ext"),
     **valued(Meaning.PLATFORM, "platform"),
     **valued(Meaning.REPLAY, "replay"),
     **valued(Meaning.CFG, "cfg"),
@@ -17,7 +25,7 @@ _OPTIONS = {
     **valued(Meaning.IGNORED, "log trace-file trace-comment trace-comment-file wrapper tmpdir"),
     **flags(
         Meaning.IGNORED,
-        "trace trace-ti keep-temps no-privatize map analyze foreground gdb vgdb lldb",
+        "trace trace-ti trace-viva keep-temps no-privatize map analyze foreground gdb vgdb lldb",
     ),
 }
 

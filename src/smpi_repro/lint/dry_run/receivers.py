@@ -1,6 +1,6 @@
 """Whether a rank is still there when it is sent a message that it never takes.
 
-If it is not, SimGrid aborts with "Actor is gone".
+If it is not, SimGrid aborts.
 """
 
 from __future__ import annotations
