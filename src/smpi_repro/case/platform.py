@@ -331,8 +331,14 @@ class _PlatformReader:
             self.reader.repaired(self.name, f"the option {name}, which is ours to set,")
         elif fault := options.fault(name, value):
             raise self._refusal(str(fault))
-        else:
+        elif self.verbatim:
             self.config[name] = value
+        else:
+            for translation in options.translations({name: value}):
+                self.reader.repaired(self.name, translation)
+            name, value = options.translation(name, value)
+            self.config[name] = value
+            self.edits[span] = f'<prop id="{name}" value="{value}"/>'.encode()
 
     def _check_root(self, tag: str, version: str) -> None:
         if tag not in ("platform", "platform_description"):

@@ -18,6 +18,7 @@ from smpi_repro.lint import Linted, lint
 from smpi_repro.model.tasks import Uncovered
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.build.installed import Build
+from smpi_repro.simgrid.dialect import platform_in_its_words
 from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.progress import ReplayProgress
 from smpi_repro.simgrid.smpirun import Execution, Launch, execute
@@ -55,7 +56,10 @@ class Workspace:
         # Here, since it loads pydantic, which `check` does without.
         from smpi_repro.case.staging import stage
 
-        return stage(self.case)
+        files = stage(self.case)
+        if not self.case.manifest.verbatim:
+            files["platform.xml"] = platform_in_its_words(self.build, files["platform.xml"])
+        return files
 
     @lazy
     def launch(self) -> Launch:

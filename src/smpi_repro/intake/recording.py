@@ -109,6 +109,7 @@ def record(
         )
         recorded = record_program(job, recorder)
         manifest = case.manifest.changed(approximation=list(recorded.approximations))
+        manifest = manifest.changed(old_recorder=recorded.is_by_old_recorder)
         case = replace(case, manifest=manifest, traces=recorded.traces)
         problems, check = _checked(case_from_files(str(folder), case.files()), job, recorded)
 

@@ -239,6 +239,7 @@ def judging(
     refusal = None
     try:
         case = request.applied_to(case)
+        undecided = replace(undecided, mends=case.repairs)
         if request.time_from_model:
             case = _with_time_from_model(case, build)
     except InputError as error:

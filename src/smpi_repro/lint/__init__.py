@@ -13,10 +13,11 @@ from smpi_repro.lint.deadlocks import report_deadlock
 from smpi_repro.lint.dry_run.orders import try_orders
 from smpi_repro.lint.findings import Findings
 from smpi_repro.lint.messages import report_messages, report_waits
+from smpi_repro.lint.options import check_options
 from smpi_repro.lint.platform import check_hosts, check_platform, check_routes
 from smpi_repro.mpi.demand import Demand, measure_demand
 from smpi_repro.mpi.graph import Graph
-from smpi_repro.simgrid import dialect
+from smpi_repro.simgrid import behaviour, dialect
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
 from smpi_repro.simgrid.options import Options
@@ -37,7 +38,7 @@ class Linted:
 def lint(case: Case, build: Build) -> Linted:
     problems, refusals = Problems(), list[Problem]()
     options = Options(case.options_in_force)
-    rules = dialect.replay_rules(build, options)
+    rules = behaviour.replay_rules(build, options)
     graph = demand = None
     # One bad line would also show as an unmatched message at its peer, which helps nobody.
     if check_arguments(case, len(rules.datatype_sizes), problems):
@@ -56,6 +57,7 @@ def lint(case: Case, build: Build) -> Linted:
     if inventory and demand and options.has_routes:
         check_routes(case, inventory, demand, problems)
     found = [*case.problems, *in_platform, *refusals, *problems]
+    found += check_options(case, build)
     found.sort(key=lambda problem: (problem.file, problem.line or 0))
     return Linted(tuple(found), inventory, demand, _lacking_action(case, build), graph)
 

@@ -10,7 +10,7 @@ from smpi_repro.mpi.actions import ANY_SOURCE, RankTrace
 from smpi_repro.mpi.graph import Graph, Program
 from smpi_repro.mpi.messages import Channel
 from smpi_repro.mpi.steps import Kind
-from smpi_repro.simgrid import dialect, log
+from smpi_repro.simgrid import behaviour, log
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.smpirun import Execution, Launch, execute
 
@@ -33,7 +33,7 @@ def with_waiting_ranks(
     has_positions = is_the_same and ("/VERBOSE]" in second.output or len(traces) == 1)
     logged = log.finished_actions(second.output.partition("Deadlock")[0])
     # Not lint's, which has none for a verbatim case with a line that it refuses.
-    graph = Graph.of(traces, dialect.replay_rules(build, launch.options))
+    graph = Graph.of(traces, behaviour.replay_rules(build, launch.options))
 
     def wait_of(rank: int) -> str:
         finished = _finished_actions(traces[rank], logged[rank])

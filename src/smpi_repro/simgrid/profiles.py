@@ -12,7 +12,7 @@ from smpi_repro.base.numbers import leading_number
 from smpi_repro.case.misreadings import HOW_TO_WRITE
 from smpi_repro.case.profile_targets import FILE_PERIODICITY, ProfileSource
 from smpi_repro.case.reading import Problems
-from smpi_repro.simgrid import dialect
+from smpi_repro.simgrid import behaviour
 from smpi_repro.simgrid.build.installed import Build
 
 _BLANKS = " \t\v\f"  # C's, so not a no-break space
@@ -62,7 +62,7 @@ class _ProfileReader:
     unknowable: str | None = None
 
     def read(self) -> CapacityProfile | Unknowable:
-        self.is_old = dialect.periodicity_is_a_pause(self.build)
+        self.is_old = behaviour.periodicity_is_a_pause(self.build)
         stated = self.source.periodicity
         has_own_loop = "LOOPAFTER" in self.source.text or "STOCHASTIC" in self.source.text
         if FILE_PERIODICITY in self.build.fixes and not has_own_loop:

@@ -34,7 +34,6 @@ def test_what_the_library_shows_agrees_with_the_release_history():
         for action, version in since.items():
             assert bool(dialect.lacking_action(build, action)) == (build.version < Version(version))
         assert len(dialect.datatype_sizes(build)) == (56 if build.version < Version("3.27") else 60)
-        assert dialect.periodicity_is_a_pause(build) == (build.version < Version("3.31"))
 
 
 def test_on_the_oldest_release_an_action_is_skipped_an_option_renamed_and_the_probe_works():

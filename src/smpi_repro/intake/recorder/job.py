@@ -48,6 +48,7 @@ class Recorded:
     # Those that the run had in place of the case's. If any, its time is not the case's.
     other_options: Mapping[str, str] = field(default_factory=dict)
     approximations: Sequence[Approximation] = ()
+    is_by_old_recorder: bool = False  # SimGrid's own, before 3.29
     seconds_of_polling: float = 0  # of all ranks, which the traces have as waits
     # By rank, for divergence.py. SimGrid's recorder leaves none of these.
     call_logs: Sequence[Path] = ()
@@ -67,6 +68,8 @@ def prepare(job: Job) -> None:
             f"smpirun cannot work in {job.folder}; "
             "set TMPDIR to a path with no spaces or punctuation"
         )
+    platform = job.folder / "platform.xml"
+    platform.write_bytes(dialect.platform_in_its_words(job.build, platform.read_bytes()))
     (job.folder / "tmp").mkdir()
     (job.folder / "tmp/program").symlink_to(job.program)
     (job.folder / WRAPPER_FILE).write_text(WRAPPER, encoding="utf-8")

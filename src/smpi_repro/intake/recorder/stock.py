@@ -68,6 +68,7 @@ def record(job: Job) -> Recorded:
         warnings=warnings,
         approximations=list(_unfaithful_calls(job.program.read_bytes())),
         other_options=other_options,
+        is_by_old_recorder=dialect.has_the_old_recorder(job.build),
     )
 
 

@@ -105,6 +105,7 @@ def _candidates_manifest(given: Manifest, failure: Failure, result: Result) -> M
         memory=given.memory,
         workarounds=given.workarounds,
         tracer=given.tracer,
+        old_recorder=given.old_recorder,
         invariants=[failure.invariant],
         expect=expect,
     )
