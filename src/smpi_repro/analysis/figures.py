@@ -26,7 +26,9 @@ def figures_of(replay: Replay) -> Figures:
     with suppress(Unchecked):
         usage = true_usage(replay.solver)
         bottleneck = usage.bottleneck.name if usage.bottleneck else None
-        figures = Figures(usage.simulated_time, _peak(usage), bottleneck=bottleneck)
+        figures = Figures(
+            usage.simulated_time, _peak(usage) if bottleneck else None, None, bottleneck
+        )
     if replay.writer.is_foreign:
         with suppress(Unchecked):
             figures = replace(figures, traced_peak=_peak(usage_in_trace(replay)))

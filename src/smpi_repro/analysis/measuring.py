@@ -26,7 +26,8 @@ from smpi_repro.evidence.work import flops_of_computations
 from smpi_repro.paje.steps import Steps, Stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.activity import ActivityLog
-from smpi_repro.simgrid.replayer import NO_HOST_LOAD
+from smpi_repro.simgrid.options import Model
+from smpi_repro.simgrid.replayer import NO_HOST_LOAD, NO_LINK_LOAD
 
 _FULL = 1 - 1e-4  # the share of its capacity from which a resource counts as saturated
 _OVER = 1 + 1e-4
@@ -49,7 +50,7 @@ def true_usage(replay: SolverReplay) -> Usage:
         if totals[number] or load.value.any()
     ]
     usage = _table(rows, log.end)
-    return replace(usage, warnings=tuple(_of_an_overload(usage)))
+    return _unless_ns_3(replace(usage, warnings=tuple(_of_an_overload(usage))), replay)
 
 
 @remembered
@@ -59,7 +60,15 @@ def usage_in_trace(evidence: Evidence) -> Usage:
     if evidence.writer.is_foreign:
         return replace(usage, is_claim=True)
     warnings = [] if evidence.writer.has_host_load else [NO_HOST_LOAD]
-    return replace(usage, warnings=(*warnings, *_of_an_overload(usage)))
+    return _unless_ns_3(replace(usage, warnings=(*warnings, *_of_an_overload(usage))), evidence)
+
+
+def _unless_ns_3(usage: Usage, evidence: Evidence) -> Usage:
+    """There, the busiest host may well be less busy than some link."""
+    if evidence.options.model is not Model.NS_3:
+        return usage
+    warning = f"no link is listed, and no bottleneck named: {NO_LINK_LOAD}"
+    return replace(usage, bottleneck=None, warnings=(*usage.warnings, warning))
 
 
 def with_other_loads(usage: Usage, loads: Mapping[tuple[str, str], Steps], end: float) -> Usage:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from smpi_repro.base.lazy import if_known
 from smpi_repro.bugs.functions import function_named
 from smpi_repro.simgrid.options import is_on
 
@@ -44,7 +45,8 @@ class Cure:
     def apply(self, case: Case) -> Case | None:
         """None where it would change nothing."""
         if self.edit:
-            edited: Case | None = function_named(self.edit, self.folder, "cure")(case)
+            edit = function_named(self.edit, self.folder, "cure")
+            edited: Case | None = if_known(lambda: edit(case))  # a platform may have no XML
             return edited and edited.with_options(self.settings)
         present = {**self.defaults, **case.options_in_force}
         if all(_means(present.get(name), value) for name, value in self.settings.items()):

@@ -10,6 +10,7 @@ from smpi_repro.base.errors import Unchecked
 from smpi_repro.bugs import collectives
 from smpi_repro.bugs.cures import Cure
 from smpi_repro.bugs.functions import function_named
+from smpi_repro.case.platform import NO_XML
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.evaluation import evaluate
@@ -134,4 +135,6 @@ def _says(replay: Replay, pattern: str) -> bool:
 
 def _platform_has(replay: Replay, pattern: str) -> bool:
     platform = replay.case.platform
+    if platform and platform.library:
+        raise Unchecked(NO_XML)
     return platform is not None and re.search(pattern.encode(), platform.text) is not None

@@ -110,6 +110,8 @@ def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case
         if found is None:
             line = line_of(manifest_text, key)
             message = f"no file {excerpt(path, 200)}; add it, or set `{key}` in {FILE_NAME}"
+            if key == "platform":
+                message += "; for a compiled one, pass --platform FILE.so"
             reader.error("missing file", FILE_NAME if line else path, line, message)
         return found
 

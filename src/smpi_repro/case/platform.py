@@ -32,6 +32,7 @@ PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.o
 _PROLOGUE_START = re.compile(r"(?P<blanks>\s*)(?P<declaration><\?xml[^>]*\?>)?")
 _COMMENT = re.compile(r"(?<=<!--).*?(?=-->|\Z)", re.DOTALL)
 _TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
+_ONE_WAY = re.compile(rb"""symmetrical\s*=\s*["'](NO|no)""")
 _ZONES = ("zone", "AS")
 # The attributes that name a file, by element.
 _FILE_ATTRIBUTES = {
@@ -66,6 +67,10 @@ class Platform:
         words = re.split(r"[\s:]", hostfile.decode(self.encoding, errors="replace"))
         is_same = not all(map(str.isascii, self.host_names.intersection(words)))
         return self.encoding if is_same else "utf-8"
+
+    @property
+    def may_be_one_way(self) -> bool:
+        return _ONE_WAY.search(self.text) is not None
 
     def line_of_option(self, name: str) -> int:
         return self.text.count(b"\n", 0, self.text.find(name.encode())) + 1

@@ -9,15 +9,16 @@ from pathlib import Path
 from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
 from smpi_repro.base.files import require_unused_folder
 from smpi_repro.case.case import Case, case_from_files, load_case
+from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.platform import Platform
+from smpi_repro.case.platform import Platform, read_compiled_platform
 from smpi_repro.case.reading import from_disk
 from smpi_repro.intake.launchers.command_line import parse_command
 from smpi_repro.intake.launchers.deployment import deployment_of, place
 from smpi_repro.intake.launchers.launcher import CommandLine, Meaning
 from smpi_repro.intake.launchers.settings import options_of
 from smpi_repro.intake.launchers.smpirun import SMPIRUN, Own
-from smpi_repro.intake.new_case import NewCase, with_its_model
+from smpi_repro.intake.new_case import NewCase, notes_on, with_its_model
 from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.inventory import take_inventory
 from smpi_repro.simgrid.options import Options
@@ -59,7 +60,7 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     # Only its case.toml can say which recorder wrote the traces, so the case is made all the same.
     doubts = case_from_files(str(folder), imported.files()).problems
     unsettled = [f"{problem.file}:{problem.line}: {problem.message}" for problem in doubts]
-    return [*line.notes, *deployment.notes, *unsettled]
+    return [*line.notes, *deployment.notes, *unsettled, *notes_on(case.platform)]
 
 
 def _names_a_replayer(line: CommandLine) -> bool:
@@ -121,6 +122,8 @@ def _read(platform: str, traces: str, ranks: int | None) -> Case:
     manifest = Manifest(
         platform=platform, hostfile=_HOSTFILE, traces=traces, ranks=ranks, old_recorder=False
     )
+    if compiled := read_compiled_platform(Path(platform)):
+        return load_case_on(compiled, "", fetch, manifest)
     return load_case("", fetch, manifest)
 
 

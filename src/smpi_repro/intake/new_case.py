@@ -35,6 +35,12 @@ class NewCase:
         write_new_folder(folder, self.files())
 
 
+def notes_on(platform: Platform) -> list[str]:
+    if not platform.library:
+        return []
+    return [f"a compiled platform is code, so no case holds it; pass --platform {platform.file}"]
+
+
 def with_its_model(config: Mapping[str, str], platform: Platform) -> dict[str, str]:
     """A case would take ptask_L07 where the user's command takes SMPI's default model."""
     model = Options.host_model

@@ -15,8 +15,9 @@ from smpi_repro.base.files import (
     write_files,
 )
 from smpi_repro.case.case import Case, case_from_files
+from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.platform import Platform, read_platform_file
+from smpi_repro.case.platform import LIBRARY_FILE, Platform, read_platform_file
 from smpi_repro.evidence.replay import replaying
 from smpi_repro.intake import replay_check
 from smpi_repro.intake.launchers.command_line import parse_command
@@ -28,6 +29,7 @@ from smpi_repro.intake.new_case import (
     DEFAULT_SPEED,
     NewCase,
     default_platform,
+    notes_on,
     with_its_model,
 )
 from smpi_repro.intake.recorder import Recorder, record_program
@@ -83,7 +85,7 @@ def record(
         )
 
     if platform:
-        hosts = _placed_on(platform, deployment, deployment.ranks, build)
+        hosts = _placed_on(platform, deployment, deployment.ranks, build, timeout)
     else:
         spare_hosts = [f"node-{number}" for number in range(deployment.ranks)]
         hosts = place(deployment, deployment.ranks, spare_hosts)
@@ -95,6 +97,8 @@ def record(
 
     with scratch_folder() as scratch, _opened(input_file) as stdin:
         write_files(scratch, case.files())
+        if platform.library:
+            write_files(scratch, {LIBRARY_FILE: platform.library})
         job = Job(
             build=build,
             folder=scratch,
@@ -106,12 +110,16 @@ def record(
             timeout=timeout,
             stdin=stdin,
             environment=variables,
+            platform=LIBRARY_FILE if platform.library else "platform.xml",
         )
         recorded = record_program(job, recorder)
         manifest = case.manifest.changed(approximation=list(recorded.approximations))
         manifest = manifest.changed(old_recorder=recorded.is_by_old_recorder)
         case = replace(case, manifest=manifest, traces=recorded.traces)
-        problems, check = _checked(case_from_files(str(folder), case.files()), job, recorded)
+        written = case_from_files(str(folder), case.files())
+        if platform.library:
+            written = load_case_on(platform, written.name, written.originals.get, written.manifest)
+        problems, check = _checked(written, job, recorded)
 
     if recorded.online_time is not None and not recorded.other_options:
         measured = check or ReplayCheck(recorded.online_time)
@@ -120,6 +128,7 @@ def record(
     warnings = [
         *line.notes,
         *deployment.notes,
+        *notes_on(platform),
         *_caveats(job, recorded),
         *(f"{problem.file}:{problem.line}: {problem.message}" for problem in problems),
     ]
@@ -197,9 +206,11 @@ def _program(name: str) -> Path:
     return path.absolute()
 
 
-def _placed_on(platform: Platform, deployment: Deployment, ranks: int, build: Build) -> list[str]:
+def _placed_on(
+    platform: Platform, deployment: Deployment, ranks: int, build: Build, timeout: float
+) -> list[str]:
     """On the command's hosts, or else on the platform's."""
-    inventory = take_inventory(build, platform)
+    inventory = take_inventory(build, platform, timeout=timeout)
     known = sorted(inventory.hosts) if inventory else deployment.hosts
     if not known:
         raise SmpiReproError(f"found no host in {platform.file}; name the hosts with -hostfile")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import InputError, Problem, has_errors
+from smpi_repro.base.errors import InputError, Problem, Unchecked, has_errors
 from smpi_repro.case.reading import Problems
 from smpi_repro.lint.arguments import check_arguments
 from smpi_repro.lint.collectives import check_collectives
@@ -14,7 +14,8 @@ from smpi_repro.lint.dry_run.orders import try_orders
 from smpi_repro.lint.findings import Findings
 from smpi_repro.lint.messages import report_messages, report_waits
 from smpi_repro.lint.options import check_options
-from smpi_repro.lint.platform import check_hosts, check_platform, check_routes
+from smpi_repro.lint.platform import check_hosts, check_platform
+from smpi_repro.lint.routes import check_routes, ways_back
 from smpi_repro.mpi.demand import Demand, measure_demand
 from smpi_repro.mpi.graph import Graph
 from smpi_repro.simgrid import behaviour, dialect
@@ -50,12 +51,15 @@ def lint(case: Case, build: Build) -> Linted:
     try:
         # What SimGrid makes of a misread platform would only lead away from the cause.
         if case.platform and (case.manifest.verbatim or not has_errors(in_platform)):
-            inventory = take_inventory(build, case.platform, demand.pairs if demand else ())
+            pairs, back = (demand.pairs, ways_back(case, demand, options)) if demand else ([], [])
+            inventory = take_inventory(build, case.platform, pairs, back, case.manifest.timeout)
+    except Unchecked as lack:
+        refusals.append(Problem(case.shown(case.manifest.platform), None, str(lack), "warning"))
     except InputError as error:
         refusals += error.problems
     check_hosts(case, inventory, problems)
     if inventory and demand and options.has_routes:
-        check_routes(case, inventory, demand, problems)
+        check_routes(case, inventory, demand, options, problems)
     found = [*case.problems, *in_platform, *refusals, *problems]
     found += check_options(case, build)
     found.sort(key=lambda problem: (problem.file, problem.line or 0))

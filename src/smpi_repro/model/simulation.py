@@ -10,6 +10,7 @@ from functools import partial
 from heapq import heappop, heappush
 from itertools import count
 
+from smpi_repro.base.deadline import check_in_time
 from smpi_repro.model.sharing import Sharing, Users, max_min
 from smpi_repro.model.tasks import FATPIPE_WIDTH, Change, Resource, Task
 
@@ -61,6 +62,7 @@ class Simulation:
         while self.unfinished and self._agenda and self._agenda[0][0] <= until:
             if self._effort > most_effort:
                 return False
+            check_in_time()
             self.now = self._agenda[0][0]
             while self._agenda and self._agenda[0][0] <= self.now:
                 _, _, event = heappop(self._agenda)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -13,7 +14,12 @@ from pathlib import Path
 
 from smpi_repro.analysis.figures import Figures, figures_of
 from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.base.processes import available_cores, everything_stopped
+from smpi_repro.base.processes import (
+    Stopped,
+    available_cores,
+    check_not_stopped,
+    everything_stopped,
+)
 from smpi_repro.case.case import Case
 from smpi_repro.evidence.replay import Replay
 from smpi_repro.judge.pipeline import judging
@@ -49,9 +55,13 @@ class Answer:
     figures: Figures = field(default_factory=Figures)  # likewise
 
 
+OUT_OF_TIME = Answer(Result(case="", verdict="inconclusive", reasons=("the budget ran out",)))
+
+
 def perform(task: Task, on_progress: OnProgress | None = None) -> Answer:
     build = task.build or find_build(task.simgrid)
     with judging(task.case, build, task.request, on_progress) as (result, evidence):
+        check_not_stopped()  # or a user's invariant that was cut short would count as at fault
         result = task.bundled.compared_with(result) if task.bundled else result
         if result.outcome is None:
             return Answer(result)
@@ -96,25 +106,36 @@ class Pool:
     def width(self) -> int:
         return self.current_width()
 
-    def perform(self, tasks: Iterable[Task | Answer]) -> Iterator[Answer]:
-        """In the order of the tasks, which are drawn only as workers come free."""
+    def perform(
+        self, tasks: Iterable[Task | Answer], deadline: float = math.inf
+    ) -> Iterator[Answer]:
+        """In the order of the tasks, which are drawn only as workers come free.
+
+        At the deadline, on the monotonic clock, those that are not done are called off.
+        """
         ordered: deque[Future[Answer]] = deque()
         running: set[Future[Answer]] = set()
         for task in tasks:
-            ordered.append(self._submit(task))
+            is_too_late = isinstance(task, Task) and time.monotonic() >= deadline
+            ordered.append(self._submit(OUT_OF_TIME if is_too_late else task))
             if isinstance(task, Task):
                 running.add(ordered[-1])
             while len(running) > self.width:
-                running = self._still_running(running)
+                running = self._still_running(running, deadline)
             while ordered and ordered[0].done():
-                yield ordered.popleft().result()
+                yield _answer_of(ordered.popleft())
         for future in ordered:
-            while not future.done():
-                self._still_running({future})
-            yield future.result()
+            while future in running and not future.done():
+                running = self._still_running(running, deadline)
+            yield _answer_of(future)
 
-    def _still_running(self, futures: set[Future[Answer]]) -> set[Future[Answer]]:
-        done, running = wait(futures, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED)
+    def _still_running(self, futures: set[Future[Answer]], deadline: float) -> set[Future[Answer]]:
+        left = deadline - time.monotonic()
+        if left <= 0:
+            with everything_stopped():
+                wait([future for future in futures if not future.cancel()])
+            return set()
+        done, running = wait(futures, min(left, _SECONDS_BETWEEN_LOOKS), FIRST_COMPLETED)
         if not done:
             self.check_workers()
         return running
@@ -127,6 +148,11 @@ class Pool:
         answered: Future[Answer] = Future()
         answered.set_result(task)
         return answered
+
+
+def _answer_of(future: Future[Answer]) -> Answer:
+    is_called_off = future.cancelled() or isinstance(future.exception(), Stopped)
+    return OUT_OF_TIME if is_called_off else future.result()
 
 
 @contextmanager

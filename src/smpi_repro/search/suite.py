@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -100,11 +101,13 @@ def run_suite(
     pool: Pool,
     *,
     keep_files: bool = False,
+    deadline: float = math.inf,
 ) -> Iterator[Answer]:
     """Case by case, and within a case in the order of `simgrids`."""
-    return pool.perform(
+    tasks = (
         task for path in cases for task in tasks_for(path, simgrids, request, keep_files=keep_files)
     )
+    return pool.perform(tasks, deadline)
 
 
 def run_one(path: str | Path, simgrid: str | None, request: Request) -> Result:

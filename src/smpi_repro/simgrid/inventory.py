@@ -8,6 +8,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -16,7 +17,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from smpi_repro.base.errors import refusal
+from smpi_repro.base.errors import Unchecked, refusal
 from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.processes import Stopped, check_not_stopped, process_group
 from smpi_repro.case import limits
@@ -31,6 +32,8 @@ from smpi_repro.simgrid.profiles import CapacityProfile, Unknowable, parse_profi
 Route = tuple[str, ...]  # the names of its links
 
 _WIFI = "a WIFI link's rate depends on each station"
+# In seconds. However short a timeout is, a small platform's faults are named.
+_LEAST_PATIENCE, _MOST_PATIENCE = 3, 1e8
 
 
 @dataclass(frozen=True)
@@ -53,24 +56,46 @@ class Inventory:
     loopback: Resource | None = None
     # The pairs whose route may well exist, though SimGrid crashes in working it out.
     crashes_on: frozenset[HostPair] = frozenset()
+    # Those, ways back included, that SimGrid does not survive being asked for. Some it loops on.
+    fatal: frozenset[HostPair] = frozenset()
+    loops_on: frozenset[HostPair] = frozenset()
 
 
 def take_inventory(
-    build: Build, platform: Platform, pairs: Sequence[HostPair] = ()
+    build: Build,
+    platform: Platform,
+    pairs: Sequence[HostPair] = (),
+    ways_back: Sequence[HostPair] = (),
+    timeout: float = 600,
 ) -> Inventory | None:
-    """None if SimGrid's library cannot be loaded. Raises if SimGrid refuses the platform."""
+    """None if SimGrid's library cannot be loaded. Raises if SimGrid refuses the platform.
+
+    Of `ways_back`, it tells only which are `fatal`. Raises `Unchecked` at the timeout.
+    """
     if build.library is None:
         return None
+    wanted = list(dict.fromkeys([*pairs, *ways_back]))
     routes: dict[HostPair, Route | None] = {}
     latencies: dict[HostPair, float] = {}
-    crashes_on: set[HostPair] = set()
+    fatal: dict[HostPair, int] = {}  # each with the exit status
+    seconds = min(max(timeout, _LEAST_PATIENCE), _MOST_PATIENCE)
+    deadline = time.monotonic() + seconds
     with scratch_folder() as folder:
         write_files(folder, {"platform.xml": platform.without_config, **platform.attachments})
         for _ in range(limits.PROBLEMS_OF_A_KIND):
-            asked = pairs[len(routes) :]
-            answers, output = _ask(build, folder, asked)
-            if "done" not in answers:
+            asked = wanted[len(routes) :]
+            latest, output = _ask(build, folder, asked, max(deadline - time.monotonic(), 1e-3))
+            if "done" not in latest:
                 return None
+            [status] = latest["done"]
+            if status == -signal.SIGALRM and fatal:
+                break
+            if status == -signal.SIGALRM:
+                raise Unchecked(
+                    f"SimGrid did not list this platform's hosts and routes in {seconds:g} s, so "
+                    "they are not checked; raise `timeout` or pass --timeout"
+                )
+            answers = latest
             if "link" not in answers:
                 line, cause = log.platform_fault(output)
                 message = f"SimGrid {build.name} refuses this platform: {cause}"
@@ -81,10 +106,15 @@ def take_inventory(
                 if found is not None:
                     names, latencies[pair] = found
                     routes[pair] = tuple(names)
-            if answers["done"] == [-signal.SIGSEGV] and dialect.crashes_on_nested_gateways(build):
-                crashes_on.update(asked[len(answers["route"]) :][:1])
-            if len(routes) == len(pairs):
+            fatal |= dict.fromkeys(asked[len(answers["route"]) :][:1], status)
+            if len(routes) == len(wanted):
                 break
+    for pair in set(ways_back).difference(pairs):
+        routes.pop(pair, None)
+        latencies.pop(pair, None)
+
+    def ended_by(number: int) -> frozenset[HostPair]:
+        return frozenset(pair for pair, status in fatal.items() if status == -number)
 
     # A cluster has many thousands that are alike, and they share one object.
     host = cache(lambda speed, cores: Resource(speed, cores=cores))
@@ -97,7 +127,17 @@ def take_inventory(
     _add_profiles(build, platform, hosts, links)
     for name in platform.wifi_links & links.keys():
         links[name] = Resource(links[name].peak, unknowable=_WIFI)
-    return Inventory(hosts, links, routes, latencies, loopback, frozenset(crashes_on))
+    is_its_own_fault = dialect.crashes_on_nested_gateways(build)
+    return Inventory(
+        hosts,
+        links,
+        routes,
+        latencies,
+        loopback,
+        crashes_on=ended_by(signal.SIGSEGV) if is_its_own_fault else frozenset(),
+        fatal=frozenset(fatal),
+        loops_on=ended_by(signal.SIGPROF),
+    )
 
 
 def _add_profiles(
@@ -148,13 +188,15 @@ def _dismiss_all() -> None:
         _dismiss(server)
 
 
-def _ask(build: Build, folder: Path, pairs: Sequence[HostPair]) -> tuple[dict[str, list[Any]], str]:
+def _ask(
+    build: Build, folder: Path, pairs: Sequence[HostPair], seconds: float
+) -> tuple[dict[str, list[Any]], str]:
     server, output = _server(build), []
     answers: dict[str, list[Any]] = defaultdict(list)
     assert server.stdin and server.stdout
     try:
         with suppress(BrokenPipeError):  # a server that is being killed may look alive
-            server.stdin.write(json.dumps([str(folder), pairs]).encode() + b"\n")
+            server.stdin.write(json.dumps([str(folder), pairs, seconds]).encode() + b"\n")
             server.stdin.flush()
         for raw_line in server.stdout:
             line = raw_line.decode(errors="replace")

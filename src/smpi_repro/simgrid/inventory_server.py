@@ -12,6 +12,7 @@ import json
 import os
 import signal
 import sys
+import time
 import traceback
 from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_ulong, c_void_p
 from typing import Any
@@ -21,7 +22,8 @@ LOOPBACK = "__loopback__"  # the link that SimGrid adds by itself, which is no p
 
 _SEAL_PLATFORM = "_ZNK7simgrid3s4u6Engine13seal_platformEv"
 _GET_ENGINE = "_ZN7simgrid3s4u6Engine12get_instanceEv"
-_PATIENCE = 600  # seconds
+# Processor time. Finding a route costs far less than loading the platform that it crosses.
+_SECONDS_FOR_A_ROUTE, _LOADINGS_FOR_A_ROUTE = 0.1, 2
 
 
 def answer(topic: str, value: object) -> None:
@@ -75,14 +77,17 @@ def list_routes(
         exists = names or source == destination or latency
         return (names, latency) if exists else None
 
+    # A Dijkstra zone may search for ever for a route that it lacks. SIGPROF ends that.
+    patience = _SECONDS_FOR_A_ROUTE + _LOADINGS_FOR_A_ROUTE * time.process_time()
     for source, destination in pairs:
+        signal.setitimer(signal.ITIMER_PROF, patience)
         are_known = source in hosts and destination in hosts
         answer("route", route(hosts[source], hosts[destination]) if are_known else None)
 
 
-def serve(library: ctypes.CDLL, folder: str, pairs: list[list[str]]) -> None:
+def serve(library: ctypes.CDLL, folder: str, pairs: list[list[str]], seconds: float) -> None:
     os.chdir(folder)
-    signal.alarm(_PATIENCE)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
     load_platform(library)
     hosts = list_resources(library, "host", "speed", "core_count")
     links = list_resources(library, "link", "bandwidth", "is_shared")

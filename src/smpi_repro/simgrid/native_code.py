@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 import shutil
+import signal
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,8 @@ from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.smpirun import environment
 
 _INSTALL_ONE = "install one, on Debian or Ubuntu with `sudo apt-get install g++`"
+# Seconds. It is done once for all cases, so a verdict must not hang on which one comes first.
+_LEAST_PATIENCE = 120
 
 
 class CannotCompile(SmpiReproError):
@@ -38,13 +41,16 @@ class NativeCode:
         return [*sorted(self.folder.glob("*.?pp")), *self.headers]
 
 
-def compiled(code: NativeCode, build: Build) -> Path:
+def compiled(code: NativeCode, build: Build, timeout: float = 600) -> Path:
+    seconds = max(timeout, _LEAST_PATIENCE)
     binary = cache_folder() / f"{code.name}s" / f"{build.id}-{_digest(code)}"
     try:
         if not binary.exists():
             with locked(binary.with_name(f"{binary.name}.lock")):
                 # Another process may have compiled it while this one waited.
-                if not binary.exists() and (failure := _failure_to_compile(code, build, binary)):
+                if not binary.exists() and (
+                    failure := _failure_to_compile(code, build, binary, seconds)
+                ):
                     raise CannotCompile(failure)
     except OSError as error:
         raise CannotCompile(
@@ -61,7 +67,7 @@ def _digest(code: NativeCode) -> str:
 
 
 @cache
-def _failure_to_compile(code: NativeCode, build: Build, binary: Path) -> str | None:
+def _failure_to_compile(code: NativeCode, build: Build, binary: Path, seconds: float) -> str | None:
     """Cached, so that a suite does not try again for every case."""
     ours, smpicxx = f"our {code.name}", build.tool("smpicxx")
     if not smpicxx.is_file():
@@ -80,12 +86,14 @@ def _failure_to_compile(code: NativeCode, build: Build, binary: Path) -> str | N
             [smpicxx, *code.flags, "-w", code.main.name, "-o", code.name],
             cwd=folder,
             env=environment(),
-            timeout=600,
+            timeout=seconds,
         )
         if status == 0:
             with atomic_output(binary, replace=True) as draft:
                 shutil.copy(folder / code.name, draft)
             return None
+    if status == -signal.SIGKILL:
+        return f"{ours} did not compile in {seconds:g} s; pass a longer --timeout once"
     log = binary.with_name(f"{binary.name}.log")
     log.write_text(output, encoding="utf-8")
     return (

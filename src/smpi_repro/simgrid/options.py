@@ -45,6 +45,7 @@ class Model(Enum):
     CM02 = "CM02"
     RAW = "raw"
     CONSTANT = "Constant"
+    NS_3 = "ns-3"
     OTHER = "other"
 
 
@@ -207,7 +208,8 @@ class Options(Mapping[str, str]):
 
     @property
     def has_routes(self) -> bool:
-        return self.model is not Model.CONSTANT
+        """ns-3 finds its own, over the routes of one link."""
+        return self.model not in (Model.CONSTANT, Model.NS_3)
 
     @property
     def hosts_have_a_load(self) -> bool:

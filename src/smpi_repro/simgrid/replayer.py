@@ -72,7 +72,7 @@ def replay_from_solver(
     shutil.rmtree(folder / LOG_FOLDER, ignore_errors=True)
     (folder / LOG_FOLDER).mkdir()
     # smpirun splits paths at spaces, and the cache's may have some.
-    shutil.copy(compiled(build), folder / "tmp/replayer")
+    shutil.copy(native_code.compiled(CODE, build, launch.limits.seconds), folder / "tmp/replayer")
     variables = settings(build, options, wanted)
     own_launch = replace(launch.untraced(*OPTIONS, "./tmp/replayer"), variables=variables)
     execution = execute(build, folder, own_launch)

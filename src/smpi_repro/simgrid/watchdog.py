@@ -22,6 +22,7 @@ Limit = Literal["time", "memory"]
 
 MEGABYTE = 10**6
 _GLANCE = 0.1  # seconds between looks at the memory
+_LEAST_FOR_GDB, _MOST_FOR_GDB = 5, 30  # seconds; it takes one or two to read SimGrid's symbols
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def watch(
             output = _last_output(process)
             return Watched(process.wait(), output, "memory")
         if time.monotonic() > deadline:
-            backtrace = _question(process)
+            backtrace = _question(process, limits)
             output = _output_within(process, 1) or _last_output(process)
             return Watched(process.wait(), output, "time", backtrace)
         if on_glance:
@@ -72,7 +73,7 @@ def _output_within(process: subprocess.Popen[bytes], seconds: float) -> str | No
 
 def _last_output(process: subprocess.Popen[bytes]) -> str:
     kill_group(process)
-    return _output_within(process, 30) or ""
+    return _output_within(process, 5) or ""
 
 
 def family(pid: int) -> list[psutil.Process]:
@@ -96,7 +97,7 @@ def _resident_bytes(process: subprocess.Popen[bytes]) -> int:
     return total
 
 
-def _question(process: subprocess.Popen[bytes]) -> str | None:
+def _question(process: subprocess.Popen[bytes], limits: Limits) -> str | None:
     """Take a backtrace, then send the Ctrl-C on which SimGrid logs its clock and its actors."""
     import psutil
 
@@ -104,16 +105,17 @@ def _question(process: subprocess.Popen[bytes]) -> str | None:
     for member in family(process.pid):
         with suppress(psutil.Error):
             if member.name() == "smpimain":
-                backtrace = _backtrace(member.pid)
+                backtrace = _backtrace(member.pid, limits)
                 member.send_signal(signal.SIGINT)
     return backtrace
 
 
-def _backtrace(pid: int) -> str | None:
+def _backtrace(pid: int, limits: Limits) -> str | None:
     if not shutil.which("gdb"):
         return None
     # No init files or scripts from the case's folder, and no symbols from the network.
     settings = ["-nx", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off"]
     commands = ["-batch", "-ex", "set width 0", "-ex", "bt 40"]
-    _, output = capture(["gdb", *settings, *commands, "-p", str(pid)], timeout=30)
+    seconds = min(max(limits.seconds, _LEAST_FOR_GDB), _MOST_FOR_GDB)
+    _, output = capture(["gdb", *settings, *commands, "-p", str(pid)], timeout=seconds)
     return "\n".join(re.findall(r"^#\d+ .*", output, re.MULTILINE)) or None

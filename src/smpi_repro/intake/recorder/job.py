@@ -32,6 +32,7 @@ class Job:
     timeout: float
     stdin: int  # a descriptor
     environment: Mapping[str, str] = field(default_factory=dict)
+    platform: str = "platform.xml"  # in the folder
 
     @property
     def options_in_force(self) -> Options:
@@ -93,7 +94,7 @@ def run(
         smpirun: list[Path | str] = [
             *(["-wrapper", " ".join(words)] if words else []),
             *("-np", str(job.ranks)),
-            *("-platform", folder / "platform.xml"),
+            *("-platform", folder / job.platform),
             *("-hostfile", folder / "hostfile"),
             *flags,
             *(f"--cfg={name}:{value}" for name, value in settings.items()),

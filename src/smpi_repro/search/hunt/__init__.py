@@ -18,7 +18,7 @@ from smpi_repro.case.draft import Draft
 from smpi_repro.invariants.completion import completes
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
-from smpi_repro.search.executor import Pool, Task
+from smpi_repro.search.executor import OUT_OF_TIME, Pool, Task
 from smpi_repro.search.hunt.finds import Example, Finds, Group
 from smpi_repro.search.hunt.generation import plainest_case, random_case
 from smpi_repro.search.reduce import Failure, Reduction
@@ -75,22 +75,22 @@ class Hunt:
     ) -> None:
         """However it ends, each new kind is written, reduced as far as there was time."""
         started = time.monotonic()
-        self._try_our_replayer()
-        self._learn(catalogue)
+        self._try_our_replayer(started + budget)
+        self._learn(catalogue, started + budget)
         try:
             self._search(count, started + budget * _SHARE_FOR_SEARCH, on_progress)
             self._write_finds(started + budget, on_progress)
         finally:
             self._write_finds(started, on_progress)
 
-    def _try_our_replayer(self) -> None:
+    def _try_our_replayer(self, deadline: float) -> None:
         """Without it, SimGrid's tracer has to take every case."""
-        [answer] = self.pool.perform([Task(plainest_case(), self.simgrid, _REQUEST)])
+        [answer] = self.pool.perform([Task(plainest_case(), self.simgrid, _REQUEST)], deadline)
         self.no_replayer = answer.result.no_replayer
 
-    def _learn(self, catalogue: Sequence[Path]) -> None:
+    def _learn(self, catalogue: Sequence[Path], deadline: float) -> None:
         request = replace(_REQUEST, tracer="simgrid") if self.no_replayer else _REQUEST
-        answers = run_suite(catalogue, [self.simgrid], request, self.pool)
+        answers = run_suite(catalogue, [self.simgrid], request, self.pool, deadline=deadline)
         for path, answer in zip(catalogue, answers, strict=True):
             require_valid(answer.result)
             for cause in answer.result.causes:
@@ -101,7 +101,9 @@ class Hunt:
         while time.monotonic() < deadline:
             attempts, to_perform = tee(self._attempts(first, deadline))
             tasks = (Task(attempt.case, self.simgrid, attempt.request) for attempt in to_perform)
-            for answer, attempt in zip(self.pool.perform(tasks), attempts, strict=True):
+            for answer, attempt in zip(self.pool.perform(tasks, deadline), attempts, strict=True):
+                if answer is OUT_OF_TIME:
+                    continue
                 self._note(attempt, answer.result)
                 tried = self.verdicts.total()
                 on_progress(f"case {tried}/{count}", tried / count)

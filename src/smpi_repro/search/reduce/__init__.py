@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,14 +13,14 @@ from typing import NamedTuple
 from smpi_repro.base.errors import ForeseenFailure, Problem, SmpiReproError
 from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.draft import Draft
-from smpi_repro.case.manifest import FILE_NAME, Expectation, Manifest, parse_manifest
+from smpi_repro.case.manifest import Expectation, Manifest
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.registry import Need, named
 from smpi_repro.invariants.timing import simulated_time
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
-from smpi_repro.search.executor import Pool, Task
+from smpi_repro.search.executor import OUT_OF_TIME, Pool, Task
 from smpi_repro.search.reduce import passes, pruning, stated_time
 from smpi_repro.search.reduce.failure import Failure, expectations
 
@@ -36,19 +37,26 @@ PASSES: Sequence[passes.Pass] = (
     passes.round_numbers,
 )
 _REPEATS_FOR_DETERMINISM = 3
-_SHORTEST_TIMEOUT = 0.5  # seconds
 
 
 def confirm(
     case: Case, invariant: str, simgrid: str | None, pool: Pool, budget: float
 ) -> Reduction:
-    """Replay the case, and return a reduction of its worst violation of the invariant."""
+    """Replay the case, and return a reduction of its worst violation of the invariant.
+
+    With a budget of 0 there is only that replay, which the case's own timeout bounds.
+    """
     deadline = time.monotonic() + budget
     # Candidates are written from the repaired files, so the failure must show in those.
     repaired = replace(case, manifest=case.manifest.changed(verbatim=False))
 
     def judge(request: Request) -> Result:
-        [done] = pool.perform([Task(repaired, simgrid, request)])
+        [done] = pool.perform([Task(repaired, simgrid, request)], deadline if budget else math.inf)
+        if done is OUT_OF_TIME:
+            raise SmpiReproError(
+                f"the budget of {budget:g} s ran out before {case.name} had shown its failure; "
+                "raise --budget"
+            )
         require_valid(done.result)
         return done.result
 
@@ -114,16 +122,6 @@ def _candidates_manifest(given: Manifest, failure: Failure, result: Result) -> M
     return manifest
 
 
-def _variants(result: Result, timeout: float) -> dict[str, bytes]:
-    """With the case's own timeout, since a candidate runs with what is left of the budget."""
-    files = result.variant_files
-    for name, content in files.items():
-        if name.endswith(f"/{FILE_NAME}"):
-            manifest = parse_manifest(content.decode(), name).changed(timeout=timeout)
-            files[name] = manifest.to_toml().encode()
-    return files
-
-
 class _FailingDraft(NamedTuple):
     draft: Draft
     result: Result
@@ -176,7 +174,7 @@ class Reduction:
         manifest = self._manifest.changed(title=title, expect=expect)
         if self.failure.invariant == simulated_time.id:
             manifest = manifest.changed(simulated_time=stated_time.due_time(result))
-        return draft.files(manifest) | _variants(result, manifest.timeout)
+        return draft.files(manifest) | result.variant_files
 
     def _apply(self, pass_: passes.Pass, on_progress: Callable[[], None]) -> bool:
         """Try every candidate of a pass, a batch at a time. False if time ran out."""
@@ -220,15 +218,14 @@ class Reduction:
 
     def _replay(self, files_by_digest: Mapping[bytes, Mapping[str, bytes]]) -> None:
         request = _request(self.failure.invariant)
-        if self.failure.kind != "timeout":
-            time_left = max(self._seconds_left(), _SHORTEST_TIMEOUT)
-            request = replace(request, timeout=min(self._manifest.timeout, time_left))
         # Named ".", so that a message which the output keeps gives paths from its own folder.
         tasks = (
             Task(case_from_files(".", files), self._simgrid, request)
             for files in files_by_digest.values()
         )
-        for digest, done in zip(files_by_digest, self._pool.perform(tasks), strict=True):
+        for digest, done in zip(
+            files_by_digest, self._pool.perform(tasks, self._deadline), strict=True
+        ):
             result = done.result
             if result.outcome is not None:  # what lint turns down is never replayed
                 self.replays += 1

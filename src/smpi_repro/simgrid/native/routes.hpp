@@ -6,7 +6,9 @@
 
 #include <csignal>
 #include <cstdio>
+#include <ctime>
 #include <optional>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <unordered_set>
@@ -16,10 +18,18 @@ namespace routes {
 
 using Links = std::unordered_set<s4u::Link*>;
 
-inline Links between_all_pairs(const std::vector<s4u::Host*>& hosts) {
+// A Dijkstra zone may search for ever for a route that it lacks, and SIGPROF ends that. Finding one
+// costs far less than loading the platform.
+inline itimerval patience_for_a_route() {
+  long microseconds = 50'000 + std::clock() * (1e6 / CLOCKS_PER_SEC);
+  return {{0, 0}, {microseconds / 1'000'000, microseconds % 1'000'000}};
+}
+
+inline Links between_all_pairs(const std::vector<s4u::Host*>& hosts, const itimerval& patience) {
   Links found;
   for (s4u::Host* source : hosts)
     for (s4u::Host* destination : hosts) {
+      setitimer(ITIMER_PROF, &patience, nullptr);
       std::vector<s4u::Link*> route;
       source->route_to(destination, route, nullptr);
       found.insert(route.begin(), route.end());
@@ -27,13 +37,14 @@ inline Links between_all_pairs(const std::vector<s4u::Host*>& hosts) {
   return found;
 }
 
-[[noreturn]] inline void answer_parent(const std::vector<s4u::Host*>& hosts, std::FILE* pipe) {
+[[noreturn]] inline void answer_parent(const std::vector<s4u::Host*>& hosts,
+                                       const itimerval& patience, std::FILE* pipe) {
   close(STDOUT_FILENO);
   close(STDERR_FILENO);
-  for (int fatal : {SIGABRT, SIGSEGV})
+  for (int fatal : {SIGABRT, SIGSEGV, SIGPROF})
     std::signal(fatal, [](int) { std::_Exit(1); });
   try {
-    for (s4u::Link* link : between_all_pairs(hosts))
+    for (s4u::Link* link : between_all_pairs(hosts, patience))
       std::fwrite(&link, sizeof link, 1, pipe);
   } catch (...) {
     std::_Exit(1);
@@ -47,9 +58,10 @@ inline std::optional<Links> ask_a_fork(const std::vector<s4u::Host*>& hosts) {
   int ends[2];
   if (pipe(ends) != 0)
     return std::nullopt;
+  itimerval patience = patience_for_a_route();
   pid_t child = fork();
   if (child == 0)
-    answer_parent(hosts, fdopen(ends[1], "w"));
+    answer_parent(hosts, patience, fdopen(ends[1], "w"));
   close(ends[1]);
 
   Links found;
