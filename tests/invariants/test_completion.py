@@ -24,7 +24,9 @@ def test_an_exit_status_of_zero_is_not_enough(reached, status):
 def test_the_kind_tells_one_ending_from_another(outcome, kind):
     ending = execution(outcome, message="rank 7 is lost", reached=2.5)
     violation = Violation(kind, "rank 7 is lost", start=2.5)
-    assert written(execution=ending).finding("completes") == Finding("violated", 1, (violation,))
+    assert written(execution=ending, slowness=None).finding("completes") == Finding(
+        "violated", 1, (violation,)
+    )
 
 
 def test_the_first_sixteen_waiting_ranks_are_given():

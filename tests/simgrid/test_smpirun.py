@@ -77,7 +77,11 @@ def test_an_interruption_ends_the_simulators_and_removes_the_jobs_folders(
 
 def test_a_timeout_says_how_far_the_simulation_got(tmp_path):
     result = run_case(make_case(tmp_path, **ENDLESS, manifest="timeout = 1"))
-    assert (result.verdict, result.outcome, result.simulated_time) == ("fail", "timeout", None)
+    assert (result.verdict, result.outcome, result.simulated_time) == (
+        "inconclusive",
+        "timeout",
+        None,
+    )
     assert 0 < result.reached < 1e6
     assert simulators_under(os.getpid()) == []
 
@@ -86,7 +90,8 @@ def test_a_timeout_takes_a_backtrace_with_gdb(tmp_path):
     need_program("gdb")
     if os.geteuid():
         pytest.skip("attaching to a process may need root")
-    assert "simgrid::" in run_case(make_case(tmp_path, **ENDLESS, manifest="timeout = 1")).backtrace
+    manifest = 'timeout = 3\n[[expect]]\ninvariant = "completes"\noutcome = "timeout"\nreason = "x"'
+    assert "simgrid::" in run_case(make_case(tmp_path, **ENDLESS, manifest=manifest)).backtrace
 
 
 def test_a_deadlock_says_who_waits_for_what(tmp_path):

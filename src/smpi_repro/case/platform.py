@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import codecs
 import html
+import os
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.parsers import expat
 
@@ -25,10 +26,15 @@ from smpi_repro.case.profile_targets import (
     ProfileTargets,
     Target,
 )
-from smpi_repro.case.reading import Problems, Reader, fetch_from, typography_fault
+from smpi_repro.case.reading import Problems, Reader, fetch_from, from_disk, typography_fault
 
 PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
 
+LIBRARY_FILE = "./platform.so"  # as SimGrid gets it; with no slash, it would search its own paths
+NO_XML = "a compiled platform has no XML to read"
+
+_ELF = b"\x7fELF"
+_NOTHING_READ = f'{PROLOGUE}<platform version="4.1"/>\n'.encode()
 _PROLOGUE_START = re.compile(r"(?P<blanks>\s*)(?P<declaration><\?xml[^>]*\?>)?")
 _COMMENT = re.compile(r"(?<=<!--).*?(?=-->|\Z)", re.DOTALL)
 _TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
@@ -61,6 +67,8 @@ class Platform:
     wifi_links: frozenset[str]
     problems: tuple[Problem, ...]  # what every release would misread, ignore or abort on
     ignored_until_fixed: Mapping[str, Sequence[Ignored]]  # by the name of our fix
+    # A compiled platform's code. The rest is then empty, though the code may set any of it.
+    library: bytes | None = field(default=None, repr=False)
 
     def encoding_of_names_in(self, hostfile: bytes) -> str:
         """SimGrid compares bytes, so a hostfile that it takes is in the platform's encoding."""
@@ -70,7 +78,7 @@ class Platform:
 
     @property
     def may_be_one_way(self) -> bool:
-        return _ONE_WAY.search(self.text) is not None
+        return bool(self.library or _ONE_WAY.search(self.text))
 
     def line_of_option(self, name: str) -> int:
         return self.text.count(b"\n", 0, self.text.find(name.encode())) + 1
@@ -87,12 +95,35 @@ def read_platform(
     """`keeps_bytes` spells names as plain SimGrid does, which ignores the declared encoding."""
     if not reader.find([name]):
         raise refusal(reader.shown(name), None, "no such file; give the path of a platform")
+    if is_code(reader.originals[name]):
+        message = (
+            "this is a compiled platform, which is code, and is never loaded from a case; if you "
+            "trust it, pass it with --platform, under a name that ends in .so"
+        )
+        raise refusal(reader.shown(name), None, message)
     return _PlatformReader(name, reader, verbatim, keeps_bytes or verbatim).read()
 
 
 def read_platform_file(path: Path, *, keeps_bytes: bool = False) -> Platform:
+    """For a path from the command line, which alone may name a compiled platform."""
+    if compiled := read_compiled_platform(path):
+        return compiled
     reader = Reader(str(path.parent), fetch_from(path.parent))
     return read_platform(path.name, reader, keeps_bytes=keeps_bytes)
+
+
+def is_code(content: bytes) -> bool:
+    return content.startswith(_ELF)
+
+
+def read_compiled_platform(path: Path) -> Platform | None:
+    """None unless it is one, and its name shows that to whoever types it."""
+    code = from_disk(str(path)) if path.suffix == ".so" else None
+    if code is None or not is_code(code):
+        return None
+    name = os.path.normpath(path)
+    nothing = read_platform(name, Reader("", {name: _NOTHING_READ}.get))
+    return replace(nothing, library=code)
 
 
 def _outermost_first(edit: tuple[Span, bytes]) -> tuple[int, int]:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from smpi_repro.base.errors import Unchecked
 from smpi_repro.case.editing import with_platform
-from smpi_repro.case.platform import PROLOGUE
+from smpi_repro.case.platform import NO_XML, PROLOGUE
 
 if TYPE_CHECKING:  # a case brings in pydantic, which the check of a bare trace does without
     from smpi_repro.case.case import Case
@@ -26,6 +27,8 @@ class PlatformTree:
 
     def __init__(self, case: Case) -> None:
         assert case.platform
+        if case.platform.library:
+            raise Unchecked(NO_XML)
         self._case = case
         self.root = ElementTree.fromstring(case.platform.text)
         self.files = dict(case.platform.attachments)

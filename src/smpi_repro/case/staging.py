@@ -42,7 +42,8 @@ def trace_text(rank: int, actions: Iterable[Action | str]) -> bytes:
 
 
 def platform_files(platform: Platform) -> dict[str, bytes]:
-    return {DEFAULT.platform: platform.text, **platform.attachments}
+    """None for a compiled one: code never becomes a file of a case, nor so of a bundle."""
+    return {} if platform.library else {DEFAULT.platform: platform.text, **platform.attachments}
 
 
 def stage(case: Case) -> dict[str, bytes]:
@@ -81,4 +82,6 @@ def _verbatim(case: Case) -> dict[str, bytes]:
             )
             raise refusal(case.name, None, message)
         files[staged] = case.originals[name]
+    if case.platform and case.platform.library:
+        del files[DEFAULT.platform]
     return {FILE_NAME: _in_usual_layout(manifest), **files}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smpi_repro.base.lazy import lack_of
+from smpi_repro.base.lazy import if_known, lack_of, lazy
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.steps import Steps
@@ -99,6 +99,8 @@ class Capacities:
             return capacity
         if self._writer.link_measure(is_fatpipe=self.is_fatpipe(name)) == "all-flows":
             return Inapplicable("a FATPIPE bounds each flow, and the trace gives only their sum")
+        if self._may_scale_unseen():
+            return Inapplicable("a compiled platform may scale this model's bandwidths")
         factor = self._evidence.options.highest_bandwidth_factor or 1
         return Capacity(capacity.steps.times(factor), capacity.assumptions)
 
@@ -112,6 +114,8 @@ class Capacities:
         resource = self._kind.of(self._evidence.inventory).get(name)
         if resource is None:
             return Unknown(f"the platform has no such {self._kind.noun}")
+        if self._evidence.inventory.is_compiled and (seen := self._as_it_was_seen(name)):
+            return seen
         steps = rate(self._kind, resource, until)
         return steps if isinstance(steps, Inapplicable) else Capacity(steps.times(resource.cores))
 
@@ -139,6 +143,25 @@ class Capacities:
         if self._listed and name in self._listed:
             return self._listed[name].fatpipe
         return name == LOOPBACK or self._variable(name, "is_fatpipe") is not None
+
+    def _may_scale_unseen(self) -> bool:
+        """SimGrid's tracer gives rates after the model's factors, which code can set."""
+        inventory = self._evidence.known_inventory
+        is_compiled = inventory is not None and inventory.is_compiled
+        return is_compiled and self._writer.is_foreign and not self._evidence.options.is_l07
+
+    def _as_it_was_seen(self, name: str) -> Capacity | Unknown | None:
+        """A compiled platform's: from our replayer, or for a bare file, as that states it."""
+        replay = if_known(lambda: self._evidence.replay)
+        if replay is None:
+            return self.in_trace(name)
+        if self._kind is HOST and not replay.options.hosts_have_a_load:
+            return None
+        return if_known(lambda: self._of_the_solver.in_trace(name))
+
+    @lazy
+    def _of_the_solver(self) -> Capacities:
+        return Capacities(self._evidence.replay.solver, self._kind)
 
     def _trace_knows_best(self, name: str) -> bool:
         if self._listed is None or name == LOOPBACK:

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from smpi_repro.base.errors import excerpt
 from smpi_repro.base.numbers import DECIMAL, number
-from smpi_repro.case.platform import Platform
+from smpi_repro.case.platform import NO_XML, Platform
 from smpi_repro.case.profile_targets import LATENCY, Target
 from smpi_repro.model.rules import Factors, Rules
 from smpi_repro.model.tasks import Uncovered
@@ -99,6 +99,8 @@ def require_a_steady_latency(platform: Platform, link: str) -> None:
 
 def require_covered_platform(platform: Platform, build: Build) -> None:
     """State profiles need no word: a replay that an outage breaks into is not judged."""
+    if platform.library:
+        raise Uncovered(NO_XML)
     for element in ElementTree.fromstring(platform.without_config.decode()).iter():
         name = element.get("id", "")
         is_an_option = element.tag == "prop" and name.startswith("smpi/")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from smpi_repro.base.errors import excerpt
+from smpi_repro.base.errors import Unchecked, excerpt
 from smpi_repro.simgrid.smpirun import Execution
 
 
@@ -34,6 +34,10 @@ def repeat_replay(
             difference = _first_difference(reference, trace) if first.completed else None
         repetitions.append(Repetition(outcome, difference))
     reference.replace(trace)
+    if {"timeout"} < {repetition.outcome for repetition in repetitions}:
+        raise Unchecked(
+            "only some replays timed out, which the machine may decide; raise --timeout"
+        )
     return repetitions
 
 

@@ -14,6 +14,7 @@ from smpi_repro.base.errors import InputError, Unchecked
 from smpi_repro.base.files import scratch_folder
 from smpi_repro.base.lazy import lazy
 from smpi_repro.evidence.evidence import NO_INVENTORY, Evidence, Malformed
+from smpi_repro.evidence.pace import why_it_is_no_hang
 from smpi_repro.evidence.repetition import Repetition, repeat_replay
 from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.evidence.writers import Writer, foreign_writer, our_writer
@@ -120,6 +121,14 @@ class Replay(Evidence):
         return with_waiting_ranks(
             execution, self.build, workspace.folder, workspace.launch, self.case.traces
         )
+
+    @lazy
+    def slowness(self) -> str | None:
+        """For a timeout that shows no hang, why not. A case that expects one has its own word."""
+        expected = self.case.manifest.expectations(self.build.version, self.build.fixes)
+        if self.execution.outcome != "timeout" or any(it.outcome == "timeout" for it in expected):
+            return None
+        return why_it_is_no_hang(self)
 
     @property
     def log(self) -> str:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from smpi_repro.base.deadline import check_in_time, time_limit
 from smpi_repro.base.errors import excerpt
 from smpi_repro.base.lazy import lazy
-from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.evidence import coverage
 from smpi_repro.evidence.capacity import HOST, LINK, Inapplicable, ResourceKind, rate
 from smpi_repro.evidence.replay import Replay, SolverReplay
@@ -71,13 +72,13 @@ class Timing:
     def difference(self) -> Difference | None:
         """The first task that ends at another time than in the model."""
         tie = None
-        for window in self._windows():
-            check_not_stopped()
-            try:
-                if found := first_difference(window):
-                    return self._unless_cancelled(found)
-            except Uncovered as error:
-                tie = tie or error
+        with self._in_time():
+            for window in self._windows():
+                try:
+                    if found := first_difference(window):
+                        return self._unless_cancelled(found)
+                except Uncovered as error:
+                    tie = tie or error
         if tie:
             raise tie
         return None
@@ -114,7 +115,17 @@ class Timing:
             receiver[row["receive_completed"]["step"]] = Step(task, posts=False)
             ends[task] = row["end"]
         in_order = [[steps[at] for at in sorted(steps) if at != NONE] for steps in programs]
-        return predict(in_order, most_rates), ends
+        with self._in_time():
+            return predict(in_order, most_rates), ends
+
+    def _in_time(self) -> AbstractContextManager[None]:
+        """The model is far slower than SimGrid, and gets as long as a replay does."""
+        timeout = self.replay.case.manifest.timeout
+        return time_limit(
+            timeout,
+            f"the reference model did not get through this run in {timeout:g} s; "
+            "to give it longer, raise `timeout` in case.toml or pass --timeout SECONDS",
+        )
 
     def _require_a_fixed_course(self) -> None:
         """With other times, these may go another way."""
@@ -192,6 +203,7 @@ class Timing:
         return order, self._starts[order], ends, np.maximum.accumulate(ends)
 
     def _observed(self, number: int, left: Mapping[tuple[int, int], float]) -> Observed:
+        check_in_time()
         computations = self.log.computations
         if number < len(computations):
             row, task = computations[number], self._computation(number)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from smpi_repro.base.errors import SmpiReproError, has_errors
 from smpi_repro.base.files import write_files
 from smpi_repro.base.lazy import lazy
 from smpi_repro.base.processes import thread_pool
+from smpi_repro.case.platform import LIBRARY_FILE
 from smpi_repro.case.profile_targets import HOST_STATE, LATENCY, LINK_STATE
 from smpi_repro.evidence.coverage import rules_of
 from smpi_repro.lint import Linted, lint
@@ -66,13 +68,22 @@ class Workspace:
         """Writes the files, which nothing needs before a replay does."""
         write_files(self.folder, self.inputs)
         manifest = self.case.manifest
-        return Launch(
+        launch = Launch(
             self.case.ranks or 1,
             Options(self.case.options),
             Limits(manifest.timeout, manifest.memory),
             manifest.workarounds,
             on_glance=self._glance,
         )
+        if self.case.platform and (library := self.case.platform.library):
+            write_files(self.folder, {LIBRARY_FILE: library})
+            return replace(launch, platform=LIBRARY_FILE)
+        return launch
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether the platform is, so that it may hold what we cannot read."""
+        return bool(self.case.platform and self.case.platform.library)
 
     def lint_beside(self, replay: Callable[[], object]) -> None:
         """Lint takes long on a large platform or a long run, and then runs beside the replay."""
@@ -111,13 +122,14 @@ class Workspace:
     @property
     def has_state_profiles(self) -> bool:
         assert self.case.platform
-        return any(kind in (HOST_STATE, LINK_STATE) for kind, _ in self.case.platform.profiles)
+        kinds = (kind for kind, _ in self.case.platform.profiles)
+        return self.is_compiled or any(kind in (HOST_STATE, LINK_STATE) for kind in kinds)
 
     @property
     def certificate_rules(self) -> Mapping[str, str]:
         """Empty where it could not tell right from wrong: no signal tells of a new latency."""
         assert self.case.platform
-        if any(kind == LATENCY for kind, _ in self.case.platform.profiles):
+        if self.is_compiled or any(kind == LATENCY for kind, _ in self.case.platform.profiles):
             return {}
         try:
             return rules_of(self.options, self.build).as_settings()

@@ -18,6 +18,11 @@ def completes(replay: Replay) -> Finding:
         if execution.reached is None:
             raise Unchecked("smpirun exited 0, but SimGrid never reported the simulation's end")
         return Finding("holds")
+    if execution.outcome == "timeout" and replay.slowness:
+        raise Unchecked(
+            f"the replay is too slow: it {execution.message}, but {replay.slowness}; "
+            "to give it longer, raise `timeout` in case.toml or pass --timeout SECONDS"
+        )
     is_crash = execution.outcome == "crash"
     kind = without_particulars(execution.message) if is_crash else execution.outcome
     message = "; ".join([execution.message, *execution.waiting[:_MOST_WAITING_RANKS]])

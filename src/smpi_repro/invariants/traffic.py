@@ -17,6 +17,8 @@ from smpi_repro.paje.steps import RELATIVE_SLACK
 from smpi_repro.paje.tokens import Floats
 from smpi_repro.simgrid.activity import ActivityLog
 from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.options import Model
+from smpi_repro.simgrid.replayer import NO_LINK_LOAD
 
 # The kinds of violation.
 TOO_FEW, TOO_MANY = "too-few", "too-many"
@@ -32,6 +34,8 @@ def bytes_conserved(replay: Replay) -> Finding:
     require_usage(replay)
     if not demand.messages and not demand.actions & COLLECTIVES:
         raise Unchecked("no rank sends a message")  # which spares the second replay
+    if replay.options.model is Model.NS_3:
+        raise Unchecked(NO_LINK_LOAD)
     log, traced = replay.solver.activity, traced_totals(replay, LINK)
     loads = _loads(replay, log)
     due, under_way = (_on_links(log, loads * (log.have_arrived == it)) for it in (True, False))

@@ -8,9 +8,17 @@ from smpi_repro.evidence.capacity import HOST, KINDS, LINK, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.invariants.finding import Tally
 from smpi_repro.mpi.actions import COLLECTIVES
+from smpi_repro.simgrid.options import Model
+from smpi_repro.simgrid.replayer import NO_LINK_LOAD
 
 
 def no_usage(evidence: Evidence, noun: str) -> str:
+    if (
+        noun == LINK.noun
+        and evidence.options.model is Model.NS_3
+        and not evidence.writer.is_foreign
+    ):
+        return NO_LINK_LOAD
     return f"the trace shows no {noun} in use{_remedy(evidence)}"
 
 

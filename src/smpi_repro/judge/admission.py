@@ -84,12 +84,21 @@ def refuse_mistyped_option(replay: Replay) -> None:
     if execution.outcome != "crash" or any(entry.outcome == "crash" for entry in expectations):
         return
     assert case.platform
+    complaint = log.complaint(execution.output)
+    if complaint is log.Complaint.UNKNOWN_TO_NS_3:
+        message = (
+            f"{log.fatal_message(execution.output)} ns-3 takes only the routes of one link, and "
+            "joins them itself; split each longer one, with a <router> between its links"
+        )
+        raise refusal(case.platform.file, None, message)
     name = log.refused_option(execution.output, {**case.platform.config, **case.manifest.config})
     if name is None:
         return
     otherwise = "correct it, or state which releases have it"
     remedy = suggestion(name, log.known_options(execution.output), otherwise)
-    if log.complaint(execution.output) is log.Complaint.NETWORK_MODEL_CHANGED:
+    if complaint is log.Complaint.NO_NS_3:
+        remedy = "it was built without ns-3, so choose another with --simgrid, such as Debian's"
+    if complaint is log.Complaint.NETWORK_MODEL_CHANGED:
         remedy = "remove it, or leave ptask_L07 with --cfg host/model:default"
     said = log.fatal_message(execution.output)
     message = f"SimGrid {build.name} refuses the option {name} ({said}); {remedy}"

@@ -112,6 +112,8 @@ def _replayed(workspace: Workspace, wanted: Wanted) -> SolverReplay:
     admission.refuse_mistyped_option(evidence)
     finding = evaluate(completes, evidence)
     if finding.status != "holds" and not evidence.is_cut_short:
+        if evidence.slowness and not evidence.interruption:
+            raise WrongFigures(f"{name}: no figure is given: {finding.reason}")
         how = finding.reason or finding.violations[0].message
         raise ReplayFailed(f"{name}: the replay did not complete: {how}")
     if lack := lack_of(lambda: evidence.activity):

@@ -80,7 +80,7 @@ def replay_the_case(trial: Trial[Replay]) -> None:
         signal=execution.signal,
         reached=None if execution.completed else execution.reached,
         waiting=execution.waiting,
-        backtrace=execution.backtrace,
+        backtrace=None if replay.slowness else execution.backtrace,
         outages=tuple(if_known(lambda: replay.outages) or ()),
         second_replay=f"with more logging: {second.ending}" if second else None,
     )

@@ -26,7 +26,6 @@ from smpi_repro.invariants.possible import time_possible
 from smpi_repro.invariants.registry import Invariant
 from smpi_repro.invariants.solver import solver_capacity
 from smpi_repro.model.prediction import Prediction
-from smpi_repro.model.tasks import Uncovered
 from smpi_repro.mpi.actions import Place
 from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.tokens import Floats
@@ -86,7 +85,7 @@ def is_negligible(replay: SolverReplay, shown: Shown) -> bool:
         return False
     try:
         prediction, ends = timing_of(replay).predict(_MOST_RATES)
-    except Uncovered:
+    except Unchecked:
         return False
     usage = true_usage(replay)
     times = [(prediction.end, usage.simulated_time)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,7 @@ class Linted:
     demand: Demand | None  # None if the traces cannot be understood
     lacking: str | None  # why this release cannot replay the case
     graph: Graph | None  # there is one wherever there is a demand
+    loading_seconds: float = 0  # that the inventory took
 
 
 def lint(case: Case, build: Build) -> Linted:
@@ -48,22 +50,26 @@ def lint(case: Case, build: Build) -> Linted:
         demand = measure_demand(graph, case.hosts)
     inventory = None
     in_platform = check_platform(case.platform, build) if case.platform else []
+    started = time.monotonic()
     try:
         # What SimGrid makes of a misread platform would only lead away from the cause.
         if case.platform and (case.manifest.verbatim or not has_errors(in_platform)):
             pairs, back = (demand.pairs, ways_back(case, demand, options)) if demand else ([], [])
             inventory = take_inventory(build, case.platform, pairs, back, case.manifest.timeout)
     except Unchecked as lack:
-        refusals.append(Problem(case.shown(case.manifest.platform), None, str(lack), "warning"))
+        refusals.append(
+            Problem(case.platform.file if case.platform else case.name, None, str(lack), "warning")
+        )
     except InputError as error:
         refusals += error.problems
+    seconds = time.monotonic() - started
     check_hosts(case, inventory, problems)
     if inventory and demand and options.has_routes:
         check_routes(case, inventory, demand, options, problems)
     found = [*case.problems, *in_platform, *refusals, *problems]
     found += check_options(case, build)
     found.sort(key=lambda problem: (problem.file, problem.line or 0))
-    return Linted(tuple(found), inventory, demand, _lacking_action(case, build), graph)
+    return Linted(tuple(found), inventory, demand, _lacking_action(case, build), graph, seconds)
 
 
 def _check_that_the_ranks_end(case: Case, build: Build, graph: Graph, problems: Problems) -> None:

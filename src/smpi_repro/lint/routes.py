@@ -12,7 +12,7 @@ from smpi_repro.case.zones import Leg, Zones
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.mpi.demand import Demand, HostPair
 from smpi_repro.simgrid.inventory import Inventory
-from smpi_repro.simgrid.options import Options
+from smpi_repro.simgrid.options import Model, Options
 
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
@@ -70,17 +70,19 @@ class _Wording:
         inventory = self._inventory
         if not all(host in inventory.hosts for host in pair) or pair in inventory.crashes_on:
             return False
-        if pair in inventory.loops_on:  # a search that took long may only have been slow
+        if pair in inventory.loops_on and not inventory.is_compiled:  # it may only have been slow
             return bool(self._zones.gap(*pair) or self._zones.misleading(*pair))
         return True
 
     def of(self, pair: HostPair, need: str) -> str:
         route = f"route from host {excerpt(pair[0])} to host {excerpt(pair[1])}, which {need}"
-        if not Options(self._platform.config).has_routes:
+        if Options(self._platform.config).model is Model.CONSTANT:
             return (
                 f"no {route}; smpirun overrides the platform's Constant network model, "
                 "so pass --cfg network/model:Constant --cfg host/model:default"
             )
+        if self._platform.library:
+            return f"no {route}; add it in the source of {self._file}"
         if gap := self._zones.gap(*pair):
             return f"no {route}; in {self._file}, {self._remedy(gap)}"
         if leg := self._zones.misleading(*pair):

@@ -12,8 +12,9 @@ from smpi_repro.base.errors import InputError, Problem, SmpiReproError, refusal
 from smpi_repro.base.files import require_writable
 from smpi_repro.case.archive import read_bundle
 from smpi_repro.case.case import Case, find_cases, load_case, read_case
+from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import FILE_NAME
-from smpi_repro.case.platform import read_platform
+from smpi_repro.case.platform import read_compiled_platform, read_platform
 from smpi_repro.case.reading import Reader, from_disk
 from smpi_repro.case.staging import platform_files
 from smpi_repro.judge.admission import lint_case
@@ -45,6 +46,10 @@ def _on_platform(case: Case, platform: Path) -> Case:
 
     Only the platform and its profiles come from the disk, since the case may be a stranger's.
     """
+    if compiled := read_compiled_platform(platform):
+        manifest = without_stated_time(case.manifest).changed(expect=[])
+        moved = load_case_on(compiled, case.name, case.originals.get, manifest)
+        return replace(moved, manifest_text=case.manifest_text)
     name = str(platform.absolute())
     reader = Reader(case.name, lambda file: case.originals.get(file) or from_disk(file))
     if not (found := reader.find([name])):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from smpi_repro.base.errors import Unchecked, refusal
 from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.processes import Stopped, check_not_stopped, process_group
 from smpi_repro.case import limits
-from smpi_repro.case.platform import Platform
+from smpi_repro.case.platform import LIBRARY_FILE, Platform
 from smpi_repro.case.profile_targets import BANDWIDTH, EVERY_CONNECTION, SPEED
 from smpi_repro.case.reading import Problems
 from smpi_repro.mpi.demand import HostPair
@@ -31,6 +32,7 @@ from smpi_repro.simgrid.profiles import CapacityProfile, Unknowable, parse_profi
 
 Route = tuple[str, ...]  # the names of its links
 
+_COMPILED = "a compiled platform may give it a profile that we cannot read"
 _WIFI = "a WIFI link's rate depends on each station"
 # In seconds. However short a timeout is, a small platform's faults are named.
 _LEAST_PATIENCE, _MOST_PATIENCE = 3, 1e8
@@ -59,6 +61,7 @@ class Inventory:
     # Those, ways back included, that SimGrid does not survive being asked for. Some it loops on.
     fatal: frozenset[HostPair] = frozenset()
     loops_on: frozenset[HostPair] = frozenset()
+    is_compiled: bool = False  # then each capacity is known only as it starts
 
 
 def take_inventory(
@@ -74,6 +77,7 @@ def take_inventory(
     """
     if build.library is None:
         return None
+    _require_its_own_release(build, platform)
     wanted = list(dict.fromkeys([*pairs, *ways_back]))
     routes: dict[HostPair, Route | None] = {}
     latencies: dict[HostPair, float] = {}
@@ -81,10 +85,14 @@ def take_inventory(
     seconds = min(max(timeout, _LEAST_PATIENCE), _MOST_PATIENCE)
     deadline = time.monotonic() + seconds
     with scratch_folder() as folder:
-        write_files(folder, {"platform.xml": platform.without_config, **platform.attachments})
+        file = LIBRARY_FILE if platform.library else "platform.xml"
+        write_files(folder, {file: platform.library or platform.without_config})
+        write_files(folder, platform.attachments)
         for _ in range(limits.PROBLEMS_OF_A_KIND):
             asked = wanted[len(routes) :]
-            latest, output = _ask(build, folder, asked, max(deadline - time.monotonic(), 1e-3))
+            latest, output = _ask(
+                build, folder / file, asked, max(deadline - time.monotonic(), 1e-3)
+            )
             if "done" not in latest:
                 return None
             [status] = latest["done"]
@@ -117,8 +125,9 @@ def take_inventory(
         return frozenset(pair for pair, status in fatal.items() if status == -number)
 
     # A cluster has many thousands that are alike, and they share one object.
-    host = cache(lambda speed, cores: Resource(speed, cores=cores))
-    link = cache(lambda bandwidth, is_shared: Resource(bandwidth, fatpipe=not is_shared))
+    resource = partial(Resource, unknowable=_COMPILED if platform.library else None)
+    host = cache(lambda speed, cores: resource(speed, cores=cores))
+    link = cache(lambda bandwidth, is_shared: resource(bandwidth, fatpipe=not is_shared))
     [(host_names, speeds, core_counts)] = answers["host"]
     [(link_names, bandwidths, are_shared)] = answers["link"]
     hosts = dict(zip(host_names, map(host, speeds, core_counts), strict=True))
@@ -137,7 +146,21 @@ def take_inventory(
         crashes_on=ended_by(signal.SIGSEGV) if is_its_own_fault else frozenset(),
         fatal=frozenset(fatal),
         loops_on=ended_by(signal.SIGPROF),
+        is_compiled=bool(platform.library),
     )
+
+
+def _require_its_own_release(build: Build, platform: Platform) -> None:
+    """Code that is linked to another would load a second SimGrid beside the first."""
+    assert build.library
+    own = build.library.resolve().name
+    linked = re.search(rb"libsimgrid\.so\.([0-9.]+)\0", platform.library or b"")
+    if linked and own.startswith("libsimgrid.so.") and own != linked[0][:-1].decode():
+        message = (
+            f"it was compiled for SimGrid {linked[1].decode()}, and this is {build.name}; "
+            "compile it again, or choose that one with --simgrid"
+        )
+        raise refusal(platform.file, None, message)
 
 
 def _add_profiles(
@@ -189,14 +212,15 @@ def _dismiss_all() -> None:
 
 
 def _ask(
-    build: Build, folder: Path, pairs: Sequence[HostPair], seconds: float
+    build: Build, platform: Path, pairs: Sequence[HostPair], seconds: float
 ) -> tuple[dict[str, list[Any]], str]:
     server, output = _server(build), []
     answers: dict[str, list[Any]] = defaultdict(list)
+    request = [str(platform.parent), f"./{platform.name}", pairs, seconds]
     assert server.stdin and server.stdout
     try:
         with suppress(BrokenPipeError):  # a server that is being killed may look alive
-            server.stdin.write(json.dumps([str(folder), pairs, seconds]).encode() + b"\n")
+            server.stdin.write(json.dumps(request).encode() + b"\n")
             server.stdin.flush()
         for raw_line in server.stdout:
             line = raw_line.decode(errors="replace")

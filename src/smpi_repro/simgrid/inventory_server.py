@@ -38,9 +38,9 @@ def function(library: ctypes.CDLL, name: str, result: Any, *arguments: Any) -> A
     return found
 
 
-def load_platform(library: ctypes.CDLL) -> None:
+def load_platform(library: ctypes.CDLL, file: str) -> None:
     library.simgrid_init(byref(c_int(1)), (c_char_p * 2)(b"smpi-repro", None))
-    library.simgrid_load_platform(b"platform.xml")
+    library.simgrid_load_platform(file.encode())
     # Later releases leave the outermost zone's routes uncomputed until the simulation starts.
     if hasattr(library, _SEAL_PLATFORM):
         engine = function(library, _GET_ENGINE, c_void_p)()
@@ -85,10 +85,12 @@ def list_routes(
         answer("route", route(hosts[source], hosts[destination]) if are_known else None)
 
 
-def serve(library: ctypes.CDLL, folder: str, pairs: list[list[str]], seconds: float) -> None:
+def serve(
+    library: ctypes.CDLL, folder: str, file: str, pairs: list[list[str]], seconds: float
+) -> None:
     os.chdir(folder)
     signal.setitimer(signal.ITIMER_REAL, seconds)
-    load_platform(library)
+    load_platform(library, file)
     hosts = list_resources(library, "host", "speed", "core_count")
     links = list_resources(library, "link", "bandwidth", "is_shared")
     list_routes(library, pairs, {name: handle for handle, name in hosts.items()}, links)

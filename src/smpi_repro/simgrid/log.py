@@ -35,6 +35,8 @@ class Complaint(Enum):
 
     NETWORK_MODEL_CHANGED = "Changing the network or CPU model is not allowed"
     NO_BMF_SOLVER = "Cannot use the BMF solver"
+    NO_NS_3 = "[Mm]odel 'ns-3'|Please activate (ns-3|NS3) support"
+    UNKNOWN_TO_NS_3 = "is unknown to ns-3"
 
 
 class Shortage(Enum):
@@ -126,7 +128,7 @@ def answered_ctrl_c(output: str) -> bool:
 
 def refused_option(output: str, stated: Mapping[str, str]) -> str | None:
     """Which of the stated options SimGrid aborted on, if it did."""
-    if complaint(output) is Complaint.NETWORK_MODEL_CHANGED:
+    if complaint(output) in (Complaint.NETWORK_MODEL_CHANGED, Complaint.NO_NS_3):
         return next((name for name in ("network/model", "cpu/model") if name in stated), None)
     message = fatal_message(output) or ""
     if not _REFUSED_OPTION.search(message):

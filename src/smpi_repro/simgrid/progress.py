@@ -12,9 +12,28 @@ from pathlib import Path
 
 from smpi_repro.simgrid.watchdog import family
 
+PULSE_FILE = "tmp/pulse"  # native/pulse.hpp counts in it
+
 _SECONDS_BETWEEN_LOOKS = 0.5
 _READ_AHEAD = 8192  # bytes that C++'s streams have read before they are used
 _MOST_SHARE_OF_TIME = 0.02  # a look takes longer with more ranks
+
+
+def start_pulse(folder: Path) -> None:
+    (folder / PULSE_FILE).write_bytes(bytes(8))
+
+
+def milestone(folder: Path, pid: int) -> object:
+    """It changes as a replay advances: the places in its inputs, and our replayer's pulse."""
+    import psutil
+
+    places = set()
+    for member in family(pid):
+        with suppress(psutil.Error):
+            inputs = (file for file in member.open_files() if getattr(file, "mode", "") == "r")
+            places |= {(file.path, getattr(file, "position", 0)) for file in inputs}
+    pulse = folder / PULSE_FILE
+    return places, pulse.exists() and pulse.read_bytes()
 
 
 class ReplayProgress:

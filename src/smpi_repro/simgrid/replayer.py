@@ -12,8 +12,9 @@ from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.simgrid import dialect, machine, native_code
 from smpi_repro.simgrid.activity import ACTION_NAMES, ActivityLog, read_log
 from smpi_repro.simgrid.build.installed import Build
-from smpi_repro.simgrid.options import Options
+from smpi_repro.simgrid.options import Model, Options
 from smpi_repro.simgrid.outages import SWITCHES_FILE
+from smpi_repro.simgrid.progress import PULSE_FILE, start_pulse
 from smpi_repro.simgrid.smpirun import Execution, Launch, execute
 
 CODE = native_code.NativeCode(
@@ -27,6 +28,7 @@ LOG_FOLDER = "activity"
 MARKER = "# Written by smpi-repro from the solver of SimGrid"
 COLLECTIVE_LINK = "COLLECTIVE"  # the value of a message inside a collective, in place of PTP
 NO_HOST_LOAD = "with cpu/optim:TI SimGrid keeps no load for hosts; use cpu/optim:Lazy"
+NO_LINK_LOAD = "ns-3 routes and queues the packets itself, and tells no link's load"
 
 _CANNOT_WRITE, CUT_SHORT = 74, 75  # the replayer's exit statuses
 # The ranks share one writer, so they may neither each have a copy of it nor run at the same time.
@@ -36,7 +38,9 @@ OPTIONS = ["--cfg=smpi/privatization:no", "--cfg=contexts/nthreads:1"]
 def caveats(options: Options) -> list[str]:
     """What a trace made with these options does not tell."""
     found = []
-    if not options.is_l07:
+    if options.model is Model.NS_3:
+        found.append(f"There is no bandwidth_used: {NO_LINK_LOAD}.")
+    elif not options.is_l07:
         found.append(
             "In this model bandwidth_used is what the solver reserves, not the traffic: "
             "it has cross-traffic, and lacks the bandwidth factor."
@@ -73,6 +77,7 @@ def replay_from_solver(
     (folder / LOG_FOLDER).mkdir()
     # smpirun splits paths at spaces, and the cache's may have some.
     shutil.copy(native_code.compiled(CODE, build, launch.limits.seconds), folder / "tmp/replayer")
+    start_pulse(folder)
     variables = settings(build, options, wanted)
     own_launch = replace(launch.untraced(*OPTIONS, "./tmp/replayer"), variables=variables)
     execution = execute(build, folder, own_launch)
@@ -91,6 +96,7 @@ def settings(build: Build, options: Options, wanted: Wanted) -> dict[str, str]:
     """The environment variables that the replayer reads."""
     values = {
         "LOG": LOG_FOLDER,
+        "PULSE": PULSE_FILE,
         "TRACE": SOLVER_FILE if wanted.trace else "",
         "SWITCHES": SWITCHES_FILE if wanted.switches else "",
         "COMMENTS": _comments(build, options),
@@ -99,6 +105,7 @@ def settings(build: Build, options: Options, wanted: Wanted) -> dict[str, str]:
         "WHOLE_PLATFORM": wanted.whole_platform,
         "HOST_LOAD": options.hosts_have_a_load,
         "HAS_ROUTES": options.has_routes,
+        "INSTANT_LOOPBACK": options.model is Model.NS_3,
         "CROSS_TRAFFIC": options.cross_traffic,
         "ENVELOPE": dialect.envelope_size(build),
         "PATIENCE": wanted.patience or 0,

@@ -8,6 +8,7 @@ import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,6 +17,7 @@ from smpi_repro.base.processes import process_group
 from smpi_repro.simgrid import dialect, log, machine
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.options import Options
+from smpi_repro.simgrid.progress import milestone
 from smpi_repro.simgrid.watchdog import MEGABYTE, Limit, Limits, Watched, watch
 
 if TYPE_CHECKING:
@@ -59,6 +61,7 @@ class Launch:
     limits: Limits
     may_work_around: bool = True
     traced: bool = True
+    platform: str = "platform.xml"
     # These two serve our own observation, and are no part of the command that a report shows.
     extra: Sequence[str] = ()  # last on the command line, where a replayer of our own goes
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -82,6 +85,7 @@ class Execution:
     signal: str | None = None
     reached: float | None = None  # the simulated time at the end, or at the last sign of life
     backtrace: str | None = None
+    is_advancing: bool = False  # as it timed out, for certain
     waiting: tuple[str, ...] = ()  # in a deadlock, what each blocked rank waits for
     differing_replay: Execution | None = None  # made to find that out, and ended otherwise
 
@@ -141,7 +145,7 @@ def run_smpirun(
     command = [build.smpirun, *arguments]
     env = environment() | dict(variables)
     with process_group(command, cwd=folder, env=env, stdin=stdin) as process:
-        return watch(process, limits, on_glance)
+        return watch(process, limits, on_glance, partial(milestone, folder) if folder else None)
 
 
 def execute(build: Build, folder: Path, launch: Launch) -> Execution:
@@ -180,7 +184,7 @@ def _flags_of(workarounds: Sequence[str]) -> list[str]:
 
 def _arguments(build: Build, launch: Launch) -> tuple[str, ...]:
     arguments = ["-replay", "trace_files.txt", "-np", str(launch.ranks)]
-    arguments += ["-platform", "platform.xml", "-hostfile", "hostfile"]
+    arguments += ["-platform", launch.platform, "-hostfile", "hostfile"]
     if launch.traced:
         arguments += ["-trace", "-trace-file", TRACE_FILE]
     options = dialect.in_its_words(build, launch.options)
@@ -227,6 +231,7 @@ def _ended(
         watched.output,
         reached=log.last_time(watched.output),
         backtrace=watched.backtrace,
+        is_advancing=watched.is_advancing,
     )
     execution = _classified(crashed, watched.exceeded, launch.limits)
     if execution.outcome == "crash":
@@ -248,8 +253,7 @@ def _classified(crashed: Execution, exceeded: Limit | None, limits: Limits) -> E
     if exceeded == "time":
         reached = crashed.reached if log.answered_ctrl_c(output) else None
         progress = "" if reached is None else f", at simulated time {reached:g} s"
-        remedy = "if it is only slow, raise `timeout` or pass --timeout"
-        message = f"timed out after {limits.seconds:g} s{progress}; {remedy}"
+        message = f"timed out after {limits.seconds:g} s{progress}"
         return replace(crashed, outcome="timeout", message=message, reached=reached)
     if exceeded == "memory":
         cap = f"{limits.bytes / MEGABYTE:,.0f} MB"

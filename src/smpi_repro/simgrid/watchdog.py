@@ -43,22 +43,29 @@ class Watched:
     output: str
     exceeded: Limit | None = None
     backtrace: str | None = None
+    is_advancing: bool = False  # in the second half of a time that it has exceeded
 
 
 def watch(
     process: subprocess.Popen[bytes],
     limits: Limits,
     on_glance: Callable[[int], None] | None = None,
+    milestone: Callable[[int], object] | None = None,
 ) -> Watched:
+    """Both functions are given the process id. `milestone` changes as the simulation advances."""
     deadline = time.monotonic() + limits.seconds
+    at_half_time: list[object] = []
     while (output := _output_within(process, min(_GLANCE, limits.seconds))) is None:
         if _resident_bytes(process) > limits.bytes:
             output = _last_output(process)
             return Watched(process.wait(), output, "memory")
+        if milestone and not at_half_time and time.monotonic() > deadline - limits.seconds / 2:
+            at_half_time.append(milestone(process.pid))
         if time.monotonic() > deadline:
-            backtrace = _question(process, limits)
+            is_advancing = milestone is not None and milestone(process.pid) not in at_half_time
+            backtrace = _question(process, None if is_advancing else limits)
             output = _output_within(process, 1) or _last_output(process)
-            return Watched(process.wait(), output, "time", backtrace)
+            return Watched(process.wait(), output, "time", backtrace, is_advancing)
         if on_glance:
             on_glance(process.pid)
     return Watched(process.wait(), output)
@@ -97,15 +104,15 @@ def _resident_bytes(process: subprocess.Popen[bytes]) -> int:
     return total
 
 
-def _question(process: subprocess.Popen[bytes], limits: Limits) -> str | None:
-    """Take a backtrace, then send the Ctrl-C on which SimGrid logs its clock and its actors."""
+def _question(process: subprocess.Popen[bytes], for_gdb: Limits | None) -> str | None:
+    """Take any backtrace, then send the Ctrl-C on which SimGrid logs its clock and its actors."""
     import psutil
 
     backtrace = None
     for member in family(process.pid):
         with suppress(psutil.Error):
             if member.name() == "smpimain":
-                backtrace = _backtrace(member.pid, limits)
+                backtrace = _backtrace(member.pid, for_gdb) if for_gdb else None
                 member.send_signal(signal.SIGINT)
     return backtrace
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.units import quantity
+from smpi_repro.case.platform import NO_XML
 from smpi_repro.evidence.replay import TRACED_BY, Replay, SolverReplay
 from smpi_repro.invariants.finding import Finding, RelationOutcome, Violation, by_ratio
 from smpi_repro.invariants.registry import Need, of_a_replay
@@ -28,6 +29,8 @@ _PRECISIONS_OF_SLACK = 1000
 @of_a_replay("relations-hold", Need.SOLVER | Need.REQUEST)
 def relations_hold(replay: Replay) -> Finding:
     """A violation's kind is the relation's name, with the outcome of a variant that fails."""
+    if replay.workspace.is_compiled:
+        raise Unchecked(f"the variants are made from the platform's XML, and {NO_XML}")
     original = _untraced(replay)
     outcomes, violations = {}, []
     for relation in RELATIONS:
@@ -107,7 +110,7 @@ def _failure(
     if replayed.tracer == "simgrid":
         raise DoesNotApply("SimGrid's tracer does not get through this case")
     if execution.outcome == "timeout":
-        raise Unchecked(f"its variant {execution.message}")
+        raise Unchecked(f"its variant {execution.message}; pass a longer --timeout")
     if option := log.refused_option(execution.output, variant.case.options):
         raise DoesNotApply(f"this release does not take {option}")
     _ = replayed.inventory  # or SimGrid refuses the platform that we wrote

@@ -10,10 +10,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from smpi_repro.base.errors import ForeseenFailure, Problem, SmpiReproError
+from smpi_repro.base.errors import ForeseenFailure, InputError, Problem, SmpiReproError
 from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.draft import Draft
 from smpi_repro.case.manifest import Expectation, Manifest
+from smpi_repro.case.platform import is_code
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.registry import Need, named
@@ -47,6 +48,10 @@ def confirm(
     With a budget of 0 there is only that replay, which the case's own timeout bounds.
     """
     deadline = time.monotonic() + budget
+    platform = case.originals.get(case.manifest.platform)
+    if case.platform is None and (platform is None or is_code(platform)):
+        remedy = "a reduction edits the platform's XML, so a compiled one will not do"
+        raise InputError(*case.problems, Problem(case.name, None, remedy))
     # Candidates are written from the repaired files, so the failure must show in those.
     repaired = replace(case, manifest=case.manifest.changed(verbatim=False))
 

@@ -3,6 +3,7 @@
 
 #include "activity_log.hpp"
 #include "paje.hpp"
+#include "pulse.hpp"
 #include "releases.hpp"
 #include "resources.hpp"
 
@@ -16,9 +17,11 @@ public:
   const Resource& host;
   s4u::Host* const place = s4u::this_actor::get_host();
   const std::string alias = std::string(paje::RANK) + std::to_string(number);
+  bool is_polling = false; // then its computations are no progress
 
   Rank(int rank, const Resource& its_host, activity_log::Log& log, paje::Writer& trace)
       : number(rank), host(its_host), log_(log), trace_(trace) {
+    pulse::beat();
     trace_.write(paje::Event::CreateContainer, now(), alias, paje::RANK, host.alias,
                  "rank-" + std::to_string(rank));
   }
@@ -30,6 +33,8 @@ public:
   }
 
   void leave_action() {
+    pulse::beat();
+    is_polling = false;
     log_its_computation();
     action_->end = now();
     log_.actions.add(*action_);

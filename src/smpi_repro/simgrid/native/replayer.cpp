@@ -4,6 +4,7 @@
 // Every rank runs `main`, and they share one copy of the globals. replayer.py gives the settings.
 #include "activity_log.hpp"
 #include "paje.hpp"
+#include "pulse.hpp"
 #include "rank.hpp"
 #include "releases.hpp"
 #include "requests.hpp"
@@ -98,7 +99,12 @@ private:
     void operator()(simgrid::xbt::ReplayAction& words) const {
       Rank& rank = *observer->rank_of(s4u::this_actor::get_pid());
       rank.enter_action(observer->actions_[number], number, is_collective);
+      // The solver does not show how these advance, and they do whenever the clock does.
+      const std::string& name = observer->actions_[number];
+      bool follows_the_clock = name == "sleep" || (not releases::TELLS_RATES && name == "compute");
+      observer->following_the_clock_ += follows_the_clock;
       stock(words);
+      observer->following_the_clock_ -= follows_the_clock;
       rank.leave_action();
     }
   };
@@ -112,6 +118,8 @@ private:
   void clock_advanced() {
     if (running_ == 0)
       return;
+    if (following_the_clock_ > 0)
+      pulse::beat();
     solver_.clock_advanced();
     if (patience_ > 0 && solver_.tasks_ended() > patience_ && solver_.is_shown_wrong())
       cut_short();
@@ -137,7 +145,7 @@ private:
     if (rank == nullptr)
       return;
     if (event == requests::Event::Poll)
-      has_polls_ = true;
+      has_polls_ = rank->is_polling = true;
     else if (event == requests::Event::Receive)
       transfers_.receive(*rank, request);
     else if (event == requests::Event::Completion)
@@ -179,7 +187,7 @@ private:
   const std::vector<std::string> collectives_ = settings::listed<std::string>("COLLECTIVES");
   std::unordered_map<long, Rank> ranks_; // by process id, those that have ended too
   const double patience_ = settings::number("PATIENCE");
-  int running_ = 0;
+  int running_ = 0, following_the_clock_ = 0;
   bool has_polls_ = false;
 };
 

@@ -40,6 +40,11 @@ struct Request {
   unsigned flags;
 
   bool is_wildcard() const { return source == -555; }
+  bool accepts(const Request& send) const {
+    constexpr int ANY_TAG = -444;
+    bool tag_fits = tag == send.tag || (tag == ANY_TAG && send.tag >= 0);
+    return tag_fits && (is_wildcard() || source == send.source);
+  }
   bool is_immediate() const { return flags & 0x20; }
   bool is_synchronous() const { return flags & 0x40; }
   bool is_one_sided() const { return flags & 0x200; }

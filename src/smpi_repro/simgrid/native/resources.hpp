@@ -5,6 +5,7 @@
 #include "paje.hpp"
 #include "releases.hpp"
 #include "routes.hpp"
+#include "settings.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -38,7 +39,9 @@ public:
       if (bool is_usable = with_ranks.count(host) > 0; is_usable || whole_platform)
         declare(host, is_usable);
     std::vector<s4u::Link*> all_links = engine->get_all_links();
-    routes::Links usable = routes::usable_by({with_ranks.begin(), with_ranks.end()}, all_links);
+    routes::Links usable; // a model that takes none of SimGrid's routes keeps no load for links
+    if (settings::is_on("HAS_ROUTES"))
+      usable = routes::usable_by({with_ranks.begin(), with_ranks.end()}, all_links);
     for (s4u::Link* link : all_links)
       if (bool is_usable = usable.count(link) > 0; is_usable || whole_platform)
         declare(link, is_usable);

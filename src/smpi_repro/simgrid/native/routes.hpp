@@ -2,6 +2,7 @@
 // the log, which keeps both small on a large platform.
 #pragma once
 
+#include "pulse.hpp"
 #include "releases.hpp"
 
 #include <csignal>
@@ -29,6 +30,7 @@ inline Links between_all_pairs(const std::vector<s4u::Host*>& hosts, const itime
   Links found;
   for (s4u::Host* source : hosts)
     for (s4u::Host* destination : hosts) {
+      pulse::beat();
       setitimer(ITIMER_PROF, &patience, nullptr);
       std::vector<s4u::Link*> route;
       source->route_to(destination, route, nullptr);

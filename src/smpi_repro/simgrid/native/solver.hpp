@@ -4,6 +4,7 @@
 #include "certificate.hpp"
 #include "kernel.hpp"
 #include "paths.hpp"
+#include "pulse.hpp"
 #include "rank.hpp"
 #include "settings.hpp"
 #include "transfers.hpp"
@@ -63,6 +64,8 @@ public:
   }
 
 private:
+  static constexpr double MOST_LATENCY_FACTOR = 13.01; // of SimGrid's models
+
   struct Followed {
     Task task;
     Rank* computing; // one of these two is null
@@ -110,6 +113,18 @@ private:
     task.has_ended = has_ended;
     if (has_ended)
       ended_.push_back(&action);
+    if (advances(followed, action))
+      pulse::beat();
+  }
+
+  bool advances(const Followed& followed, const kernel::Action& action) const {
+    if (followed.computing && followed.computing->is_polling)
+      return false;
+    const Task& task = followed.task;
+    bool has_a_rate = followed.computing ? computations_have_rates_ : not task.path->links.empty();
+    bool is_in_latency = now() < action.get_start_time() + MOST_LATENCY_FACTOR * task.path->latency;
+    bool may_flow = task.rate > 0 || not(releases::TELLS_RATES && has_a_rate);
+    return task.has_ended || (now() > stretch_start_ && (may_flow || is_in_latency));
   }
 
   void loads_change(const Task& task) {

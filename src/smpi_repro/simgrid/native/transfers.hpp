@@ -7,6 +7,7 @@
 #include "paje.hpp"
 #include "rank.hpp"
 #include "requests.hpp"
+#include "settings.hpp"
 
 #include <xbt/config.hpp>
 
@@ -44,14 +45,19 @@ public:
 
     long long key = ++last_key_;
     Message message{key, trace_.offset(), sender, receiver, record};
-    sends_[request.id] = &messages_.emplace(key, message).first->second;
+    Message* kept = &messages_.emplace(key, message).first->second;
+    bool is_instant = has_instant_loopback_ && sender.place == receiver.place;
+    if (is_instant)
+      instant_[&receiver].push_back({request, kept});
+    if (not(is_instant && record.is_detached))
+      sends_[request.id] = kept;
     last_sent_[&sender] = key;
     trace_.write(paje::Event::StartLink, now(), paje::MESSAGE, paje::ROOT, kind_of(record),
                  sender.alias, key, request.bytes);
   }
 
   void receive(Rank& receiver, const requests::Request& request) {
-    receives_[request.id] = {receiver.next_step(), request.is_wildcard()};
+    receives_[request.id] = {receiver.next_step(), request};
   }
 
   // SMPI logs a send, pauses for its overhead, and only then posts it.
@@ -117,13 +123,19 @@ public:
 private:
   struct Receive {
     activity_log::Moment posted;
-    bool is_wildcard;
+    requests::Request request;
     Message* message = nullptr;
   };
 
   // A message that left before its receive was posted.
   struct Early {
     boost::intrusive_ptr<kernel::Activity> communication;
+    Message* message;
+  };
+
+  // A message that ends as it starts, so that the clock never advances with it under way.
+  struct Instant {
+    requests::Request send;
     Message* message;
   };
 
@@ -143,15 +155,33 @@ private:
     return message;
   }
 
+  // By MPI's own rule: the first that was sent, of those that fit.
+  Message* take_instant(const Rank& receiver, const Receive& receive) {
+    std::list<Instant>& waiting = instant_[&receiver];
+    auto found = std::find_if(waiting.begin(), waiting.end(), [&](const Instant& instant) {
+      return receive.request.accepts(instant.send);
+    });
+    if (found == waiting.end())
+      return nullptr;
+    Message* message = found->message;
+    waiting.erase(found);
+    activity_log::Transfer& record = message->record;
+    record.start = record.end = std::min(std::max(record.send_posted.time, receive.posted.time),
+                                         record.send_completed.time);
+    return message;
+  }
+
   void deliver(Rank& rank, requests::Id request, const Receive& receive) {
     Message* message = receive.message ? receive.message : take_early(rank, request);
+    if (message == nullptr)
+      message = take_instant(rank, receive);
     if (message == nullptr) {
       lost_++;
       return;
     }
     message->record.receive_posted = receive.posted;
     message->record.receive_completed = rank.next_step();
-    message->record.is_wildcard = receive.is_wildcard;
+    message->record.is_wildcard = receive.request.is_wildcard();
     trace_.write(paje::Event::EndLink, now(), paje::MESSAGE, paje::ROOT, kind_of(message->record),
                  rank.alias, message->key);
     log_if_over(*message);
@@ -174,6 +204,8 @@ private:
   std::unordered_map<requests::Id, Message*> sends_;
   std::unordered_map<requests::Id, Receive> receives_;
   std::unordered_map<const Rank*, std::list<Early>> early_;
+  std::unordered_map<const Rank*, std::list<Instant>> instant_;
+  const bool has_instant_loopback_ = settings::is_on("INSTANT_LOOPBACK");
   std::unordered_map<const Rank*, long long> last_sent_;
   long long last_key_ = 0;
   int lost_ = 0;
