@@ -16,12 +16,15 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.text import printable
 
 if TYPE_CHECKING:
     from smpi_repro.api import Replayed
     from smpi_repro.case.manifest import Tracer
+    from smpi_repro.judge.result import Result
 
 _INPUTS = ("platform.xml", "hostfile", "trace_files.txt")
+_APPROXIMATION = "smpi_approximation"  # a property of a test, so it also reaches JUnit and xdist
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -42,6 +45,25 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "smpi_case: a case folder, replayed by smpi-repro")
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    lines = dict.fromkeys(
+        text
+        for outcome in ("passed", "failed")
+        for report in terminalreporter.getreports(outcome)
+        for name, text in getattr(report, "user_properties", ())
+        if name == _APPROXIMATION
+    )
+    if lines:
+        terminalreporter.section("approximate cases")
+        terminalreporter.line("\n".join(lines))
+
+
+def _note_approximations(item: pytest.Item, result: Result) -> None:
+    from smpi_repro.report.wording import on_the_recordings
+
+    item.user_properties += [(_APPROXIMATION, printable(it)) for it in on_the_recordings([result])]
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -101,6 +123,7 @@ class CaseItem(pytest.Item):
             plugins = [os.path.relpath(file) for file in plugin_files(result.invariants)]
             rerun = command_line("run", folder, replace(request, plugins=plugins), simgrid=simgrid)
             pytest.fail(details(result, rerun).plain, pytrace=False)
+        _note_approximations(self, result)  # a failure has told them
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"case {self.name}"
@@ -134,6 +157,7 @@ def smpi_replay(request: pytest.FixtureRequest) -> Callable[..., Replayed]:
             replayed = Replayed(Path(case), simgrid, asked)
         if replayed.result.verdict == "skipped":
             pytest.skip("; ".join(replayed.result.reasons))
+        _note_approximations(request.node, replayed.result)
         return replayed
 
     return replay

@@ -50,13 +50,19 @@ def true_usage(replay: SolverReplay) -> Usage:
         if totals[number] or load.value.any()
     ]
     usage = _table(rows, log.end)
-    return _unless_ns_3(replace(usage, warnings=tuple(_of_an_overload(usage))), replay)
+    usage = replace(
+        usage,
+        warnings=tuple(_of_an_overload(usage)),
+        model=replay.options.model_name,
+        approximations=replay.case.manifest.approximations,
+    )
+    return _unless_ns_3(usage, replay)
 
 
 @remembered
 def usage_in_trace(evidence: Evidence) -> Usage:
     rows = [row for kind in KINDS for row in _rows_in_the_trace(evidence, kind)]
-    usage = _table(rows, evidence.paje.end)
+    usage = replace(_table(rows, evidence.paje.end), model=evidence.options.model_name)
     if evidence.writer.is_foreign:
         return replace(usage, is_claim=True)
     warnings = [] if evidence.writer.has_host_load else [NO_HOST_LOAD]

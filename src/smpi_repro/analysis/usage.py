@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 # How far the simulated times can be trusted.
-TimingCheck = Literal["holds", "cured", "negligible", "unchecked"]
+TimingCheck = Literal["holds", "cured", "negligible", "unchecked", "approximate"]
 COLUMNS = ("name", "kind", "capacity", "total", "mean", "peak", "saturated", "measure", "overhead")
 
 
@@ -66,6 +66,8 @@ class Usage:
     is_refuted: bool = False  # and its trace itself shows that they are wrong
     timing: TimingCheck | None = None
     remark: str | None = None  # on either of these
+    model: str | None = None  # None for a Paje file that does not tell
+    approximations: tuple[str, ...] = ()  # where a recorded case is not what its program did
 
     def matching(self, patterns: Sequence[str]) -> Usage:
         """With only the resources whose names fit a glob, if any is given."""

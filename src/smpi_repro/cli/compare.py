@@ -9,9 +9,10 @@ from pathlib import Path
 import click
 
 from smpi_repro.cli import common
-from smpi_repro.cli.output import counted_off, show
+from smpi_repro.cli.output import counted_off, show, warn
 from smpi_repro.judge.request import Request
 from smpi_repro.report.comparison import to_csv, to_json, to_text
+from smpi_repro.report.wording import on_the_recordings
 from smpi_repro.search.compare import all_settings, exit_status, replay_all
 from smpi_repro.search.executor import open_pool
 from smpi_repro.search.suite import collect
@@ -53,6 +54,8 @@ def compare(
     with open_pool(jobs) as pool:
         coming = replay_all(cases, settings, request, pool)
         rows = list(counted_off(coming, len(cases) * len(settings)))
+    if csv:  # they have no column
+        warn(*on_the_recordings(row.result for row in rows))
     if json or csv:
         sys.stdout.write(to_json(rows) if json else to_csv(rows))
     else:

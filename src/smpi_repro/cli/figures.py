@@ -32,6 +32,7 @@ from smpi_repro.report import usage as usage_report
 from smpi_repro.report.kept import TRACE_MARKER, keep_trace
 from smpi_repro.report.profile import export, text
 from smpi_repro.report.profile.tau import write_tau
+from smpi_repro.report.wording import on_the_recording, under
 from smpi_repro.search.source import Source
 from smpi_repro.search.suite import collect
 from smpi_repro.simgrid.replayer import caveats
@@ -75,8 +76,10 @@ def trace(case: Path, out: Path, request: Request, simgrid: str | None) -> None:
         else:
             keep_trace(replay.trace_path, out)
     warn(*caveats(replay.options), seen.remark)
+    warn(*on_the_recording(seen.asked.case.manifest.approximations, source.name))
     if not to_stdout:
-        show(f"Wrote {out} (completed at {end}, SimGrid {replay.build.label}).")
+        on_what = f"SimGrid {replay.build.label}{under(replay.options.model_name)}"
+        show(f"Wrote {out} (completed at {end}, {on_what}).")
 
 
 @click.command()
@@ -117,8 +120,9 @@ def usage(
         warn(*(f"{path}: warning: {warning}" for warning in chosen.warnings))
         if chosen.is_refuted:
             status = WRONG_FIGURES
-        if csv and chosen.remark:  # it has no column
-            warn(f"{path}: {chosen.remark}")
+        if csv:  # they have no column
+            warn(chosen.remark and f"{path}: {chosen.remark}")
+            warn(*on_the_recording(chosen.approximations, str(path)))
         if not (json or csv):
             show(*([""] if usages else []), *usage_report.to_text(str(path), chosen))
         usages[str(path)] = chosen
@@ -175,6 +179,7 @@ def profile(
         # They have no column, and the figures would mislead without them.
         of_the_usage = [*its_usage.warnings, its_usage.remark] if its_usage else ()
         warn(*(f"{source.name}: {note}" for note in (*found.notes, *of_the_usage) if note))
+        warn(*on_the_recording(found.approximations, source.name))
         sys.stdout.write(export.to_csv(found, its_usage))
     else:
         show(*text.to_text(found, its_usage))

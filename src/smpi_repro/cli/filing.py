@@ -16,6 +16,7 @@ from smpi_repro.judge.result import Result
 from smpi_repro.report import filing
 from smpi_repro.report.page.html import MARKER
 from smpi_repro.report.summaries import of_a_bundle
+from smpi_repro.report.wording import on_the_recording, under
 
 probe_option = click.option(
     "--probe/--no-probe",
@@ -41,7 +42,8 @@ def _announce(out: Path, result: Result) -> None:
         warn(f"smpi-repro: {'; '.join(result.reasons)}")
     if result.diagnosis:
         show(result.diagnosis)
-    show(f"Wrote {out} (verdict: {result.verdict}).")
+    show(*on_the_recording(result.approximations))
+    show(f"Wrote {out} (verdict: {result.verdict}{under(result.model)}).")
 
 
 @click.command()

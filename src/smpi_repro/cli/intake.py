@@ -26,7 +26,7 @@ command_argument = click.argument("command", nargs=-1, required=True, metavar="-
 def import_(folder: Path, command: tuple[str, ...]) -> None:
     """The command line may be given as words or as one string."""
     warn(*(f"warning: {note}" for note in import_command(folder, command)))
-    show(f"Wrote {folder}. Next: {command_line('run', folder)}")
+    show(f"Wrote {folder}. Next: {command_line('usage', folder)}")
 
 
 @click.command()

@@ -34,9 +34,11 @@ class Result:
     simgrid: str | None = None
     build: str | None = None
     fixes: tuple[str, ...] = ()  # ours, that the build has
+    model: str | None = None  # None for a Paje file that does not tell
     tracer: Tracer | None = None
     is_replay: bool = True
     mends: tuple[str, ...] = ()
+    approximations: tuple[str, ...] = ()  # where a recorded case is not what its program did
     problems: tuple[Problem, ...] = ()
     expected: Mapping[str, str] = field(default_factory=dict)
     left_out: tuple[str, ...] = ()

@@ -15,7 +15,7 @@ from smpi_repro.invariants.completion import completes
 from smpi_repro.report.json_report import json_document
 from smpi_repro.report.terminal import table_lines
 from smpi_repro.report.usage import percent
-from smpi_repro.report.wording import Table
+from smpi_repro.report.wording import Table, on_the_recordings
 from smpi_repro.search.compare import Change, Row, balance, by_case, with_changes
 
 _NONE = "-"
@@ -26,7 +26,8 @@ _MERELY_UNSEEN = {"holds", "unchecked"}
 def to_text(rows: Sequence[Row]) -> Iterator[Text | str]:
     settings = [_setting_cells(row) for row in rows]
     varying = [name for name in settings[0] if len({cells[name] for cells in settings}) > 1]
-    headings = ["case", *varying, "outcome", "time", "peak", "traced peak", "bottleneck", "changed"]
+    figures = ["model", "outcome", "time", "peak", "traced peak", "bottleneck"]
+    headings = ["case", *varying, *figures, "changed"]
     lines = []
     for row, changed in with_changes(rows):
         case = row.result.case if row.setting == rows[0].setting else ""
@@ -34,6 +35,7 @@ def to_text(rows: Sequence[Row]) -> Iterator[Text | str]:
         lines.append([case, *setting, *_figure_cells(row), _described(changed)])
     yield from table_lines(Table(headings, lines, left=len(headings)))
     yield from dict.fromkeys(note for row in rows for note in _why_not_replayed(row))
+    yield from on_the_recordings(row.result for row in rows)
     yield from _balance_lines(rows)
 
 
@@ -50,6 +52,7 @@ def _figure_cells(row: Row) -> list[str]:
     time, figures = row.simulated_time, row.figures
     peaks = figures.peak, figures.traced_peak
     return [
+        row.result.model or _NONE,
         _outcome(row),
         _NONE if time is None else quantity(time, "s"),
         *(_NONE if peak is None else percent(peak) for peak in peaks),
@@ -121,6 +124,8 @@ def to_json(rows: Sequence[Row]) -> str:
     results = [
         {
             **_record(row),
+            "model": row.result.model,
+            "approximations": row.result.approximations,
             "options": dict(row.setting.options),
             "invariants": {name: it.status for name, it in row.result.invariants.items()},
             "changed": list(map(asdict, changed)),
@@ -138,6 +143,7 @@ def to_csv(rows: Sequence[Row]) -> str:
             **_record(row),
             **dict(row.setting.options),
             "changed": "; ".join(f"{it.invariant}: {it.before} to {it.after}" for it in changed),
+            "model": row.result.model,
         }
         for row, changed in with_changes(rows)
     ]

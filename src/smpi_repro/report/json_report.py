@@ -18,12 +18,14 @@ _ALWAYS = (
     "simgrid",
     "build",
     "fixes",
+    "model",
     "verdict",
     "reasons",
     "simulated_time",
     "diagnosis",
     "workarounds",
     "mends",
+    "approximations",
 )
 _OF_A_REPLAY = (
     "outcome",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from smpi_repro.base.errors import counted
 from smpi_repro.judge.commands import command_line
+from smpi_repro.report.wording import on_the_recording
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -31,6 +32,7 @@ def of_lint(linted: LintedCase) -> Iterator[str]:
     yield from map(str, linted.problems)
     if linted.mends:
         yield f"{linted.case}: repaired: {'; '.join(linted.mends)}"
+    yield from on_the_recording(linted.approximations, linted.case)
     if linted.skipped:
         yield f"{linted.case}: skipped: {linted.skipped}"
     errors = sum(problem.severity == "error" for problem in linted.problems)
@@ -43,7 +45,7 @@ def of_a_recording(recording: Recording, folder: Path, simgrid: str | None) -> s
     if recording.is_refused:
         check = command_line("lint", folder, simgrid=simgrid)
         return f"{wrote}, but it cannot be replayed. Mend the lines above, and check with {check}"
-    return f"{wrote}. Next: {command_line('run', folder, simgrid=simgrid)}"
+    return f"{wrote}. Next: {command_line('usage', folder, simgrid=simgrid)}"
 
 
 def of_a_bundle(result: Result, dossier: Dossier) -> Iterator[str]:

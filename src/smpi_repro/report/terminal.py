@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -101,16 +102,21 @@ def _conclusion(result: Result, name_the_build: bool) -> Iterator[Text]:
 
 def brief(result: Result) -> Text:
     parts = [(result.verdict.ljust(13), _STYLES[result.verdict]), (result.case, "")]
+    if result.model:
+        parts.append((f"  {result.model}", "dim"))
     if remark := ", ".join(wording.with_status(result, "violated")) or "; ".join(result.reasons):
         parts.append((f"  {remark}", "dim"))
     if result.mends:
         parts.append((f"  repaired: {'; '.join(result.mends)}", "dim"))
     parts += [(f"\n  {problem}", "yellow") for problem in result.problems]
+    parts += [(f"\n  {text}", "yellow") for text in wording.on_the_recording(result.approximations)]
     return line(*parts)
 
 
 def in_a_suite(result: Result, rerun: str, builds: int, verbose: bool) -> Iterator[Text]:
     """One that needs no attention gets a line, or only its cell in the table of several builds."""
+    if builds > 1:
+        result = replace(result, approximations=())  # they stand under that table
     if verbose or not result.ok or result.recurrence:
         yield from (Text(), details(result, rerun, name_the_build=builds > 1), Text())
     elif builds == 1:
@@ -134,7 +140,8 @@ def _cases_by_builds(results: Sequence[Result], simgrids: Sequence[str | None]) 
         if result.verdict == "skipped":
             skips.append(f"{result.case} on {names[result.build]}: {result.reasons[0]}")
     rows = [
-        [results[first].case, *(result.verdict for result in results[first : first + width])]
-        for first in range(0, len(results), width)
+        [own[0].case, *(result.verdict for result in own), own[0].model or ""]
+        for own in (results[first : first + width] for first in range(0, len(results), width))
     ]
-    return Table(["case", *headings], rows, skips, left=1 + width)
+    notes = skips + wording.on_the_recordings(results)
+    return Table(["case", *headings, "model"], rows, notes, left=2 + width)

@@ -15,7 +15,7 @@ from smpi_repro.evidence.capacity import KINDS
 from smpi_repro.evidence.writers import Measure
 from smpi_repro.report.json_report import json_document
 from smpi_repro.report.terminal import table_lines
-from smpi_repro.report.wording import Table, left_out
+from smpi_repro.report.wording import Table, left_out, on_the_recording, under
 
 UNKNOWN = "?"
 
@@ -97,8 +97,9 @@ def _on_the_bottleneck(busiest: ResourceUsage) -> str:
 def to_text(name: str, usage: Usage) -> Iterator[Text | str]:
     resources = counted(len(usage.rows), "resource")
     claim = "the trace claims " if usage.is_claim else ""
-    yield f"{name}: {claim}{resources} over {rounded(usage.simulated_time, 's')}"
+    yield f"{name}: {claim}{resources} over {rounded(usage.simulated_time, 's')}{under(usage.model)}"
     yield from table_lines(usage_table(replace(usage, warnings=())))  # they go to standard error
+    yield from on_the_recording(usage.approximations)
 
 
 def usage_record(usage: Usage) -> dict[str, object]:
@@ -115,9 +116,11 @@ def to_json(usages: Mapping[str, Usage]) -> str:
     results = [
         {
             "case": name,
+            "model": usage.model,
             "simulated_time": usage.simulated_time,
             "is_claim": usage.is_claim,
             "timing": usage.timing,
+            "approximations": usage.approximations,
             **usage_record(usage),
         }
         for name, usage in usages.items()
@@ -126,6 +129,10 @@ def to_json(usages: Mapping[str, Usage]) -> str:
 
 
 def to_csv(usages: Mapping[str, Usage]) -> str:
-    columns = [*COLUMNS[:-1], "case", COLUMNS[-1]]  # `overhead` leaves the others their places
-    records = ({**row.as_record(), "case": name} for name, it in usages.items() for row in it.rows)
+    columns = [*COLUMNS[:-1], "case", COLUMNS[-1], "model"]  # scripts count the columns
+    records = (
+        {**row.as_record(), "case": name, "model": usage.model}
+        for name, usage in usages.items()
+        for row in usage.rows
+    )
     return as_csv([columns, *([record[column] for column in columns] for record in records)])

@@ -17,6 +17,7 @@ from smpi_repro.invariants.registry import named
 from smpi_repro.judge.result import Result
 
 _MOST_NAMES = 30
+_AS_RECORDED = "as recorded"
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,30 @@ def with_status(result: Result, status: Status) -> list[str]:
     return [name for name, finding in result.invariants.items() if finding.status == status]
 
 
+def under(model: str | None) -> str:
+    """The end of a heading."""
+    return f", model {model}" if model else ""
+
+
+def on_the_recording(approximations: Iterable[str], case: str | None = None) -> list[str]:
+    """A line for each. The case is named where they do not stand under its heading."""
+    place = f"{case}: " if case else ""
+    return [f"{place}{_AS_RECORDED}: {text}" for text in approximations]
+
+
+def on_the_recordings(results: Iterable[Result]) -> list[str]:
+    """Once for each case, however often it was replayed."""
+    lines = (line for it in results for line in on_the_recording(it.approximations, it.case))
+    return list(dict.fromkeys(lines))
+
+
 def ending(result: Result, *, name_the_build: bool = False) -> str:
     """How the replay ended, and on what."""
     at_time = ""
     if result.simulated_time is not None:
         at_time = f" at {rounded(result.simulated_time, 's')}"
     if not result.is_replay:
-        return f"the trace ends{at_time}" if at_time else ""
+        return f"the trace ends{at_time}{under(result.model)}" if at_time else ""
     parts = []
     if result.tracer_crashed:
         parts.append(f"crash of the tracer, and without it completed{at_time}")
@@ -98,7 +116,7 @@ def ending(result: Result, *, name_the_build: bool = False) -> str:
         parts.append("traced from the solver")
     if result.simgrid_label:
         parts.append(f"SimGrid {result.build if name_the_build else result.simgrid_label}")
-    return ", ".join(parts)
+    return ", ".join(parts) + under(result.model)
 
 
 def groups(result: Result, most_rows: int) -> list[Group]:
@@ -174,6 +192,7 @@ def remarks(result: Result) -> Iterator[Remark]:
         )
     if mends := "; ".join(result.mends):
         yield Remark("repaired", f"{mends} (plain smpirun may behave differently)")
+    yield from (Remark(_AS_RECORDED, text) for text in result.approximations)
 
 
 def _relations(finding: Finding) -> Iterator[Remark]:

@@ -91,6 +91,8 @@ class Profile:
     frames: Sequence[Frame]
     traffic: Pairs | None
     notes: Sequence[str]
+    model: str | None = None
+    approximations: Sequence[str] = ()
 
 
 def profile_of(

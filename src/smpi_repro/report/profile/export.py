@@ -20,6 +20,7 @@ def to_json(profile: Profile, usage: Usage | None, trace: str) -> str:
     traffic = [dict(zip(fields, pair, strict=True)) for pair in _pairs(profile)]
     return json_document(
         trace=trace,
+        model=profile.model,
         ranks=[rank.name for rank in profile.ranks],
         **asdict(profile.whole),
         frames=[asdict(frame) for frame in profile.frames],
@@ -27,6 +28,7 @@ def to_json(profile: Profile, usage: Usage | None, trace: str) -> str:
         traffic=traffic or None,
         usage=usage and usage_record(usage),
         notes=profile.notes,
+        approximations=profile.approximations,
     )
 
 
@@ -66,6 +68,8 @@ def _of_a_frame(frame: Frame) -> Iterator[_Figure]:
 
 
 def _of_the_whole_run(profile: Profile, usage: Usage | None) -> Iterator[_Figure]:
+    if profile.model:
+        yield "model", "", "", profile.model
     for rank in profile.ranks:
         if rank.host:
             yield "rank_host", "", rank.name, rank.host

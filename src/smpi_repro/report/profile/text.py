@@ -17,7 +17,7 @@ from smpi_repro.report.profile import tables
 from smpi_repro.report.profile.tables import seconds
 from smpi_repro.report.terminal import line, table_lines
 from smpi_repro.report.usage import usage_table
-from smpi_repro.report.wording import Table
+from smpi_repro.report.wording import Table, on_the_recording, under
 
 _MOST_RANKS = 64
 _LONGEST_BAR = 40
@@ -26,8 +26,9 @@ _SMALL_BARS = " ▁▂▃▄▅▆▇█"
 
 def to_text(profile: Profile, usage: Usage | None) -> Iterator[Text]:
     whole = profile.whole
-    title = f"{counted(len(profile.ranks), 'rank')}, {_span(whole)}"
+    title = f"{counted(len(profile.ranks), 'rank')}, {_span(whole)}{under(profile.model)}"
     yield line((title, "bold"))
+    yield from map(line, on_the_recording(profile.approximations))
     yield from table_lines(replace(tables.state_table(whole), notes=profile.notes))
     for state in tables.lasting_states(whole):
         yield from _section(f"Ranks by their time in {state.name}", _histogram(state))
