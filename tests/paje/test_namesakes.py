@@ -9,7 +9,7 @@ from support import DATA, cli, write_paje
 
 from smpi_repro import check_trace, read_paje, usage
 from smpi_repro.analysis.profile.statistics import profile_of
-from smpi_repro.paje.export import write_chrome
+from smpi_repro.paje.chrome import write_chrome
 from smpi_repro.paje.reader import read_events
 from smpi_repro.paje.tables import Tables
 

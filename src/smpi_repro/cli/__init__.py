@@ -99,7 +99,10 @@ def main() -> None:
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)
     try:
-        _commands(prog_name="smpi-repro", standalone_mode=False)
+        try:
+            _commands(prog_name="smpi-repro", standalone_mode=False)
+        finally:
+            sys.stdout.flush()  # a full disk may show only now
     except click.Abort:
         sys.exit(INTERRUPTED)
     except click.ClickException as error:

@@ -14,8 +14,10 @@ import click
 from smpi_repro.base import files
 from smpi_repro.base.errors import Problem, SmpiReproError
 from smpi_repro.cli.output import reading_progress, warn
-from smpi_repro.paje import export, outline
+from smpi_repro.paje import outline
+from smpi_repro.paje.chrome import write_chrome
 from smpi_repro.paje.dump import window, write_csv
+from smpi_repro.paje.parquet import write_parquet
 from smpi_repro.paje.reader import read_events
 from smpi_repro.paje.scan import Defect
 from smpi_repro.paje.tables import Tables
@@ -103,11 +105,11 @@ def dump(
             stream.write(outline.containers(file.hierarchy) if container else b"")
     elif out and format_ == "parquet":
         with files.atomic_output(out) as folder:
-            export.write_parquet(tables.whole(), folder)
+            write_parquet(tables.whole(), folder)
     else:
         with _output(out) as stream:
             if format_ == "chrome":
-                export.write_chrome(tables, stream)
+                write_chrome(tables, stream)
             else:
                 write_csv(
                     tables,

@@ -5,12 +5,14 @@ from __future__ import annotations
 import io
 import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from smpi_repro.base.errors import InputError, ReplayFailed, SmpiReproError, WrongFigures
+from smpi_repro.base.files import NO_ROOM
 from smpi_repro.base.text import printable
 
 if TYPE_CHECKING:
@@ -41,8 +43,11 @@ class _DispensableStream(io.TextIOWrapper):
     def _dropped_if_unread(self) -> Iterator[None]:
         try:
             yield
-        except BrokenPipeError:
+        except OSError as error:
+            # On a full disk too, or what is still buffered would fail again at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise
 
 
 def prepare_streams() -> None:
@@ -85,6 +90,11 @@ def warn(*messages: object) -> None:
 
 def report_failure(error: SmpiReproError | OSError) -> int:
     """Returns the exit status for it."""
+    if isinstance(error, OSError) and error.errno in NO_ROOM:  # a named output tells of itself
+        places = f"standard output, or in {tempfile.gettempdir()}"
+        error = SmpiReproError(
+            f"cannot write to {places} ({error.strerror}); make room, or set TMPDIR"
+        )
     warn(error if isinstance(error, InputError) else f"smpi-repro: {error}")
     if isinstance(error, WrongFigures):
         return WRONG_FIGURES

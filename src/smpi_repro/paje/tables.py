@@ -91,13 +91,14 @@ class Tables:
             for _ in self._rows_by_place(family):
                 pass
 
-    def batches(self, family: Family) -> Iterator[pl.DataFrame]:
-        """Short series are joined and long ones cut, so that frames are of a like size."""
+    def batches(self, family: Family, *, cut: bool = True) -> Iterator[pl.DataFrame]:
+        """Short series are joined and long ones `cut`, so that frames are of a like size."""
         waiting: list[Arrays] = []
         size = 0
         for rows in self._rows_by_place(family):
-            for first in range(0, len(rows["line"]), _BATCH):
-                piece = _subset(rows, slice(first, first + _BATCH))
+            longest = _BATCH if cut else max(len(rows["line"]), 1)
+            for first in range(0, len(rows["line"]), longest):
+                piece = _subset(rows, slice(first, first + longest))
                 waiting.append(piece)
                 size += len(piece["line"])
                 if size >= _BATCH:
