@@ -1,6 +1,7 @@
 """`compare`, across options, platforms and builds."""
 
 import csv
+import shutil
 
 import pytest
 from support import CASES, PAIR, UNEQUAL, cli, cli_json, make_case, platform
@@ -32,7 +33,7 @@ def test_another_platform_gives_another_time_and_the_csv_is_the_json(tmp_path):
 def test_an_option_that_cures_a_bug():
     done = cli("compare", CASES / "three-bottlenecks", "--vary", "host/solver:fairbottleneck,bmf")
     headings, late, fair = done.stdout.splitlines()
-    assert headings.split()[:3] == ["case", "host/solver", "outcome"]
+    assert headings.split()[:3] == ["case", "host/solver", "model"]
     assert " 10.5000" in late
     assert " 10.0000" in fair
     assert fair.endswith("violated → holds: simulated-time and matches-model")
@@ -107,3 +108,16 @@ def test_what_counts_as_fixed_and_as_broken():
 def test_bad_input_is_named(arguments, cause):
     done = cli("compare", CASES / "two-ranks", *arguments)
     assert (done.returncode, cause in done.stdout + done.stderr) == (2, True)
+
+
+def test_each_case_has_the_reason_for_its_crash_under_its_own_rows(tmp_path):
+    shutil.copytree(CASES / "alltoall-three-ranks", tmp_path / "crashes")
+    make_case(tmp_path / "runs", ["compute 1e9"])
+    arguments = ("compare", "crashes", "runs", "--vary", "smpi/alltoall:pair,basic_linear")
+    crashes, runs = cli(*arguments, cwd=tmp_path).stdout.split("\n\n")
+    assert crashes.splitlines()[3].startswith("  pair: crashed with SIGABRT: ")
+    assert "non power of two" in crashes
+    assert len(runs.splitlines()) == 2
+    notes = [row["notes"] for row in cli_json(*arguments, cwd=tmp_path)[1]["results"]]
+    assert "non power of two" in notes[0][0]
+    assert notes[1:] == [[], [], []]

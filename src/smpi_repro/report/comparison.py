@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import islice
 
 from rich.text import Text
 
@@ -12,11 +13,13 @@ from smpi_repro.base.errors import counted, listed
 from smpi_repro.base.text import as_csv
 from smpi_repro.base.units import quantity
 from smpi_repro.invariants.completion import completes
+from smpi_repro.judge.result import Result
 from smpi_repro.report.json_report import json_document
 from smpi_repro.report.terminal import table_lines
 from smpi_repro.report.usage import percent
-from smpi_repro.report.wording import Table, on_the_recordings
+from smpi_repro.report.wording import Table, known_bug, on_the_recording
 from smpi_repro.search.compare import Change, Row, balance, by_case, with_changes
+from smpi_repro.simgrid.outages import describe_outages
 
 _NONE = "-"
 _MOST_NAMED = 20
@@ -28,15 +31,36 @@ def to_text(rows: Sequence[Row]) -> Iterator[Text | str]:
     varying = [name for name in settings[0] if len({cells[name] for cells in settings}) > 1]
     figures = ["model", "outcome", "time", "peak", "traced peak", "bottleneck"]
     headings = ["case", *varying, *figures, "changed"]
-    lines = []
-    for row, changed in with_changes(rows):
-        case = row.result.case if row.setting == rows[0].setting else ""
-        setting = [_setting_cells(row)[name] for name in varying]
-        lines.append([case, *setting, *_figure_cells(row), _described(changed)])
-    yield from table_lines(Table(headings, lines, left=len(headings)))
-    yield from dict.fromkeys(note for row in rows for note in _why_not_replayed(row))
-    yield from on_the_recordings(row.result for row in rows)
+    cells = [
+        [
+            row.result.case if row.setting == rows[0].setting else "",
+            *(_setting_cells(row)[name] for name in varying),
+            *_figure_cells(row),
+            _described(changed),
+        ]
+        for row, changed in with_changes(rows)
+    ]
+    # The cases share one heading, and each has its notes under its own rows.
+    lines = table_lines(Table(headings, cells, left=len(headings)))
+    yield next(lines)
+    for number, own in enumerate(by_case(rows).values()):
+        if number:
+            yield ""
+        yield from islice(lines, len(own))
+        yield from (f"  {note}" for note in _notes_on_a_case(own, varying))
     yield from _balance_lines(rows)
+
+
+def _notes_on_a_case(rows: Sequence[Row], varying: Sequence[str]) -> Iterator[str]:
+    """Each once, with the settings that it is about unless it is about all."""
+    about: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        for note in _why_it_failed(row.result):
+            about[note].append(row)
+    for note, some in about.items():
+        settings = [" ".join(_setting_cells(row)[name] for name in varying) for row in some]
+        yield note if len(some) == len(rows) else f"{listed(settings, _MOST_NAMED)}: {note}"
+    yield from on_the_recording(rows[0].result.approximations)
 
 
 def _setting_cells(row: Row) -> dict[str, str]:
@@ -77,19 +101,25 @@ def _described(found: Sequence[Change]) -> str:
     return "; ".join(f"{turn}: {listed(names, 3)}" for turn, names in by_turn.items())
 
 
-def _why_not_replayed(row: Row) -> Iterator[str]:
-    result = row.result
+def _why_it_failed(result: Result) -> list[str]:
+    """Why there was no replay, or no whole one."""
     if result.outcome is None:
-        yield from (str(problem) for problem in result.problems if problem.severity == "error")
-        yield from (
-            f"{result.case} on {result.simgrid_label}: {reason}" for reason in result.reasons
-        )
+        errors = [str(problem) for problem in result.problems if problem.severity == "error"]
+        return [*errors, *result.reasons]
+    if result.outages:
+        return [describe_outages(result.outages)]
+    if not result.failure:
+        return []
+    bugs = [known_bug(cause) for cause in result.causes if completes.id in cause.invariants]
+    return [result.failure, *(f"known bug: {bug}" for bug in bugs if bug)]
 
 
 def _balance_lines(rows: Sequence[Row]) -> Iterator[str]:
     found = balance(rows)
     if found is None:
         return
+    if len(by_case(rows)) > 1:
+        yield ""
     if found.broke:
         yield f"Broken: {listed(found.broke, _MOST_NAMED)}."
     first, second = (row.setting.simgrid for row in rows[:2])
@@ -129,7 +159,7 @@ def to_json(rows: Sequence[Row]) -> str:
             "options": dict(row.setting.options),
             "invariants": {name: it.status for name, it in row.result.invariants.items()},
             "changed": list(map(asdict, changed)),
-            "notes": list(_why_not_replayed(row)),
+            "notes": _why_it_failed(row.result),
         }
         for row, changed in with_changes(rows)
     ]
@@ -144,6 +174,7 @@ def to_csv(rows: Sequence[Row]) -> str:
             **dict(row.setting.options),
             "changed": "; ".join(f"{it.invariant}: {it.before} to {it.after}" for it in changed),
             "model": row.result.model,
+            "notes": "; ".join(_why_it_failed(row.result)),
         }
         for row, changed in with_changes(rows)
     ]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from smpi_repro.base.errors import counted, listed
-from smpi_repro.base.units import quantity, ratio_text, rounded, told_apart
+from smpi_repro.base.units import ratio_text, rounded, told_apart
 from smpi_repro.bugs.causes import Cause
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.finding import VARIANTS_FOLDER, Finding, Status, Violation
@@ -122,7 +122,7 @@ def ending(result: Result, *, name_the_build: bool = False) -> str:
 def groups(result: Result, most_rows: int) -> list[Group]:
     """Each violation stands once, under its first cause. Invariants that raised come last."""
     found, unlisted = [], dict(result.invariants)
-    for cause in result.causes:
+    for cause in result.causes_in_order:
         listings = []
         for name in [name for name in cause.invariants if name in unlisted]:
             its_own, others = _split_by(cause, name, unlisted.pop(name), result)
@@ -131,7 +131,7 @@ def groups(result: Result, most_rows: int) -> list[Group]:
             if others.violations:
                 unlisted[name] = others
         if listings or cause.known:
-            found.append(Group(_known_bug(cause), listings))
+            found.append(Group(known_bug(cause), listings))
     errors = [
         Listing(name, "has an error, and checked nothing", Table((), [[finding.reason or ""]]))
         for name, finding in result.invariants.items()
@@ -159,7 +159,7 @@ def _split_by(cause: Cause, name: str, finding: Finding, result: Result) -> tupl
     )
 
 
-def _known_bug(cause: Cause) -> str | None:
+def known_bug(cause: Cause) -> str | None:
     if not cause.known:
         return None
     at_fault = f" At fault: {cause.root.function}, in {cause.root.file}." if cause.root else ""
@@ -284,11 +284,6 @@ def _fits_a_table(violation: Violation) -> bool:
 
 def _sentence(violation: Violation) -> str:
     message = violation.message
-    if violation.value is not None and violation.limit is not None:
-        # The message itself keeps its digits, since cases match on it.
-        figures = [violation.value, violation.limit]
-        for figure, short in zip(figures, told_apart(figures, violation.unit), strict=True):
-            message = message.replace(quantity(figure, violation.unit), short)
     if violation.start is None or violation.end is None:
         return message
     start, end = told_apart([violation.start, violation.end], "s")
