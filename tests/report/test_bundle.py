@@ -1,16 +1,35 @@
 """`bundle`."""
 
 import io
+import os
 import shutil
+import socket
 import subprocess
 import tarfile
+import tempfile
 import zipfile
+from pathlib import Path
 
 import pytest
-from support import CASES, DATA, cli, cli_json, snapshot
+from support import (
+    CASES,
+    DATA,
+    ROOT,
+    cli,
+    cli_json,
+    faulty_simgrid,
+    make_case,
+    need_release,
+    snapshot,
+)
 
 from smpi_repro import read_paje, run_case
+from smpi_repro.base.files import cache_folder
+from smpi_repro.bugs import causes
 from smpi_repro.case import archive
+from smpi_repro.judge.request import Request
+from smpi_repro.report import filing
+from smpi_repro.search.source import Source
 
 
 def members(path):
@@ -79,6 +98,80 @@ def test_a_bundle_has_what_maintainers_ask_for_and_no_secret(tmp_path, marked_up
     subprocess.run([tmp_path / archive.TOP / "reproduce.sh"], env=only_simgrid, check=True)
     trace = read_paje(tmp_path / archive.TOP / "case/trace.paje")
     assert trace.variables.filter(type="speed_used")["value"].max() == 1.5e9
+
+
+def test_nothing_of_the_machine_is_in_a_bundle(tmp_path, monkeypatch):
+    home, scratch = tmp_path / "wombat é (home)", tmp_path / "numbat-scratch"
+    case = shutil.copytree(CASES / "two-ranks", home / "quokka/case")
+    (case / "case.toml").write_text(f'title = "Recorded from app {home}/quokka/in.dat"\n')
+    scratch.mkdir()
+    host = socket.gethostname()
+    body = (
+        'echo "$USER@$(uname -n): $HOME, $PWD, -I$HOME/quokka/include, $SMPI_REPRO_CACHE, $0"\n'
+        'echo "[0.000000] [root/CRITICAL] cannot open $HOME/quokka/x.cpp"; kill -ABRT $$'
+    )
+    smpirun = faulty_simgrid(home, body, monkeypatch)
+    variables = {
+        "HOME": str(home),
+        "USER": "wombat",
+        "LOGNAME": "wombat",
+        "TMPDIR": str(scratch),
+        "LOADEDMODULES": f"gcc/12:{home}/quokka/mine:wombat/tools",
+        "PBS_JOBID": "4242.bilby.example.org",
+        "PATH": f"{smpirun.parent}:{os.environ['PATH']}",
+    }
+    smpirun.rename(smpirun.with_name("smpirun"))
+    assert cli("bundle", case, "--out", tmp_path / "bug.tar.gz", env=variables).returncode == 0
+    files = members(tmp_path / "bug.tar.gz")
+    assert b"cannot open x.cpp" in files["report.md"]
+    planted = ["wombat", "numbat", "quokka", "bilby", "(home)", tmp_path.name]
+    planted += [host] if len(host) > 6 and host != "localhost" else []
+    assert [(name, it) for name in files for it in planted if it.encode() in files[name]] == []
+    with tarfile.open(tmp_path / "bug.tar.gz") as tar:
+        assert {(it.uid, it.gid, it.uname, it.gname) for it in tar} == {(0, 0, "", "")}
+
+
+@pytest.mark.parametrize("name", ["default-cluster", "recv-unknown-size", "two-ranks"])
+def test_a_build_in_the_cache_leaves_no_path_in_a_bundle(tmp_path, name):
+    build = need_release("4.1")
+    cli("bundle", CASES / name, "--simgrid", "4.1", "--no-patch", "--out", tmp_path / "bug.tar.gz")
+    files = members(tmp_path / "bug.tar.gz")
+    folders = [build.prefix, cache_folder(), Path.home(), tempfile.gettempdir(), ROOT]
+    assert [
+        (name, it) for name in files for it in folders if f"{it}/".encode() in files[name]
+    ] == []
+
+
+BARE_FAT_TREE = (
+    "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
+    '<platform version="4.1"><cluster id="c" prefix="n" suffix="" radical="0-3" speed="1Gf" '
+    'bw="100MBps" lat="0s" topology="FAT_TREE" topo_parameters="2;2,2;1,1;1,1"/></platform>\n'
+)
+
+
+def test_a_crash_while_the_platform_loads_is_bundled_without_a_known_cause(tmp_path, monkeypatch):
+    need_release("4.1")
+    monkeypatch.setattr(causes, "suspects_of", lambda _: [])
+    case = make_case(
+        tmp_path / "case", ["compute 1e7"], "n0", files={"platform.xml": BARE_FAT_TREE}
+    )
+    source = Source(case, Request(), "4.1", "")
+    result, _, content = filing.bundle(source, as_zip=False, with_patch=False)
+    assert [cause.known for cause in result.causes] == [False]
+    (tmp_path / "bug.tar.gz").write_bytes(content)
+    files = members(tmp_path / "bug.tar.gz")
+    assert files["report.md"].startswith(b"# A replay on SimGrid 4.1: crashed with SIGSEGV")
+    assert "bug.tesh" in files
+    assert run_case(tmp_path / "bug.tar.gz", simgrid="4.1").recurs
+    assert "crashes as it loads this platform" in cli("lint", case, "--simgrid", "4.1").stdout
+
+
+def test_an_abort_while_the_platform_loads_is_bundled_with_a_warning(tmp_path):
+    twice = '<host id="a" speed="1Gf"/>' + 2 * '<link id="l" bandwidth="1Bps" latency="0s"/>'
+    case = make_case(tmp_path / "case", ["compute 1e7"], "a", twice)
+    done = cli("bundle", case, "--out", tmp_path / "bug.tar.gz")
+    assert "file this only if the platform is sound" in done.stderr
+    assert run_case(tmp_path / "bug.tar.gz").recurs
 
 
 def test_the_text_for_the_tracker_has_round_figures_and_the_function_at_fault(tmp_path):

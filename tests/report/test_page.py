@@ -24,7 +24,7 @@ from support import (
 from smpi_repro.evidence.capacity import HOST
 from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.report.page.curves import curves_of
-from smpi_repro.report.page.paths import path_hider
+from smpi_repro.report.private import path_hider
 
 # The page allows no script, so a second page frames it and reports what the browser made of it.
 FRAME = """<iframe src="page.html" onload="
@@ -81,7 +81,7 @@ def test_in_a_browser_markup_stays_text_and_the_pictures_load(tmp_path, report, 
         "Profile",
         "Environment",
     ]
-    assert seen["diagnosis"].startswith("The tracer is wrong")
+    assert seen["diagnosis"].startswith("Known bug. The tracer writes")
     assert not re.search(rb'(src|href)="(?!data:)', (tmp_path / "page.html").read_bytes())
 
 

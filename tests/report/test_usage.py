@@ -63,7 +63,7 @@ def test_a_case_that_fails_does_not_stop_the_others():
 
 def test_new_columns_of_the_csv_come_after_the_old_ones(tmp_path):
     heading, *_ = cli("usage", make_case(tmp_path, **RELAY), "--csv").stdout.splitlines()
-    assert heading == "name,kind,capacity,total,mean,peak,saturated,measure,case,overhead"
+    assert heading == "name,kind,capacity,total,mean,peak,saturated,measure,case,overhead,model"
 
 
 def test_csv_and_a_glob(tmp_path):

@@ -1,9 +1,10 @@
 """What the terminal, the page and report.md say of a result."""
 
+import html
 import zipfile
 
 import pytest
-from support import CASES, INPUTS, cli, fake_smpirun, make_case
+from support import CASES, INPUTS, bare, cli, fake_smpirun, make_case, older_than
 
 from smpi_repro.base.units import told_apart
 from smpi_repro.bugs.causes import Cause
@@ -70,11 +71,43 @@ def test_a_table_and_the_verdict_have_round_figures():
     assert "verdict: fail (completed at 1 s)" in lines
 
 
-def test_a_message_is_shown_with_round_figures():
-    message = "the replay ends at 160.000003 ms, and the case states 150 ms"
-    violation = Violation("late", message, value=0.160000003, limit=0.15, unit="s")
-    lines = details_of("simulated-time", violation)
-    assert "the replay ends at 160 ms, and the case states 150 ms" in lines
+def test_a_message_has_round_figures(tmp_path):
+    case = make_case(tmp_path, ["compute 160000003"], manifest="simulated_time = 0.15")
+    assert "the replay ends at 160 ms, and the case states 150 ms" in cli("run", case).stdout
+
+
+def reports_of(tmp_path, *arguments):
+    """The terminal's text, report.md, and the body of the page."""
+    said = cli("bundle", *arguments, "--no-patch", "--out", tmp_path / "bug.zip").stdout
+    with zipfile.ZipFile(tmp_path / "bug.zip") as bundle:
+        text, page = (
+            bundle.read(f"smpi-repro-bundle/report.{it}").decode() for it in ("md", "html")
+        )
+    return said, text, html.unescape(page.partition("<h1>")[2])
+
+
+@pytest.mark.parametrize("flags", [[], ["--probe"]])
+def test_a_report_opens_with_the_cause_of_its_finding_and_states_it_once(tmp_path, flags):
+    cause = "solver gives unequal shares of a link"
+    for text in reports_of(tmp_path, CASES / "unequal-shares", *flags):
+        assert text.count(cause) == 1
+        assert "trace" not in text.partition(cause)[0].replace("trace-matches-solver is", "")
+        assert "The tracer is wrong" not in text
+
+
+def test_a_cause_that_is_the_title_is_not_stated_again(tmp_path):
+    _, text, _ = reports_of(tmp_path, bare("two-ranks", tmp_path))
+    assert text.startswith("# The tracer writes an activity's usage once")
+    assert text.count("its last rate") == 1
+
+
+@pytest.mark.skipif(older_than("3.32"), reason="the case is for later releases")
+def test_a_broken_relation_is_worded_as_a_wrong_time(tmp_path):
+    said, text, _ = reports_of(tmp_path, CASES / "selective-update")
+    assert said.splitlines()[1].startswith("The timing is wrong")
+    assert (
+        "one of two times is wrong: rank 2's recv at line 2 ends at 1.063 s, but at 1.116" in text
+    )
 
 
 def test_waiting_ranks_get_a_line_each_whatever_their_words():
@@ -109,7 +142,7 @@ def test_two_builds_of_one_version_are_told_apart(tmp_path, simgrid):
     builds = ["--simgrid", simgrid.smpirun, "--simgrid", other.smpirun]
     text = cli("run", "suite", "--verbose", *builds, cwd=tmp_path).stdout
     for build in (simgrid, other):
-        assert f"(completed at 1 s, SimGrid {build.id})" in text
+        assert f"(completed at 1 s, SimGrid {build.id}, model ptask_L07)" in text
         assert f"{build.smpirun} ({build.id})" in text
         assert f"suite/skips on {build.id}: " in text
 

@@ -16,7 +16,7 @@ from smpi_repro.judge.result import Result
 from smpi_repro.report import filing
 from smpi_repro.report.page.html import MARKER
 from smpi_repro.report.summaries import of_a_bundle
-from smpi_repro.report.wording import on_the_recording, under
+from smpi_repro.report.wording import known_bug, on_the_recording, under
 
 probe_option = click.option(
     "--probe/--no-probe",
@@ -40,6 +40,8 @@ def _with_probe(request: Request, probe: bool | None) -> Request:
 def _announce(out: Path, result: Result) -> None:
     if result.verdict == "invalid":
         warn(f"smpi-repro: {'; '.join(result.reasons)}")
+    if result.causes and (bug := known_bug(result.causes_in_order[0])):
+        show(f"Known bug: {bug}")
     if result.diagnosis:
         show(result.diagnosis)
     show(*on_the_recording(result.approximations))

@@ -78,6 +78,13 @@ class Result:
         return self.simgrid and label(self.simgrid, self.fixes)
 
     @property
+    def causes_in_order(self) -> tuple[Cause, ...]:
+        """The first is what a report is about: if the case expects a violation, that one's."""
+        return tuple(
+            sorted(self.causes, key=lambda it: self.expected.keys().isdisjoint(it.invariants))
+        )
+
+    @property
     def variant_files(self) -> dict[str, bytes]:
         """The variants that violate a relation, to be kept beside their original."""
         return {

@@ -9,6 +9,7 @@ import shutil
 from smpi_repro.base.files import BATCH_JOB_VARIABLES
 from smpi_repro.base.processes import available_cores, capture
 from smpi_repro.judge.result import Result
+from smpi_repro.report.private import path_hider, without_names
 from smpi_repro.version import __version__
 
 _THREAD_COUNTS = (
@@ -17,19 +18,22 @@ _THREAD_COUNTS = (
     "OPENBLAS_NUM_THREADS",
     "SLURM_CPUS_PER_TASK",
 )
-_VARIABLES = ("LOADEDMODULES", *_THREAD_COUNTS, *BATCH_JOB_VARIABLES.values())
+_VARIABLES = ("LOADEDMODULES", *_THREAD_COUNTS)
 
 
 def describe_environment(result: Result) -> dict[str, str]:
+    hide_paths = path_hider(())
     kernel = f"{platform.system()} {platform.release()}"
     facts = {
         "SimGrid": result.simgrid_label,
         "command": result.command,
         "smpi-repro": __version__,
         "system": f"{_distribution()}, {kernel}, {platform.machine()}",
-        "compiler": _compiler(),
+        "compiler": hide_paths(_compiler()),
         "cores": str(available_cores()),
-        **{name: os.getenv(name) for name in _VARIABLES},
+        **{name: without_names(hide_paths(os.getenv(name, ""))) for name in _VARIABLES},
+        # PBS adds its server's name to the number.
+        **{name: os.getenv(name, "").partition(".")[0] for name in BATCH_JOB_VARIABLES.values()},
     }
     return {name: value for name, value in facts.items() if value}
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from smpi_repro.base.errors import InputError, SmpiReproError, Unchecked, has_errors
+from smpi_repro.base.errors import AbortOnLoading, InputError, SmpiReproError, Unchecked, has_errors
 from smpi_repro.base.files import write_files
 from smpi_repro.base.lazy import lack_of
 from smpi_repro.case.archive import CASE_FOLDER, RESULT_FILE, pack
-from smpi_repro.case.case import case_from_files
+from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.staging import stage
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.replay import Replay
@@ -23,15 +23,17 @@ from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result, require_valid
 from smpi_repro.lint import lint
 from smpi_repro.report.dossier import PATCH_FILE, Dossier, on_the_newest_release, with_the_patch
+from smpi_repro.report.environment import describe_environment
 from smpi_repro.report.json_report import json_document, to_json
 from smpi_repro.report.markdown import to_markdown
 from smpi_repro.report.offending import offending_lines
 from smpi_repro.report.page.html import Page, make_page
+from smpi_repro.report.private import path_hider, paths_of, throughout, without_names
 from smpi_repro.report.tesh import tesh_files
 from smpi_repro.search.executor import case_and_script
 from smpi_repro.search.source import Source
 from smpi_repro.simgrid.build import nix
-from smpi_repro.simgrid.build.installed import find_build
+from smpi_repro.simgrid.build.installed import Build, find_build
 from smpi_repro.simgrid.log import without_addresses
 from smpi_repro.simgrid.smpirun import execute_script
 
@@ -67,7 +69,8 @@ def report(source: Source, globs: Sequence[str] = ()) -> tuple[Result, Page]:
         with judging(case, build, request, source.on_progress) as (result, replay):
             _require_findings(result)
             solver = _true_trace(result, replay, request)
-            return result, make_page(result, replay, solver, _rerun("run", source, request), globs)
+            rerun, environment = _rerun("run", source, request), describe_environment(result)
+            return result, make_page(result, replay, solver, rerun, environment, globs)
     if request.tracer:
         raise SmpiReproError("a Paje file is traced already; --tracer is for a case")
     if request.relations:
@@ -78,7 +81,7 @@ def report(source: Source, globs: Sequence[str] = ()) -> tuple[Result, Page]:
     result = judge_file(file, request)
     _require_findings(result)
     solver = (file.writer.is_foreign and lack_of(lambda: file.replay)) or file
-    return result, make_page(result, file, solver, rerun, globs)
+    return result, make_page(result, file, solver, rerun, describe_environment(result), globs)
 
 
 def _rerun(command: str, source: Source, request: Request) -> str:
@@ -96,11 +99,7 @@ def _rerun(command: str, source: Source, request: Request) -> str:
 
 def bundle(source: Source, *, as_zip: bool, with_patch: bool) -> tuple[Result, Dossier, bytes]:
     case, build, request = source.as_case(), find_build(source.simgrid), source.request
-    case = request.applied_to(case)
-    if has_errors(problems := admission.problems(case, lint(case, build))):
-        raise InputError(*problems)
-    # The bundle's own copy is replayed, so the result names its files and none of the user's.
-    own_copy = replace(case_from_files(CASE_FOLDER, stage(case)), repairs=case.repairs)
+    own_copy = _own_copy(request.applied_to(case), build, source)
     with judging(own_copy, build, request, source.on_progress) as (result, evidence):
         _require_findings(result)
         # A maintainer runs the script, not us, so a report must not promise what it does not show.
@@ -123,22 +122,49 @@ def bundle(source: Source, *, as_zip: bool, with_patch: bool) -> tuple[Result, D
     return replace(result, case=case.name), dossier, pack(files, as_zip=as_zip)
 
 
+def _own_copy(case: Case, build: Build, source: Source) -> Case:
+    """The bundle's copy is replayed, so the result names its files and none of the user's."""
+    problems = admission.problems(case, lint(case, build))
+    aborts = [problem for problem in problems if isinstance(problem, AbortOnLoading)]
+    if has_errors(problem for problem in problems if problem not in aborts):
+        raise InputError(*problems)
+    hide_paths = path_hider([Path(case.name).absolute(), *case.originals])
+    # A recording's title is its command line.
+    manifest = case.manifest.changed(title=hide_paths(case.manifest.title))
+    copy = case_from_files(CASE_FOLDER, stage(replace(case, manifest=manifest)))
+    for abort in aborts:
+        source.warn(
+            f"{replace(abort, severity='warning')}; file this only if the platform is sound"
+        )
+        copy = replace(copy, manifest=copy.manifest.changed(verbatim=True))  # lint then lets it by
+    return replace(copy, repairs=tuple(map(hide_paths, case.repairs)))
+
+
 def _bundled_files(
     result: Result, dossier: Dossier, evidence: Replay, request: Request
 ) -> dict[str, bytes]:
     inputs, build = evidence.workspace.inputs, evidence.build
     solver = _true_trace(result, evidence, request)
-    shown = replace(result, expected={})  # what its author expected is nothing to a maintainer
-    page = make_page(shown, evidence, solver, _RERUN)
+    hide_paths = path_hider(paths_of(evidence))
+
+    def hide(output: str) -> str:
+        return without_names(hide_paths(output), inputs.values())
+
+    result = throughout(result, hide_paths)
+    result = replace(result, backtrace=result.backtrace and hide(result.backtrace))
+    # What its author expected is nothing to a maintainer.
+    shown = replace(result, causes=result.causes_in_order, expected={})
+    environment = describe_environment(result)
+    page = make_page(shown, evidence, solver, _RERUN, environment)
     files = {
         **case_and_script(evidence, _SCRIPT, CASE_FOLDER),
         **result.variant_files,
         RESULT_FILE: to_json([result]).encode(),
-        "environment.json": json_document(environment=page.environment).encode(),
-        "report.md": to_markdown(shown, dossier, inputs, page.environment),
+        "environment.json": json_document(environment=environment).encode(),
+        "report.md": to_markdown(shown, dossier, inputs, environment),
         "report.html": page.html,
         "shell.nix": nix.shell_for(build.version),
-        "logs/smpirun.log": without_addresses(evidence.log).encode(),
+        "logs/smpirun.log": without_addresses(hide(evidence.log)).encode(),
     }
     if dossier.patch:
         files[PATCH_FILE] = dossier.patch

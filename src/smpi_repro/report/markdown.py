@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from smpi_repro.base.text import printable
 from smpi_repro.bugs import RootCause
@@ -21,6 +21,10 @@ _MOST_ROWS = 8
 _MOST_INLINE_BYTES = 3000
 # Markup, and what a tracker turns into a mention, a reference or a link.
 _ACTIVE = re.compile(r"[\\`*\[\]<>|&~$#@!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)")
+_OF_THE_SECOND_REPLAY = (
+    "The solver's load was read from a second replay, with SimGrid's tracer off. "
+    '"The reference model" is a separate calculation of max-min fair sharing.'
+)
 # For a reader who has not seen our documentation.
 _RULES = {
     "completes": "the replay ends normally",
@@ -78,9 +82,9 @@ def to_markdown(
     result: Result, dossier: Dossier, inputs: Mapping[str, bytes], environment: Mapping[str, str]
 ) -> bytes:
     paragraphs = [
-        *_summary(result, dossier),
+        *_opening(result, dossier),
         *_findings(result, dossier),
-        *_causes(result),
+        *_beside_the_cause(result),
         *_how_to_reproduce(result, dossier),
         *_patch(result, dossier),
         *_small_case(inputs),
@@ -92,21 +96,47 @@ def to_markdown(
     return ("\n\n".join(paragraphs) + "\n").encode()
 
 
-def _summary(result: Result, dossier: Dossier) -> Iterator[str]:
-    known = [cause.explanation for cause in result.causes if cause.explanation]
-    if known and not result.title:
-        yield f"# {_prose(known[0].removesuffix('.'))}"
+def _opening(result: Result, dossier: Dossier) -> Iterator[str]:
+    """The cause of the finding that the report is about, or what is known of an unknown one."""
+    root = _main_root(result)
+    told = _explanations(result).get(root, [])
+    if told and not result.title:
+        yield f"# {_prose(told.pop(0).removesuffix('.'))}"
     else:
-        yield f"# {_text(result.title or f'A replay on SimGrid {result.simgrid_label}')}"
-    yield f"A replay of MPI traces with `smpirun -replay` ({_text(wording.ending(result))})."
-    if result.diagnosis:
-        yield (
-            "The solver's load was read from a second replay, with SimGrid's tracer off. "
-            '"The reference model" is a separate calculation of max-min fair sharing.'
-        )
-        yield _text(result.diagnosis)
+        how = f": {wording.shortened(result.failure, 100)}" if result.failure else ""
+        yield f"# {_text(result.title or f'A replay on SimGrid {result.simgrid_label}{how}')}"
+    if root:
+        yield from _cause(root, told)
+    elif result.diagnosis:
+        yield from (_text(result.diagnosis), _OF_THE_SECOND_REPLAY)
+    ending = _text(wording.ending(result))
+    yield f"Seen in a replay of MPI traces with `smpirun -replay` ({ending})."
     if dossier.on_newest:
         yield _text(_on_another_release(dossier.on_newest, result))
+
+
+def _main_root(result: Result) -> RootCause | None:
+    return result.causes_in_order[0].root if result.causes else None
+
+
+def _explanations(result: Result) -> dict[RootCause | None, list[str]]:
+    """One fault may show in several ways."""
+    told: dict[RootCause | None, list[str]] = defaultdict(list)
+    for cause in result.causes_in_order:
+        if cause.explanation:
+            told[cause.root].append(cause.explanation)
+    return told
+
+
+def _cause(root: RootCause, explanations: Sequence[str]) -> Iterator[str]:
+    at_fault = f"At fault: `{root.function}`, in `{root.file}`."
+    # The description of a fix tells what the function does wrong.
+    yield _prose(" ".join([*explanations, at_fault, *([] if root.fix else [root.fault])]))
+    releases = history(root)
+    passing = f" Not seen on {', '.join(releases.passing)}." if releases.passing else ""
+    yield f"Releases affected, of those tried: {', '.join(releases.affected)}.{passing}"
+    if root.fix and WRITTEN_FOR in releases.passing:
+        yield f"The source of {WRITTEN_FOR} still has this fault, but another bug hides it."
 
 
 def _on_another_release(other: Result, result: Result) -> str:
@@ -155,21 +185,14 @@ def _findings(result: Result, dossier: Dossier) -> Iterator[str]:
         yield _block(result.backtrace)
 
 
-def _causes(result: Result) -> Iterator[str]:
-    explanations: dict[RootCause, list[str]] = defaultdict(list)
-    for cause in result.causes:
-        if cause.root and cause.explanation:
-            explanations[cause.root].append(cause.explanation)
-    if explanations:
-        yield "## Cause"
-    for root, told in explanations.items():
-        yield _prose(" ".join(told))
-        yield f"At fault: `{root.function}`, in `{root.file}`. {_prose(root.fault)}"
-        releases = history(root)
-        passing = f" Not seen on {', '.join(releases.passing)}." if releases.passing else ""
-        yield f"Releases affected, of those tried: {', '.join(releases.affected)}.{passing}"
-        if root.fix and WRITTEN_FOR in releases.passing:
-            yield f"The source of {WRITTEN_FOR} still has this fault, but another bug hides it."
+def _beside_the_cause(result: Result) -> Iterator[str]:
+    main = _main_root(result)
+    for root, told in _explanations(result).items():
+        if root and root != main:
+            yield "## Another bug in the same replay"
+            yield from _cause(root, told)
+    if main and result.diagnosis:
+        yield from ("## The solver's own load", _OF_THE_SECOND_REPLAY, _text(result.diagnosis))
 
 
 def _how_to_reproduce(result: Result, dossier: Dossier) -> Iterator[str]:

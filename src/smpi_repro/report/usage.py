@@ -97,7 +97,8 @@ def _on_the_bottleneck(busiest: ResourceUsage) -> str:
 def to_text(name: str, usage: Usage) -> Iterator[Text | str]:
     resources = counted(len(usage.rows), "resource")
     claim = "the trace claims " if usage.is_claim else ""
-    yield f"{name}: {claim}{resources} over {rounded(usage.simulated_time, 's')}{under(usage.model)}"
+    time = rounded(usage.simulated_time, "s")
+    yield f"{name}: {claim}{resources} over {time}{under(usage.model)}"
     yield from table_lines(usage_table(replace(usage, warnings=())))  # they go to standard error
     yield from on_the_recording(usage.approximations)
 

@@ -6,18 +6,15 @@ import math
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import jinja2
 
 from smpi_repro.analysis.profile.statistics import Profile, profile_of
 from smpi_repro.analysis.usage import Usage, is_chosen
 from smpi_repro.base.errors import Unchecked
-from smpi_repro.base.files import cache_folder
 from smpi_repro.base.lazy import if_known
 from smpi_repro.base.text import printable
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding
@@ -26,13 +23,12 @@ from smpi_repro.judge.diagnosis import probe_findings
 from smpi_repro.judge.result import Result
 from smpi_repro.judge.stated_usage import usage_in
 from smpi_repro.report import wording
-from smpi_repro.report.environment import describe_environment
 from smpi_repro.report.heatmap import heat_map
 from smpi_repro.report.page.curves import curves_of, resources_to_plot
 from smpi_repro.report.page.gantt import gantt_chart
-from smpi_repro.report.page.paths import path_hider
 from smpi_repro.report.page.profile_plots import histograms, traffic_matrix
 from smpi_repro.report.page.usage_plot import usage_plot
+from smpi_repro.report.private import path_hider, paths_of
 from smpi_repro.report.profile import tables
 from smpi_repro.report.usage import usage_table
 from smpi_repro.simgrid.traces import rank_number
@@ -45,7 +41,6 @@ _MOST_ROWS, _MOST_PLOTS, _MOST_STATES, _MOST_RANKS = 12, 12, 40, 1024
 class Page:
     html: bytes
     warnings: Sequence[str]  # they are on the page too
-    environment: Mapping[str, str]
 
 
 def make_page(
@@ -53,6 +48,7 @@ def make_page(
     evidence: Evidence,
     solver: Evidence | Unchecked,
     rerun: str,
+    environment: Mapping[str, str],
     globs: Sequence[str] = (),
 ) -> Page:
     """`solver` has the true trace. Without it, the page shows the trace that was judged."""
@@ -64,7 +60,6 @@ def make_page(
     findings = [*result.invariants.values(), *unjudged.values()]
     usage_section, warnings = _usage_section(findings, evidence, shown, globs)
     problems = [wording.Remark("warning", str(problem)) for problem in result.problems[:_MOST_ROWS]]
-    environment = describe_environment(result)
     html = _template(evidence, result).render(
         title=result.title or result.case,
         result=result,
@@ -79,7 +74,7 @@ def make_page(
         ranks=_ranks_section(shown),
         environment=environment,
     )
-    return Page(printable(html).encode(), warnings, environment)
+    return Page(printable(html).encode(), warnings)
 
 
 def _outside_the_verdict(result: Result, evidence: Replay) -> dict[str, Finding]:
@@ -165,7 +160,7 @@ def _with_hosts(profile: Profile, hosts: Sequence[str]) -> Profile:
 
 def _template(evidence: Evidence, result: Result) -> jinja2.Template:
     """Every text that it prints is escaped, and loses its absolute paths."""
-    hide_paths = path_hider([result.case, cache_folder(), *_paths_of(evidence)])
+    hide_paths = path_hider([result.case, *paths_of(evidence)])
 
     def finalize(value: object) -> object:
         is_markup = hasattr(value, "__html__")  # a macro's output, whose texts have been here
@@ -180,11 +175,3 @@ def _template(evidence: Evidence, result: Result) -> jinja2.Template:
     )
     templates.filters["base64"] = lambda content: b64encode(content).decode()
     return templates.get_template("report.html")
-
-
-def _paths_of(evidence: Evidence) -> Iterator[str | Path]:
-    if isinstance(evidence, Replay):
-        yield from (evidence.workspace.folder, evidence.build.prefix)
-        yield from evidence.case.originals
-    elif isinstance(evidence, FileEvidence) and evidence.platform_path:
-        yield evidence.platform_path
