@@ -101,7 +101,7 @@ def test_both_times_are_printed_and_input_and_variables_reach_the_program(tmp_pa
     assert done.stdout.splitlines() == [
         "good day, from a pipe",
         "The program ran in 1 ms, and replays in 1 ms: a difference of 0 s (+0.00%).",
-        "Wrote case, with 4 ranks. Next: smpi-repro run case",
+        "Wrote case, with 4 ranks. Next: smpi-repro usage case",
     ]
 
 

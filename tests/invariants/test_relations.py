@@ -153,7 +153,10 @@ def test_the_first_action_that_differs_is_named_though_the_run_ends_on_time(
 ):
     make_case(tmp_path, ["compute 9e9", "compute 1e9; sleep 1; compute 1e9"])
     [violation] = wrong_relation(monkeypatch, simgrid, tmp_path, {"1": "2"}).violations
-    assert violation.message == "wrong: changed, rank 1's sleep at line 3 ends at 3 s, not at 2 s"
+    assert violation.message == (
+        "wrong: one of two times is wrong: rank 1's sleep at line 3 ends at 2 s, "
+        "but at 3 s changed, which cannot move it"
+    )
 
 
 @pytest.mark.parametrize(

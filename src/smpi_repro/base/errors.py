@@ -40,6 +40,10 @@ class CrashProblem(ForeseenFailure):
     """An action on which SimGrid would abort."""
 
 
+class AbortOnLoading(Problem):
+    """SimGrid aborts on a platform and names no line, so the fault may well be its own."""
+
+
 class TimingProblem(Problem):
     """A warning of a fault that stops a replay or not, by which of two events comes first."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import hashlib
 import os
@@ -16,6 +17,7 @@ from pathlib import Path
 from smpi_repro.base.errors import SmpiReproError
 
 BATCH_JOB_VARIABLES = {"slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID", "oar": "OAR_JOB_ID"}
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def safe_name(text: str) -> str:
@@ -141,6 +143,11 @@ def atomic_output(path: Path, *, replace: bool = False) -> Iterator[Path]:
                 require_unused(destination)  # it may have appeared during the work
         for part, destination in moves.items():
             part.replace(destination)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        message = f"cannot write {path} ({error.strerror}); make room, or choose another place"
+        raise SmpiReproError(message) from None
     finally:
         if draft.is_dir():
             shutil.rmtree(draft)

@@ -142,6 +142,11 @@ class Manifest(_Table):
     def tolerance_on_time(self) -> float:
         return self.tolerance if self.time_tolerance is None else self.time_tolerance
 
+    @property
+    def approximations(self) -> tuple[str, ...]:
+        """As every command words them."""
+        return tuple(map(str, self.approximation))
+
     def expectations(self, version: Version, fixes: Collection[str] = ()) -> list[Expectation]:
         return [
             expected

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from smpi_repro.base.units import quantity
+from smpi_repro.base.units import quantity, told_apart
 from smpi_repro.evidence.best_case import best_case
 from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.finding import Finding, Tally, Violation
@@ -34,7 +34,7 @@ def time_possible(replay: Replay) -> Finding:
 
 
 def _violation(bound: Bound, end: float) -> Violation:
-    at, least = quantity(end, "s"), quantity(bound.time, "s")
+    at, least = told_apart([end, bound.time], "s")
     ranks = None if bound.kind == "bytes" else tuple(bound.ranks)
     if bound.kind == "work":
         work = quantity(bound.amount, "flop")

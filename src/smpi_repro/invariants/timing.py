@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from smpi_repro.base.errors import Unchecked
-from smpi_repro.base.units import quantity
+from smpi_repro.base.units import told_apart
 from smpi_repro.evidence.replay import LAST_DIGIT_OF_THE_LOG, Replay
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.invariants.registry import Need, of_a_replay
@@ -18,12 +18,13 @@ def simulated_time(replay: Replay) -> Finding:
     for approximation in replay.case.manifest.approximation:
         # A pause makes the times agree by itself, and may as well make them differ.
         if not approximation.only_elsewhere and (is_stated or approximation.calls):
-            return Finding("unchecked", reason=str(approximation), is_blind=True)
+            return Finding("unchecked", reason="the recording is approximate", is_blind=True)
     if is_stated:
         return Finding("holds")
+    at, due = told_apart([ended, stated], "s")
     violation = Violation(
         "early" if ended < stated else "late",
-        f"the replay ends at {quantity(ended, 's')}, and the case states {quantity(stated, 's')}",
+        f"the replay ends at {at}, and the case states {due}",
         value=ended,
         limit=stated,
         ratio=ended / stated if stated else None,

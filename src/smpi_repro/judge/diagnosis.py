@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from smpi_repro.base.errors import listed
 from smpi_repro.base.lazy import if_known, lack_of
 from smpi_repro.base.units import ratio_text, rounded
+from smpi_repro.bugs.causes import Cause
 from smpi_repro.evidence.replay import NoReplayer, Replay, TracerReplay
 from smpi_repro.invariants.evaluation import evaluate, evaluate_all
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.matches_model import matches_model
+from smpi_repro.invariants.possible import time_possible
+from smpi_repro.invariants.registry import Invariant, named
+from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.invariants.solver import solver_capacity, trace_matches_solver
 from smpi_repro.invariants.work import work_conserved
 from smpi_repro.simgrid import log
@@ -52,11 +58,17 @@ def diagnose_crash(replay: Replay) -> str:
     )
 
 
-def diagnose(replay: Replay) -> str | None:
-    if evaluate(solver_capacity, replay).status == "unchecked":
+def diagnose(replay: Replay, causes: Sequence[Cause] = ()) -> str | None:
+    """It begins with what bears on the first of the causes."""
+    capacity = evaluate(solver_capacity, replay)
+    if capacity.status == "unchecked":
         return None
-    load = _of_both_traces(replay) if replay.writer.is_foreign else _of_the_solver(replay)
-    return f"{load} {_of_the_timing(replay)}"
+    found = [named(name) for cause in causes for name in cause.invariants]
+    is_of_the_trace = not causes or any(named(name).families for name in causes[0].invariants)
+    is_foreign = replay.writer.is_foreign
+    load = _of_both_traces(replay, is_of_the_trace) if is_foreign else _of_the_solver(replay)
+    timing = _of_the_timing(replay, found)
+    return f"{load} {timing}" if is_of_the_trace or capacity.violations else f"{timing} {load}"
 
 
 def probe_findings(replay: Replay) -> dict[str, Finding]:
@@ -65,13 +77,15 @@ def probe_findings(replay: Replay) -> dict[str, Finding]:
     return evaluate_all([check for check in checks if check.bears_on(replay)], replay)
 
 
-def _of_both_traces(replay: Replay) -> str:
+def _of_both_traces(replay: Replay, is_of_the_trace: bool) -> str:
     capacity = evaluate(solver_capacity, replay)
     match = evaluate(trace_matches_solver, replay)
     misreported = f"the trace misreports it on {_resources(match)}"
     if capacity.violations:
         also = f" Besides, {misreported}." if match.violations else ""
         return _overload(capacity) + also
+    if match.violations and not is_of_the_trace:
+        return f"The solver's load stays within capacity. Besides, {misreported}."
     if match.violations:
         return f"The tracer is wrong: the solver's load stays within capacity, and {misreported}."
     if match.status == "holds":
@@ -97,9 +111,13 @@ def _of_the_solver(replay: Replay) -> str:
     return "The solver stays within capacity."
 
 
-def _of_the_timing(replay: Replay) -> str:
+def _of_the_timing(replay: Replay, violated: Sequence[Invariant] = ()) -> str:
     """A load within capacity can still be shared wrongly."""
     timing = evaluate(matches_model, replay)
+    if relations_hold in violated and not timing.violations:
+        return "The timing is wrong, here or in a variant: a change that cannot matter alters it."
+    if time_possible in violated and not timing.violations:
+        return "The timing is wrong: a rank ends sooner than its work and messages allow."
     if timing.status == "holds":
         return "Every action ends when it does in the reference model."
     if not timing.violations:

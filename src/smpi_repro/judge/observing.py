@@ -44,7 +44,14 @@ class Observation:
 
     @property
     def usage(self) -> Usage:
-        return replace(true_usage(self.evidence), timing=self.timing, remark=self.remark)
+        manifest = self.asked.case.manifest
+        is_the_programs = all(it.only_elsewhere for it in manifest.approximation)
+        return replace(
+            true_usage(self.evidence),
+            timing=self.timing if is_the_programs else "approximate",
+            remark=self.remark,
+            approximations=manifest.approximations,
+        )
 
 
 @contextmanager

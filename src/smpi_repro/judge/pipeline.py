@@ -95,7 +95,7 @@ def read_the_file(trial: Trial[FileEvidence]) -> None:
         extras=Need.EXTRA_FIELDS in trial.selection.needs,
         accept_malformed=well_formed in trial.selection.chosen,
     )
-    trial.result = replace(trial.result, simgrid=file.release)
+    trial.result = replace(trial.result, simgrid=file.release, model=file.options.model_name)
 
 
 def check_invariants(trial: Trial[Any]) -> None:
@@ -134,7 +134,7 @@ def tell_tracer_from_solver(trial: Trial[Replay]) -> None:
     if is_asked and not (replay.interruption or crash_is_settled):
         trial.result = replace(
             result,
-            diagnosis=diagnosis.diagnose(replay),
+            diagnosis=diagnosis.diagnose(replay, result.causes_in_order),
             no_replayer=diagnosis.lack_of_a_replayer(replay),
         )
 
@@ -247,6 +247,9 @@ def judging(
     with replaying(
         case, build, tracer=request.tracer, repeat=request.repeat, on_progress=on_progress
     ) as replay:
+        undecided = replace(
+            undecided, model=replay.options.model_name, approximations=case.manifest.approximations
+        )
         yield refusal or _judge(Trial(replay, request, undecided), STAGES_OF_A_CASE), replay
 
 

@@ -84,21 +84,22 @@ class Source:
     def profile(self, **settings: int) -> tuple[Profile, Usage | None, PajeFile]:
         """With the usage that goes with it, and the trace. `settings` are `profile_of`'s."""
         trace, usage = self._true_trace() if self.is_case else (self._sound_part_of_file(), None)
+        approximations = usage.approximations if usage else ()
         file = if_known(lambda: trace.paje)
         for defect in file.findings if file else ():
             self.warn(Problem(self.name, defect.line, defect.message, "warning"))
         if file is None or (profile := profile_of(file, **settings)) is None:
             remedy = "; trace with `smpirun -trace`" if trace.is_from_simgrid else ""
             raise SmpiReproError(f"{self.name} has no states to profile{remedy}")
-        return profile, usage or usage_in(trace), file
+        profile = replace(profile, model=trace.options.model_name, approximations=approximations)
+        return profile, usage if usage and usage.rows else usage_in(trace), file
 
-    def _true_trace(self) -> tuple[FileEvidence, Usage | None]:
+    def _true_trace(self) -> tuple[FileEvidence, Usage]:
         with self.observed(Shown.DURATIONS) as seen:
             # As a file, so that one reading gives the states and the sizes of messages.
             trace = FileEvidence(seen.evidence.trace_path, options=seen.evidence.options)
             trace.read({"states", "links"}, extras=True)
-            usage = seen.usage
-            return trace, usage if usage.rows else None
+            return trace, seen.usage
 
     def _sound_part_of_file(self) -> FileEvidence:
         trace = self.as_file()

@@ -128,6 +128,7 @@ class LintedCase:
     problems: Sequence[Problem]
     mends: Sequence[str] = ()
     skipped: str | None = None  # what the build lacks
+    approximations: Sequence[str] = ()
 
 
 def lint_one(path: Path, build: Build) -> LintedCase:
@@ -136,4 +137,5 @@ def lint_one(path: Path, build: Build) -> LintedCase:
         linted = lint_case(case, build)
     except InputError as error:
         return LintedCase(str(path), error.problems)
-    return LintedCase(str(path), linted.problems, case.repairs, linted.lacking)
+    approximations = case.manifest.approximations
+    return LintedCase(str(path), linted.problems, case.repairs, linted.lacking, approximations)

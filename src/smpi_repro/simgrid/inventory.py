@@ -18,7 +18,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from smpi_repro.base.errors import Unchecked, refusal
+from smpi_repro.base.errors import AbortOnLoading, InputError, Problem, Unchecked, refusal
 from smpi_repro.base.files import scratch_folder, write_files
 from smpi_repro.base.processes import Stopped, check_not_stopped, process_group
 from smpi_repro.case import limits
@@ -106,8 +106,12 @@ def take_inventory(
             answers = latest
             if "link" not in answers:
                 line, cause = log.platform_fault(output)
+                if not line and -answers["done"][0] in log.CRASH_SIGNALS:
+                    message = f"SimGrid {build.name} crashes as it loads this platform: {cause}"
+                    raise InputError(Problem(platform.file, None, message, "warning"))
                 message = f"SimGrid {build.name} refuses this platform: {cause}"
-                raise refusal(platform.file, line, message)
+                kind = Problem if line else AbortOnLoading
+                raise InputError(kind(platform.file, line, message))
             # Most zones abort on a missing route, which is then the first one left unanswered.
             for pair, found in zip(asked, [*answers["route"], None], strict=False):
                 routes[pair] = None

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import re
+import signal
 from collections import Counter
 from collections.abc import Mapping
 from enum import Enum
+
+# SimGrid refuses its input with SIGABRT, and never with these.
+CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
 
 _FATAL = re.compile(r"\[\w+/(?:CRITICAL|ERROR)\] (?!Current backtrace|Exiting now)(.*)")
 _FATAL_OUTSIDE_SIMGRID = re.compile(

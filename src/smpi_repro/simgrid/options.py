@@ -207,6 +207,15 @@ class Options(Mapping[str, str]):
         return self.model is Model.PTASK_L07
 
     @property
+    def model_name(self) -> str | None:
+        """The host and network models, such as "default+SMPI". None if neither is told."""
+        if self.is_l07:
+            return PTASK_L07
+        if self.keys().isdisjoint({"host/model", "network/model"}):
+            return None
+        return f"{self.host_model}+{self.get('network/model', Model.SMPI.value)}"
+
+    @property
     def has_routes(self) -> bool:
         """ns-3 finds its own, over the routes of one link."""
         return self.model not in (Model.CONSTANT, Model.NS_3)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import Unchecked
-from smpi_repro.base.units import quantity
+from smpi_repro.base.units import quantity, told_apart
 from smpi_repro.case.platform import NO_XML
 from smpi_repro.evidence.replay import TRACED_BY, Replay, SolverReplay
 from smpi_repro.invariants.finding import Finding, RelationOutcome, Violation, by_ratio
@@ -87,9 +87,11 @@ def _violation(relation: Relation, original: SolverReplay, variant: Variant) -> 
         return None
     _require_no_race(relation, original, until=min(difference.due, difference.actual) + slack)
     due, actual = difference.due / relation.speedup, difference.actual / relation.speedup
+    as_it_is, must, does = told_apart([difference.due, due, actual], "s")
+    rule = "cannot move it" if relation.speedup == 1 else f"must give {must}"
     message = (
-        f"{relation.name}: {variant.change}, {_subject(original.case, difference)} "
-        f"ends at {quantity(actual, 's')}, not at {quantity(due, 's')}"
+        f"{relation.name}: one of two times is wrong: {_subject(original.case, difference)} "
+        f"ends at {as_it_is}, but at {does} {variant.change}, which {rule}"
     )
     return Violation(
         relation.name,
