@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import Unchecked
-from smpi_repro.base.units import quantity, told_apart
+from smpi_repro.base.units import told_apart
 from smpi_repro.case.platform import NO_XML
 from smpi_repro.evidence.replay import TRACED_BY, Replay, SolverReplay
 from smpi_repro.invariants.finding import Finding, RelationOutcome, Violation, by_ratio
