@@ -10,7 +10,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 from support import CASES
 
-from smpi_repro import SmpiReproError
+from smpi_repro import InputError, SmpiReproError
 from smpi_repro.bugs.bug import Bug, known_bugs, read_bug
 from smpi_repro.bugs.functions import function_named
 from smpi_repro.invariants.registry import fault_in_name
@@ -83,8 +83,8 @@ def _in_a_sign(sign):
     for name in filter(None, functions):
         try:
             function_named(name, sign.folder, functions[name])
-        except (ImportError, AttributeError) as error:
-            yield f"there is no function {name}: {error}"
+        except InputError as error:
+            yield error.problems[0].message
 
 
 @pytest.mark.parametrize("name", FOLDERS)

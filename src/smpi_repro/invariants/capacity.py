@@ -37,17 +37,17 @@ _NO_FACTOR = (
 _TOO_COARSE = "the trace has too few digits to show an overshoot; set tracing/precision to 12"
 
 
-@of_a_trace("host-capacity", Need.VARIABLES)
+@of_a_trace("host-capacity", "no host is traced above its speed", Need.VARIABLES)
 def host_capacity(evidence: Evidence) -> Finding:
     return _within_capacity(evidence, HOST)
 
 
-@of_a_trace("link-capacity", Need.VARIABLES)
+@of_a_trace("link-capacity", "no link is traced above its bandwidth", Need.VARIABLES)
 def link_capacity(evidence: Evidence) -> Finding:
     return _within_capacity(evidence, LINK)
 
 
-@of_a_trace("non-negative", Need.VARIABLES, limit_name="floor")
+@of_a_trace("non-negative", "no usage is below zero", Need.VARIABLES, limit_name="floor")
 def non_negative(evidence: Evidence) -> Finding:
     tally = Tally(badness=lambda violation: -(violation.value or 0))
     for kind in KINDS:

@@ -11,7 +11,7 @@ from smpi_repro.simgrid.log import without_particulars
 _MOST_WAITING_RANKS = 16
 
 
-@of_a_replay("completes")
+@of_a_replay("completes", "the replay ends normally")
 def completes(replay: Replay) -> Finding:
     execution = replay.execution
     if execution.completed:

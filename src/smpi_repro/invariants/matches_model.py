@@ -21,7 +21,12 @@ _MOST_RATES_OF_A_PREDICTION = 10_000_000
 _LONGEST_ACTION = 60  # characters; some have a count for each rank
 
 
-@of_a_replay("matches-model", Need.SOLVER, limit_name="model")
+@of_a_replay(
+    "matches-model",
+    "actions end when max-min fair sharing has them end",
+    Need.SOLVER,
+    limit_name="model",
+)
 def matches_model(replay: Replay) -> Finding:
     """Only the first difference is a violation: the later ones may all follow from it."""
     delay = first_delay(timing_of(replay))

@@ -36,7 +36,11 @@ def invariant(id: Function | str | None = None) -> Function | Callable[[Function
         name = id if isinstance(id, str) else function.__name__.replace("_", "-")
         source = str(Path(inspect.getfile(inspect.unwrap(function))).resolve())
         check = _guarded(function, source)
-        register(Invariant(name, _NEEDS, check, "limit", source, _first_line(function)))
+        register(
+            Invariant(
+                name, _NEEDS, check, limit_name="limit", source=source, line=_first_line(function)
+            )
+        )
         return function
 
     return add(id) if callable(id) else add

@@ -12,7 +12,7 @@ from smpi_repro.model.bounds import Bound, lower_bounds
 _ROUNDING = 1e-9  # relative, of a long sum
 
 
-@of_a_replay("time-possible", Need.BOUNDS)
+@of_a_replay("time-possible", "no rank ends sooner than its work and messages allow", Need.BOUNDS)
 def time_possible(replay: Replay) -> Finding:
     """A violation's kind is that of the bound: "work", "bytes" or "chain"."""
     scenario = best_case(replay)

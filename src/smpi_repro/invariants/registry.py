@@ -56,6 +56,7 @@ class Invariant:
     id: str
     needs: Need
     check: Check
+    rule: str = ""  # when it holds, for a reader of a report who has not seen our manual
     limit_name: str = "capacity"  # what a violation's value is held against
     source: str | None = None  # the file that defines a user's invariant
     line: int | None = None
@@ -81,16 +82,18 @@ def register(invariant: Invariant) -> Invariant:
     return invariant
 
 
-def of_a_trace(id: str, needs: Need, limit_name: str = "capacity") -> Callable[[Check], Invariant]:
+def of_a_trace(
+    id: str, rule: str, needs: Need, limit_name: str = "capacity"
+) -> Callable[[Check], Invariant]:
     """Register a built-in invariant that a bare Paje file is enough for."""
-    return lambda check: register(Invariant(id, needs, check, limit_name))
+    return lambda check: register(Invariant(id, needs, check, rule, limit_name))
 
 
 def of_a_replay(
-    id: str, needs: Need = Need.NOTHING, limit_name: str = "capacity"
+    id: str, rule: str, needs: Need = Need.NOTHING, limit_name: str = "capacity"
 ) -> Callable[[Callable[[Replay], Finding]], Invariant]:
     """The same for one that needs the case too."""
-    add = of_a_trace(id, needs | Need.REPLAY, limit_name)
+    add = of_a_trace(id, rule, needs | Need.REPLAY, limit_name)
     return lambda check: add(lambda evidence: check(evidence.replay))
 
 

@@ -22,7 +22,7 @@ from smpi_repro.simgrid.replayer import NO_HOST_LOAD
 _NO_LOAD = "the solver never loads a host or a link"
 
 
-@of_a_replay("solver-capacity", Need.SOLVER)
+@of_a_replay("solver-capacity", "the solver loads nothing beyond its capacity", Need.SOLVER)
 def solver_capacity(replay: Replay) -> Finding:
     solver, tally = replay.solver, Tally()
     _ = solver.paje
@@ -34,6 +34,7 @@ def solver_capacity(replay: Replay) -> Finding:
 
 @of_a_replay(
     "trace-matches-solver",
+    "traced usage is the solver's own load",
     Need.SOLVER | Need.VARIABLES | Need.FOREIGN_WRITER,
     limit_name="solver",
 )

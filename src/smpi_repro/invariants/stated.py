@@ -19,7 +19,12 @@ from smpi_repro.simgrid.inventory_server import LOOPBACK
 _NEEDS = Need.VARIABLES | Need.FOREIGN_WRITER
 
 
-@of_a_trace("capacity-traced", _NEEDS | Need.PLATFORM, limit_name="platform")
+@of_a_trace(
+    "capacity-traced",
+    "traced speeds and bandwidths are the platform's",
+    _NEEDS | Need.PLATFORM,
+    limit_name="platform",
+)
 def capacity_traced(evidence: Evidence) -> Finding:
     """A violation's kind is the name of the variable."""
     trace, inventory, tally = evidence.paje, evidence.inventory, Tally()
@@ -53,7 +58,7 @@ def _compare(series: Series, real: Steps, unit: str, tick: float, tally: Tally) 
     tally.checked(worst, len(wrong))
 
 
-@of_a_trace("capacity-present", _NEEDS | Need.REQUEST)
+@of_a_trace("capacity-present", "each resource in use has a traced capacity", _NEEDS | Need.REQUEST)
 def capacity_present(evidence: Evidence) -> Finding:
     """A violation's kind is "host" or "link"."""
     trace, tally = evidence.paje, Tally()

@@ -26,7 +26,7 @@ _DESTROYS = (
 )
 
 
-@of_a_trace("well-formed", Need.TRACE | Need.FOREIGN_WRITER)
+@of_a_trace("well-formed", "the trace is valid Paje", Need.TRACE | Need.FOREIGN_WRITER)
 def well_formed(evidence: Evidence) -> Finding:
     tally = _in_file_order()
     try:
@@ -53,7 +53,7 @@ def well_formed(evidence: Evidence) -> Finding:
     return tally.finding()
 
 
-@of_a_trace("time-ordered", Need.TRACE | Need.FOREIGN_WRITER)
+@of_a_trace("time-ordered", "events are in the order of time", Need.TRACE | Need.FOREIGN_WRITER)
 def time_ordered(evidence: Evidence) -> Finding:
     trace, tally = evidence.paje, _in_file_order()
     for family in _IN_SERIES:
@@ -64,7 +64,9 @@ def time_ordered(evidence: Evidence) -> Finding:
     return tally.finding("the trace has no variable and no state")
 
 
-@of_a_trace("messages-paired", Need.LINKS | Need.FOREIGN_WRITER)
+@of_a_trace(
+    "messages-paired", "each message has one start and one end", Need.LINKS | Need.FOREIGN_WRITER
+)
 def messages_paired(evidence: Evidence) -> Finding:
     trace, links, tally = evidence.paje, evidence.links, _in_file_order()
     if trace.is_cut_off:

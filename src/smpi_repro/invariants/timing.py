@@ -11,7 +11,7 @@ from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.invariants.registry import Need, of_a_replay
 
 
-@of_a_replay("simulated-time", Need.STATED_TIME)
+@of_a_replay("simulated-time", "the replay ends at the time worked out for it", Need.STATED_TIME)
 def simulated_time(replay: Replay) -> Finding:
     stated, ended = _stated_time(replay), replay.simulated_time
     is_stated = is_stated_time(replay, ended)
@@ -48,7 +48,7 @@ def _stated_time(replay: Replay) -> float:
     return stated
 
 
-@of_a_replay("deterministic", Need.REPEATS)
+@of_a_replay("deterministic", "repeated replays give the same events", Need.REPEATS)
 def deterministic(replay: Replay) -> Finding:
     repetitions = replay.repetitions
     outcomes = dict(Counter(repetition.outcome for repetition in repetitions))

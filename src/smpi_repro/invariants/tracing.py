@@ -21,7 +21,7 @@ CALLS = SENDS | RECEIVES | COLLECTIVES  # not waits, which have no state if noth
 _INSTANTS_THAT_MAY_WAIT = 2  # a tracer cannot write an instant before it is over
 
 
-@of_a_replay("calls-named", _NEEDS)
+@of_a_replay("calls-named", "states are named after their MPI calls", _NEEDS)
 def calls_named(replay: Replay) -> Finding:
     """A violation's value is the number of a rank's calls that no state is named after."""
     trace, case, tally = replay.paje, replay.case, Tally()
@@ -45,7 +45,7 @@ def state_names(trace: PajeFile, series: Series) -> list[str]:
     return [trace.hierarchy.value_name(series.type, texts[number]) for number in pushed]
 
 
-@of_a_replay("trace-flushed", _NEEDS, limit_name="events")
+@of_a_replay("trace-flushed", "events are written as time advances", _NEEDS, limit_name="events")
 def trace_flushed(replay: Replay) -> Finding:
     """SimGrid writes a state's name at once when it is first used, and buffers only events.
 

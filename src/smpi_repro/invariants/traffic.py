@@ -26,6 +26,7 @@ TOO_FEW, TOO_MANY = "too-few", "too-many"
 
 @of_a_replay(
     "bytes-conserved",
+    "a link's traced usage adds up to the bytes that cross it",
     Need.VARIABLES | Need.ACTIVITY,
     limit_name="crossed",
 )

@@ -21,7 +21,12 @@ from smpi_repro.simgrid.replayer import NO_HOST_LOAD
 UNTRACED, VARYING_RATE, STEADY_RATE = "untraced", "varying-rate", "steady-rate"
 
 
-@of_a_replay("work-conserved", Need.VARIABLES, limit_name="asked")
+@of_a_replay(
+    "work-conserved",
+    "a host's traced usage adds up to its ranks' flops",
+    Need.VARIABLES,
+    limit_name="asked",
+)
 def work_conserved(replay: Replay) -> Finding:
     trace, tally = replay.paje, Tally()
     _require_work_in_the_trace(replay)

@@ -25,29 +25,6 @@ _OF_THE_SECOND_REPLAY = (
     "The solver's load was read from a second replay, with SimGrid's tracer off. "
     '"The reference model" is a separate calculation of max-min fair sharing.'
 )
-# For a reader who has not seen our documentation.
-_RULES = {
-    "completes": "the replay ends normally",
-    "host-capacity": "no host is traced above its speed",
-    "link-capacity": "no link is traced above its bandwidth",
-    "non-negative": "no usage is below zero",
-    "work-conserved": "a host's traced usage adds up to its ranks' flops",
-    "bytes-conserved": "a link's traced usage adds up to the bytes that cross it",
-    "capacity-traced": "traced speeds and bandwidths are the platform's",
-    "capacity-present": "each resource in use has a traced capacity",
-    "well-formed": "the trace is valid Paje",
-    "time-ordered": "events are in the order of time",
-    "messages-paired": "each message has one start and one end",
-    "calls-named": "states are named after their MPI calls",
-    "trace-flushed": "events are written as time advances",
-    "simulated-time": "the replay ends at the time worked out for it",
-    "deterministic": "repeated replays give the same events",
-    "solver-capacity": "the solver loads nothing beyond its capacity",
-    "matches-model": "actions end when max-min fair sharing has them end",
-    "trace-matches-solver": "traced usage is the solver's own load",
-    "time-possible": "no rank ends sooner than its work and messages allow",
-    "relations-hold": "a change that cannot matter leaves the times alone",
-}
 
 
 def _text(text: str) -> str:
@@ -169,7 +146,7 @@ def _findings(result: Result, dossier: Dossier) -> Iterator[str]:
     else:
         yield "## What goes wrong" if groups else "## No violation was found"
     for name, summary, table in (listing for group in groups for listing in group.listings):
-        meaning = f" ({_RULES[name]})" if name in _RULES else ""
+        meaning = f" ({rule})" if (rule := named(name).rule) else ""
         verb = "is one that" if result.invariants[name].status == "error" else "is"
         yield f"The check **{_text(name)}**{meaning} {verb} {summary}:"
         if table.headings:

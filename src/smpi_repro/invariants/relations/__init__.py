@@ -26,7 +26,11 @@ if TYPE_CHECKING:
 _PRECISIONS_OF_SLACK = 1000
 
 
-@of_a_replay("relations-hold", Need.SOLVER | Need.REQUEST)
+@of_a_replay(
+    "relations-hold",
+    "a change that cannot matter leaves the times alone",
+    Need.SOLVER | Need.REQUEST,
+)
 def relations_hold(replay: Replay) -> Finding:
     """A violation's kind is the relation's name, with the outcome of a variant that fails."""
     if replay.workspace.is_compiled:
