@@ -131,6 +131,18 @@ def test_a_replay_ends_with_its_client_and_with_nothing_else(cluster, tmp_path):
         wait_for(lambda: not cluster.simulators())
 
 
+def test_a_worker_that_is_told_to_end_stops_its_replay_and_leaves_no_folder(cluster, tmp_path):
+    cluster.scale(jobs=1)
+    case = make_case(tmp_path / "case", **ENDLESS)
+    with process_group([*COMMAND, "run", case, "--scheduler", cluster.address]):
+        [simulator] = wait_for(cluster.simulators)
+        [worker] = cluster.workers
+        assert list(tmp_path.glob("workers/smpi-repro-*"))
+        worker.terminate()
+        wait_for(lambda: not is_alive(worker) and not is_alive(simulator), 20)
+        wait_for(lambda: not list(tmp_path.glob("workers/smpi-repro-*")))
+
+
 def test_a_hunt_that_loses_its_last_worker_keeps_its_finds_and_its_budget(cluster, tmp_path):
     warnings = []
     with open_pool(scheduler=cluster.address, warn=warnings.append) as patient:

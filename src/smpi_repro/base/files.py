@@ -8,16 +8,25 @@ import hashlib
 import os
 import re
 import shutil
+import subprocess
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError
 
 BATCH_JOB_VARIABLES = {"slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID", "oar": "OAR_JOB_ID"}
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+# It tries twice, since a simulator that dies with us may still be writing.
+_JANITOR = """
+trap '' HUP INT TERM
+exec 3<&0
+{ read -r _ <&3; rm -rf "$1"/smpi-repro-*"$2" || { sleep 1; rm -rf "$1"/smpi-repro-*"$2"; }; } &
+"""
 
 
 def safe_name(text: str) -> str:
@@ -33,14 +42,68 @@ def short_digest(*parts: object) -> str:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Named after the batch job, if any, so that a killed job's leftovers can be traced."""
+    """Named after the batch job, if any, and removed even if this process is killed.
+
+    Slurm kills a cancelled job's processes as soon as the job's shell has died of SIGTERM, and a
+    Dask worker dies of that signal itself. So a janitor removes what this process cannot. Where
+    the janitor is killed too, the next process to need a scratch folder on the machine does.
+    """
     name = "smpi-repro"
     for system, variable in BATCH_JOB_VARIABLES.items():
         if job := os.getenv(variable):
             name = safe_name(f"{name}-{system}-{job}")
             break
-    with tempfile.TemporaryDirectory(prefix=f"{name}-") as folder:
+    parent = Path(tempfile.gettempdir())
+    mark = _mark_of_process(os.getpid(), parent)
+    with ExitStack() as stack, tempfile.TemporaryDirectory(mark, f"{name}-", parent) as folder:
+        with suppress(OSError):  # some file systems have no locks
+            stack.enter_context(_claimed(Path(folder), fcntl.LOCK_EX))
         yield Path(folder)
+
+
+@cache
+def _mark_of_process(_pid: int, parent: Path) -> str:
+    """How the names of its scratch folders end. A forked child has its own."""
+    # The folder may be shared with machines whose locks cannot be seen from here.
+    machine = short_digest(os.uname().nodename)
+    for folder in parent.glob(f"smpi-repro-*.{machine}.????????"):
+        with suppress(OSError):
+            _remove_if_abandoned(folder)
+    mark = f".{machine}.{uuid.uuid4().hex[:8]}"
+    _start_janitor(parent, mark)
+    return mark
+
+
+def _remove_if_abandoned(folder: Path) -> None:
+    # An empty one may be about to be claimed.
+    if folder.lstat().st_uid == os.geteuid() and any(folder.iterdir()):
+        with _claimed(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            shutil.rmtree(folder)
+
+
+@contextmanager
+def _claimed(folder: Path, how: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _start_janitor(parent: Path, mark: str) -> None:
+    """It waits for the end of a pipe that we keep open for as long as we live."""
+    reading, _kept_open = os.pipe()
+    with suppress(OSError):  # the work can go on without one
+        subprocess.run(
+            ["/bin/sh", "-c", _JANITOR, "janitor", parent, mark],
+            stdin=reading,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
+    os.close(reading)
 
 
 def cache_folder() -> Path:

@@ -11,7 +11,7 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from distributed import Client, KilledWorker, Reschedule, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, Reschedule, Status, Worker, WorkerPlugin, get_worker
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.processes import Stopped, check_not_stopped, everything_stopped
@@ -95,6 +95,12 @@ class _StopOnCancel(WorkerPlugin):  # type: ignore[misc]
             threading.Thread(target=_stop, args=[key], daemon=True).start()
         elif start == "cancelled":
             _cancelled.discard(key)
+
+    def teardown(self, worker: Worker) -> None:
+        """A worker that closes, as on its job's SIGTERM, would wait for its tasks to end."""
+        if worker.status is Status.closing:  # and not a new client's plugin taking this one's place
+            for key in list(_running):
+                _stop(key)
 
 
 def _stop(key: Hashable) -> None:
