@@ -92,21 +92,27 @@ def test_other_options_are_passed_over(command, ranks):
         ("mpiexec -hosts a,b -ppn 2 -n 7", "a a b b a a b"),
         ("mpiexec -f hydra -map-by socket -n 7", "a a b a a a b"),
         ("mpiexec -f hydra -ppn 1", "a b a"),
-        # From Slurm's manual.
+        ("mpirun.openmpi -hostfile names -np 1", "a"),
+        ("mpirun.openmpi -hostfile hosts -np 3", "x x y"),
+        ("mpirun -hostfile names -np 3 --map-by node", "a b a"),
+        ("mpirun.mpich -hostfile names", "a b"),
+        # As Slurm 22.05 places them at any site. test_srun.py has many more.
         ("srun -N4", "p q r s"),
         ("srun -N4 -n2", "p q"),
-        ("srun -N2 -n4", "p p q q"),
-        ("srun -N2 -n4 -m cyclic", "p q p q"),
-        ("srun -N2 -n6 --distribution=plane=2", "p p q q p q"),
-        ("srun -N2 -n4 -mblock:cyclic -x p,r", "q q s s"),
+        ("srun -N3 -n4", "p p q r"),
+        ("srun -N2 --ntasks-per-node=2", "p p q q"),
+        ("srun -N2 --ntasks-per-node=2 -m cyclic", "p q p q"),
+        ("srun -N2 --ntasks-per-node=4 --distribution=plane=2", "p p q q p p q q"),
+        ("srun -N2 --ntasks-per-node=2 -mblock:cyclic -x p,r", "q q s s"),
         ("srun --nodelist=n[1-4]", "n1 n2 n3 n4"),
         ("srun -w n[08-09,3]-ib,login*2", "login n3-ib n08-ib n09-ib"),
-        ("srun -F nodes -n 6", "n2 n2 n3 n3 n10 n10"),
+        ("srun -F nodes --ntasks-per-node 2", "n2 n2 n3 n3 n10 n10"),
         ("srun -w b,a*2,b -m arbitrary", "b a a b"),
         ("SLURM_HOSTFILE=nodes srun", "n10 n2 n3 n10"),
-        ("SLURM_NNODES=2 SLURM_NTASKS=4 SLURM_DISTRIBUTION=cyclic srun", "p q p q"),
+        ("SLURM_NNODES=2 SLURM_NTASKS=3 SLURM_DISTRIBUTION=cyclic srun", "p q p"),
         ("SLURM_NNODES=2 SLURM_NTASKS_PER_NODE=2 srun", "p p q q"),
         # From smpirun's script.
+        ("smpirun --nodelist=n[1-2] -np 4", "n1 n1 n2 n2"),
         ("smpirun -hostfile hosts -np 5", "x x y x x"),
         ("SLURM_NTASKS=9 smpirun -hostfile hosts", "x x y"),
         ("smpirun -np 5", "p q r s p"),
@@ -119,16 +125,12 @@ def test_placement_is_honoured(command, hosts):
 @pytest.mark.parametrize(
     ("command", "hosts", "note"),
     [
-        ("mpirun -host a --host b -np 4", "a b a b", "Open MPI may place them otherwise"),
-        ("mpirun.openmpi -hostfile names", "a b", "would count its cores"),
-        ("srun -N3 -n4", "p p q r", "do not divide"),
-        ("srun -n5 --ntasks-per-node=4", "p p p p q", "do not divide"),
+        ("srun -n4", "p q r s", "its 4 ranks get 4 hosts"),
         ("srun -n8 -m block", "p p q q r r s s", "how many nodes"),
-        ("srun -N1 -w a,b -n2", "a a", "takes the first 1"),
-        ("PBS_NP=1 mpirun -H a,b", "a", "the command alone would give 2"),
+        ("mpirun -np 2", "p q", "how many nodes"),
     ],
 )
-def test_what_depends_on_the_machine_is_assumed_aloud(command, hosts, note):
+def test_a_command_that_says_nothing_of_nodes_gets_the_platforms_hosts(command, hosts, note):
     found, notes = placed(f"{command} ./a")
     assert found == hosts.split()
     assert note in notes[0]
@@ -167,10 +169,12 @@ def test_what_does_not_reach_the_program_is_named(command, note):
 
 
 @pytest.mark.parametrize("variable", ["SLURM_NTASKS", "PBS_NP", "PBS_NODEFILE", "OAR_NODEFILE"])
-def test_the_allocation_comes_before_the_hostfile(tmp_path, variable):
+def test_the_allocation_gives_the_ranks_unless_hosts_are_named(tmp_path, variable):
     (tmp_path / "nodes").write_bytes(b"n\n" * 6)
     value = str(tmp_path / "nodes") if variable.endswith("FILE") else "6"
-    assert deployment_of(parse_command(["mpirun -H a,b ./a -n 50"]), {variable: value}).ranks == 6
+    for command, ranks in {"mpirun": 6, "srun": 6, "mpirun -H a,b": 2}.items():
+        line = parse_command([f"{command} ./a -n 50"])
+        assert deployment_of(line, {variable: value}).ranks == ranks
 
 
 @pytest.mark.parametrize(
@@ -202,6 +206,23 @@ def test_the_allocation_comes_before_the_hostfile(tmp_path, variable):
         ("mpirun -H a,b -N 2 -np 5 ./a", "do not fit"),
         ("smpirun --map-by node ./a", "write it for one launcher"),
         ("srun -m block,Pack ./a", "cannot follow"),
+        ("mpirun -host a --host b -np 4 ./a", "`mpirun.openmpi` or `mpirun.mpich`"),
+        ("mpirun -hostfile names -np 2 ./a", "`mpirun.openmpi` or `mpirun.mpich`"),
+        ("mpirun.openmpi -hostfile names -np 2 ./a", "no slots=N for 'a'"),
+        ("mpirun -hostfile hosts --map-by node ./a", "no slots=N for 'y'"),
+        ("srun -N2 -n4 ./a", "the site's configuration would decide"),
+        ("srun -n5 --ntasks-per-node=4 ./a", "the site's configuration would decide"),
+        ("srun -N2 -n6 -m plane=2 ./a", "name each rank's node"),
+        ("srun -N2 -n5 --ntasks-per-node=2 ./a", "do not fit"),
+        ("srun -N2 -c4 ./a", "may fill the nodes"),
+        ("srun -N1 -w a,b -n2 ./a", "list only those to use"),
+        ("mpirun --nodes 1 --ntasks-per-node 2 -w a,b ./a", "name just those to use"),
+        ("SLURM_TASKS_PER_NODE=99999 mpirun ./a", "over the limit"),
+        ("srun -N2 -m plane ./a", "needs a size"),
+        ("srun -m arbitrary ./a", "needs the ranks' hosts"),
+        ("srun -w a,b,a -n 2 -m arbitrary ./a", "a host for each"),
+        ("srun -w a,b,a -N 3 -m arbitrary ./a", "remove -N"),
+        ("SLURM_HOSTFILE=nodes SLURM_NTASKS=2 srun ./a", "add `-n 4`"),
         ("srun -r 1 ./a", "cannot follow"),
         ("srun -N 5 ./a", "the platform has 4 hosts"),
         ("srun -N 3 -w a,b ./a", "names 2"),

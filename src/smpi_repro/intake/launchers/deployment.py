@@ -1,6 +1,7 @@
 """How many ranks a command line asks for, and the host of each.
 
-What a launcher would take from the real machine is assumed, and a note says so.
+A command is refused where the real machine would decide how its ranks share their nodes. One that
+says nothing of nodes, outside any allocation, gets a host for each rank, and a note says so.
 """
 
 from __future__ import annotations
@@ -11,9 +12,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from smpi_repro.base.errors import SmpiReproError, counted, excerpt
+from smpi_repro.base.errors import SmpiReproError, counted
 from smpi_repro.case import limits
 from smpi_repro.case.platform import Platform
+from smpi_repro.intake.launchers.allocation import allocation_in
 from smpi_repro.intake.launchers.hosts import as_slots, in_slurms_order, slots_in, slots_of
 from smpi_repro.intake.launchers.launcher import (
     CommandLine,
@@ -24,8 +26,9 @@ from smpi_repro.intake.launchers.launcher import (
     cannot_follow,
     count,
     count_in,
+    require_within_limit,
 )
-from smpi_repro.intake.launchers.placement import round_the_slots
+from smpi_repro.intake.launchers.placement import dealt, round_the_slots
 from smpi_repro.intake.launchers.srun import SRUN
 
 
@@ -47,14 +50,15 @@ def deployment_of(
         launcher.read(line, environment, deployment)
     if has_nodelist and deployment.spread is not Spread.AS_LISTED:
         deployment.slots = as_slots(in_slurms_order(deployment.hosts))
+    is_real = not line.launcher.is_simulated
+    if is_real and line.launcher.is_an_mpirun and not (deployment.slots or deployment.nodes):
+        _take_allocated_slots(deployment, environment)
 
     if deployment.ranks is None:
-        deployment.ranks = _room(deployment)
-        is_stated = deployment.ranks and deployment.per_node and not deployment.inherits_per_node
-        if not is_stated and not line.launcher.is_simulated:
-            _take_allocated_count(deployment, environment)
-    if deployment.ranks and deployment.ranks > limits.RANKS:
-        raise SmpiReproError(f"{deployment.ranks:,} ranks are over the limit of {limits.RANKS:,}")
+        deployment.ranks = _room(replace(deployment, slots=deployment.slots or deployment.allotted))
+    if deployment.ranks is None and is_real:
+        deployment.ranks = _allocated_ranks(environment)
+    require_within_limit(deployment.ranks or 0)
     return deployment
 
 
@@ -79,38 +83,38 @@ def _room(deployment: Deployment) -> int | None:
     return len(deployment.slots) or None
 
 
-def _take_allocated_count(deployment: Deployment, environment: Environment) -> None:
+def _take_allocated_slots(deployment: Deployment, environment: Environment) -> None:
+    """As Open MPI and Hydra both do in a job of Slurm's."""
+    if allocation := allocation_in(environment):
+        if sum(allocation.tasks.values()) > limits.RANKS:
+            raise SmpiReproError(
+                f"this Slurm job is over the limit of {limits.RANKS:,} tasks; name the hosts"
+            )
+        deployment.allotted = as_slots(dealt(allocation.tasks, None))
+
+
+def _allocated_ranks(environment: Environment) -> int | None:
     allocated = count_in(environment, "SLURM_NTASKS", "SLURM_NPROCS", "PBS_NP")
     nodefile = environment.get("PBS_NODEFILE") or environment.get("OAR_NODEFILE")
     if allocated is None and nodefile:
-        allocated = len(slots_in(nodefile))
-    if allocated and deployment.slots and allocated != deployment.ranks:
-        deployment.notes.append(
-            f"the batch allocation gives {allocated} ranks, where the command alone would give "
-            f"{deployment.ranks}; choose with -n"
-        )
-    deployment.ranks = allocated or deployment.ranks
+        return len(slots_in(nodefile)) or None
+    return allocated
 
 
 def place(deployment: Deployment, ranks: int, spare_hosts: Sequence[str]) -> list[str]:
     """Each rank's host. `spare_hosts` serve, in their order, if the command names none."""
-    if both := deployment.excluded.intersection(deployment.hosts):
-        raise SmpiReproError(f"the host {excerpt(min(both))} is both asked for and excluded")
     if deployment.slots:
         return deployment.launcher.place(deployment, ranks)
-    if deployment.spread is Spread.AS_LISTED:
-        raise SmpiReproError("the distribution `arbitrary` needs the ranks' hosts; add --nodelist")
-
     hosts = [host for host in spare_hosts if host not in deployment.excluded]
+    if deployment.allotted:
+        nodes = deployment.launcher.place(replace(deployment, slots=deployment.allotted), ranks)
+        return nodes if set(nodes) <= set(hosts) else _stood_in_for(nodes, hosts)
+
     asked = deployment.nodes
     if deployment.per_node and not asked:
         asked = math.ceil(ranks / deployment.per_node)
     needed = min(asked or 1, ranks)
-    if len(hosts) < needed:
-        raise SmpiReproError(
-            f"the command needs {counted(needed, 'node')}, and the platform has "
-            f"{counted(len(hosts), 'host')} for it; ask for fewer, or name the hosts"
-        )
+    _require_hosts(needed, hosts)
     slots = as_slots(hosts[: needed if asked else ranks])
     if not asked and not deployment.launcher.is_simulated and ranks > 1:
         deployment.notes.append(
@@ -119,3 +123,19 @@ def place(deployment: Deployment, ranks: int, spare_hosts: Sequence[str]) -> lis
         )
     rule = deployment.launcher.place if asked or deployment.spread else round_the_slots
     return rule(replace(deployment, slots=slots, nodes=deployment.nodes and len(slots)), ranks)
+
+
+def _stood_in_for(nodes: Sequence[str], hosts: Sequence[str]) -> list[str]:
+    """The first of the hosts in place of the first of the nodes, and so on."""
+    distinct = in_slurms_order(nodes)
+    _require_hosts(len(distinct), hosts)
+    host_of = dict(zip(distinct, hosts, strict=False))
+    return [host_of[node] for node in nodes]
+
+
+def _require_hosts(needed: int, hosts: Sequence[str]) -> None:
+    if len(hosts) < needed:
+        raise SmpiReproError(
+            f"the command needs {counted(needed, 'node')}, and the platform has "
+            f"{counted(len(hosts), 'host')} for it; ask for fewer, or name the hosts"
+        )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
+from smpi_repro.case import limits
 from smpi_repro.case.hostfile import Slot
 
 Environment = Mapping[str, str]
@@ -144,7 +145,8 @@ class Deployment:
     spread: Spread | None = None
     turn: int | None = None  # how many ranks a host takes before the next; None for all its own
     excluded: frozenset[str] = frozenset()
-    inherits_per_node: bool = False  # from the allocation, whose number of ranks then comes first
+    # In place of slots, on nodes that the command does not name. The platform's hosts stand in.
+    allotted: list[Slot] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # on what the real machine would decide
 
     @property
@@ -169,6 +171,11 @@ def count(text: str | None, source: str) -> int | None:
 def count_in(environment: Environment, *names: str) -> int | None:
     """In the first of these variables that is set."""
     return next((count(environment[name], name) for name in names if environment.get(name)), None)
+
+
+def require_within_limit(ranks: int) -> None:
+    if ranks > limits.RANKS:
+        raise SmpiReproError(f"{ranks:,} ranks are over the limit of {limits.RANKS:,}")
 
 
 def cannot_follow(what: object) -> SmpiReproError:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.intake.launchers.hydra import HYDRA
@@ -39,15 +38,13 @@ def _shown_by(line: CommandLine) -> Launcher:
 
 def _place(deployment: Deployment, ranks: int) -> list[str]:
     hosts = HYDRA.place(deployment, ranks)
-    trial = replace(deployment, notes=[])
     with suppress(SmpiReproError):
-        if OPEN_MPI.place(trial, ranks) == hosts and not trial.notes:
+        if OPEN_MPI.place(deployment, ranks) == hosts:
             return hosts
-    deployment.notes.append(
-        "the ranks go round the hostfile's slots as under MPICH, and Open MPI may place them "
-        "otherwise; choose by writing mpirun.mpich or mpirun.openmpi"
+    raise SmpiReproError(
+        "Open MPI and MPICH may place these ranks differently; say which you mean, by writing "
+        "`mpirun.openmpi` or `mpirun.mpich`, or give each host the slots that it fills, as in a:2"
     )
-    return hosts
 
 
 MPIRUN = Launcher(

@@ -102,6 +102,11 @@ def _read(line: CommandLine, _: Environment, deployment: Deployment) -> None:
             raise cannot_follow(argument)
         deployment.spread = deployment.spread or Spread.FILL
         deployment.turn = 1 if argument.value.lower() == "node" else None
+    launcher = deployment.launcher
+    may_be_ours = launcher.is_an_mpirun and not launcher.is_simulated and launcher is not HYDRA
+    is_counted = deployment.ranks or deployment.per_node
+    if may_be_ours and not is_counted and (hosts := _of_unknown_size(deployment)):
+        raise _would_count_cores(hosts[0], "add slots=N to each line, or -n N")
 
 
 def _map_by(argument: Argument, deployment: Deployment) -> None:
@@ -132,10 +137,7 @@ def _exports(line: CommandLine, _: Environment) -> Iterator[str]:
 
 def _place(deployment: Deployment, ranks: int) -> list[str]:
     slots = Counter(deployment.hosts)
-    # A host that a hostfile names once, with no count, has a slot for each of its cores.
-    of_unknown_size = [
-        slot.host for slot in deployment.slots if not slot.is_counted and slots[slot.host] == 1
-    ]
+    of_unknown_size = _of_unknown_size(deployment)
     if deployment.per_node:
         shares = packed(list(slots)[: deployment.nodes], deployment.per_node, ranks)
     elif deployment.spread is Spread.EVEN:
@@ -143,15 +145,27 @@ def _place(deployment: Deployment, ranks: int) -> list[str]:
     else:
         surplus = even(list(slots), max(ranks - slots.total(), 0))
         shares = {host: share + surplus[host] for host, share in filled(slots, ranks).items()}
-        if of_unknown_size and len(slots) > 1:
-            deployment.notes.append(
-                f"the hostfile has no slots=N for {excerpt(of_unknown_size[0])}, so it gets one; "
-                "Open MPI would count its cores"
-            )
+        if of_unknown_size and shares != filled(
+            {**slots, **dict.fromkeys(of_unknown_size, ranks)}, ranks
+        ):
+            raise _would_count_cores(of_unknown_size[0], "add slots=N to each line")
     for slot in deployment.slots:
         if slot.maximum is not None and shares.get(slot.host, 0) > slot.maximum:
             raise cannot_follow(f"going beyond the max_slots of {excerpt(slot.host)}")
-    return dealt(shares, deployment.turn)
+    return list(dealt(shares, deployment.turn))
+
+
+def _of_unknown_size(deployment: Deployment) -> list[str]:
+    """A host that a hostfile names once, with no count, has a slot for each of its cores."""
+    slots = Counter(deployment.hosts)
+    return [slot.host for slot in deployment.slots if not slot.is_counted and slots[slot.host] == 1]
+
+
+def _would_count_cores(host: str, remedy: str) -> SmpiReproError:
+    return SmpiReproError(
+        f"the hostfile has no slots=N for {excerpt(host)}, so Open MPI would count its cores; "
+        f"{remedy}"
+    )
 
 
 def _by_node(slots: Counter[str], ranks: int, of_unknown_size: Sequence[str]) -> dict[str, int]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
 
 from smpi_repro.base.errors import SmpiReproError, counted
 from smpi_repro.intake.launchers.launcher import Deployment
@@ -44,14 +45,12 @@ def overflow(nodes: int, per_node: int, ranks: int) -> str | None:
     return f"{ranks} ranks do not fit on {counted(nodes, 'node')} with {per_node} on each"
 
 
-def dealt(shares: Mapping[str, int], turn: int | None) -> list[str]:
+def dealt(shares: Mapping[str, int], turn: int | None) -> Iterator[str]:
     """Shares of 3 and 2 give a, b, a, b, a in turns of 1, and a, a, a, b, b with no turns."""
-    hosts: list[str] = []
     waiting = deque(shares.items())
     while waiting:
         host, share = waiting.popleft()
         taken = min(share, turn or share)
-        hosts += [host] * taken
+        yield from repeat(host, taken)
         if taken < share:
             waiting.append((host, share - taken))
-    return hosts
