@@ -38,6 +38,7 @@ BUILD_TOOLS = {
     "pj_dump": "pajeng",
 }
 BUILD_HEADERS = {"/usr/include/boost": "libboost-dev", "/usr/include/eigen3": "libeigen3-dev"}
+SLURM = {"slurmctld": "slurm-wlm", "munged": "munge"}
 # Hatchet checks the TAU profiles. pip checks the packaging, and uv's environments lack it.
 TEST_PACKAGES = ["llnl-hatchet", "pip"]
 
@@ -173,6 +174,19 @@ def nix(session: nox.Session) -> None:
     if not shutil.which("nix-shell"):
         session.error("This needs Nix: `sudo apt-get install nix-bin`.")
     run_tests(session, "tests/simgrid/test_nix.py")
+
+
+@nox.session
+def slurm(session: nox.Session) -> None:
+    """Start a real Slurm on the loopback, and test placement, Dask and scancel on it."""
+    if os.geteuid() != 0:
+        session.error("Run this as root, which Slurm's daemons need.")
+    install(session, "-e", ".[test,cluster]")
+    provide_simgrid(session)
+    apt_install(session, SLURM)
+    if not all(map(is_there, SLURM)):
+        session.error("This needs Slurm and MUNGE: `apt-get install slurm-wlm munge`.")
+    session.run("pytest", "tests/test_slurm.py", *session.posargs, env={"SMPI_REPRO_SLURM": "1"})
 
 
 @nox.session

@@ -158,6 +158,7 @@ SEEDS = {
         b"SLURM_NNODES=2 srun -lun4 -x b --export=ALL,A=1 -m cyclic:block a",
         b"srun -w b,a*2 -m arbitrary 'a' < in",
         b"srun -F names a",
+        b"SLURM_JOB_CPUS_PER_NODE='6,2(x2)' SLURM_NTASKS=5 srun -N2 -c2 -O -m plane=2 a",
         b"mpirun -H a:2,b --cfg=a:b -np 4 --mca btl self -x A=$B a",
         b"mpirun -hostfile slots --map-by node:PE=2 --rank-by core -n 3 a",
         b"mpirun --map-by ppr:2:node -n 3 a",
