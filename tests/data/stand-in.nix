@@ -23,11 +23,22 @@ in
   simgrid = links "simgrid";
   gcc = links "gcc";
   boost = links "boost";
-  python3.withPackages = choose:
-    assert builtins.deepSeq (choose (builtins.fromJSON (builtins.readFile "${tools}/python.json"))) true;
-    links "python";
+  python3 = links "python" // {
+    withPackages = choose:
+      assert builtins.deepSeq (choose (builtins.fromJSON (builtins.readFile "${tools}/python.json"))) true;
+      links "python";
+  };
   writeShellScriptBin = name: text:
     make name ''mkdir -p $out/bin; printf '#!%s\n%s' $builder "$text" > $out/bin/$name; chmod +x $out/bin/$name''
       { inherit text; };
+  cmake = links "cmake";
+  perl = links "perl";
+  which = links "which";
+  fetchPypi = _: "${tools}/source";
+  # It only configures. As in CMake's setup hook, the build type is Release unless cmakeBuildType is set.
+  stdenv.mkDerivation = attributes: make attributes.pname ''
+    for package in $nativeBuildInputs; do PATH=$package/bin:$PATH; done
+    cmake -S $src -B $out -DCMAKE_BUILD_TYPE=''${cmakeBuildType:-Release} $cmakeFlags''
+    attributes;
   mkShell = attributes: make "shell" "false" (attributes // { inherit stdenv; });
 }

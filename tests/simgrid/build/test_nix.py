@@ -9,6 +9,7 @@ import sys
 import tomllib
 from importlib.metadata import distributions
 from itertools import chain
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -76,7 +77,7 @@ def run_nix(tmp_path):
 @pytest.fixture
 def stand_in(tmp_path, simgrid):
     tools = tmp_path / "tools"
-    for folder in ("shell", "base", "simgrid", "python", "gcc", "boost"):
+    for folder in ("shell", "base", "simgrid", "python", "gcc", "boost", "cmake", "perl", "which"):
         (tools / folder).mkdir(parents=True)
     (tools / "shell/bash").symlink_to(shutil.which("bash"))
     for name in BASE.split():
@@ -102,6 +103,27 @@ def test_a_pure_shell_reproduces_the_2019_bug_and_installs_nothing(run_nix, stan
     assert "Bottleneck: host node-0" in done.stdout
     assert "1 passed" in done.stdout
     assert "install" not in done.stderr
+
+
+def test_a_release_is_compiled_with_no_flags_of_a_build_type(run_nix, stand_in, tmp_path):
+    """SimGrid's own options choose them, and NDEBUG would take out its asserts and debug logs."""
+    tools = tmp_path / "tools"
+    for name in ("cmake", "make", "c++", "as", "ld", "uname"):
+        (tools / "cmake" / name).symlink_to(need_program(name))
+    project = b"""cmake_minimum_required(VERSION 3.19)
+project(simgrid CXX)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_library(simgrid SHARED engine.cpp)
+"""
+    write_files(tools / "source", {"CMakeLists.txt": project, "engine.cpp": b""})
+    table = f"fromTOML (builtins.readFile {PACKAGE}/releases.toml)"
+    release = ["--argstr", "version", "3.35", "--arg", "table", table]
+    release += ["--arg", "tune", PACKAGE / "tune.cmake"]
+    done = run_nix("nix-build", "--no-out-link", PACKAGE / "simgrid.nix", *stand_in, *release)
+    assert done.returncode == 0, done.stderr
+    commands = Path(done.stdout.strip(), "compile_commands.json").read_text(encoding="utf-8")
+    assert "engine.cpp" in commands
+    assert re.findall(r"-DNDEBUG|-O\w", commands) == []
 
 
 def chosen(run_nix, file, *arguments):

@@ -51,6 +51,9 @@ else
     propagatedBuildInputs = [ pkgs.perl pkgs.which ];
     postPatch = builtins.concatStringsSep "\n"
       (map apply release.fixes ++ fixBugs ++ [ "patchShebangs ." ]);
+    # nixpkgs' hook would choose Release, whose NDEBUG takes out SimGrid's asserts and debug logs.
+    # As in our own builds, no type adds flags, and SimGrid chooses how to optimise.
+    cmakeBuildType = "None";
     cmakeFlags = table.cmake.flags ++ [
       "-DCMAKE_INSTALL_INCLUDEDIR=include"
       "-DCMAKE_PROJECT_INCLUDE=${tune}"
