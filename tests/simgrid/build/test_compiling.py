@@ -1,5 +1,6 @@
 """Building releases and checkouts, with their fixes."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from smpi_repro import SmpiReproError
 from smpi_repro.base.files import write_files
 from smpi_repro.simgrid.build import compiling
 from smpi_repro.simgrid.build.installed import find_build
+from smpi_repro.simgrid.build.prefixes import has_fortran
 from smpi_repro.simgrid.build.releases import Fix, find_release
 from smpi_repro.simgrid.build.sources import copy_with_fixes
 
@@ -23,10 +25,16 @@ project(simgrid CXX)
 set(SIMGRID_VERSION_MAJOR "3")
 set(SIMGRID_VERSION_MINOR "25")
 add_library(simgrid SHARED src/simix/smx_global.cpp)
+if(enable_fortran)
+  enable_language(Fortran)
+  add_library(mpi SHARED src/smpi/mpif.f90)
+  install(FILES ${CMAKE_BINARY_DIR}/mpi.mod DESTINATION include/smpi)
+endif()
 add_subdirectory(examples-that-do-not-exist)
 install(PROGRAMS src/smpi/smpirun DESTINATION bin)
 """,
     SOURCE_FILE: b"std::string uses_a_header_that_it_does_not_include; char stack[SIGSTKSZ];\n",
+    "src/smpi/mpif.f90": b"module mpi\nend module mpi\n",
     "src/smpi/smpirun": b"#!/bin/sh\necho SimGrid version 3.25.1\n",
 }
 
@@ -103,6 +111,27 @@ def test_a_release_is_built_again_only_when_a_fix_changes(install_miniature):
     assert "compiling" in steps
     assert find_build("3.25").prefix == stock
     assert find_build("3.25").fixes == ("constant-signal-stack",)
+
+
+def test_a_release_gets_fortran_once_gfortran_works(install_miniature, tmp_path, monkeypatch):
+    need_program("gfortran")
+    release = replace(find_release("3.25.0"), builds_with_fortran=True)
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken/gfortran").symlink_to(need_program("false"))
+
+    def install_without_gfortran():
+        with monkeypatch.context() as patch:
+            patch.setenv("PATH", str(tmp_path / "broken"), prepend=os.pathsep)
+            return install_miniature(release)
+
+    prefix, _ = install_without_gfortran()
+    assert not has_fortran(prefix)
+    assert install_without_gfortran() == (prefix, [])
+    assert install_miniature(replace(release, builds_with_fortran=False)) == (prefix, [])
+
+    assert install_miniature(release)[0] == prefix
+    assert has_fortran(prefix)
+    assert install_miniature(release) == install_without_gfortran() == (prefix, [])
 
 
 def test_a_fix_that_matches_nothing_is_named_and_nothing_is_built(install_miniature, cache):

@@ -15,8 +15,13 @@ from smpi_repro.base.files import cache_folder, locked
 from smpi_repro.base.processes import process_group
 from smpi_repro.simgrid.build.download import unpack, why_it_failed
 from smpi_repro.simgrid.build.fixes import BugFix
-from smpi_repro.simgrid.build.prefixes import checkout_prefix, record_fixes, release_prefix
-from smpi_repro.simgrid.build.prerequisites import require_build_tools
+from smpi_repro.simgrid.build.prefixes import (
+    checkout_prefix,
+    has_fortran,
+    record_fixes,
+    release_prefix,
+)
+from smpi_repro.simgrid.build.prerequisites import require_build_tools, working_gfortran
 from smpi_repro.simgrid.build.releases import AnyFix, Release, table
 from smpi_repro.simgrid.build.sources import copy_with_fixes, fixes_for_checkout, require_checkout
 
@@ -41,10 +46,11 @@ def install_release(
     on_progress: OnProgress,
     bug_fixes: Sequence[BugFix] = (),
 ) -> Path:
-    """The prefix of a release, built unless it is there already."""
+    """The prefix of a release, built unless it is there, with Fortran if it can have that."""
     prefix = release_prefix(release, optimise=optimise, bug_fixes=bug_fixes)
     with _exclusive_builder(prefix, on_progress) as builder:
-        if prefix.exists():
+        gfortran = working_gfortran() if release.builds_with_fortran else None
+        if prefix.exists() and (has_fortran(prefix) or not gfortran):
             return prefix
         builder.start()
         shutil.rmtree(builder.work, ignore_errors=True)
@@ -53,7 +59,7 @@ def install_release(
             on_progress("downloading", 0)
             source = unpack(release, builder.work / "unpacked")
             fixes: list[AnyFix] = [*release.fixes, *bug_fixes]
-            builder.install(source, fixes, optimise=optimise, jobs=jobs)
+            builder.install(source, fixes, optimise=optimise, jobs=jobs, gfortran=gfortran)
         finally:
             shutil.rmtree(builder.work)
     return prefix
@@ -79,14 +85,16 @@ def install_source(
     return prefix
 
 
-def configure_command(*settings: str, optimise: bool) -> list[str]:
+def configure_command(*settings: str, optimise: bool, gfortran: str | None = None) -> list[str]:
     """For a folder that holds `source`, and is to hold `objects`."""
     generator = "Ninja" if shutil.which("ninja") else "Unix Makefiles"
+    fortran = ["-Denable_fortran=ON", f"-DCMAKE_Fortran_COMPILER={gfortran}"] if gfortran else []
     return [
         *("cmake", "-S", "source", "-B", "objects", "-G", generator, *settings),
         f"-DCMAKE_PROJECT_INCLUDE={_TUNE}",
         f"-Denable_compile_optimizations={'ON' if optimise else 'OFF'}",
         *table()["cmake"]["flags"],
+        *fortran,  # last, to override the table
     ]
 
 
@@ -107,10 +115,18 @@ class _Builder:
             self.work.mkdir(exist_ok=True)
             self.prefix.rename(self.work / "previous")
 
-    def install(self, source: Path, fixes: Sequence[AnyFix], *, optimise: bool, jobs: int) -> None:
+    def install(
+        self,
+        source: Path,
+        fixes: Sequence[AnyFix],
+        *,
+        optimise: bool,
+        jobs: int,
+        gfortran: str | None = None,
+    ) -> None:
         copy_with_fixes(source, self.work / "source", fixes)
         prefix = f"-DCMAKE_INSTALL_PREFIX={self.prefix}"
-        self._run("configuring", configure_command(prefix, optimise=optimise))
+        self._run("configuring", configure_command(prefix, optimise=optimise, gfortran=gfortran))
         self._run("compiling", ["cmake", "--build", "objects", "--parallel", str(jobs)])
 
         # Install aside and then rename, so that the prefix appears whole.
@@ -120,6 +136,7 @@ class _Builder:
         staged = staging / self.prefix.relative_to("/")
         record_fixes(staged, fixes)
         self.prefix.parent.mkdir(exist_ok=True)
+        self.uninstall()  # one without Fortran serves until now
         staged.rename(self.prefix)
 
     def _run(self, step: str, command: Sequence[str]) -> None:

@@ -59,6 +59,11 @@ def is_stock(prefix: Path, version: Version) -> bool:
     return parse_version(bare_name) == version and recorded_fixes(prefix) == stock
 
 
+def has_fortran(prefix: Path) -> bool:
+    """Whether it has smpif90, and the module that programs use."""
+    return (prefix / "include/smpi/mpi.mod").is_file()
+
+
 def record_fixes(prefix: Path, fixes: Iterable[AnyFix]) -> None:
     (prefix / RECORD).write_text(json.dumps({"fixes": _digests(fixes)}), encoding="utf-8")
 

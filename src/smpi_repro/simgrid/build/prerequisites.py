@@ -15,7 +15,7 @@ OLDEST_CMAKE = (3, 19)  # for tune.cmake
 
 
 def require_build_tools() -> None:
-    compiler = shlex.split(os.getenv("CXX") or "c++")
+    compiler = _cxx()
     missing = {}  # what each Debian package would give
     if not shutil.which(compiler[0]):
         missing["g++"] = "a C++ compiler"
@@ -33,6 +33,24 @@ def require_build_tools() -> None:
             f"sudo apt-get install {' '.join(missing)}. "
             "On a cluster, load the modules that give them"
         )
+
+
+def working_gfortran() -> str | None:
+    """Its path, if it compiles, and the C++ compiler finds its library, which SimGrid links."""
+    gfortran = shutil.which("gfortran")
+    if not gfortran or not shutil.which(_cxx()[0]):
+        return None
+    with scratch_folder() as folder:
+        (folder / "empty.f90").write_text("end\n", encoding="utf-8")
+        for command in ([gfortran, "-c", "empty.f90"], [*_cxx(), "empty.o", "-lgfortran"]):
+            status, _ = capture(command, cwd=folder, timeout=60)
+            if status != 0:
+                return None
+    return gfortran
+
+
+def _cxx() -> list[str]:
+    return shlex.split(os.getenv("CXX") or "c++")
 
 
 def _cmake_version() -> tuple[int, ...]:

@@ -51,6 +51,7 @@ class Release:
     name: str
     sha256: str
     fixes: tuple[Fix, ...]  # those that it needs in order to compile
+    builds_with_fortran: bool = False
 
     @property
     def version(self) -> Version:
@@ -65,7 +66,9 @@ def table() -> dict[str, Any]:
 def releases() -> list[Release]:
     """Oldest first."""
     return [
-        Release(name, entry["sha256"], tuple(map(_fix, entry["fixes"])))
+        Release(
+            name, entry["sha256"], tuple(map(_fix, entry["fixes"])), entry.get("fortran", False)
+        )
         for name, entry in table()["releases"].items()
     ]
 
