@@ -18,7 +18,8 @@ PING = b"""program ping
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
   if (rank == 0) call MPI_Send(numbers, 125000, MPI_DOUBLE_PRECISION, 1, 7, MPI_COMM_WORLD, error)
-  if (rank == 1) call MPI_Recv(numbers, 125000, MPI_DOUBLE_PRECISION, 0, 7, MPI_COMM_WORLD, status, error)
+  if (rank == 1) call MPI_Recv(numbers, 125000, MPI_DOUBLE_PRECISION, 0, 7, &
+                               MPI_COMM_WORLD, status, error)
   call MPI_Finalize(error)
 end program ping
 """
@@ -32,7 +33,7 @@ def test_a_program_is_compiled_and_its_megabyte_recorded(tmp_path):
     write_files(tmp_path, {"ping.f90": PING, "p.xml": platform().encode(), "hosts": b"a\nb\n"})
     subprocess.run([build.tool("smpif90"), "ping.f90", "-o", "ping"], cwd=tmp_path, check=True)
     launch = [build.smpirun, "-np", 2, "-platform", "p.xml", "-hostfile", "hosts", "./ping"]
-    done = cli("record", "case", "--", *launch, cwd=tmp_path)
+    done = cli("record", "case", "--simgrid", build.prefix, "--", *launch, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    rows = usage(tmp_path / "case", simgrid=str(build.prefix)).rows
+    rows = usage(tmp_path / "case", simgrid=build.prefix).rows
     assert [row.total for row in rows if row.name == "l"] == [pytest.approx(1_000_016)]
