@@ -10,6 +10,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["smpi_repro"]):
+    from smpi_repro.paje.export import write_chrome
+
     from smpi_repro.analysis.profile.statistics import profile_of
     from smpi_repro.base.errors import SmpiReproError, has_errors
     from smpi_repro.case.case import case_from_files
@@ -24,7 +26,6 @@ with atheris.instrument_imports(include=["smpi_repro"]):
     from smpi_repro.lint import lint
     from smpi_repro.paje import outline
     from smpi_repro.paje.dump import write_csv
-    from smpi_repro.paje.export import write_chrome
     from smpi_repro.paje.reader import read_events
     from smpi_repro.paje.tables import Tables
     from smpi_repro.report.profile.export import to_json

@@ -183,9 +183,10 @@ def _rated(row: ResourceUsage, end: float, sliver: float = 0) -> ResourceUsage:
     mean = float((pieces.value * seconds).sum()) / available
     peak = _peak(pieces.longer_than(sliver), mean)
     is_full = (pieces.limit > 0) & (pieces.value >= _FULL * pieces.limit)
+    capacity = available / end if row.capacity_varies else float(limit.value[0])
     return replace(
         row,
-        capacity=available / end if row.capacity_varies else float(limit.value[0]),
+        capacity=None if row.measure == "air-time" else capacity,
         mean=min(mean, peak) if peak else mean,  # they may differ by rounding alone
         peak=peak,
         saturated=float(seconds[is_full].sum()) / end,

@@ -56,7 +56,8 @@ class Platform:
     file: str
     encoding: str  # of the user's file
     text: bytes  # in UTF-8
-    without_config: bytes
+    without_config: bytes  # and with a zone around each bare topology, for the inventory
+    has_bare_topology: bool  # a fat tree, torus or dragonfly in no zone, which 4.1 cannot load
     attachments: Mapping[str, bytes]  # by the names that `text` gives them
     config: Mapping[str, str]
     profiles: Mapping[Target, ProfileSource]
@@ -165,6 +166,7 @@ class _PlatformReader:
     keeps_bytes: bool
     edits: dict[Span, bytes] = field(default_factory=dict)  # what replaces each span
     config_spans: list[Span] = field(default_factory=list)
+    added_zones: dict[Span, bytes] = field(default_factory=dict)  # edits, around bare topologies
     open_elements: list[_Element] = field(default_factory=list)
     # The staged name and the text of each file, by its path as written.
     attachments: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -199,7 +201,10 @@ class _PlatformReader:
             file=self.file,
             encoding=encoding,
             text=self._edited(self.edits),
-            without_config=self._edited(self.edits | dict.fromkeys(self.config_spans, b"")),
+            without_config=self._edited(
+                self.edits | self.added_zones | dict.fromkeys(self.config_spans, b"")
+            ),
+            has_bare_topology=bool(self.added_zones),
             attachments={staged: text.encode() for staged, text in self.attachments.values()},
             config=self.config,
             profiles=self.targets.profiles,
@@ -337,6 +342,8 @@ class _PlatformReader:
             self.zone_depth -= 1
         elif tag == "trace":
             self._end_trace(element)
+        elif len(self.open_elements) == 1 and element.attributes.get("topology", "FLAT") != "FLAT":
+            self._add_zone_around(element)
         elif tag == "prop" and self.open_elements[-1].tag == "config":
             name, value = (element.attributes.get(key, "") for key in ("id", "value"))
             self._option(name, value, self._span(element.start))
@@ -345,6 +352,13 @@ class _PlatformReader:
             self.config_spans.append(span)
             if not self.config:  # the oldest releases crash on an empty one
                 self.edits[span] = b""
+
+    def _add_zone_around(self, cluster: _Element) -> None:
+        start, end = self._span(cluster.start)
+        span = start, self._tag_end(start)
+        tag = self.edits.get(span) or self.text[slice(*span)].replace(b"\n", b" ")
+        self.added_zones[span] = b'<zone id="around-%d" routing="Full">%s' % (start, tag)
+        self.added_zones[end, end] = b"</zone>"
 
     def _end_trace(self, element: _Element) -> None:
         text, periodicity = "".join(element.content), element.attributes.get("periodicity", "")

@@ -21,7 +21,7 @@ from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.judge import admission, trust
 from smpi_repro.judge.commands import as_flags
-from smpi_repro.judge.remedies import remedies
+from smpi_repro.judge.remedies import loadable, remedies
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.trust import Shown
 from smpi_repro.paje.source import OnProgress
@@ -70,7 +70,7 @@ def observing(
     """
     wanted = Wanted(trace=shown is not Shown.TABLE, whole_platform=shown is Shown.TIMES)
     build, is_chosen = choose_build(simgrid)
-    case = request.applied_to(case)
+    case = loadable(request.applied_to(case))
     with ExitStack() as folders:
 
         def replay(case: Case, build: Build) -> SolverReplay:

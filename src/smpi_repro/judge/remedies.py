@@ -24,6 +24,14 @@ class Remedy(NamedTuple):
     how: str
 
 
+def loadable(case: Case) -> Case:
+    """The same hosts, links and routes, in a form that every release can load."""
+    if not (case.platform and case.platform.has_bare_topology):
+        return case
+    [cure] = known_bug("bare-topology").cures
+    return cure.apply(case) or case
+
+
 def remedies(asked: SolverReplay, fixed: Build | None) -> list[Remedy]:
     """Those that keep the user's SimGrid come first, unless they would take far longer."""
     case, build, changes = asked.case, asked.build, []

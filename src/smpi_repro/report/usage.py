@@ -77,7 +77,7 @@ def _notes(usage: Usage) -> list[str]:
             found.append(f"{listed([row.name for row in rows], 3)}: {note}{of_total}")
     if names := [row.name for row in usage.rows if row.capacity_varies]:
         found.append(f"{listed(names, 3)}: The capacity varies, and this is its mean.")
-    if names := [row.name for row in usage.rows if row.capacity is None]:
+    if names := [row.name for row in usage.rows if row.mean is None]:
         found.append(f"{listed(names, 3)}: The trace states no capacity; give --platform.")
     if names := [row.name for row in usage.rows if row.mean is not None and row.peak is None]:
         found.append(f"{listed(names, 3)}: It is in use while it has no capacity, so has no peak.")

@@ -11,7 +11,10 @@ from enum import Enum
 # SimGrid refuses its input with SIGABRT, and never with these.
 CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
 
-_FATAL = re.compile(r"\[\w+/(?:CRITICAL|ERROR)\] (?!Current backtrace|Exiting now)(.*)")
+# 3.22 has the cause of a "Replay error" on the next line.
+_FATAL = re.compile(
+    r"\[\w+/(?:CRITICAL|ERROR)\] (?!Current backtrace|Exiting now)(?:Replay error:\n)?(.*)"
+)
 _FATAL_OUTSIDE_SIMGRID = re.compile(
     r"^(Segmentation fault|Access violation.*|.*Assertion .*|\s+what\(\).*|terminate called.*"
     r"|.*\*\* error: .*|.*error while loading shared.*|Unable to find a BMF allocation.*)",

@@ -254,7 +254,9 @@ private:
   // Once a task is beyond the model, rates that seem unfair may be right.
   bool knows_the_rules() {
     auto is_beyond = [this](const Task* task) {
-      return not rules_.weighs_by_latency && task->path->has_a_link_twice();
+      const auto& links = task->path->links;
+      return std::any_of(links.begin(), links.end(), [](auto* link) { return link->is_wifi; }) ||
+             (not rules_.weighs_by_latency && task->path->has_a_link_twice());
     };
     is_lost_ = is_lost_ || std::any_of(tasks_.begin(), tasks_.end(), is_beyond);
     return not is_lost_;

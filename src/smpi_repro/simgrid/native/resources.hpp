@@ -20,6 +20,7 @@ struct Resource {
   int32_t number = activity_log::NONE; // in the log, which has only those that the ranks can use
   double rate = 0;                     // a core's speed, or the bandwidth
   double width = 1; // how many can all have that rate: the cores, or any number on a FATPIPE
+  bool is_wifi = false;
 
   bool is_fatpipe() const { return width == std::numeric_limits<double>::infinity(); }
 };
@@ -98,7 +99,6 @@ private:
     const Resource* resource;
     s4u::Host* host; // both are null for a host that has no load
     s4u::Link* link;
-    double unit = 1;   // of the solver's load
     double value = -1; // none is written yet
     bool is_stale = false;
   };
@@ -150,7 +150,7 @@ private:
   void declare(s4u::Link* link, bool is_usable) {
     Resource& resource = create(link, paje::LINK, link->get_cname());
     bool is_fatpipe = link->get_sharing_policy() == s4u::Link::SharingPolicy::FATPIPE;
-    bool is_wifi = releases::is_wifi(link, releases::Newest{});
+    bool is_wifi = resource.is_wifi = releases::is_wifi(link, releases::Newest{});
     if (is_usable)
       enter_in_the_log(resource, link->get_cname(), {1, true, is_fatpipe, is_wifi, true});
     set_rate(0, paje::BANDWIDTH, resource, link->get_bandwidth());
@@ -161,9 +161,9 @@ private:
     }
     if (is_wifi)
       set(0, paje::IS_WIFI, resource, 1);
-    // The solver loads a WIFI link with a share of the air time.
+    // The solver loads a WIFI link with a share of the air time, and gives it a bandwidth of 1.
     if (is_usable)
-      loads_.push_back({&resource, nullptr, link, is_wifi ? link->get_bandwidth() : 1});
+      loads_.push_back({&resource, nullptr, link});
     else
       unwatched_.push_back({paje::LINK, &resource});
   }
@@ -182,9 +182,8 @@ private:
   void set_load(Load& load, double value) {
     if (not(load.host || load.link) || std::exchange(load.value, value) == value)
       return;
-    set(stretch_start_, load.link ? paje::BANDWIDTH_USED : paje::SPEED_USED, *load.resource,
-        value * load.unit);
-    log_.loads.add({stretch_start_, value * load.unit, load.resource->number});
+    set(stretch_start_, load.link ? paje::BANDWIDTH_USED : paje::SPEED_USED, *load.resource, value);
+    log_.loads.add({stretch_start_, value, load.resource->number});
   }
 
   // The loads are still those of the stretch that the clock is crossing.
