@@ -10,8 +10,6 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["smpi_repro"]):
-    from smpi_repro.paje.export import write_chrome
-
     from smpi_repro.analysis.profile.statistics import profile_of
     from smpi_repro.base.errors import SmpiReproError, has_errors
     from smpi_repro.case.case import case_from_files
@@ -25,6 +23,7 @@ with atheris.instrument_imports(include=["smpi_repro"]):
     from smpi_repro.judge.stated_usage import usage_in
     from smpi_repro.lint import lint
     from smpi_repro.paje import outline
+    from smpi_repro.paje.chrome import write_chrome
     from smpi_repro.paje.dump import write_csv
     from smpi_repro.paje.reader import read_events
     from smpi_repro.paje.tables import Tables

@@ -1,6 +1,8 @@
 """Programs replay as they ran, and `record` says where they do not."""
 
+import os
 import re
+import subprocess
 from itertools import cycle
 
 import pytest
@@ -16,7 +18,7 @@ from programs import (
     record_on,
     replayed_time,
 )
-from support import cli, fake_smpirun, platform, statuses, violated
+from support import ROOT, cli, fake_smpirun, platform, statuses, violated
 
 from smpi_repro import run_case, usage
 from smpi_repro.base.errors import SmpiReproError
@@ -303,3 +305,12 @@ def test_a_binary_for_another_release_is_to_be_rebuilt(tmp_path, simgrid):
     with pytest.raises(SmpiReproError, match=r"built for SimGrid 3\.14") as refusal:
         record_on(CLUSTER, tmp_path, tmp_path / "old")
     assert f"rebuild it with {simgrid.tool('smpicc')}" in str(refusal.value)
+
+
+def test_the_smpirun_that_the_command_names_is_the_one_that_runs(tmp_path, simgrid):
+    program = tmp_path / "uneven"
+    subprocess.run([simgrid.tool("smpicc"), ROOT / "examples/uneven.c", "-o", program], check=True)
+    command = ["record", tmp_path / "case", "--", simgrid.smpirun, "-np", "4", program]
+    done = cli(*command, env=os.environ | {"SMPI_REPRO_SIMGRID": "3.14"})
+    assert done.returncode == 0, done.stderr
+    assert f"--simgrid {simgrid.smpirun}" in done.stdout

@@ -4,7 +4,7 @@ import html
 import zipfile
 
 import pytest
-from support import CASES, INPUTS, bare, cli, fake_smpirun, make_case, older_than
+from support import CASES, INPUTS, bare, cli, fake_smpirun, make_case
 
 from smpi_repro.base.units import told_apart
 from smpi_repro.bugs.causes import Cause
@@ -101,7 +101,7 @@ def test_a_cause_that_is_the_title_is_not_stated_again(tmp_path):
     assert text.count("its last rate") == 1
 
 
-@pytest.mark.skipif(older_than("3.32"), reason="the case is for later releases")
+@pytest.mark.since("3.32", reason="the case is for later releases")
 def test_a_broken_relation_is_worded_as_a_wrong_time(tmp_path):
     said, text, _ = reports_of(tmp_path, CASES / "selective-update")
     assert said.splitlines()[1].startswith("The timing is wrong")

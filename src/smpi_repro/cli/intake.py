@@ -10,6 +10,7 @@ from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH, POSITIVE
 from smpi_repro.cli.output import show, warn
 from smpi_repro.intake.importing import import_command
+from smpi_repro.intake.launchers.command_line import parse_command
 from smpi_repro.intake.recorder import Recorder
 from smpi_repro.intake.recording import record as record_program
 from smpi_repro.judge.commands import command_line
@@ -49,6 +50,7 @@ def record(
     timeout: float,
     recorder: Recorder,
 ) -> None:
+    simgrid = simgrid or parse_command(command).smpirun
     recording = record_program(
         folder,
         command,

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections import deque
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
+from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
 from smpi_repro.case.reading import typography_fault
@@ -82,7 +82,8 @@ def _read_launcher(rest: deque[str]) -> CommandLine:
         rest.popleft()
         if found["name"]:
             assignments[found["name"]] = found["value"]
-    executable = PurePath(rest.popleft()).name if rest else ""
+    path = rest.popleft() if rest else ""
+    executable = Path(path).name
     name = executable.partition(".")[0]  # a suffix may tell more, as in mpiexec.hydra
     by_name = {known: launcher for launcher in LAUNCHERS for known in launcher.names}
     launcher = by_name.get(executable) or by_name.get(name)
@@ -92,7 +93,8 @@ def _read_launcher(rest: deque[str]) -> CommandLine:
     # People write mpirun for smpirun and smpirun for mpirun, so each takes the others' options.
     mpiruns = [other for other in LAUNCHERS if other.is_an_mpirun]
     relatives = mpiruns if launcher.is_an_mpirun else [SMPIRUN, launcher]
-    return CommandLine(name, launcher, relatives, assignments)
+    names_a_build = launcher is SMPIRUN and "/" in path and Path(path).is_file()
+    return CommandLine(name, launcher, relatives, assignments, path if names_a_build else None)
 
 
 def _up_to_operator(text: str) -> tuple[str, list[str]]:

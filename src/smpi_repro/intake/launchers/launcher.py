@@ -110,6 +110,7 @@ class CommandLine:
     launcher: Launcher
     relatives: Sequence[Launcher]  # all whose options it may have, with itself
     assignments: dict[str, str]  # the variables that are set before the launcher
+    smpirun: str | None = None  # its path, if the line gives one that is on this machine
     arguments: list[Argument] = field(default_factory=list)
     program: list[str] = field(default_factory=list)  # with its own arguments
     notes: list[str] = field(default_factory=list)  # whatever reads the line adds its warnings
