@@ -1,8 +1,6 @@
 """Programs replay as they ran, and `record` says where they do not."""
 
-import os
 import re
-import subprocess
 from itertools import cycle
 
 import pytest
@@ -308,9 +306,8 @@ def test_a_binary_for_another_release_is_to_be_rebuilt(tmp_path, simgrid):
 
 
 def test_the_smpirun_that_the_command_names_is_the_one_that_runs(tmp_path, simgrid):
-    program = tmp_path / "uneven"
-    subprocess.run([simgrid.tool("smpicc"), ROOT / "examples/uneven.c", "-o", program], check=True)
+    program = build(simgrid, ROOT / "examples/uneven.c", tmp_path / "uneven")
     command = ["record", tmp_path / "case", "--", simgrid.smpirun, "-np", "4", program]
-    done = cli(*command, env=os.environ | {"SMPI_REPRO_SIMGRID": "3.14"})
+    done = cli(*command, env={"SMPI_REPRO_SIMGRID": "3.14"})
     assert done.returncode == 0, done.stderr
     assert f"--simgrid {simgrid.smpirun}" in done.stdout
