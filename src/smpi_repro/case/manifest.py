@@ -100,6 +100,7 @@ class Approximation(_Table):
     calls: str = ""  # empty for a difference that no call is known to cause
     effect: str
     only_elsewhere: bool = False  # it is right on the platform that it was recorded on
+    ties_the_case: bool = False  # to that platform: it is too large to give a figure on another
 
     def __str__(self) -> str:
         what = f"{self.calls}: {self.effect}" if self.calls else self.effect
@@ -146,6 +147,12 @@ class Manifest(_Table):
     def approximations(self) -> tuple[str, ...]:
         """As every command words them."""
         return tuple(map(str, self.approximation))
+
+    @property
+    def is_approximate(self) -> bool:
+        """Only the stated time shows that a replay is on the platform of its recording."""
+        is_elsewhere = self.simulated_time is None
+        return any(is_elsewhere or not it.only_elsewhere for it in self.approximation)
 
     def expectations(self, version: Version, fixes: Collection[str] = ()) -> list[Expectation]:
         return [

@@ -59,7 +59,7 @@ class Workspace:
         from smpi_repro.case.staging import stage
 
         files = stage(self.case)
-        if not self.case.manifest.verbatim:
+        if not self.case.manifest.verbatim and not self.is_compiled:
             files["platform.xml"] = platform_in_its_words(self.build, files["platform.xml"])
         return files
 

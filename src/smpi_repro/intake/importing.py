@@ -8,7 +8,7 @@ from pathlib import Path
 
 from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
 from smpi_repro.base.files import require_unused_folder
-from smpi_repro.case.case import Case, case_from_files, load_case
+from smpi_repro.case.case import Case, load_case
 from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import Platform, read_compiled_platform
@@ -58,7 +58,7 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     imported = NewCase(manifest, case.platform, hosts, originals)
     imported.write(folder)
     # Only its case.toml can say which recorder wrote the traces, so the case is made all the same.
-    doubts = case_from_files(str(folder), imported.files()).problems
+    doubts = imported.loaded(str(folder)).problems
     unsettled = [f"{problem.file}:{problem.line}: {problem.message}" for problem in doubts]
     return [*line.notes, *deployment.notes, *unsettled, *notes_on(case.platform)]
 

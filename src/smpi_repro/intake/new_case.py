@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.files import write_new_folder
-from smpi_repro.case.case import DEFAULT
+from smpi_repro.case.case import DEFAULT, Case, case_from_files
+from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import PROLOGUE, Platform, quoted, read_platform
 from smpi_repro.case.reading import Reader
@@ -30,6 +31,13 @@ class NewCase:
 
     def files(self) -> dict[str, bytes]:
         return case_files(self.manifest, platform_files(self.platform), self.hosts, self.traces)
+
+    def loaded(self, name: str) -> Case:
+        """As it will be read back."""
+        files = self.files()
+        if self.platform.library:
+            return load_case_on(self.platform, name, files.get, self.manifest)
+        return case_from_files(name, files)
 
     def write(self, folder: Path) -> None:
         write_new_folder(folder, self.files())

@@ -14,9 +14,8 @@ from smpi_repro.base.files import (
     scratch_folder,
     write_files,
 )
-from smpi_repro.case.case import Case, case_from_files
-from smpi_repro.case.compiled import load_case_on
-from smpi_repro.case.manifest import Manifest
+from smpi_repro.case.case import Case
+from smpi_repro.case.manifest import Approximation, Manifest
 from smpi_repro.case.platform import LIBRARY_FILE, Platform, read_platform_file
 from smpi_repro.evidence.replay import replaying
 from smpi_repro.intake import replay_check
@@ -113,13 +112,10 @@ def record(
             platform=LIBRARY_FILE if platform.library else "platform.xml",
         )
         recorded = record_program(job, recorder)
-        manifest = case.manifest.changed(approximation=list(recorded.approximations))
+        manifest = case.manifest.changed(approximation=[*recorded.approximations, *_tie(recorded)])
         manifest = manifest.changed(old_recorder=recorded.is_by_old_recorder)
         case = replace(case, manifest=manifest, traces=recorded.traces)
-        written = case_from_files(str(folder), case.files())
-        if platform.library:
-            written = load_case_on(platform, written.name, written.originals.get, written.manifest)
-        problems, check = _checked(written, job, recorded)
+        problems, check = _checked(case.loaded(str(folder)), job, recorded)
 
     if recorded.online_time is not None and not recorded.other_options:
         measured = check or ReplayCheck(recorded.online_time)
@@ -178,6 +174,13 @@ def _opened(input_file: Path | None) -> Iterator[int]:
         yield file.fileno()
 
 
+def _tie(recorded: Recorded) -> Iterator[Approximation]:
+    share = recorded.seconds_tied / recorded.online_time if recorded.online_time else 0
+    if share > replay_check.TOLERANCE:
+        effect = f"a rank spends {share:.0%} of the run in pauses that no other platform changes"
+        yield Approximation(effect=effect, ties_the_case=True)
+
+
 def _caveats(job: Job, recorded: Recorded) -> Iterator[str]:
     if recorded.status:
         yield (
@@ -190,7 +193,7 @@ def _caveats(job: Job, recorded: Recorded) -> Iterator[str]:
             "so they vary between recordings"
         )
     yield from recorded.warnings
-    yield from map(str, recorded.approximations)
+    yield from map(str, [*recorded.approximations, *_tie(recorded)])
 
 
 def _program(name: str) -> Path:

@@ -84,7 +84,7 @@ def with_online_time(manifest: Manifest, check: ReplayCheck) -> Manifest:
     if check.replayed is not None and not check.agrees:
         online, replayed = _seconds(check.online), _seconds(check.replayed)
         effect = f"the program ran in {online}, and its recording replayed in {replayed}"
-        approximations.append(Approximation(effect=effect))
+        approximations.append(Approximation(effect=effect, ties_the_case=True))
     return manifest.changed(
         simulated_time=float(f"{check.online:.12g}"),
         time_tolerance=TOLERANCE,

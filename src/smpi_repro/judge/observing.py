@@ -45,10 +45,9 @@ class Observation:
     @property
     def usage(self) -> Usage:
         manifest = self.asked.case.manifest
-        is_the_programs = all(it.only_elsewhere for it in manifest.approximation)
         return replace(
             true_usage(self.evidence),
-            timing=self.timing if is_the_programs else "approximate",
+            timing="approximate" if manifest.is_approximate else self.timing,
             remark=self.remark,
             approximations=manifest.approximations,
         )
@@ -71,6 +70,7 @@ def observing(
     wanted = Wanted(trace=shown is not Shown.TABLE, whole_platform=shown is Shown.TIMES)
     build, is_chosen = choose_build(simgrid)
     case = loadable(request.applied_to(case))
+    _require_a_recording_that_holds(case)
     with ExitStack() as folders:
 
         def replay(case: Case, build: Build) -> SolverReplay:
@@ -109,6 +109,15 @@ def observing(
             return
         way_out = _NO_CURE if outlives_the_fixes else _way_to_the_fixes(asked, command, fixed)
         raise _refusal(asked, flaw, way_out)
+
+
+def _require_a_recording_that_holds(case: Case) -> None:
+    ties = [it for it in case.manifest.approximation if it.ties_the_case]
+    if ties and case.manifest.simulated_time is None:
+        raise WrongFigures(
+            f"{case.name}: no figure is given for another platform or model: {ties[0]}. "
+            "Record the program there, or remove `ties_the_case` from case.toml for a rough one."
+        )
 
 
 def _replayed(workspace: Workspace, wanted: Wanted) -> SolverReplay:

@@ -27,6 +27,7 @@ class Selection:
     left_out: tuple[str, ...] = ()  # since they would test only our own writer
     expectations: Sequence[Expectation] = ()
     tolerance: float = 0
+    is_approximate: bool = False  # the case, as a recording of its program
 
     @property
     def needs(self) -> Need:
@@ -74,6 +75,7 @@ def select_for_case(replay: Replay, request: Request) -> Selection:
         left_out=tuple(invariant.id for invariant in left_out),
         expectations=expectations,
         tolerance=manifest.tolerance,
+        is_approximate=manifest.is_approximate,
     )
 
 

@@ -112,6 +112,8 @@ def _gaps(
         yield "nothing was simulated: the replay ends at time 0"
     elif blind:
         yield from blind
+    elif selection.is_approximate:
+        yield "the recording is approximate"
     elif _nothing_was_checked(findings, selection):
         yield "nothing could be checked"
 

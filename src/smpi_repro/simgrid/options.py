@@ -69,7 +69,7 @@ _DEFAULTS_BY_MODEL = {
 
 # Where only some models read an option. ptask_L07 does read network/TCP-gamma.
 _SHARING_LINKS = {Model.SMPI, Model.IB, Model.LV08, Model.CM02, Model.RAW}
-_BUT_L07 = {*_SHARING_LINKS, Model.CONSTANT, Model.OTHER}
+_BUT_L07 = {*Model} - {Model.PTASK_L07}
 _READ_BY = {
     "network/model|cpu/(model|optim|solver|maxmin-selective-update)": _BUT_L07,
     "network/latency-factor|smpi/lat-factor": _BUT_L07,
@@ -77,7 +77,7 @@ _READ_BY = {
     "|smpi/bw-factor": _BUT_L07 - {Model.CONSTANT},
     "network/(TCP-gamma|loopback-bw|loopback-lat)": {*Model} - {Model.CONSTANT},
     "smpi/IB-penalty-factors": {Model.IB},
-    "ns3/.*": {Model.OTHER},
+    "ns3/.*": {Model.NS_3},
     "host/solver": {Model.PTASK_L07},
 }
 

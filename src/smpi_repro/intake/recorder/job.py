@@ -51,6 +51,7 @@ class Recorded:
     approximations: Sequence[Approximation] = ()
     is_by_old_recorder: bool = False  # SimGrid's own, before 3.29
     seconds_of_polling: float = 0  # of all ranks, which the traces have as waits
+    seconds_tied: float = 0  # the most that a rank pauses for as long as this platform made it
     # By rank, for divergence.py. SimGrid's recorder leaves none of these.
     call_logs: Sequence[Path] = ()
     dropped_lines: Mapping[int, Sequence[int]] = field(default_factory=dict)
@@ -69,8 +70,8 @@ def prepare(job: Job) -> None:
             f"smpirun cannot work in {job.folder}; "
             "set TMPDIR to a path with no spaces or punctuation"
         )
-    platform = job.folder / "platform.xml"
-    platform.write_bytes(dialect.platform_in_its_words(job.build, platform.read_bytes()))
+    if (platform := job.folder / job.platform).suffix == ".xml":
+        platform.write_bytes(dialect.platform_in_its_words(job.build, platform.read_bytes()))
     (job.folder / "tmp").mkdir()
     (job.folder / "tmp/program").symlink_to(job.program)
     (job.folder / WRAPPER_FILE).write_text(WRAPPER, encoding="utf-8")

@@ -25,6 +25,7 @@ class Loss(Enum):
     UNKNOWN = "unknown"
     ORDER = "order"
     POLLS = "polls"
+    FIRST_POLL = "first-poll"
 
 
 _EFFECTS = {
@@ -40,8 +41,9 @@ _EFFECTS = {
     Loss.UNKNOWN: "time went by in a call that is not recorded, which is a pause",
     Loss.ORDER: "the trace keeps the order that timing gave them in this run",
     Loss.POLLS: "the trace keeps this run's rounds of polling, with the work between them",
+    Loss.FIRST_POLL: "they succeeded at once, and the trace waits where the program might not",
 }
-_RIGHT_WHERE_RECORDED = (Loss.ORDER, Loss.POLLS)
+_RIGHT_WHERE_RECORDED = (Loss.ORDER, Loss.POLLS, Loss.FIRST_POLL)
 
 
 class Occurrences(NamedTuple):

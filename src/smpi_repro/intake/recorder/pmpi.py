@@ -60,6 +60,7 @@ class _Summary:
     needs_pairing: bool
     surplus: int  # sends less receives
     seconds_of_polling: float
+    seconds_tied: float  # in pauses that are as long as this platform made them
     losses: list[Occurrences]
 
 
@@ -89,6 +90,7 @@ def record(job: Job) -> Recorded:
         warnings=warnings,
         approximations=list(approximations([*losses, *pairing.losses])),
         seconds_of_polling=sum(summary.seconds_of_polling for summary in summaries),
+        seconds_tied=max(summary.seconds_tied for summary in summaries),
         call_logs=[trace.with_suffix(".calls") for trace in traces],
         dropped_lines=pairing.dropped_lines,
         added_lines=added_lines,
@@ -173,12 +175,13 @@ def _summaries(job: Job, folder: Path, watched: Watched) -> list[_Summary]:
 
 def _read_summary(path: Path) -> _Summary:
     first, *others = (line.split() for line in path.read_text(encoding="ascii").splitlines())
-    end_time, ending, state, surplus, polling = first
+    end_time, ending, state, surplus, polling, tied = first
     return _Summary(
         number(end_time),
         has_finalized=ending == "finalized",
         needs_pairing=state != "paired",
         surplus=int(surplus),
         seconds_of_polling=number(polling),
+        seconds_tied=number(tied),
         losses=[Occurrences(call, Loss(loss), int(count)) for call, loss, count in others],
     )

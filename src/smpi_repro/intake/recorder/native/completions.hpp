@@ -28,6 +28,10 @@ public:
       return;
     }
     Request& request = found->second;
+    bool is_first_test = not std::exchange(request.has_failed_a_test, false);
+    bool may_block = request.posted &&
+                     (request.transfer->mode == Mode::Receive || not request.transfer->is_small());
+    succeeds_at_once_ |= is_first_test && may_block;
     if (auto line = std::exchange(request.posted, std::nullopt))
       completed_.push_back({*line, *request.transfer, &statuses_[status_index],
                             request.is_cancelled && was_withdrawn(index, *request.transfer)});
@@ -48,7 +52,7 @@ public:
 
   void write_after_waiting() {
     if (outlasts_its_replay())
-      rank_.pause();
+      rank_.pause_for_the_platform(rank_.time_in_call());
     write_waits();
   }
 
@@ -63,8 +67,14 @@ public:
     } else if (cost > 0) {
       cost = rank_.cost_of_a_poll(succeeds, cost, settings().test_seconds, size());
     }
+    for (MPI_Request handle : handles_)
+      if (auto found = rank_.requests.find(handle); found != rank_.requests.end())
+        found->second.has_failed_a_test = found->second.posted.has_value();
     if (not succeeds)
       return trace.hold(cost);
+    // Nothing tells whether the program would have waited for it, or gone on.
+    if (succeeds_at_once_)
+      rank_.approximate(loss::FIRST_POLL);
     trace.drop_polls(cost);
     write_waits();
   }
@@ -115,6 +125,7 @@ private:
   MPI_Status* statuses_;
   std::vector<Completed> completed_;
   bool has_unrecorded_ = false;
+  bool succeeds_at_once_ = false;
 };
 
 template <class Real>
@@ -213,7 +224,7 @@ int wait_some(Rank& rank, Real real, int count, MPI_Request* handles, int* found
   double waited_until = completion.completed_at(indices[0]).value_or(entered_at);
   completion.add(indices[0], 0);
   if (completion.outlasts_its_replay())
-    rank.trace.sleep(waited_until - entered_at);
+    rank.pause_for_the_platform(waited_until - entered_at);
   completion.write_waits();
   rank.trace.sleep(simgrid_get_clock() - waited_until);
   for (int nth = 1; nth < *found; nth++)

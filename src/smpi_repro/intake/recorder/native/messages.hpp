@@ -42,7 +42,7 @@ inline void send_and_wait(Rank& rank, const Transfer& sent) {
   rank.trace.send(sent.comm->world_rank(sent.peer), sent.comm->replay_tag(sent.tag), sent.data);
   if (sent.mode == Mode::Synchronous && sent.is_small()) {
     rank.approximate(loss::SYNCHRONOUS);
-    rank.pause();
+    rank.pause_for_the_platform(rank.time_in_call());
   }
 }
 

@@ -7,8 +7,8 @@
 namespace probes {
 
 template <class Real>
-int iprobe(Rank& rank, Real real, int source, int tag, MPI_Comm comm, int* flag,
-           MPI_Status* status) {
+int probe_once(Rank& rank, Real real, int source, int tag, MPI_Comm comm, int* flag,
+               MPI_Status* status) {
   if (source == MPI_PROC_NULL)
     return real(source, tag, comm, flag, status);
   double charged = rank.charge_a_probe();
@@ -20,10 +20,20 @@ int iprobe(Rank& rank, Real real, int source, int tag, MPI_Comm comm, int* flag,
 }
 
 template <class Real>
+int iprobe(Rank& rank, Real real, int source, int tag, MPI_Comm comm, int* flag,
+           MPI_Status* status) {
+  bool is_first = not rank.trace.is_holding() && source != MPI_PROC_NULL;
+  int error = probe_once(rank, real, source, tag, comm, flag, status);
+  if (is_first && error == MPI_SUCCESS && *flag)
+    rank.approximate(loss::FIRST_POLL);
+  return error;
+}
+
+template <class Real>
 int probe(Rank& rank, Real, int source, int tag, MPI_Comm comm, MPI_Status* status) {
   int error = MPI_SUCCESS;
   for (int has_found = 0; error == MPI_SUCCESS && not has_found;)
-    error = iprobe(rank, MPI_Iprobe, source, tag, comm, &has_found, status);
+    error = probe_once(rank, MPI_Iprobe, source, tag, comm, &has_found, status);
   return error;
 }
 

@@ -22,6 +22,7 @@
 namespace loss {
 constexpr const char* ORDER = "order";
 constexpr const char* POLLS = "polls";
+constexpr const char* FIRST_POLL = "first-poll";
 constexpr const char* SYNCHRONOUS = "synchronous";
 constexpr const char* FIXED_WAIT = "fixed-wait";
 constexpr const char* EARLY = "early";
@@ -53,6 +54,7 @@ struct Request {
   bool is_persistent = false;
   std::optional<Line> posted; // while it is active
   bool is_cancelled = false;  // as far as the program asked
+  bool has_failed_a_test = false;
 };
 
 // The messages that SimGrid itself sends for a rank. inner.hpp hears of them.
@@ -154,6 +156,12 @@ public:
 
   void approximate(const char* loss) { losses_[{call_, loss}]++; }
 
+  // A pause for the network or for another rank is as long as this platform made it.
+  void pause_for_the_platform(double seconds) {
+    seconds_tied_ += seconds;
+    trace.sleep(seconds);
+  }
+
   // The replayer would abort where the program went on, as after a truncated message.
   void note_failure() {
     approximate(loss::FAILED);
@@ -206,7 +214,7 @@ public:
   void pause_since_event(const char* loss) {
     if (time_since_event() > 0)
       approximate(loss);
-    trace.sleep(time_since_event());
+    pause_for_the_platform(time_since_event());
     note_event();
   }
 
@@ -272,7 +280,7 @@ public:
       one_sided_->flush();
     Journal summary(path(number_, "summary"));
     summary.write(clock, how, trace.needs_pairing() ? "unpaired" : "paired", trace.surplus(),
-                  trace.seconds_of_polling());
+                  trace.seconds_of_polling(), seconds_tied_);
     for (const auto& [what, count] : losses_)
       summary.write(what.first, what.second, count);
     summary.flush();
@@ -332,6 +340,7 @@ private:
   Journal calls_;
   aid_t first_actor_;
   std::optional<Journal> one_sided_;
+  double seconds_tied_ = 0;
   double rounds_of_polling_ = -1; // before this one, since its last success
   Line marked_lines_ = 1;
   const char* call_ = nullptr;
