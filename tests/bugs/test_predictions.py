@@ -245,7 +245,7 @@ STARTED = "You did not set the power of the host\n"
 def test_crashes_before_the_ranks_start(output, signal, platform, is_topology, is_router):
     crash = symptom(
         execution=execution("crash", output=output, signal=signal),
-        case=SimpleNamespace(platform=SimpleNamespace(text=platform)),
+        case=SimpleNamespace(platform=SimpleNamespace(text=platform, library=None)),
     )
     assert any(sign.fits(crash) for sign in signs("seal-before-topology")) is is_topology
     assert any(sign.fits(crash) for sign in signs("router-zone")) is is_router

@@ -4,7 +4,8 @@ import shutil
 import subprocess
 
 import pytest
-from support import DATA, cli, cli_json, make_case, need_program, snapshot
+from programs import UNTIMED, build
+from support import DATA, ROOT, cli, cli_json, make_case, need_program, snapshot
 
 from smpi_repro import run_case
 
@@ -89,3 +90,12 @@ def test_an_imported_case_does_not_hold_it(tmp_path, compiled):
     assert (done.returncode, f"pass --platform {compiled}" in done.stderr) == (0, True)
     assert compiled.read_bytes() not in snapshot(case).values()
     assert run_case(case, platform=compiled, tracer="solver").verdict == "pass"
+
+
+def test_a_program_is_recorded_on_it(tmp_path, compiled, simgrid):
+    program = build(simgrid, ROOT / "examples/uneven.c", tmp_path / "uneven")
+    (tmp_path / "hosts").write_text("b\n")
+    line = f"smpirun -np 4 -platform {compiled} -hostfile hosts {UNTIMED} {program}"
+    done = cli("record", "case", "--", line, cwd=tmp_path)
+    assert (done.returncode, "(+0.00%)" in done.stdout) == (0, True), done.stderr
+    assert compiled.read_bytes() not in snapshot(tmp_path / "case").values()

@@ -19,12 +19,13 @@ from programs import (
 from support import ROOT, cli, fake_smpirun, platform, statuses, violated
 
 from smpi_repro import run_case, usage
-from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.errors import SmpiReproError, WrongFigures
 from smpi_repro.case.case import read_case
 from smpi_repro.intake.recorder import pmpi
 from smpi_repro.intake.recording import record
 
 ORDER, PAUSE = "the trace keeps the order", "a replay does not wait for a small message"
+AT_ONCE, TIED = "they succeeded at once", "in pauses that no other platform changes"
 
 # Lines that the traces must have, from the program's text, and a part of each warning.
 SCENARIOS = {
@@ -36,7 +37,7 @@ SCENARIOS = {
     "waitany": (["0 wait 3 0 3"], [ORDER]),
     "waitsome": (["0 wait 3 0 3"], [ORDER]),
     "persistent": (["0 isend 1 4 50000 1", "0 irecv 3 4 50000 1"], []),
-    "send_modes": (["0 send 1 0 10 1"], [f"MPI_Issend (1), MPI_Ssend (1): {PAUSE}"]),
+    "send_modes": (["0 send 1 0 10 1"], [f"MPI_Issend (1), MPI_Ssend (1): {PAUSE}", TIED]),
     "exchanges": (["2 recv 1 1 50000 1", "2 isend 1 7 50000 1"], [ORDER]),
     "derived": (["0 send 1 3 120000 6", "2 allgather 12000 12000 6 6"], []),
     "rooted": (["0 gather 50000 50000 1 1 1", "1 scatterv 50000 10 0 20 10 1 1 1"], []),
@@ -52,10 +53,12 @@ SCENARIOS = {
     "fenced": (["0 isend 1 1500000000 200000 6", "1 irecv 0 1500000000 200000 6"], []),
     "passive": (["1 irecv 0 1500000000 200000 6", "2 isend 0 1500000001 40 6"], []),
     "post_and_start": ([], []),
-    "counter": ([], [PAUSE, "as for a lock", ORDER]),
+    "counter": ([], [PAUSE, "as for a lock", ORDER, TIED]),
     "sleeps": (["3 sleep 0.006"], []),
     "ordered": ([], []),
     "truncated": ([], ["sends (1): they are left out", "MPI_Recv (1): they returned an error"]),
+    "accumulates": ([], [ORDER]),
+    "tests_once": (["1 wait 0 1 0"], [AT_ONCE]),
 }
 # Each scenario runs on one machine.
 MACHINES = dict(zip(SCENARIOS, cycle([FAT_TREE, CLUSTER, DEFAULT_MODEL]), strict=False))
@@ -80,10 +83,13 @@ def test_a_program_replays_in_the_time_that_it_runs_in(tmp_path, program, name):
     online = pytest.approx(plain_time(machine, tmp_path, program, name), rel=1e-5)
     assert (recording.manifest.simulated_time, recording.check.replayed) == (online, online)
     result = run_case(tmp_path / "case", tracer="solver")
-    is_exact_here = set(warnings) <= {ORDER}
+    is_exact_here = set(warnings) <= {ORDER, AT_ONCE}
     judged = ("pass", "holds") if is_exact_here else ("inconclusive", "unchecked")
     assert (result.verdict, statuses(result)["simulated-time"]) == judged
-    if not warnings:
+    if TIED in warnings:
+        with pytest.raises(WrongFigures, match=TIED):
+            usage(tmp_path / "case", platform=machine.elsewhere.file)
+    if not warnings or name == "accumulates":
         online = plain_time(machine.elsewhere, tmp_path, program, name)
         # Whether a target's own Win_complete finds a put under way depends on the platform.
         close = pytest.approx(online, rel=0.01 if name == "post_and_start" else 1e-5)

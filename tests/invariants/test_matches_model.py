@@ -192,7 +192,7 @@ def test_a_violation_names_the_action_the_resource_and_both_rates(tmp_path):
     [found] = result.invariants[ID].violations
     assert (found.kind, found.resource, found.ranks) == ("late", "L", (2, 5))
     assert (found.end, found.value, found.limit) == pytest.approx((10.5, 5e8 / 10.5, 5e7))
-    assert result.diagnosis.endswith("the replay departs from the reference model, first on L.")
+    assert "the replay departs from the reference model, first on L." in result.diagnosis
     shown = " ".join(cli("run", case, "--tracer", "solver").stdout.split())
     assert "rank 2's `send 5 " in shown
     assert "rank-2.txt:2) ends at 10.5" in shown

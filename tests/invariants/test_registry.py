@@ -46,8 +46,8 @@ def plugin(tmp_path):
 
 
 def test_a_built_in_is_registered_as_it_is_declared():
-    assert of_a_trace("new", Need.LINKS)(print) == Invariant("new", Need.LINKS, print, "capacity")
-    assert of_a_trace("newer", Need.REPLAY, "floor")(print) is named("newer")
+    assert of_a_trace("new", "so", Need.LINKS)(print) == Invariant("new", Need.LINKS, print, "so")
+    assert of_a_trace("newer", "so", Need.REPLAY, "floor")(print) is named("newer")
     assert named("newer").limit_name == "floor"
     assert (named("new").families, named("newer").families) == ({"links"}, set())
 

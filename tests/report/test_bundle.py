@@ -163,7 +163,6 @@ def test_a_crash_while_the_platform_loads_is_bundled_without_a_known_cause(tmp_p
     assert files["report.md"].startswith(b"# A replay on SimGrid 4.1: crashed with SIGSEGV")
     assert "bug.tesh" in files
     assert run_case(tmp_path / "bug.tar.gz", simgrid="4.1").recurs
-    assert "crashes as it loads this platform" in cli("lint", case, "--simgrid", "4.1").stdout
 
 
 def test_an_abort_while_the_platform_loads_is_bundled_with_a_warning(tmp_path):

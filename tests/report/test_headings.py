@@ -84,11 +84,19 @@ def test_the_other_commands_say_once_what_is_approximate(tmp_path, simgrid):
 
 
 @pytest.mark.parametrize(
-    ("more", "timing"), [("", "approximate"), ("only_elsewhere = true", "holds")]
+    ("more", "timing", "verdict"),
+    [("", "approximate", "inconclusive"), ("only_elsewhere = true", "holds", "pass")],
 )
-def test_an_approximate_time_is_not_vouched_for(tmp_path, more, timing):
-    usage = smpi_repro.usage(make_case(tmp_path, MESSAGE, manifest=APPROXIMATE + more))
+def test_an_approximate_time_is_not_vouched_for(tmp_path, more, timing, verdict):
+    case = make_case(tmp_path, ["compute 1e9"], manifest=f"simulated_time = 1\n{APPROXIMATE}{more}")
+    usage = smpi_repro.usage(case)
     assert (usage.timing, len(usage.approximations)) == (timing, 1)
+    assert smpi_repro.run_case(case).verdict == verdict
+    faster = tmp_path / "faster.xml"
+    faster.write_text((case / "platform.xml").read_text().replace("1Gf", "2Gf"))
+    for elsewhere in ({"config": {"host/model": "default"}}, {"platform": faster}):
+        assert smpi_repro.usage(case, **elsewhere).timing == "approximate"
+        assert smpi_repro.run_case(case, **elsewhere).verdict == "inconclusive"
 
 
 def test_pytest_says_once_what_is_approximate(tmp_path):
@@ -97,6 +105,7 @@ def test_pytest_says_once_what_is_approximate(tmp_path):
     test = "def test_it(smpi_replay):\n    smpi_replay('_fixture')\n    smpi_replay('_fixture')\n"
     (tmp_path / "test_mine.py").write_text(test)
     command = [sys.executable, "-m", "pytest", "-W", "error", "case", "test_mine.py"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    told = [line for line in done.stdout.splitlines() if EFFECT in line]
-    assert told == [f"{case}: as recorded: {WORDED}" for case in ("case", "_fixture")]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "1 failed, 1 passed" in done.stdout  # the case is inconclusive
+    told = [line.strip() for line in done.stdout.splitlines() if EFFECT in line]
+    assert told == [f"as recorded: {WORDED}", f"_fixture: as recorded: {WORDED}"]

@@ -17,7 +17,7 @@ from smpi_repro.simgrid.options import Model, Option, Options
         ({"host/model": "default", "network/model": "Constant"}, Model.CONSTANT, 0.05, False),
         ({"network/model": "raw"}, Model.RAW, 0, True),
         ({"network/model": "raw", "network/crosstraffic": "ON"}, Model.RAW, 0.05, True),
-        ({"network/model": "ns-3"}, Model.OTHER, 0.05, True),
+        ({"network/model": "ns-3"}, Model.NS_3, 0.05, False),
     ],
 )
 def test_the_model_that_options_select(given, model, cross_traffic, has_routes):

@@ -443,6 +443,32 @@ static void fenced(void) {
   MPI_Win_free(&window);
 }
 
+// Each origin keeps the next from the target's window, but their data flows side by side.
+static void accumulates(void) {
+  MPI_Win window = new_window();
+  MPI_Win_fence(0, window);
+  work(0.1 * rank);
+  if (rank > 0)
+    MPI_Accumulate(out, rank * LARGE / 2, MPI_INT, 0, 0, rank * LARGE / 2, MPI_INT, MPI_SUM,
+                   window);
+  MPI_Win_fence(0, window);
+  MPI_Win_free(&window);
+}
+
+// Its one test succeeds here. On a slower network, it would fail and the rank would work on.
+static void tests_once(void) {
+  int is_done;
+  if (rank == 0)
+    send(LARGE, 1, 0);
+  if (rank == 1) {
+    MPI_Irecv(in, LARGE, MPI_INT, 0, 0, WORLD, requests);
+    work(100);
+    MPI_Test(requests, &is_done, MPI_STATUS_IGNORE);
+    work(100);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+  }
+}
+
 // The targets take no part: they compute meanwhile.
 static void passive(void) {
   MPI_Win window = new_window();
@@ -608,7 +634,7 @@ static void deadlocks(void) {
   X(tests) X(probes) X(persistent) X(send_modes) X(exchanges) X(derived) X(rooted) X(in_place) \
   X(collectives) X(split) X(duplicate) X(nonblocking) X(loose_ends) X(sleeps) X(cancelled) \
   X(freed) X(reordered_communicators) X(fenced) X(passive) X(post_and_start) X(counter) \
-  X(polling) X(huge_shares) \
+  X(polling) X(huge_shares) X(accumulates) X(tests_once) \
   X(other_algorithm) X(spin) X(surroundings) X(files) X(exits_3) X(unfinalized) X(aborts) \
   X(deadlocks) X(exits_early) X(truncated) X(ordered) X(stops)
 // clang-format on
