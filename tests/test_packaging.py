@@ -13,6 +13,7 @@ PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 @pytest.mark.skipif("SMPI_REPRO_SOURCE" in os.environ, reason="the Nix shell installs nothing")
 @pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.usefixtures("simgrid")
 def test_the_installed_command_runs_and_bundles_a_case(tmp_path, origin):
     source = tmp_path / "source"
     shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))

@@ -17,6 +17,7 @@ def pytest_in(folder, *arguments, **variables):
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True).stdout
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_case_folders_are_tests_with_readable_failures(tmp_path):
     shutil.copytree(CASES / "two-ranks", tmp_path / "known")
     shutil.copytree(INPUTS / "clean", tmp_path / "deep/no-manifest")
@@ -50,12 +51,14 @@ def test_a_project_with_no_case_collects_and_imports_nothing(tmp_path):
     assert "1 passed" in output
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_the_fixture_gives_a_replays_tables(smpi_replay):
     replayed = smpi_replay(CASES / "two-ranks")
     usage = replayed.trace.variables.filter(container="a", type="speed_used")
     assert (replayed.result.verdict, usage["value"].to_list()) == ("reproduced", [1.5e9, 1e9, 0])
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_the_fixture_has_no_empty_tables_to_pass_on(smpi_replay):
     with pytest.raises(SmpiReproError, match="did not complete"):
         _ = smpi_replay(CASES / "recv-unknown-size").trace
@@ -74,6 +77,7 @@ def test_the_fixture_takes_a_simgrid_a_platform_and_numbers(smpi_replay, simgrid
 
 
 @pytest.mark.parametrize("flag", ["--smpi-tracer=solver", "--smpi-allow-known"])
+@pytest.mark.usefixtures("simgrid")
 def test_a_suite_need_not_fail_on_simgrids_tracer(tmp_path, flag):
     make_case(tmp_path / "shared-host", UNEQUAL, "a a")
     assert "1 passed" in pytest_in(tmp_path, flag)

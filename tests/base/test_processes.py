@@ -11,6 +11,7 @@ from smpi_repro.base.processes import Stopped, capture, kill_group, process_grou
 from smpi_repro.paje.reader import read_events
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_nothing_outlives_a_harness_that_gets_sigkill(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     cases = [make_case(tmp_path / name, **ENDLESS) for name in "ab"]

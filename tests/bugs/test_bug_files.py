@@ -135,6 +135,7 @@ def test_the_code_in_a_bugs_folder_imports_nothing_that_stands_on_bugs():
     ] == []
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_a_run_loads_only_the_bugs_that_could_explain_it():
     program = (
         "import sys; from smpi_repro import run_case; from smpi_repro.bugs.bug import known_bug\n"

@@ -25,6 +25,7 @@ def unread(*arguments):
         return subprocess.run([*COMMAND, *arguments], stdout=pipe, stderr=pipe).returncode
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_a_closed_pipe_costs_neither_a_file_nor_the_exit_status(tmp_path):
     files = ["--junit", tmp_path / "junit.xml", "--out", tmp_path / "kept"]
     assert unread("run", CLEAN, INPUTS / "swapped-list", *files) == 2
@@ -32,6 +33,7 @@ def test_a_closed_pipe_costs_neither_a_file_nor_the_exit_status(tmp_path):
     assert (tmp_path / "kept/clean/result.json").exists()
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_streams_that_are_closed_from_the_start_cost_neither(tmp_path):
     command = [*COMMAND, "run", CLEAN, "--junit", tmp_path / "junit.xml"]
     assert subprocess.run(["sh", "-c", '"$@" <&- >&- 2>&-', "sh", *command]).returncode == 0

@@ -72,6 +72,7 @@ def run(project, case, *arguments):
     return code, document["results"][0]
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_pytest_takes_them_from_conftest_where_they_are_named_or_expected(project):
     named = 'invariants = ["under-two-seconds", "same-in-both-models", "has-ranks"]'
     expected = '[[expect]]\ninvariant = "headroom"\nresource = "b"\npeak_ratio = 1.0'

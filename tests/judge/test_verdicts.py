@@ -174,6 +174,7 @@ def test_a_missing_simgrid_exits_2_and_says_how_to_get_one(tmp_path):
         (INPUTS / "no-route", "completes", 125),
     ],
 )
+@pytest.mark.usefixtures("simgrid")
 def test_git_bisect_status(case, invariant, status):
     assert cli("run", case, "--git-bisect", "--invariant", invariant).returncode == status
 

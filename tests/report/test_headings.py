@@ -99,6 +99,7 @@ def test_an_approximate_time_is_not_vouched_for(tmp_path, more, timing, verdict)
         assert smpi_repro.run_case(case, **elsewhere).verdict == "inconclusive"
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_pytest_says_once_what_is_approximate(tmp_path):
     make_case(tmp_path / "case", MESSAGE, manifest=APPROXIMATE)
     make_case(tmp_path / "_fixture", MESSAGE, manifest=APPROXIMATE)

@@ -81,6 +81,7 @@ def test_workers_get_another_platform_and_a_bundles_finding_with_the_case(cluste
     assert (result["simulated_time"], result["recurs"]) == (1.5, True)
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_verdicts_equal_the_local_ones_though_workers_come_late_and_are_lost(cluster, tmp_path):
     for number in range(24):
         make_case(
@@ -110,6 +111,7 @@ def test_verdicts_equal_the_local_ones_though_workers_come_late_and_are_lost(clu
     assert run_case(tmp_path / "small").verdict == "reproduced"
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_a_replay_ends_with_its_client_and_with_nothing_else(cluster, tmp_path):
     cluster.scale(jobs=1)
     case = make_case(tmp_path / "case", **ENDLESS)
@@ -131,6 +133,7 @@ def test_a_replay_ends_with_its_client_and_with_nothing_else(cluster, tmp_path):
         wait_for(lambda: not cluster.simulators())
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_a_worker_that_is_told_to_end_stops_its_replay_and_leaves_no_folder(cluster, tmp_path):
     cluster.scale(jobs=1)
     case = make_case(tmp_path / "case", **ENDLESS)
@@ -143,6 +146,7 @@ def test_a_worker_that_is_told_to_end_stops_its_replay_and_leaves_no_folder(clus
         wait_for(lambda: not list(tmp_path.glob("workers/smpi-repro-*")))
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_a_hunt_that_loses_its_last_worker_keeps_its_finds_and_its_budget(cluster, tmp_path):
     warnings = []
     with open_pool(scheduler=cluster.address, warn=warnings.append) as patient:

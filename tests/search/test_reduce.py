@@ -139,6 +139,7 @@ def test_with_no_time_the_original_is_the_best(tmp_path):
     assert run_case(same).verdict == "reproduced"
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_ctrl_c_leaves_the_best_case_so_far(tmp_path):
     arguments = reduce_command(OVERSHOOT, "host-capacity", tmp_path / "best")
     command = ["env", "--default-signal=INT", *COMMAND, *arguments]

@@ -62,6 +62,7 @@ SCENES = {
 
 
 @pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.usefixtures("simgrid")
 def test_nothing_is_left_and_nothing_is_printed_when(tmp_path, scene):
     (tmp_path / "platform.xml").write_text(platform())
     command = [sys.executable, "-c", PROLOGUE + dedent(SCENES[scene])]

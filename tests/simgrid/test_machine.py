@@ -49,6 +49,7 @@ def test_a_limit_of_the_shell(tmp_path, limit, value, traces, words):
     assert_machine_is_blamed(*ran, words)
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_a_simulator_that_is_killed_from_outside(tmp_path):
     case = make_case(tmp_path, **ENDLESS, manifest=EXPECTS_A_CRASH)
     with subprocess.Popen([*COMMAND, "run", case, "--json"], stdout=subprocess.PIPE) as run:
@@ -57,6 +58,7 @@ def test_a_simulator_that_is_killed_from_outside(tmp_path):
     assert_machine_is_blamed(run.returncode, document, "SIGKILL")
 
 
+@pytest.mark.usefixtures("simgrid")
 def test_a_full_disk(tmp_path):
     case, small = make_case(tmp_path / "case", CHATTY), tmp_path / "small"
     small.mkdir()

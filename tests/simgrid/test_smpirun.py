@@ -51,6 +51,7 @@ def test_any_path_works_and_nothing_is_left_behind(tmp_path):
         (signal.SIGHUP, "OAR_JOB_ID", "oar"),
     ],
 )
+@pytest.mark.usefixtures("simgrid")
 def test_an_interruption_ends_the_simulators_and_removes_the_jobs_folders(
     tmp_path, ending, variable, prefix
 ):
