@@ -101,7 +101,7 @@ def test_a_bundle_has_what_maintainers_ask_for_and_no_secret(tmp_path, marked_up
 
 
 def test_nothing_of_the_machine_is_in_a_bundle(tmp_path, monkeypatch):
-    home, scratch = tmp_path / "wombat é (home)", tmp_path / "numbat-scratch"
+    home, scratch = tmp_path / "2/wombat é (home)", tmp_path / "numbat-scratch"
     case = shutil.copytree(CASES / "two-ranks", home / "quokka/case")
     (case / "case.toml").write_text(f'title = "Recorded from app {home}/quokka/in.dat"\n')
     scratch.mkdir()

@@ -105,7 +105,7 @@ def test_pytest_says_once_what_is_approximate(tmp_path):
     make_case(tmp_path / "_fixture", MESSAGE, manifest=APPROXIMATE)
     test = "def test_it(smpi_replay):\n    smpi_replay('_fixture')\n    smpi_replay('_fixture')\n"
     (tmp_path / "test_mine.py").write_text(test)
-    command = [sys.executable, "-m", "pytest", "-W", "error", "case", "test_mine.py"]
+    command = [sys.executable, "-m", "pytest", "-W", "error", "-rN", "case", "test_mine.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "1 failed, 1 passed" in done.stdout  # the case is inconclusive
     told = [line.strip() for line in done.stdout.splitlines() if EFFECT in line]

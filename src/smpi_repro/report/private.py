@@ -17,6 +17,7 @@ from smpi_repro.base.files import cache_folder
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.evidence.replay import Replay
+from smpi_repro.simgrid.log import without_particulars
 
 Hider = Callable[[str], str]
 
@@ -52,7 +53,8 @@ def path_hider(known: Iterable[str | Path]) -> Hider:
 
 def _spellings(paths: Iterable[str | Path]) -> set[str]:
     absolute = [path for path in map(Path, paths) if path.is_absolute() and path.name]
-    return {*map(str, absolute), *map(os.path.realpath, absolute)} - {"/"}
+    whole = {*map(str, absolute), *map(os.path.realpath, absolute)} - {"/"}
+    return whole | set(map(without_particulars, whole))  # as the kind of a crash has them
 
 
 def paths_of(evidence: Evidence) -> Iterator[str | Path]:
