@@ -14,6 +14,7 @@ from smpi_repro.intake.recorder import pmpi
 from smpi_repro.intake.recorder.job import Job
 from smpi_repro.intake.recording import record
 from smpi_repro.simgrid.build.installed import Build, find_build
+from smpi_repro.simgrid.options import Options
 
 PLATFORMS = Path(__file__).parent.parent / "tests/data/programs"
 RANKS = 16
@@ -80,8 +81,10 @@ def _afresh(commands: dict[str, str]) -> dict[str, list[str]]:
 
 def _with_our_recorder(build: Build, folder: Path) -> str:
     (folder / "tmp").mkdir()
-    options = {"smpi/host-speed": "1Gf"}
-    job = Job(build, folder, folder / "ring", [], RANKS, options, {}, 0, subprocess.DEVNULL)
+    options = Options({"smpi/host-speed": "1Gf"})
+    job = Job(
+        build, folder, folder / "ring", [], RANKS, options, Options({}), 0, subprocess.DEVNULL
+    )
     variables = [f"{name}={value}" for name, value in pmpi.settings(job, folder / "ranks").items()]
     flags = [f"--cfg={name}:{value}" for name, value in pmpi.OPTIONS.items()]
     wrapper = f"-wrapper '{' '.join(pmpi.wrapper(job))}'"
