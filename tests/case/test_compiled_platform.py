@@ -89,6 +89,7 @@ def test_an_imported_case_does_not_hold_it(tmp_path, compiled):
     done = cli("import", case, "--", line, cwd=source)
     assert (done.returncode, f"pass --platform {compiled}" in done.stderr) == (0, True)
     assert compiled.read_bytes() not in snapshot(case).values()
+    assert done.stdout.endswith(f"usage {case} --platform {compiled}\n")
     assert run_case(case, platform=compiled, tracer="solver").verdict == "pass"
 
 
@@ -99,3 +100,4 @@ def test_a_program_is_recorded_on_it(tmp_path, compiled, simgrid):
     done = cli("record", "case", "--", line, cwd=tmp_path)
     assert (done.returncode, "(+0.00%)" in done.stdout) == (0, True), done.stderr
     assert compiled.read_bytes() not in snapshot(tmp_path / "case").values()
+    assert done.stdout.endswith(f"usage case --platform {compiled}\n")

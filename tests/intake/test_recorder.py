@@ -25,6 +25,7 @@ from smpi_repro.intake.recorder import pmpi
 from smpi_repro.intake.recording import record
 
 ORDER, PAUSE = "the trace keeps the order", "a replay does not wait for a small message"
+ROUNDS = "rounds of polling"
 AT_ONCE, TIED = "they succeeded at once", "in pauses that no other platform changes"
 
 # Lines that the traces must have, from the program's text, and a part of each warning.
@@ -59,6 +60,7 @@ SCENARIOS = {
     "truncated": ([], ["sends (1): they are left out", "MPI_Recv (1): they returned an error"]),
     "accumulates": ([], [ORDER]),
     "tests_once": (["1 wait 0 1 0"], [AT_ONCE]),
+    "tests_in_vain": (["1 compute 1e+08"], [ROUNDS]),
 }
 # Each scenario runs on one machine.
 MACHINES = dict(zip(SCENARIOS, cycle([FAT_TREE, CLUSTER, DEFAULT_MODEL]), strict=False))
@@ -83,7 +85,7 @@ def test_a_program_replays_in_the_time_that_it_runs_in(tmp_path, program, name):
     online = pytest.approx(plain_time(machine, tmp_path, program, name), rel=1e-5)
     assert (recording.manifest.simulated_time, recording.check.replayed) == (online, online)
     result = run_case(tmp_path / "case", tracer="solver")
-    is_exact_here = set(warnings) <= {ORDER, AT_ONCE}
+    is_exact_here = set(warnings) <= {ORDER, AT_ONCE, ROUNDS}
     judged = ("pass", "holds") if is_exact_here else ("inconclusive", "unchecked")
     assert (result.verdict, statuses(result)["simulated-time"]) == judged
     if TIED in warnings:

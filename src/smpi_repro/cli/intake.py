@@ -6,11 +6,13 @@ from pathlib import Path
 
 import click
 
+from smpi_repro.case.platform import read_compiled_platform
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH, POSITIVE
 from smpi_repro.cli.output import show, warn
 from smpi_repro.intake.importing import import_command
 from smpi_repro.intake.launchers.command_line import parse_command
+from smpi_repro.intake.launchers.launcher import Meaning
 from smpi_repro.intake.recorder import Recorder
 from smpi_repro.intake.recording import record as record_program
 from smpi_repro.judge.commands import command_line
@@ -21,13 +23,19 @@ folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 command_argument = click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 
 
+def _code_in(command: tuple[str, ...], platform: Path | None = None) -> str | None:
+    """A compiled platform, which no case holds, so that each later command must name it."""
+    path = platform or parse_command(command).last(Meaning.PLATFORM)
+    return str(path) if path and read_compiled_platform(Path(path)) else None
+
+
 @click.command("import")
 @folder_argument
 @command_argument
 def import_(folder: Path, command: tuple[str, ...]) -> None:
     """The command line may be given as words or as one string."""
     warn(*(f"warning: {note}" for note in import_command(folder, command)))
-    show(f"Wrote {folder}. Next: {command_line('usage', folder)}")
+    show(f"Wrote {folder}. Next: {command_line('usage', folder, platform=_code_in(command))}")
 
 
 @click.command()
@@ -61,4 +69,6 @@ def record(
     )
     show(*recording.output.splitlines())
     warn(*(f"warning: {warning}" for warning in recording.warnings))
-    show(*recording.summary, of_a_recording(recording, folder, simgrid))
+    show(
+        *recording.summary, of_a_recording(recording, folder, simgrid, _code_in(command, platform))
+    )

@@ -40,12 +40,14 @@ def of_lint(linted: LintedCase) -> Iterator[str]:
     yield f"{linted.case}: {counted(errors, 'error')}, {counted(warnings, 'warning')}"
 
 
-def of_a_recording(recording: Recording, folder: Path, simgrid: str | None) -> str:
+def of_a_recording(
+    recording: Recording, folder: Path, simgrid: str | None, platform: str | None
+) -> str:
     wrote = f"Wrote {folder}, with {counted(recording.ranks, 'rank')}"
     if recording.is_refused:
         check = command_line("lint", folder, simgrid=simgrid)
         return f"{wrote}, but it cannot be replayed. Mend the lines above, and check with {check}"
-    return f"{wrote}. Next: {command_line('usage', folder, simgrid=simgrid)}"
+    return f"{wrote}. Next: {command_line('usage', folder, simgrid=simgrid, platform=platform)}"
 
 
 def of_a_bundle(result: Result, dossier: Dossier) -> Iterator[str]:

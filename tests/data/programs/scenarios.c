@@ -469,6 +469,19 @@ static void tests_once(void) {
   }
 }
 
+// Its one test fails here. On a faster network, it would succeed and spare the rank some work.
+static void tests_in_vain(void) {
+  int is_done;
+  if (rank == 0)
+    send(LARGE, 1, 0);
+  if (rank == 1) {
+    MPI_Irecv(in, LARGE, MPI_INT, 0, 0, WORLD, requests);
+    MPI_Test(requests, &is_done, MPI_STATUS_IGNORE);
+    work(is_done ? 0 : 100);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+  }
+}
+
 // The targets take no part: they compute meanwhile.
 static void passive(void) {
   MPI_Win window = new_window();
@@ -634,7 +647,7 @@ static void deadlocks(void) {
   X(tests) X(probes) X(persistent) X(send_modes) X(exchanges) X(derived) X(rooted) X(in_place) \
   X(collectives) X(split) X(duplicate) X(nonblocking) X(loose_ends) X(sleeps) X(cancelled) \
   X(freed) X(reordered_communicators) X(fenced) X(passive) X(post_and_start) X(counter) \
-  X(polling) X(huge_shares) X(accumulates) X(tests_once) \
+  X(polling) X(huge_shares) X(accumulates) X(tests_once) X(tests_in_vain) \
   X(other_algorithm) X(spin) X(surroundings) X(files) X(exits_3) X(unfinalized) X(aborts) \
   X(deadlocks) X(exits_early) X(truncated) X(ordered) X(stops)
 // clang-format on

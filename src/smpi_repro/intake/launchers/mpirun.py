@@ -42,8 +42,8 @@ def _place(deployment: Deployment, ranks: int) -> list[str]:
         if OPEN_MPI.place(deployment, ranks) == hosts:
             return hosts
     raise SmpiReproError(
-        "Open MPI and MPICH may place these ranks differently; say which you mean, by writing "
-        "`mpirun.openmpi` or `mpirun.mpich`, or give each host the slots that it fills, as in a:2"
+        "Open MPI and MPICH may place these ranks differently; give each host the slots that it "
+        "fills, as in a:2, or say which you mean, by writing `mpirun.openmpi` or `mpirun.mpich`"
     )
 
 

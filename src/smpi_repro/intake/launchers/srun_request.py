@@ -126,9 +126,14 @@ class Request:
         is_heeded = not nodes or ranks == step.nodes * each
         may_grow = self._named and not (asked.nodes or is_heeded or step.overcommits)
         if may_grow and ranks > step.nodes:
+            shares = (
+                f" and `--ntasks-per-node={math.ceil(ranks / step.nodes)}`"
+                if step.nodes > 1
+                else ""
+            )
             raise SmpiReproError(
                 f"Slurm adds nodes to those that are named if they have too few CPUs for {ranks} "
-                f"ranks; add `-N {step.nodes}`"
+                f"ranks; add `-N {step.nodes}`{shares}"
             )
         return on_any_site(
             step,

@@ -275,6 +275,9 @@ public:
   // Only a rank that came this far has a summary.
   void finish(const char* how, double clock) {
     trace.finish();
+    // None succeeded after them. Had one of them, the rank might have done something else.
+    if (trace.take_kept_polls())
+      losses_[{"polls", loss::POLLS}]++;
     calls_.flush();
     if (one_sided_)
       one_sided_->flush();
