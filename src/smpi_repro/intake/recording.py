@@ -112,7 +112,8 @@ def record(
             platform=LIBRARY_FILE if platform.library else "platform.xml",
         )
         recorded = record_program(job, recorder)
-        manifest = case.manifest.changed(approximation=[*recorded.approximations, *_tie(recorded)])
+        recorded = replace(recorded, approximations=[*recorded.approximations, *_tie(recorded)])
+        manifest = case.manifest.changed(approximation=list(recorded.approximations))
         manifest = manifest.changed(old_recorder=recorded.is_by_old_recorder)
         case = replace(case, manifest=manifest, traces=recorded.traces)
         problems, check = _checked(case.loaded(str(folder)), job, recorded)
@@ -193,7 +194,7 @@ def _caveats(job: Job, recorded: Recorded) -> Iterator[str]:
             "so they vary between recordings"
         )
     yield from recorded.warnings
-    yield from map(str, [*recorded.approximations, *_tie(recorded)])
+    yield from map(str, recorded.approximations)
 
 
 def _program(name: str) -> Path:

@@ -336,7 +336,6 @@ private:
   }
 
   static inline const Rank* last_to_leave_ = nullptr;
-  static inline long long spins_ = 0;   // polls that followed a failed one, since any succeeded
   static inline int failed_probes_ = 0; // in a row, of all ranks together, as SimGrid counts them
 
   int number_;
