@@ -7,7 +7,7 @@ from smpi_repro import run_case
 from smpi_repro.base.errors import InputError
 from smpi_repro.case import limits
 from smpi_repro.case.case import read_case
-from smpi_repro.case.platform import read_platform_file
+from smpi_repro.case.platform_reading import read_platform_file
 
 ACCENTED = platform(PAIR.replace('"a"', '"n\u00e9"'))
 

@@ -15,7 +15,7 @@ import pathlib, subprocess, threading
 from unittest.mock import patch
 import psutil, pytest
 from smpi_repro.base.processes import Stopped, everything_stopped
-from smpi_repro.case.platform import read_platform_file
+from smpi_repro.case.platform_reading import read_platform_file
 from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.inventory import take_inventory
 

@@ -3,7 +3,7 @@
 import pytest
 from support import platform
 
-from smpi_repro.case.platform import read_platform_file
+from smpi_repro.case.platform_reading import read_platform_file
 from smpi_repro.simgrid.inventory import take_inventory
 
 CHAIN = """<host id="a" speed="1Gf"/><host id="b" speed="1Gf"/><host id="c" speed="1Gf"/>

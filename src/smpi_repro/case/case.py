@@ -13,7 +13,8 @@ from smpi_repro.case.hostfile import Slot, read_hostfile
 from smpi_repro.case.manifest import FILE_NAME, Manifest, is_misnamed, line_of, parse_manifest
 from smpi_repro.case.old_recorder import as_meant
 from smpi_repro.case.old_syntax import modernised
-from smpi_repro.case.platform import Platform, read_platform
+from smpi_repro.case.platform import Platform
+from smpi_repro.case.platform_reading import read_platform
 from smpi_repro.case.reading import Fetch, Reader, fetch_from
 from smpi_repro.case.traces import read_list, read_traces
 from smpi_repro.mpi.actions import RankTrace

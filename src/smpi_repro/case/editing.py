@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from smpi_repro.case.platform import read_platform
+from smpi_repro.case.platform_reading import read_platform
 from smpi_repro.case.reading import Reader
 from smpi_repro.mpi.actions import ANY_SOURCE, ANY_TAG, PROC_NULL, Action, RankTrace, integer
 from smpi_repro.mpi.datatypes import with_first_steps_apart

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from smpi_repro.case.platform import read_compiled_platform
+from smpi_repro.case.platform_reading import read_compiled_platform
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH, POSITIVE
 from smpi_repro.cli.output import show, warn

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from smpi_repro.base.errors import Unchecked, excerpt, refusal
 from smpi_repro.base.lazy import lazy
-from smpi_repro.case.platform import Platform, read_platform_file
+from smpi_repro.case.platform import Platform
+from smpi_repro.case.platform_reading import read_platform_file
 from smpi_repro.evidence.capacity import KINDS
 from smpi_repro.evidence.evidence import NO_INVENTORY, Evidence, Malformed
 from smpi_repro.evidence.writers import Writer, foreign_writer, our_writer

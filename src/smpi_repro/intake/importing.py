@@ -11,7 +11,8 @@ from smpi_repro.base.files import require_unused_folder
 from smpi_repro.case.case import Case, load_case
 from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.platform import Platform, read_compiled_platform
+from smpi_repro.case.platform import Platform
+from smpi_repro.case.platform_reading import read_compiled_platform
 from smpi_repro.case.reading import from_disk
 from smpi_repro.intake.launchers.command_line import parse_command
 from smpi_repro.intake.launchers.deployment import deployment_of, place

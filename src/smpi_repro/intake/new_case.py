@@ -10,7 +10,8 @@ from smpi_repro.base.files import write_new_folder
 from smpi_repro.case.case import DEFAULT, Case, case_from_files
 from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import Manifest
-from smpi_repro.case.platform import PROLOGUE, Platform, quoted, read_platform
+from smpi_repro.case.platform import PROLOGUE, Platform, quoted
+from smpi_repro.case.platform_reading import read_platform
 from smpi_repro.case.reading import Reader
 from smpi_repro.case.staging import case_files, platform_files
 from smpi_repro.simgrid.options import Options

@@ -16,7 +16,8 @@ from smpi_repro.base.files import (
 )
 from smpi_repro.case.case import Case
 from smpi_repro.case.manifest import Approximation, Manifest
-from smpi_repro.case.platform import LIBRARY_FILE, Platform, read_platform_file
+from smpi_repro.case.platform import LIBRARY_FILE, Platform
+from smpi_repro.case.platform_reading import read_platform_file
 from smpi_repro.evidence.replay import replaying
 from smpi_repro.intake import replay_check
 from smpi_repro.intake.launchers.command_line import parse_command

@@ -14,7 +14,7 @@ from smpi_repro.case.archive import read_bundle
 from smpi_repro.case.case import Case, find_cases, load_case, read_case
 from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import FILE_NAME
-from smpi_repro.case.platform import read_compiled_platform, read_platform
+from smpi_repro.case.platform_reading import read_compiled_platform, read_platform
 from smpi_repro.case.reading import Reader, from_disk
 from smpi_repro.case.staging import platform_files
 from smpi_repro.judge.admission import lint_case

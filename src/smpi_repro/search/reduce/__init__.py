@@ -14,7 +14,7 @@ from smpi_repro.base.errors import ForeseenFailure, InputError, Problem, SmpiRep
 from smpi_repro.case.case import Case, case_from_files
 from smpi_repro.case.draft import Draft
 from smpi_repro.case.manifest import Expectation, Manifest
-from smpi_repro.case.platform import is_code
+from smpi_repro.case.platform_reading import is_code
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.invariants.registry import Need, named
