@@ -26,10 +26,13 @@ from support import (
 from smpi_repro import read_paje, run_case
 from smpi_repro.base.files import cache_folder
 from smpi_repro.bugs import causes
-from smpi_repro.case import archive
+from smpi_repro.case import archive, platform_reading
+from smpi_repro.case.case import read_case
 from smpi_repro.judge.request import Request
+from smpi_repro.lint import lint
 from smpi_repro.report import filing
 from smpi_repro.search.source import Source
+from smpi_repro.simgrid.build.installed import find_build
 
 
 def members(path):
@@ -163,6 +166,16 @@ def test_a_crash_while_the_platform_loads_is_bundled_without_a_known_cause(tmp_p
     assert files["report.md"].startswith(b"# A replay on SimGrid 4.1: crashed with SIGSEGV")
     assert "bug.tesh" in files
     assert run_case(tmp_path / "bug.tar.gz", simgrid="4.1").recurs
+
+
+def test_lint_warns_of_a_crash_while_the_platform_loads(tmp_path, monkeypatch):
+    need_release("4.1")
+    # As if the crash were unknown, so that the inventory did not avoid it.
+    monkeypatch.setattr(platform_reading._PlatformReader, "_add_zone_around", lambda *_: None)
+    case = make_case(tmp_path, ["compute 1e7"], "n0", files={"platform.xml": BARE_FAT_TREE})
+    [problem] = lint(read_case(case), find_build("4.1")).problems
+    assert problem.severity == "warning"
+    assert "crashes as it loads this platform" in problem.message
 
 
 def test_an_abort_while_the_platform_loads_is_bundled_with_a_warning(tmp_path):
