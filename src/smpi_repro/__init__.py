@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from smpi_repro.api import (
         Evidence,
+        Explanation,
         InputError,
         Result,
         SmpiReproError,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
         Violation,
         WrongFigures,
         check_trace,
+        explain,
         invariant,
         read_paje,
         run_case,
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Evidence",
+    "Explanation",
     "InputError",
     "Result",
     "SmpiReproError",
@@ -37,6 +40,7 @@ __all__ = [
     "Violation",
     "WrongFigures",
     "check_trace",
+    "explain",
     "invariant",
     "read_paje",
     "run_case",

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from smpi_repro.analysis.explain.explanation import Explanation
 from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import InputError, SmpiReproError, Unchecked, WrongFigures
 from smpi_repro.case.manifest import Tracer
@@ -20,12 +21,14 @@ from smpi_repro.judge.result import Result, require_valid
 from smpi_repro.judge.trust import Shown
 from smpi_repro.paje.reader import read_events
 from smpi_repro.paje.tables import Tables, Trace
+from smpi_repro.search.explain import explaining
 from smpi_repro.search.source import Source
 from smpi_repro.search.suite import open_case, run_one
 from smpi_repro.simgrid.build.installed import find_build
 
 __all__ = [
     "Evidence",
+    "Explanation",
     "InputError",
     "Result",
     "SmpiReproError",
@@ -35,6 +38,7 @@ __all__ = [
     "Violation",
     "WrongFigures",
     "check_trace",
+    "explain",
     "invariant",
     "read_paje",
     "run_case",
@@ -116,6 +120,21 @@ def usage(
     """How much each host and link is used: truly in a case, or as a Paje file states it."""
     request = Request.of(platform=platform, config=config)
     return Source(path, request, _name(simgrid), command_line("usage", path, request)).usage()
+
+
+def explain(
+    path: str | Path,
+    *,
+    simgrid: str | Path | None = None,
+    config: Config | None = None,
+    platform: str | Path | None = None,
+    timeout: float | None = None,
+) -> Explanation:
+    """Why a case takes as long as it does, and what faster hosts or links would save."""
+    request = Request.of(platform=platform, config=config, timeout=timeout)
+    source = Source(path, request, _name(simgrid), command_line("explain", path, request))
+    with explaining(source) as (explanation, _):
+        return explanation
 
 
 def _name(simgrid: str | Path | None) -> str | None:

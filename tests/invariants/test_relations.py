@@ -8,8 +8,8 @@ from smpi_repro import run_case
 from smpi_repro.case.case import read_case
 from smpi_repro.case.editing import with_actions
 from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.rescaling import multiplied
 from smpi_repro.invariants import relations
-from smpi_repro.invariants.relations.figures import multiplied
 from smpi_repro.invariants.relations.relation import Relation, Variant
 from smpi_repro.mpi.actions import Action
 

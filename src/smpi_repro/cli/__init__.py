@@ -23,6 +23,11 @@ COMMANDS = {
         ("lint", "run:lint", "List the faults in a case's files, without replaying it."),
     ],
     "Get true figures": [
+        (
+            "explain",
+            "explain:explain",
+            "Say why a run takes that long, and what would speed it up.",
+        ),
         ("usage", "figures:usage", "Show how much each host and link is used."),
         ("profile", "figures:profile", "Show where the ranks' time goes, and what they send."),
         ("trace", "figures:trace", "Write a case's true Paje trace, from SimGrid's solver."),

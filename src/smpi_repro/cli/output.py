@@ -6,6 +6,7 @@ import io
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
@@ -24,7 +25,7 @@ Update = Callable[[str, float], None]  # of a note and the share done
 
 WRONG_FIGURES, INTERRUPTED = 3, 130  # exit statuses
 
-_REPORTS_BEFORE_A_LOG_HEARS = 3  # about two seconds
+_SECONDS_BEFORE_A_LOG_HEARS = 2
 
 
 class _DispensableStream(io.TextIOWrapper):
@@ -136,12 +137,12 @@ def reading_progress() -> Iterator[Callable[[float], None]]:
 @contextmanager
 def replay_progress() -> Iterator[Callable[[float], None]]:
     """A bar on a terminal. A log gets a line for each tenth, once the replay proves long."""
-    reports, last_tenth = 0, None
+    started, last_tenth = time.monotonic(), None
 
     def log(_: str, share: float) -> None:
-        nonlocal reports, last_tenth
-        reports += 1
-        if reports > _REPORTS_BEFORE_A_LOG_HEARS and int(share * 10) != last_tenth:
+        nonlocal last_tenth
+        is_long = time.monotonic() - started > _SECONDS_BEFORE_A_LOG_HEARS
+        if is_long and int(share * 10) != last_tenth:
             last_tenth = int(share * 10)
             warn(f"replaying: {share:.0%}")
 

@@ -44,13 +44,15 @@ class Workspace:
         build: Build,
         folder: Path,
         on_progress: OnProgress | None = None,
+        same_program: Linted | None = None,
     ) -> None:
         self.case, self.build, self.folder, self.on_progress = case, build, folder, on_progress
+        self._same_program = same_program
         self._linting: Future[Linted] | None = None  # while it runs beside the replay
 
     @lazy
     def linted(self) -> Linted:
-        return lint(self.case, self.build)
+        return lint(self.case, self.build, self._same_program)
 
     @lazy
     def inputs(self) -> Mapping[str, bytes]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from packaging.version import Version
@@ -24,6 +24,7 @@ from smpi_repro.judge.commands import as_flags
 from smpi_repro.judge.remedies import loadable, remedies
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.trust import Shown
+from smpi_repro.lint import Linted
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.build.fixes import WRITTEN_FOR
 from smpi_repro.simgrid.build.installed import Build, choose_build, fixed_build
@@ -43,17 +44,20 @@ class Observation:
     remark: str | None = None
 
     @property
+    def trust(self) -> TimingCheck:
+        """A right replay of a rough recording is still rough."""
+        return "approximate" if self.asked.case.manifest.is_approximate else self.timing
+
+    @property
     def usage(self) -> Usage:
-        manifest = self.asked.case.manifest
         return replace(
             true_usage(self.evidence),
-            timing="approximate" if manifest.is_approximate else self.timing,
+            timing=self.trust,
             remark=self.remark,
-            approximations=manifest.approximations,
+            approximations=self.asked.case.manifest.approximations,
         )
 
 
-@contextmanager
 def observing(
     case: Case,
     simgrid: str | None,
@@ -62,32 +66,47 @@ def observing(
     *,
     command: str,
     on_progress: OnProgress | None = None,
-) -> Iterator[Observation]:
-    """Replay with SimGrid's tracer off, and check it. Raises unless the figures can be given.
+) -> AbstractContextManager[Observation]:
+    """Replay with SimGrid's tracer off, and check it. Raises unless the figures can be given."""
+    observer = Observer(*choose_build(simgrid), command, on_progress)
+    return observer.observing(loadable(request.applied_to(case)), shown)
 
-    `command` asks for the same again, without `--simgrid`.
-    """
-    wanted = Wanted(trace=shown is not Shown.TABLE, whole_platform=shown is Shown.TIMES)
-    build, is_chosen = choose_build(simgrid)
-    case = loadable(request.applied_to(case))
-    _require_a_recording_that_holds(case)
-    with ExitStack() as folders:
 
-        def replay(case: Case, build: Build) -> SolverReplay:
-            workspace = Workspace(case, build, folders.enter_context(scratch_folder()), on_progress)
-            evidence = _replayed(workspace, replace(wanted, patience=trust.MOST_TASKS))
-            if evidence.is_cut_short and not evaluate(matches_model, evidence).violations:
-                return _replayed(workspace, wanted)  # its wrong rates have moved no end so far
-            return evidence
+@dataclass(frozen=True)
+class Observer:
+    build: Build
+    is_chosen: bool  # by the user, so that no other build may stand in for it
+    command: str  # asks for the same again, without `--simgrid`
+    on_progress: OnProgress | None = None
+    same_program: Linted | None = None  # on this build, and another platform
 
-        asked = replay(case, build)
+    @contextmanager
+    def observing(self, case: Case, shown: Shown) -> Iterator[Observation]:
+        _require_a_recording_that_holds(case)
+        has_trace = shown in (Shown.TIMES, Shown.DURATIONS)
+        wanted = Wanted(trace=has_trace, whole_platform=shown is Shown.TIMES)
+        with ExitStack() as folders:
+
+            def replay(case: Case, build: Build) -> SolverReplay:
+                folder = folders.enter_context(scratch_folder())
+                linted = self.same_program if build == self.build else None
+                workspace = Workspace(case, build, folder, self.on_progress, linted)
+                evidence = _replayed(workspace, replace(wanted, patience=trust.MOST_TASKS))
+                if evidence.is_cut_short and not evaluate(matches_model, evidence).violations:
+                    return _replayed(workspace, wanted)  # its wrong rates have moved no end so far
+                return evidence
+
+            yield self._right(replay(case, self.build), shown, replay)
+
+    def _right(
+        self, asked: SolverReplay, shown: Shown, replay: Callable[[Case, Build], SolverReplay]
+    ) -> Observation:
         flaw = trust.first_flaw(asked)
         if flaw is None:
-            yield _as_it_is(asked)
-            return
+            return _as_it_is(asked)
         fixed = fixed_build()
-        outlives_the_fixes = build == fixed
-        for remedy in remedies(asked, None if is_chosen else fixed):
+        outlives_the_fixes = self.build == fixed
+        for remedy in remedies(asked, None if self.is_chosen else fixed):
             cured = None
             with suppress(SmpiReproError):  # a remedy may meet another bug, or be for other builds
                 cured = replay(remedy.case, remedy.build)
@@ -95,19 +114,17 @@ def observing(
                 outlives_the_fixes |= remedy.build is fixed
             elif cured and evaluate(matches_model, cured).status == "holds":
                 remark = (
-                    f"SimGrid {build.label} gets this run wrong, so it was replayed {remedy.how}; "
-                    "the timing of that replay is checked."
+                    f"SimGrid {self.build.label} gets this run wrong, so it was replayed "
+                    f"{remedy.how}; the timing of that replay is checked."
                 )
-                yield Observation(asked, cured, "cured", remark)
-                return
+                return Observation(asked, cured, "cured", remark)
         if trust.is_negligible(asked, shown):
             remark = (
                 "SimGrid's timing is off, which moves no time shown by 0.1%, "
                 f"and no share by 0.1 points: {flaw.what}."
             )
-            yield Observation(asked, asked, "negligible", remark)
-            return
-        way_out = _NO_CURE if outlives_the_fixes else _way_to_the_fixes(asked, command, fixed)
+            return Observation(asked, asked, "negligible", remark)
+        way_out = _NO_CURE if outlives_the_fixes else _way_to_the_fixes(asked, self.command, fixed)
         raise _refusal(asked, flaw, way_out)
 
 

@@ -45,15 +45,15 @@ def remedies(asked: SolverReplay, fixed: Build | None) -> list[Remedy]:
         flags = " ".join(f"--cfg {name}:{value}" for name, value in options.items())
         how = f"with {' and '.join([*changes, flags])}"
         by_options.append(Remedy(case.with_options(options), build, how))
-    by_the_fixes = []
-    if fixed and fixed.id != build.id:
-        same_case = asked.case.with_options(
-            asked.options.same_factors(build.version, on=fixed.version)
-        )
-        by_the_fixes.append(Remedy(same_case, fixed, f"on {fixed.label}"))
+    by_the_fixes = [with_the_fixes(asked, fixed)] if fixed and fixed.id != build.id else []
     if len(asked.activity.transfers) > _TRANSFERS_OF_A_SMALL_RUN:
         return by_the_platform + by_the_fixes + by_options
     return by_the_platform + by_options + by_the_fixes
+
+
+def with_the_fixes(asked: SolverReplay, fixed: Build) -> Remedy:
+    same_factors = asked.options.same_factors(asked.build.version, on=fixed.version)
+    return Remedy(asked.case.with_options(same_factors), fixed, f"on {fixed.label}")
 
 
 def _other_ways_to_solve(asked: SolverReplay) -> Iterator[dict[str, str]]:

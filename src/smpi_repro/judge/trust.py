@@ -42,6 +42,7 @@ class Shown(Enum):
     TABLE = auto()  # the simulated time, and shares of capacities
     TIMES = auto()  # also when each task ends
     DURATIONS = auto()  # also how long each call takes
+    CAUSES = auto()  # the same, and what each waits for, from the activity log alone
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def known_causes(flaw: Flaw, replay: SolverReplay) -> list[Cause]:
 
 def is_negligible(replay: SolverReplay, shown: Shown) -> bool:
     """Whether the model, left to itself, gives the same figures."""
-    if shown is Shown.DURATIONS:
+    if shown in (Shown.DURATIONS, Shown.CAUSES):
         return False  # that of a brief wait may change wholly, however little its ends move
     log = replay.activity
     if log.is_cut_short or len(log.computations) + len(log.transfers) > MOST_TASKS:

@@ -38,13 +38,16 @@ class Linted:
     loading_seconds: float = 0  # that the inventory took
 
 
-def lint(case: Case, build: Build) -> Linted:
+def lint(case: Case, build: Build, same_program: Linted | None = None) -> Linted:
+    """`same_program` spares the traces, which have passed on this build with the same hosts."""
     problems, refusals = Problems(), list[Problem]()
     options = Options(case.options_in_force)
     rules = behaviour.replay_rules(build, options)
     graph = demand = None
+    if same_program:
+        graph, demand = same_program.graph, same_program.demand
     # One bad line would also show as an unmatched message at its peer, which helps nobody.
-    if check_arguments(case, len(rules.datatype_sizes), problems):
+    elif check_arguments(case, len(rules.datatype_sizes), problems):
         graph = Graph.of(case.traces, rules)
         _check_that_the_ranks_end(case, build, graph, problems)
         demand = measure_demand(graph, case.hosts)

@@ -40,7 +40,7 @@ _RECORDS = {
     "transfers": _record(
         **dict.fromkeys(("send_posted", "send_completed"), _MOMENT),
         **dict.fromkeys(("receive_posted", "receive_completed"), _MOMENT),
-        **dict.fromkeys(("start", "end", "last_rate"), "f8"),
+        **dict.fromkeys(("start", "end", "flow_start", "last_rate"), "f8"),
         bytes="i8",
         **dict.fromkeys(("source", "destination", "route"), "i4"),
         **dict.fromkeys(("is_collective", "is_synchronous", "is_detached", "is_wildcard"), "?"),
@@ -54,7 +54,11 @@ _RECORDS = {
     "remainders": _record(left="f8", doubt="i4", rank="i4", step="i4", unused="i4"),
     "ranks": _record(time="f8", rank="i4", host="i4"),
 }
-_SUMMARY = _record(end="f8", lost_transfers="i4", is_certified="?", has_polls="?", is_cut_short="?")
+_SUMMARY = _record(
+    end="f8",
+    lost_transfers="i4",
+    **dict.fromkeys(("is_certified", "has_polls", "is_cut_short", "tells_rates"), "?"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +83,7 @@ class ActivityLog:
     is_certified: bool
     has_polls: bool
     is_cut_short: bool  # then what was under way ends with it, or never
+    tells_rates: bool
     envelope: int  # the bytes that each message carries besides its own
     cross_traffic: float  # the share of a flow that the model adds on the way back
 
@@ -183,19 +188,10 @@ def read_log(folder: Path, *, envelope: int, cross_traffic: float) -> ActivityLo
     summaries = np.fromfile(folder / "summary", _SUMMARY)
     if not len(summaries):
         return None
-    end, lost_transfers, is_certified, has_polls, is_cut_short = summaries[0].item()
     names = (folder / "names").read_text(encoding="utf-8", errors="replace").split("\0")[:-1]
-    return ActivityLog(
-        **{name: _mapped(folder / name, record) for name, record in _RECORDS.items()},
-        names=names,
-        end=end,
-        lost_transfers=lost_transfers,
-        is_certified=is_certified,
-        has_polls=has_polls,
-        is_cut_short=is_cut_short,
-        envelope=envelope,
-        cross_traffic=cross_traffic,
-    )
+    fields: dict[str, Any] = dict(zip(_SUMMARY.names or (), summaries[0].item(), strict=True))
+    fields |= {name: _mapped(folder / name, record) for name, record in _RECORDS.items()}
+    return ActivityLog(**fields, names=names, envelope=envelope, cross_traffic=cross_traffic)
 
 
 def _mapped(path: Path, record: np.dtype[Any]) -> Table:

@@ -33,8 +33,8 @@ _LATER_ACTIONS = {
     "sendRecv": _Addition(b"replay14SendRecvAction", "3.32"),
 }
 _CXX_DATATYPES = _Addition(b"MPI_CXX_BOOL", "3.27")
-# The envelope leaves no mark of its own. This option came in the same release.
-_ENVELOPE = _Addition(b"network/loopback-lat", "3.26")
+_LOOPBACK_OPTIONS = _Addition(b"network/loopback-lat", "3.26")
+_ENVELOPE = _LOOPBACK_OPTIONS  # it leaves no mark of its own, and came in the same release
 
 _CONFIG = re.compile(rb"<config\b.*?</config>", re.DOTALL)
 _OPTION = re.compile(rb'<prop id="([^"]*)" value="([^"]*)"')
@@ -86,6 +86,10 @@ def scales_each_flow(build: Build) -> bool:
 def crashes_on_nested_gateways(build: Build) -> bool:
     """Other builds may crash on a route that is missing. These say so, and abort."""
     return build.version >= Version("4.1") and "nested-gateway" not in build.fixes
+
+
+def has_loopback_options(build: Build) -> bool:
+    return _has(build, _LOOPBACK_OPTIONS)
 
 
 def envelope_size(build: Build) -> int:

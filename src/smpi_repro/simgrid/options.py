@@ -155,6 +155,7 @@ class Options(Mapping[str, str]):
     latency_factors = Option("network/latency-factor", "1", factor_steps, "smpi/lat-factor")
     bandwidth_factors = Option("network/bandwidth-factor", "1", factor_steps, "smpi/bw-factor")
     loopback_bandwidth = Option("network/loopback-bw", "10e9", number)
+    loopback_latency = Option("network/loopback-lat", "0", number)
 
     simulates_computation = Option("smpi/simulate-computation", "yes", is_on)
     errors_are_fatal = Option("smpi/errors-are-fatal", "yes", is_on)

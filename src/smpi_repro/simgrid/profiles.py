@@ -20,7 +20,7 @@ _WORD = re.compile(f"[^{_BLANKS}]+")
 _LOOP = re.compile(rf"(PERIODICITY|LOOPAFTER)[{_BLANKS}]*(.+)")
 # What may follow a number, unread, without a change of meaning.
 _HARMLESS = re.compile(r"s?[,;]?|#.*")
-_PARAMETERS_OF_LAW = {
+PARAMETERS_OF_LAW = {
     **dict.fromkeys(["EXP", "EXPONENTIAL"], 1),
     **dict.fromkeys(["NORM", "NORMAL", "GAUSS", "GAUSSIAN", "UNIF", "UNIFORM"], 2),
 }
@@ -127,14 +127,14 @@ class _ProfileReader:
 
     def _figure(self, words: deque[str]) -> float | None:
         """A time or a value: a number, or a law with its parameters. NaN for one that is drawn."""
-        law = words.popleft() if words and words[0] in ("DET", *_PARAMETERS_OF_LAW) else None
+        law = words.popleft() if words and words[0] in ("DET", *PARAMETERS_OF_LAW) else None
         if law is None and self.times_are_delays:
             self._refuse("after STOCHASTIC, each time and value needs a law; write DET 1 DET 0.5")
             return None
         if law is None or law == "DET":
             return self._number(words)
         self.unknowable = _STOCHASTIC
-        is_complete = all(self._number(words) is not None for _ in range(_PARAMETERS_OF_LAW[law]))
+        is_complete = all(self._number(words) is not None for _ in range(PARAMETERS_OF_LAW[law]))
         return math.nan if is_complete else None
 
     def _number(self, words: deque[str]) -> float | None:

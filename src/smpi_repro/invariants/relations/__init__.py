@@ -9,6 +9,7 @@ from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.units import told_apart
 from smpi_repro.case.platform import NO_XML
 from smpi_repro.evidence.replay import TRACED_BY, Replay, SolverReplay
+from smpi_repro.evidence.rescaling import CannotScale
 from smpi_repro.invariants.finding import Finding, RelationOutcome, Violation, by_ratio
 from smpi_repro.invariants.registry import Need, of_a_replay
 from smpi_repro.invariants.relations.races import first_race
@@ -41,7 +42,7 @@ def relations_hold(replay: Replay) -> Finding:
         try:
             variant = relation.vary(original)
             violation = _violation(relation, original, variant)
-        except DoesNotApply as reason:
+        except (DoesNotApply, CannotScale) as reason:
             outcomes[relation.name] = RelationOutcome("inapplicable", str(reason))
         except Unchecked as reason:
             outcomes[relation.name] = RelationOutcome("unchecked", str(reason))

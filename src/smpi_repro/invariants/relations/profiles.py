@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from smpi_repro.base.numbers import in_full
 from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.evidence.replay import SolverReplay
-from smpi_repro.invariants.relations.figures import multiplied
+from smpi_repro.evidence.rescaling import multiplied
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 from smpi_repro.simgrid.inventory import Resource
 

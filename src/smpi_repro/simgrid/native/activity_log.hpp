@@ -43,7 +43,8 @@ struct Pause {
 struct Transfer {
   Moment send_posted, send_completed; // a detached send is never completed
   Moment receive_posted, receive_completed;
-  double start = NEVER, end = NEVER; // its latency is between them
+  double start = NEVER, end = NEVER;
+  double flow_start = NEVER;         // when its latency is over, if the solver gives it a rate
   double last_rate = 0;              // in bytes/s; 0 where the release does not tell
   int64_t bytes = 0;                 // without the envelope
   int32_t source = NONE, destination = NONE, route = NONE;
@@ -94,7 +95,7 @@ struct Summary {
   bool is_certified;      // outside the doubts, the certificate holds
   bool has_polls;
   bool is_cut_short; // the replayer stopped it, since its timing is wrong
-  bool unused = false;
+  bool tells_rates;  // without them, no transfer has a `flow_start`
 };
 
 template <class Record>

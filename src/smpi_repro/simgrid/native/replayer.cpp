@@ -137,7 +137,8 @@ private:
     resources_.finish();
     transfers_.finish();
     trace_.close();
-    log_.close({now(), transfers_.lost(), solver_.is_certified(), has_polls_, is_cut_short});
+    log_.close({now(), transfers_.lost(), solver_.is_certified(), has_polls_, is_cut_short,
+                releases::TELLS_RATES});
   }
 
   void hear(requests::Event event, const requests::Request& request) {

@@ -9,6 +9,7 @@
 #include "settings.hpp"
 #include "transfers.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -110,6 +111,10 @@ private:
     rate = action.get_cost() > 0 ? rate * task.amount / action.get_cost() : 0;
     if (std::exchange(task.rate, rate) != rate)
       loads_change(task);
+    if (followed.message && rate > 0) {
+      double& flow_start = followed.message->record.flow_start;
+      flow_start = std::min(flow_start, stretch_start_);
+    }
     task.has_ended = has_ended;
     if (has_ended)
       ended_.push_back(&action);
