@@ -8,7 +8,9 @@ from pathlib import Path
 import click
 
 from smpi_repro.analysis.explain.explanation import Explanation
+from smpi_repro.analysis.explain.scaling import scaling_of
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.files import require_unused_or_ours, write_report
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH
 from smpi_repro.cli.figures import opened, request_options
@@ -22,13 +24,24 @@ from smpi_repro.search.suite import collect
 @click.command()
 @click.argument("cases", nargs=-1, required=True, type=PATH, metavar="CASE...")
 @common.json_option
+@click.option("--plot", type=PATH, metavar="FILE", help="Draw the scaling: a .png, .svg or .pdf.")
 @request_options
 @common.simgrid_option
-def explain(cases: tuple[Path, ...], json: bool, request: Request, simgrid: str | None) -> None:
+def explain(
+    cases: tuple[Path, ...], json: bool, plot: Path | None, request: Request, simgrid: str | None
+) -> None:
     """Several cases of one program give a table of how it scales."""
+    paths = collect(cases)
+    if plot:
+        from smpi_repro.report import heatmap, scaling_plot  # they load Matplotlib
+
+        if len(paths) < 2:
+            raise SmpiReproError("--plot draws how a program scales; give two cases or more")
+        picture_format = heatmap.format_of(plot)
+        require_unused_or_ours(plot, scaling_plot.MARKER)
     runs: list[Explanation] = []
     status = 0
-    for path in collect(cases):
+    for path in paths:
         try:
             with opened(path, request, simgrid) as source, explaining(source) as explained:
                 runs.append(explained.explanation)
@@ -40,4 +53,7 @@ def explain(cases: tuple[Path, ...], json: bool, request: Request, simgrid: str 
         show(*explanation.to_text(runs[0]))
     elif runs:
         show(*explanation.scaling_to_text(runs))
+    if plot and len(runs) > 1:
+        picture = scaling_plot.scaling_plot(scaling_of(runs), picture_format)
+        write_report(plot, picture, scaling_plot.MARKER)
     sys.exit(status)

@@ -11,7 +11,7 @@ from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.numbers import WITH_UNIT, in_full
 from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.case.profile_targets import BANDWIDTH, LATENCY, PROFILE_FILES
-from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.inventory_server import LOOPBACK
 from smpi_repro.simgrid.options import Model, Options
@@ -25,6 +25,7 @@ _BANDWIDTHS = ("bandwidth", "bw", "bb_bw", "bw_in", "bw_out", "loopback_bw", "li
 # In a Vivaldi zone, distance is latency.
 _LATENCIES = ("latency", "lat", "bb_lat", "loopback_lat", "coordinates")
 _OVERHEADS = ("smpi/os", "smpi/ois", "smpi/or")  # options, or properties of a host
+_LEAST_CONSTANT_LATENCY = 2**-40  # at 0, the clock never advances with a message under way
 _LOOP = re.compile(r"(PERIODICITY|LOOPAFTER)\s*(\S+).*")
 
 
@@ -47,7 +48,7 @@ class Scaling:
         return {BANDWIDTH: self.bandwidth, LATENCY: self.latency}.get(kind or "", 1)
 
 
-def rescaled(replay: Replay, scaling: Scaling) -> Case:
+def rescaled(replay: SolverReplay, scaling: Scaling) -> Case:
     """Its case. Raises `Unchecked` where some figure cannot be reached."""
     tree = PlatformTree(replay.case)
     _scale_elements(tree, scaling)
@@ -126,26 +127,46 @@ def _take_figure(words: list[str], factor: float) -> list[str]:
     return [*law, *(multiplied(word, 1 / factor if is_a_rate else factor) for word in parameters)]
 
 
-def _scaled_options(replay: Replay, scaling: Scaling) -> dict[str, str]:
-    options, changed = replay.options, {}
-    if scaling.overheads != 1:
-        for name in options.keys() & _OVERHEADS:
-            changed[name] = _scaled_overhead(options[name], scaling.overheads)
-    if options.model is Model.CONSTANT:  # it has no links, and its factor is each message's time
-        name = Options.latency_factors.name
-        return changed | {name: multiplied(options.get(name, "1"), scaling.latency)}
-    if (scaling.bandwidth, scaling.latency) == (1, 1):
-        return changed
-    if not dialect.has_loopback_options(replay.build):
-        if any(LOOPBACK in (route or ()) for route in replay.inventory.routes.values()):
-            raise CannotScale(f"SimGrid {replay.build.name} has no option for a host's loopback")
-        return changed
-    for option, factor in (
+def _scaled_options(replay: SolverReplay, scaling: Scaling) -> dict[str, str]:
+    options = replay.options
+    changed = {
+        name: _scaled_overhead(options[name], scaling.overheads)
+        for name in options.keys() & _OVERHEADS
+    }
+    if options.model is Model.CONSTANT:
+        return changed | _constant_latency(replay, scaling.latency)
+    if options.model is Model.NS_3 and not scaling.latency:
+        changed["network/model"] = Model.SMPI.value  # ns-3 crashes on links that take no time
+    return changed | _scaled_loopback(replay, scaling)
+
+
+def _constant_latency(replay: SolverReplay, factor: float) -> dict[str, str]:
+    """That model has no links. Each message takes the same time, whose default varies."""
+    log = replay.activity
+    arrived = log.transfers[log.have_arrived]
+    if factor == 1 or not len(arrived):
+        return {}
+    first = arrived[arrived["start"].argmin()]
+    seconds = (first["end"] - first["start"]) * max(factor, _LEAST_CONSTANT_LATENCY)
+    return {Options.latency_factors.name: in_full(seconds)}
+
+
+def _scaled_loopback(replay: SolverReplay, scaling: Scaling) -> dict[str, str]:
+    """The link that SimGrid adds for a host with no route to itself."""
+    factors = (
         (Options.loopback_bandwidth, scaling.bandwidth),
         (Options.loopback_latency, scaling.latency),
-    ):
-        changed[option.name] = multiplied(option.text_in(options), factor)
-    return changed
+    )
+    changed = {
+        option.name: multiplied(option.text_in(replay.options), factor)
+        for option, factor in factors
+        if factor != 1
+    }
+    if not changed or dialect.has_loopback_options(replay.build):
+        return changed
+    if any(LOOPBACK in (route or ()) for route in replay.inventory.routes.values()):
+        raise CannotScale(f"SimGrid {replay.build.name} has no option for a host's loopback")
+    return {}
 
 
 def _scaled_overhead(steps: str, factor: float) -> str:

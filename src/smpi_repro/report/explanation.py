@@ -78,6 +78,8 @@ def _leader(portions: Sequence[Portion], part: Part, seconds: float) -> str:
 
 
 def on_the_efficiency(run: Explanation) -> str:
+    if not run.anatomy.work.any():
+        return "No rank computes, so the parallel efficiency is 0%."
     parallel, *factors = (percent(run.efficiency[name]) for name in EFFICIENCIES)
     named = zip(map(efficiency_label, EFFICIENCIES[1:]), factors, strict=True)
     return f"Parallel efficiency {parallel}: {', '.join(map(' '.join, named))}."

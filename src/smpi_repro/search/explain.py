@@ -91,9 +91,11 @@ def _explain(seen: Observation, observer: Observer, progress: _Progress) -> Expl
     replay = seen.evidence
     progress.advance(None, 1)
     observer = replace(observer, build=replay.build, same_program=replay.workspace.linted)
+    # Each what-if finds its own cure, if it needs one.
+    original = seen.asked if seen.asked.build == replay.build else replay
     times, withheld = {}, {}
     with thread_pool(min(available_cores(), len(WHAT_IFS))) as pool:
-        futures = {it: pool.submit(_time_if, it, replay, observer, progress) for it in WHAT_IFS}
+        futures = {it: pool.submit(_time_if, it, original, observer, progress) for it in WHAT_IFS}
         try:
             anatomy = anatomy_of(replay)
         except Unchecked as lack:
@@ -128,4 +130,5 @@ def _time_if(
         if seen.evidence.build != replay.build:
             raise _NeedsTheFixes(seen.evidence.build)
         progress.advance(what_if, 1)
-        return seen.evidence.simulated_time
+        time = seen.evidence.simulated_time
+    return time if time > replay.options.timing_precision else 0

@@ -65,5 +65,6 @@ def _reason(anatomy: Anatomy, part: Part) -> str:
         return f"; {who}, which costs {shared / anatomy.seconds.sum():.0%} of the critical path"
     work = anatomy.work
     if part is Part.COMPUTE and work.max() > _UNEVEN * work.mean():
-        return f"; rank {work.argmax()} computes {work.max() / work.mean():.1f} times the mean"
+        ratio = work.max() / work.mean()
+        return f"; rank {work.argmax()} computes {ratio:.1f} times as long as the average rank"
     return ""

@@ -17,8 +17,9 @@ class WhatIf(NamedTuple):
 SPEED = WhatIf("speed", "hosts twice as fast", Scaling(speed=2))
 BANDWIDTH = WhatIf("bandwidth", "twice the bandwidth", Scaling(bandwidth=2))
 LATENCY = WhatIf("latency", "half the latency", Scaling(latency=0.5))
-# SimGrid takes no infinite bandwidth. At this one, an hour's transfer takes 3 ns.
-IDEAL = WhatIf("ideal", "an ideal network", Scaling(bandwidth=2**40, latency=0, overheads=0))
+# SimGrid takes no infinite bandwidth. At this one no transfer outlasts the clock's precision, so
+# how its solver shares the links cannot matter.
+IDEAL = WhatIf("ideal", "an ideal network", Scaling(bandwidth=2**60, latency=0, overheads=0))
 
 # By the part of the critical path that each shortens.
 UPGRADES = {Part.COMPUTE: SPEED, Part.TRANSFER: BANDWIDTH, Part.LATENCY: LATENCY}

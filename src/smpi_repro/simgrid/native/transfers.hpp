@@ -180,6 +180,8 @@ private:
       return;
     }
     message->record.receive_posted = receive.posted;
+    if (receive.request.is_one_sided()) // the sender has posted it, so it is no step of this rank
+      message->record.receive_posted.step = activity_log::NONE;
     message->record.receive_completed = rank.next_step();
     message->record.is_wildcard = receive.request.is_wildcard();
     trace_.write(paje::Event::EndLink, now(), paje::MESSAGE, paje::ROOT, kind_of(message->record),
