@@ -40,6 +40,15 @@ def test_usage_has_the_true_figures(tmp_path, compiled, manifest):
     assert {row["name"]: row["total"] for row in usage["resources"]} == {"a": 1e9, "l": 1e8}
 
 
+def test_explain_gives_the_path_and_says_why_it_has_no_what_ifs(tmp_path, compiled):
+    _, document = cli_json("explain", without_xml(tmp_path), "--platform", compiled)
+    [result] = document["results"]
+    assert result["critical_path"]["transfer"] == pytest.approx(1)
+    assert result["efficiency"]["parallel"] == pytest.approx(0.25)
+    assert {*result["what_if"].values(), result["efficiency"]["transfer"]} == {None}
+    assert "compiled platform" in result["withheld"]["latency"]
+
+
 @pytest.mark.parametrize("tracer", ["simgrid", "solver"])
 def test_nothing_rests_on_a_profile_that_cannot_be_read(tmp_path, compiled, tracer):
     case = without_xml(tmp_path, ["compute 3e9"], hosts="a")

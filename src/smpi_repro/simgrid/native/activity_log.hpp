@@ -44,9 +44,9 @@ struct Transfer {
   Moment send_posted, send_completed; // a detached send is never completed
   Moment receive_posted, receive_completed;
   double start = NEVER, end = NEVER;
-  double flow_start = NEVER;         // when its latency is over, if the solver gives it a rate
-  double last_rate = 0;              // in bytes/s; 0 where the release does not tell
-  int64_t bytes = 0;                 // without the envelope
+  double flow_start = NEVER; // when its latency is over, if the solver gives it a rate
+  double last_rate = 0;      // in bytes/s; 0 where the release does not tell
+  int64_t bytes = 0;         // without the envelope
   int32_t source = NONE, destination = NONE, route = NONE;
   bool is_collective = false, is_synchronous = false, is_detached = false, is_wildcard = false;
 };
