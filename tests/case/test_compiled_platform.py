@@ -38,6 +38,7 @@ def test_usage_has_the_true_figures(tmp_path, compiled, manifest):
     assert (status, usage["timing"]) == (0, "unchecked")
     assert usage["simulated_time"] == pytest.approx(2)
     assert {row["name"]: row["total"] for row in usage["resources"]} == {"a": 1e9, "l": 1e8}
+    assert usage["total_energy"] == pytest.approx(100 + 50)  # a works, and is then idle
 
 
 def test_explain_gives_the_path_and_says_why_it_has_no_what_ifs(tmp_path, compiled):

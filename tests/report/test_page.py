@@ -90,7 +90,7 @@ def test_the_page_shows_the_true_trace(report, exchange):
     assert "rank host recv send compute rank-0 a 1 s 2 s 1 s rank-1 b 3 s 500 ms 500 ms" in text
     assert "rank-0 - 200 MB rank-1 50 MB - 250 MB in 2 messages." in text
     assert "l link 100 MB/s 250 MB 62.5% 100% 62.5%" in text
-    assert "Bottleneck: link l" in text
+    assert "Busiest: link l" in text
     assert "[Histograms" in text
     assert "kernel" not in text
     assert plotted(text) == ["host a", "link l", "host b"]
@@ -130,7 +130,7 @@ def test_the_kernel_state_of_a_file_is_explained(tmp_path, report):
 def test_a_case_whose_tracer_crashes_has_a_full_page(report):
     text = report(INPUTS / "default-cluster")
     assert plotted(text)[0] == "link c_link_0_DOWN"
-    for part in ("Bottleneck: link", "[Gantt chart", "rank host alltoall rank-0 "):
+    for part in ("Busiest: link", "[Gantt chart", "rank host alltoall rank-0 "):
         assert part in text
 
 

@@ -90,7 +90,7 @@ def test_the_terminal_has_the_ranks_the_bytes_and_the_usage(exchange):
     assert rows[matrix + 1 : matrix + 3] == ["rank-0 - 200 MB", "rank-1 50 MB -"]
     assert rows[matrix + 3] == "250 MB in 2 messages."
     assert "l link 100 MB/s 250 MB 62.5% 100% 62.5%" in rows
-    assert rows[-1].startswith("Bottleneck: link l, at 62.5% on average")
+    assert rows[-1].startswith("Busiest: link l, at 62.5% on average")
 
 
 def test_csv_keeps_its_columns_and_gains_the_new_figures(exchange):

@@ -5,7 +5,7 @@ import csv
 import matplotlib.image
 import numpy as np
 import pytest
-from support import CASES, PAIR, UNEQUAL, cli, cli_json, make_case, platform
+from support import CASES, INPUTS, PAIR, UNEQUAL, cli, cli_json, make_case, platform
 
 import smpi_repro
 from smpi_repro.analysis.usage import ResourceUsage, Usage
@@ -30,7 +30,7 @@ def figures(row):
     return [row[key] for key in ("capacity", "total", "mean", "peak", "saturated")]
 
 
-def test_the_figures_come_busiest_first_and_name_the_bottleneck(tmp_path):
+def test_the_figures_come_busiest_first_and_name_the_busiest(tmp_path):
     rows, result = resources(make_case(tmp_path, **RELAY))
     assert [(row["name"], row["kind"]) for row in rows.values()] == [
         ("l", "link"),
@@ -43,10 +43,46 @@ def test_the_figures_come_busiest_first_and_name_the_bottleneck(tmp_path):
     assert (result["simulated_time"], result["bottleneck"]) == (pytest.approx(4), "l")
     lines = [" ".join(line.split()) for line in cli("usage", tmp_path).stdout.splitlines()]
     assert lines[2] == "l link 100 MB/s 200 MB 50% 100% 50%"
-    assert lines[-1].startswith("Bottleneck: link l")
+    assert lines[-2].startswith("Busiest: link l")
+    assert {row["energy"] for row in rows.values()} == {result["total_energy"]} == {None}
 
 
-def test_one_busy_core_of_many_can_be_the_bottleneck(tmp_path):
+def test_a_case_points_to_explain_with_its_own_flags(tmp_path):
+    make_case(tmp_path / "my case", **RELAY)
+    flag = "--cfg host/model:default"
+    told = cli("usage", "my case", *flag.split(), "--resource", "a", cwd=tmp_path).stdout
+    assert told.endswith(f"holds the run back: smpi-repro explain 'my case' {flag}\n")
+    assert "bottleneck" not in told.lower()
+
+
+def test_energy_is_in_every_format():
+    case = INPUTS / "energy"
+    rows, result = resources(case)
+    assert (rows["a"]["energy"], rows["b"]["energy"], result["total_energy"]) == (400, 300, 700)
+    table = csv.DictReader(cli("usage", case, "--csv").stdout.splitlines())
+    assert [(row["name"], float(row["energy"])) for row in table] == [("a", 400), ("b", 300)]
+    lines = cli("usage", case, "--resource", "b").stdout.splitlines()
+    assert (lines[1].split()[-1], lines[2].split()[-2:]) == ("energy", ["300", "J"])
+    assert lines[3].startswith("Energy: 700 J, or 175 W on average")
+    profile = cli("profile", case, "--csv").stdout
+    assert ",usage_energy,host,b,300.0" in profile
+    assert ",total_energy,,,700.0" in profile
+
+
+def test_the_terminal_adds_up_the_many_that_are_never_in_use(tmp_path):
+    cluster = """<cluster id="c" prefix="n" suffix="" radical="0-29" speed="1Gf"
+        bw="1GBps" lat="0s"><prop id="wattage_per_state" value="10:50"/></cluster>"""
+    case = make_case(tmp_path, ["compute 2e9"], "n3", cluster)
+    lines = cli("usage", case).stdout.splitlines()
+    assert [line.split()[0] for line in lines[2:6]] == ["n3", "n0", "n1", "n2"]
+    assert lines[11].startswith("And 21 never in use, with 420 J;")
+    rows, result = resources(case, "--resource", "n2?")
+    assert [row["energy"] for row in rows.values()] == [20] * 10
+    assert figures(rows["n29"]) == [1e9, 0, 0, 0, 0]
+    assert result["total_energy"] == 100 + 29 * 20
+
+
+def test_one_busy_core_of_many_can_be_the_busiest(tmp_path):
     # 10 s on one of 16 cores, then 1 s on the link.
     zone = PAIR.replace('id="a"', 'id="a" core="16"')
     rows, result = resources(
@@ -63,7 +99,8 @@ def test_a_case_that_fails_does_not_stop_the_others():
 
 def test_new_columns_of_the_csv_come_after_the_old_ones(tmp_path):
     heading, *_ = cli("usage", make_case(tmp_path, **RELAY), "--csv").stdout.splitlines()
-    assert heading == "name,kind,capacity,total,mean,peak,saturated,measure,case,overhead,model"
+    first = "name,kind,capacity,total,mean,peak,saturated,measure"
+    assert heading == f"{first},case,overhead,model,energy"
 
 
 def test_csv_and_a_glob(tmp_path):
@@ -122,6 +159,7 @@ def test_simgrids_trace_gets_a_warning_and_ours_none(tmp_path):
     )
     assert ("150%" in stock.stdout, "known bug of SimGrid's tracer" in stock.stderr) == (True, True)
     assert ("3 Gflop" in ours.stdout, ours.stderr) == (True, "")
+    assert "smpi-repro explain" not in ours.stdout  # which takes only a case
 
 
 def test_the_api_and_the_fixture_give_the_same_frames(tmp_path, smpi_replay):

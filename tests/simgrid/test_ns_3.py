@@ -58,6 +58,14 @@ def test_usage_has_the_time_and_the_hosts_and_no_link(tmp_path, simgrid, traces,
 
 
 @pytest.mark.usefixtures("with_ns_3")
+def test_a_links_energy_is_withheld(tmp_path):
+    zone = ZONE.replace('"1ms"/>', '"1ms"><prop id="wattage_range" value="1:2"/></link>')
+    [usage] = cli_json("usage", make_case(tmp_path, SEND, zone=zone, manifest=NS_3))[1]["results"]
+    assert (usage["resources"], usage["total_energy"]) == ([], None)
+    assert usage["warnings"][0].startswith("no energy for l")
+
+
+@pytest.mark.usefixtures("with_ns_3")
 def test_a_crash_is_the_tracers_alone(tmp_path):
     case = make_case(tmp_path, SEND, zone=ZONE, manifest=NS_3)
     assert run_case(case, tracer="solver").verdict == "pass"

@@ -18,17 +18,15 @@ class Figures:
     exact_time: float | None = None  # with all the clock's digits, which SimGrid's log lacks
     peak: float | None = None  # true, from the solver
     traced_peak: float | None = None  # as SimGrid's tracer has it
-    bottleneck: str | None = None
+    busiest: str | None = None
 
 
 def figures_of(replay: Replay) -> Figures:
     figures = Figures()
     with suppress(Unchecked):
         usage = true_usage(replay.solver)
-        bottleneck = usage.bottleneck.name if usage.bottleneck else None
-        figures = Figures(
-            usage.simulated_time, _peak(usage) if bottleneck else None, None, bottleneck
-        )
+        busiest = usage.bottleneck.name if usage.bottleneck else None
+        figures = Figures(usage.simulated_time, _peak(usage) if busiest else None, None, busiest)
     if replay.writer.is_foreign:
         with suppress(Unchecked):
             figures = replace(figures, traced_peak=_peak(usage_in_trace(replay)))

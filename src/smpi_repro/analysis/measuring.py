@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from smpi_repro.analysis.energy import energy_of
 from smpi_repro.analysis.usage import ResourceUsage, Usage
 from smpi_repro.base.errors import listed
 from smpi_repro.evidence.capacity import (
@@ -23,6 +24,7 @@ from smpi_repro.evidence.capacity import (
 from smpi_repro.evidence.evidence import Evidence, remembered
 from smpi_repro.evidence.replay import Replay, SolverReplay
 from smpi_repro.evidence.work import flops_of_computations
+from smpi_repro.evidence.writers import Measure
 from smpi_repro.paje.steps import Steps, Stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.activity import ActivityLog
@@ -31,6 +33,7 @@ from smpi_repro.simgrid.replayer import NO_HOST_LOAD, NO_LINK_LOAD
 
 _FULL = 1 - 1e-4  # the share of its capacity from which a resource counts as saturated
 _OVER = 1 + 1e-4
+_NO_LOAD = Steps.constant(0)
 
 
 def usage_of(evidence: Evidence) -> Usage:
@@ -44,15 +47,15 @@ def true_usage(replay: SolverReplay) -> Usage:
     hosts = log.rank_hosts[log.computations["rank"]]
     flops = np.bincount(hosts, flops_of_computations(replay), len(log.names))
     totals, ranks_on = flops + log.link_bytes, Counter(log.rank_hosts.tolist())
-    rows = [
-        _row_in_the_log(replay, log, number, float(totals[number]), ranks_on[number])
+    rows = {
+        number: _row_in_the_log(replay, log, number, float(totals[number]), ranks_on[number])
         for number, load in enumerate(log.solver_loads)
         if totals[number] or load.value.any()
-    ]
-    usage = _table(rows, log.end)
+    }
+    usage = _table_with_energy(replay, rows)
     usage = replace(
         usage,
-        warnings=tuple(_of_an_overload(usage)),
+        warnings=(*_of_an_overload(usage), *usage.warnings),
         model=replay.options.model_name,
         approximations=replay.case.manifest.approximations,
     )
@@ -73,14 +76,13 @@ def _unless_ns_3(usage: Usage, evidence: Evidence) -> Usage:
     """There, the busiest host may well be less busy than some link."""
     if evidence.options.model is not Model.NS_3:
         return usage
-    warning = f"no link is listed, and no bottleneck named: {NO_LINK_LOAD}"
+    warning = f"no link is listed, and none is named the busiest resource: {NO_LINK_LOAD}"
     return replace(usage, bottleneck=None, warnings=(*usage.warnings, warning))
 
 
 def with_other_loads(usage: Usage, loads: Mapping[tuple[str, str], Steps], end: float) -> Usage:
     """The same work, done at other times. `loads` are by kind and name."""
-    idle = Steps.constant(0)
-    rows = [replace(row, load=loads.get((row.kind, row.name), idle)) for row in usage.rows]
+    rows = [replace(row, load=loads.get((row.kind, row.name), _NO_LOAD)) for row in usage.rows]
     return _table([_rated(row, end) for row in rows], end)
 
 
@@ -97,8 +99,59 @@ def _of_an_overload(usage: Usage) -> Iterator[str]:
 def _table(rows: Iterable[ResourceUsage], end: float) -> Usage:
     rows = sorted(rows, key=_busiest_first)
     rated = [row for row in rows if row.mean is not None]
-    bottleneck = max(rated, key=lambda row: round((row.mean or 0) / row.usable, 9), default=None)
-    return Usage(end, rows, bottleneck)
+    busiest = max(rated, key=lambda row: round((row.mean or 0) / row.usable, 9), default=None)
+    return Usage(end, rows, busiest)
+
+
+def _table_with_energy(replay: SolverReplay, in_use: Mapping[int, ResourceUsage]) -> Usage:
+    """`in_use` are by their place in the log."""
+    log, platform = replay.activity, replay.case.platform
+    assert platform
+    loads = {number: row.load if row.limit else None for number, row in in_use.items()}
+    energy = energy_of(log, platform, loads)
+    rows, unused = dict(in_use), []
+    consumers, capacities = log.consumers.tolist(), energy.capacities.tolist()
+    for consumer, joules in energy.joules.items():
+        (_, is_link, is_fatpipe, is_wifi, has_load), number, _ = consumers[consumer]
+        if number in rows:
+            rows[number] = replace(rows[number], energy=joules)
+        elif has_load or not is_link:  # or else it may well be in use
+            kind, measure = _kind_and_measure(replay, is_link, is_fatpipe, is_wifi)
+            # The model that keeps no load for hosts does not tell of their profiles either.
+            capacity = capacities[consumer] if has_load and not is_wifi else None
+            unused.append(_unused(log.consumer_names[consumer], kind, measure, capacity, joules))
+    return replace(
+        _table(rows.values(), log.end),
+        unused=sorted(unused, key=_busiest_first),
+        total_energy=energy.total,
+        warnings=tuple(energy.warnings),
+    )
+
+
+def _unused(
+    name: str, kind: ResourceKind, measure: Measure, capacity: float | None, energy: float | None
+) -> ResourceUsage:
+    return ResourceUsage(
+        name,
+        kind.noun,
+        measure,
+        total=0.0,
+        load=_NO_LOAD,
+        capacity=capacity,
+        mean=0.0,
+        peak=0.0,
+        saturated=0.0,
+        overhead=0.0 if measure == "reserved" else None,
+        energy=energy,
+    )
+
+
+def _kind_and_measure(
+    replay: SolverReplay, is_link: bool, is_fatpipe: bool, is_wifi: bool
+) -> tuple[ResourceKind, Measure]:
+    if not is_link:
+        return HOST, "work"
+    return LINK, replay.writer.link_measure(is_fatpipe=is_fatpipe, is_wifi=is_wifi)
 
 
 def _busiest_first(row: ResourceUsage) -> tuple[float, float, str]:
@@ -111,10 +164,7 @@ def _row_in_the_log(
     replay: SolverReplay, log: ActivityLog, number: int, total: float, ranks: int
 ) -> ResourceUsage:
     name, (cores, is_link, is_fatpipe, is_wifi, has_load) = log.names[number], log.resources[number]
-    kind = LINK if is_link else HOST
-    measure = (
-        replay.writer.link_measure(is_fatpipe=is_fatpipe, is_wifi=is_wifi) if is_link else "work"
-    )
+    kind, measure = _kind_and_measure(replay, is_link, is_fatpipe, is_wifi)
     load, rates = log.solver_loads[number], log.solver_rates[number]
     # The log has the capacities that the solver worked with, stochastic ones included.
     limit: Steps | None = Steps(np.append(-np.inf, rates.start[2:]), rates.value[1:] * cores)
@@ -132,7 +182,7 @@ def _while_it_computes(
     """The load and the capacity under cpu/optim:TI, which has no solver and one core a host."""
     capacity = Capacities(replay, HOST).in_platform(log.names[host], log.end)
     if not isinstance(capacity, Capacity):
-        return Steps.constant(0), None
+        return _NO_LOAD, None
     own = log.computations[log.rank_hosts[log.computations["rank"]] == host]
     starts, ends = np.sort(own["start"]["time"]), np.sort(own["end"])
     times = np.unique(np.concatenate((starts, ends, capacity.steps.start[1:])))

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 # How far the simulated times can be trusted.
 TimingCheck = Literal["holds", "cured", "negligible", "unchecked", "approximate"]
-COLUMNS = ("name", "kind", "capacity", "total", "mean", "peak", "saturated", "measure", "overhead")
+COLUMNS = (
+    *("name", "kind", "capacity", "total", "mean", "peak", "saturated", "measure"),
+    *("overhead", "energy"),
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class ResourceUsage:
     peak: float | None = None
     saturated: float | None = None  # of the run's time
     overhead: float | None = None  # the bytes that the model reserves beyond the payload
+    energy: float | None = None  # in joules, where the platform states a wattage
     usable: float = 1  # the share that a host's ranks can use, at one core each
 
     @property
@@ -59,8 +63,10 @@ class Usage:
     """docs/scripting.md describes the frames."""
 
     simulated_time: float
-    rows: Sequence[ResourceUsage]  # busiest first
-    bottleneck: ResourceUsage | None  # among all, even if `rows` are only some
+    rows: Sequence[ResourceUsage]  # those in use, busiest first
+    # The busiest of all, even if `rows` are only some. Users' scripts know it by this name, though
+    # it need not be what holds the run back.
+    bottleneck: ResourceUsage | None
     warnings: tuple[str, ...] = ()
     is_claim: bool = False  # the figures are those of a trace that is not ours
     is_refuted: bool = False  # and its trace itself shows that they are wrong
@@ -68,17 +74,29 @@ class Usage:
     remark: str | None = None  # on either of these
     model: str | None = None  # None for a Paje file that does not tell
     approximations: tuple[str, ...] = ()  # where a recorded case is not what its program did
+    unused: Sequence[ResourceUsage] = ()  # those never in use that state a wattage
+    total_energy: float | None = None  # of all that state one, even if `rows` are only some
+
+    @property
+    def all_rows(self) -> list[ResourceUsage]:
+        return [*self.rows, *self.unused]
+
+    def without_energy(self) -> Usage:
+        rows = [replace(row, energy=None) for row in self.rows]
+        return replace(self, rows=rows, unused=(), total_energy=None)
 
     def matching(self, patterns: Sequence[str]) -> Usage:
         """With only the resources whose names fit a glob, if any is given."""
+        names = [row.name for row in self.all_rows]
         warnings = [
             f"no resource in use fits {excerpt(glob)}; "
-            + suggestion(glob, (row.name for row in self.rows), "a glob is like 'node-*'")
+            + suggestion(glob, names, "a glob is like 'node-*'")
             for glob in patterns
-            if not any(is_chosen(row.name, [glob]) for row in self.rows)
+            if not any(is_chosen(name, [glob]) for name in names)
         ]
         rows = [row for row in self.rows if is_chosen(row.name, patterns)]
-        return replace(self, rows=rows, warnings=(*self.warnings, *warnings))
+        unused = [row for row in self.unused if is_chosen(row.name, patterns)]
+        return replace(self, rows=rows, unused=unused, warnings=(*self.warnings, *warnings))
 
     @property
     def resources(self) -> pl.DataFrame:
@@ -86,7 +104,7 @@ class Usage:
 
         texts = ("name", "kind", "measure")
         schema = {name: pl.String if name in texts else pl.Float64 for name in COLUMNS}
-        return pl.DataFrame([row.as_record() for row in self.rows], schema)
+        return pl.DataFrame([row.as_record() for row in self.all_rows], schema)
 
     @property
     def timeline(self) -> pl.DataFrame:

@@ -173,7 +173,9 @@ def with_platform(
     files = {**attachments, _PLATFORM: text}
     reader = Reader(case.name, files.get)
     reader.find([_PLATFORM])
-    platform = replace(read_platform(_PLATFORM, reader), file=case.platform.file)
+    # Messages are of the user's file, with its lines.
+    file, wattages = case.platform.file, case.platform.wattages
+    platform = replace(read_platform(_PLATFORM, reader), file=file, wattages=wattages)
     return replace(_not_verbatim(case), platform=platform)
 
 

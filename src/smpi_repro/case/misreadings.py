@@ -23,9 +23,14 @@ class Misreading(NamedTuple):
     severity: Severity = "error"
 
 
+def numbers_in(radical: str) -> Iterator[range]:
+    for found in filter(None, map(_RANGE.match, radical.split(","))):
+        first, last = sorted((int(found[1]), int(found[2] or found[1])))
+        yield range(first, last + 1)
+
+
 def hosts_in(radical: str) -> int:
-    ranges = filter(None, map(_RANGE.match, radical.split(",")))
-    return sum(abs(int(found[2] or found[1]) - int(found[1])) + 1 for found in ranges)
+    return sum(map(len, numbers_in(radical)))
 
 
 def misreadings(tag: str, attributes: Mapping[str, str]) -> Iterator[Misreading]:

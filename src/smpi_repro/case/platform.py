@@ -13,6 +13,7 @@ from smpi_repro.case.profile_targets import (
     ProfileSource,
     Target,
 )
+from smpi_repro.case.wattages import PROPERTY_NAMES, WattageProperty
 
 PROLOGUE = "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">\n"
 
@@ -37,6 +38,7 @@ class Platform:
     host_names: frozenset[str]  # those spelled out, so not a cluster's
     host_count: int  # with clusters expanded
     wifi_links: frozenset[str]
+    wattages: Sequence[WattageProperty]
     problems: tuple[Problem, ...]  # what every release would misread, ignore or abort on
     ignored_until_fixed: Mapping[str, Sequence[Ignored]]  # by the name of our fix
     # A compiled platform's code. The rest is then empty, though the code may set any of it.
@@ -51,6 +53,11 @@ class Platform:
     @property
     def may_be_one_way(self) -> bool:
         return bool(self.library or _ONE_WAY.search(self.text))
+
+    @property
+    def wattage_names(self) -> Sequence[str]:
+        """The properties that are worth asking each host and link for."""
+        return PROPERTY_NAMES if self.library else sorted({it.name for it in self.wattages})
 
     def line_of_option(self, name: str) -> int:
         return self.text.count(b"\n", 0, self.text.find(name.encode())) + 1

@@ -25,6 +25,7 @@ from smpi_repro.case.profile_targets import (
     ProfileTargets,
 )
 from smpi_repro.case.reading import Problems, Reader, fetch_from, from_disk, typography_fault
+from smpi_repro.case.wattages import WattageProperty, is_meant_as_a_wattage
 
 _ELF = b"\x7fELF"
 _NOTHING_READ = f'{PROLOGUE}<platform version="4.1"/>\n'.encode()
@@ -128,6 +129,7 @@ class _PlatformReader:
     problems: Problems = field(default_factory=Problems)
     host_names: set[str] = field(default_factory=set)
     wifi_links: set[str] = field(default_factory=set)
+    wattages: list[WattageProperty] = field(default_factory=list)
     hosts: int = 0
     zone_depth: int = 0
 
@@ -166,6 +168,7 @@ class _PlatformReader:
             host_names=frozenset(self.host_names),
             host_count=self.hosts,
             wifi_links=frozenset(self.wifi_links),
+            wattages=tuple(self.wattages),
             problems=tuple(self.problems),
             ignored_until_fixed=dict(self.targets.ignored),
         )
@@ -300,11 +303,19 @@ class _PlatformReader:
         elif tag == "prop" and self.open_elements[-1].tag == "config":
             name, value = (element.attributes.get(key, "") for key in ("id", "value"))
             self._option(name, value, self._span(element.start))
+        elif tag == "prop" and is_meant_as_a_wattage(element.attributes.get("id", "")):
+            self._wattage(element, self.open_elements[-1])
         elif tag == "config":
             span = self._span(element.start)
             self.config_spans.append(span)
             if not self.config:  # the oldest releases crash on an empty one
                 self.edits[span] = b""
+
+    def _wattage(self, prop: _Element, owner: _Element) -> None:
+        if owner.tag != "disk":  # whose power is no part of a replay
+            name, value = prop.attributes["id"], prop.attributes.get("value", "")
+            stated = WattageProperty(name, value, prop.line, owner.tag, owner.attributes)
+            self.wattages.append(stated)
 
     def _add_zone_around(self, cluster: _Element) -> None:
         start, end = self._span(cluster.start)

@@ -124,7 +124,9 @@ def usage(
             warn(chosen.remark and f"{path}: {chosen.remark}")
             warn(*on_the_recording(chosen.approximations, str(path)))
         if not (json or csv):
-            show(*([""] if usages else []), *usage_report.to_text(str(path), chosen))
+            explain = command_line("explain", path, request, simgrid=simgrid)
+            lines = usage_report.to_text(str(path), chosen, explain if source.is_case else None)
+            show(*([""] if usages else []), *lines)
         usages[str(path)] = chosen
     if usages and (json or csv):
         sys.stdout.write(usage_report.to_json(usages) if json else usage_report.to_csv(usages))

@@ -335,8 +335,12 @@ class SolverReplay(Replay):
 
     def _run(self) -> Execution:
         workspace = self.workspace
+        assert self.case.platform
         wanted = replace(
-            self._wanted, switches=workspace.has_state_profiles, rules=workspace.certificate_rules
+            self._wanted,
+            switches=workspace.has_state_profiles,
+            wattages=self.case.platform.wattage_names,
+            rules=workspace.certificate_rules,
         )
         return replay_from_solver(
             self.build, workspace.folder, workspace.launch, self.options, wanted

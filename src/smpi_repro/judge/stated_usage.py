@@ -71,7 +71,7 @@ def usage_in(evidence: Evidence) -> Usage | None:
     if usage.is_claim:
         return replace(usage, remark=_CLAIM.format(_OF_ANY_CASE))
     if evaluate(matches_model, evidence).violations:
-        return replace(usage, remark=_WRONG_TIMING)
+        return replace(usage.without_energy(), remark=_WRONG_TIMING)
     return usage
 
 

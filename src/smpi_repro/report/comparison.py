@@ -29,7 +29,7 @@ _MERELY_UNSEEN = {"holds", "unchecked"}
 def to_text(rows: Sequence[Row]) -> Iterator[Text | str]:
     settings = [_setting_cells(row) for row in rows]
     varying = [name for name in settings[0] if len({cells[name] for cells in settings}) > 1]
-    figures = ["model", "outcome", "time", "peak", "traced peak", "bottleneck"]
+    figures = ["model", "outcome", "time", "peak", "traced peak", "busiest"]
     headings = ["case", *varying, *figures, "changed"]
     cells = [
         [
@@ -80,7 +80,7 @@ def _figure_cells(row: Row) -> list[str]:
         _outcome(row),
         _NONE if time is None else quantity(time, "s"),
         *(_NONE if peak is None else percent(peak) for peak in peaks),
-        figures.bottleneck or _NONE,
+        figures.busiest or _NONE,
     ]
 
 
@@ -146,7 +146,7 @@ def _record(row: Row) -> dict[str, object]:
         "simulated_time": row.simulated_time,
         "peak": figures.peak,
         "traced_peak": figures.traced_peak,
-        "bottleneck": figures.bottleneck,
+        "bottleneck": figures.busiest,  # the name by which users' scripts know it
     }
 
 

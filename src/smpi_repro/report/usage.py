@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rich.text import Text
@@ -18,6 +18,7 @@ from smpi_repro.report.terminal import table_lines
 from smpi_repro.report.wording import Table, left_out, on_the_recording, under
 
 UNKNOWN = "?"
+_MOST_UNUSED = 8  # a large cluster may have many thousands
 
 _MEASURE_NOTES: dict[Measure, str] = {
     "fastest-flow": (
@@ -42,14 +43,24 @@ def percent(share: float | None) -> str:
 
 
 def usage_table(usage: Usage, most: int | None = None) -> Table:
+    in_use = usage.rows[:most]
+    shown = [*in_use, *usage.unused[:_MOST_UNUSED]][:most]
     has_overheads = any(row.overhead is not None for row in usage.rows)
     overhead = ["overhead"] if has_overheads else []
     headings = ["resource", "kind", "capacity", "total", *overhead, "mean", "peak", "full for"]
-    rows = [_cells(row, has_overheads) for row in usage.rows[:most]]
-    notes = left_out(len(usage.rows) - len(rows), "resource", "usage")
+    rows = [_cells(row, has_overheads) for row in shown]
+    if any(row.energy is not None for row in shown):
+        headings.append("energy")
+        for cells, row in zip(rows, shown, strict=True):
+            cells.append("" if row.energy is None else rounded(row.energy, "J"))
+    notes = left_out(len(usage.rows) - len(in_use), "resource", "usage")
+    if hidden := usage.unused[len(shown) - len(in_use) :]:
+        notes.append(_on_the_unused(hidden))
     notes += [*_notes(usage), *usage.warnings]
+    if usage.total_energy is not None:
+        notes.append(_on_the_energy(usage.total_energy, usage.simulated_time))
     if usage.bottleneck:
-        notes.append(_on_the_bottleneck(usage.bottleneck))
+        notes.append(_on_the_busiest(usage.bottleneck))
     return Table(headings if rows else (), rows, notes, left=2)
 
 
@@ -84,30 +95,45 @@ def _notes(usage: Usage) -> list[str]:
     return [*found, usage.remark] if usage.remark else found
 
 
-def _on_the_bottleneck(busiest: ResourceUsage) -> str:
-    sentence = f"Bottleneck: {busiest.kind} {busiest.name}, at {percent(busiest.mean)} on average"
+def _on_the_unused(rows: Sequence[ResourceUsage]) -> str:
+    known = [row.energy for row in rows if row.energy is not None]
+    energy = f", with {rounded(sum(known), 'J')}" if len(known) == len(rows) else ""
+    return f"And {len(rows):,} never in use{energy}; `smpi-repro usage --csv` gives them all."
+
+
+def _on_the_energy(joules: float, seconds: float) -> str:
+    power = f", or {rounded(joules / seconds, 'W')} on average" if seconds else ""
+    return f"Energy: {rounded(joules, 'J')}{power}, for all that state a wattage."
+
+
+def _on_the_busiest(busiest: ResourceUsage) -> str:
+    sentence = f"Busiest: {busiest.kind} {busiest.name}, at {percent(busiest.mean)} on average"
     if busiest.usable < 1:
         share = percent((busiest.mean or 0) / busiest.usable)
         return f"{sentence}, which is {share} of what its ranks can use at one core each."
     if busiest.saturated:
         return f"{sentence}, and full for {percent(busiest.saturated)} of the run."
-    return f"{sentence}. It is never full, so latency or waiting may be what sets the pace."
+    return f"{sentence}, and never full."
 
 
-def to_text(name: str, usage: Usage) -> Iterator[Text | str]:
-    resources = counted(len(usage.rows), "resource")
+def to_text(name: str, usage: Usage, explain: str | None = None) -> Iterator[Text | str]:
+    """`explain` is that command for the same run, if it is of a case."""
+    resources = counted(len(usage.all_rows), "resource")
     claim = "the trace claims " if usage.is_claim else ""
     time = rounded(usage.simulated_time, "s")
     yield f"{name}: {claim}{resources} over {time}{under(usage.model)}"
     yield from table_lines(usage_table(replace(usage, warnings=())))  # they go to standard error
     yield from on_the_recording(usage.approximations)
+    if explain:
+        yield f"For what holds the run back: {explain}"
 
 
 def usage_record(usage: Usage) -> dict[str, object]:
     """The fields that `usage` and `profile` share."""
     return {
         "bottleneck": usage.bottleneck and usage.bottleneck.name,
-        "resources": [row.as_record() for row in usage.rows],
+        "resources": [row.as_record() for row in usage.all_rows],
+        "total_energy": usage.total_energy,
         "notes": _notes(usage),
         "warnings": usage.warnings,
     }
@@ -130,10 +156,11 @@ def to_json(usages: Mapping[str, Usage]) -> str:
 
 
 def to_csv(usages: Mapping[str, Usage]) -> str:
-    columns = [*COLUMNS[:-1], "case", COLUMNS[-1], "model"]  # scripts count the columns
+    *oldest, overhead, energy = COLUMNS
+    columns = [*oldest, "case", overhead, "model", energy]  # scripts count the columns
     records = (
         {**row.as_record(), "case": name, "model": usage.model}
         for name, usage in usages.items()
-        for row in usage.rows
+        for row in usage.all_rows
     )
     return as_csv([columns, *([record[column] for column in columns] for record in records)])

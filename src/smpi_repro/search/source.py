@@ -92,7 +92,7 @@ class Source:
             remedy = "; trace with `smpirun -trace`" if trace.is_from_simgrid else ""
             raise SmpiReproError(f"{self.name} has no states to profile{remedy}")
         profile = replace(profile, model=trace.options.model_name, approximations=approximations)
-        return profile, usage if usage and usage.rows else usage_in(trace), file
+        return profile, usage if usage and usage.all_rows else usage_in(trace), file
 
     def _true_trace(self) -> tuple[FileEvidence, Usage]:
         with self.observed(Shown.DURATIONS) as seen:

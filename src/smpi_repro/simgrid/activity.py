@@ -33,6 +33,7 @@ def _record(**fields: Any) -> np.dtype[Any]:
 
 _MOMENT = _record(time="f8", action="i4", step="i4")
 _LEVEL = _record(time="f8", value="f8", resource="i8")
+_RESOURCE = _record(cores="i4", is_link="?", is_fatpipe="?", is_wifi="?", has_load="?")
 _RECORDS = {
     "actions": _record(start="f8", end="f8", rank="i4", index="i4", name="i8"),
     "computations": _record(start=_MOMENT, end="f8", flops="f8", rank="i8"),
@@ -45,7 +46,9 @@ _RECORDS = {
         **dict.fromkeys(("source", "destination", "route"), "i4"),
         **dict.fromkeys(("is_collective", "is_synchronous", "is_detached", "is_wildcard"), "?"),
     ),
-    "resources": _record(cores="i4", is_link="?", is_fatpipe="?", is_wifi="?", has_load="?"),
+    "resources": _RESOURCE,
+    "consumers": _record(traits=_RESOURCE, resource="i4", pstates="i4"),
+    "power_states": _record(time="f8", full_load="f8", capacity="f8", consumer="i4", pstate="i4"),
     "loads": _LEVEL,
     "rates": _LEVEL,
     "routes": _record(latency="f8"),
@@ -70,6 +73,8 @@ class ActivityLog:
     pauses: Table
     transfers: Table
     resources: Table
+    consumers: Table
+    power_states: Table
     loads: Table
     rates: Table
     routes: Table
@@ -78,6 +83,8 @@ class ActivityLog:
     remainders: Table
     ranks: Table
     names: Sequence[str]
+    consumer_names: Sequence[str]
+    consumer_properties: Sequence[tuple[tuple[str, str], ...]]  # each a name and a value
     end: float
     lost_transfers: int
     is_certified: bool
@@ -188,10 +195,17 @@ def read_log(folder: Path, *, envelope: int, cross_traffic: float) -> ActivityLo
     summaries = np.fromfile(folder / "summary", _SUMMARY)
     if not len(summaries):
         return None
-    names = (folder / "names").read_text(encoding="utf-8", errors="replace").split("\0")[:-1]
     fields: dict[str, Any] = dict(zip(_SUMMARY.names or (), summaries[0].item(), strict=True))
     fields |= {name: _mapped(folder / name, record) for name, record in _RECORDS.items()}
+    stated = [text.split("\x1f") for text in _texts(folder / "wattages")]
+    fields["consumer_names"] = [it[0] for it in stated]
+    fields["consumer_properties"] = [tuple(zip(it[1::2], it[2::2], strict=False)) for it in stated]
+    names = _texts(folder / "names")
     return ActivityLog(**fields, names=names, envelope=envelope, cross_traffic=cross_traffic)
+
+
+def _texts(path: Path) -> list[str]:
+    return path.read_text(encoding="utf-8", errors="replace").split("\0")[:-1]
 
 
 def _mapped(path: Path, record: np.dtype[Any]) -> Table:

@@ -61,6 +61,7 @@ class Wanted:
     trace: bool = True  # SOLVER_FILE
     whole_platform: bool = False  # in it, the hosts and links that no rank can use
     switches: bool = False
+    wattages: Sequence[str] = ()  # the properties to log, of each host and link that has any
     # Past so many computations and transfers, it stops a replay whose rates are clearly wrong.
     patience: int | None = None
     # The settings of native/certificate.hpp. With none, it checks nothing.
@@ -103,6 +104,7 @@ def settings(build: Build, options: Options, wanted: Wanted) -> dict[str, str]:
         "ACTIONS": " ".join(ACTION_NAMES),
         "COLLECTIVES": " ".join(sorted(COLLECTIVES)),
         "WHOLE_PLATFORM": wanted.whole_platform,
+        "WATTAGES": "\n".join(wanted.wattages),
         "HOST_LOAD": options.hosts_have_a_load,
         "HAS_ROUTES": options.has_routes,
         "INSTANT_LOOPBACK": options.model is Model.NS_3,

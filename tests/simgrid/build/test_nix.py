@@ -100,7 +100,7 @@ def test_a_pure_shell_reproduces_the_2019_bug_and_installs_nothing(run_nix, stan
     done = run_nix("nix-shell", "--pure", *stand_in, "--run", f"{new_cache}; {script}")
     assert done.returncode == 0, done.stderr
     assert "verdict: reproduced" in done.stdout
-    assert "Bottleneck: host node-0" in done.stdout
+    assert "Busiest: host node-0" in done.stdout
     assert "1 passed" in done.stdout
     assert "install" not in done.stderr
 

@@ -81,8 +81,12 @@ def _of_the_whole_run(profile: Profile, usage: Usage | None) -> Iterator[_Figure
         yield "messages", sender, receiver, messages
     if usage is None:
         return
-    for row in usage.rows:
+    for row in usage.all_rows:
         for column in ("capacity", "total", "mean", "peak", "saturated", "measure"):
             yield f"usage_{column}", row.kind, row.name, getattr(row, column)
+        if row.energy is not None:
+            yield "usage_energy", row.kind, row.name, row.energy
+    if usage.total_energy is not None:
+        yield "total_energy", "", "", usage.total_energy
     if usage.bottleneck:
         yield "bottleneck", usage.bottleneck.kind, usage.bottleneck.name, usage.bottleneck.mean

@@ -62,6 +62,21 @@ struct Level {
   int64_t resource;
 };
 
+// A host or a link that states a wattage.
+struct Consumer {
+  Resource traits;
+  int32_t resource; // NONE if no rank can use it
+  int32_t pstates;
+};
+
+// From this time on, a consumer is in this pstate, or off (NONE).
+struct PowerState {
+  double time;
+  double full_load; // at which it draws the most; a host's profile scales only its capacity
+  double capacity;
+  int32_t consumer, pstate;
+};
+
 // A link of a route, in order. Those of the way back, for cross-traffic, follow.
 struct Hop {
   int32_t route, link, is_back;
@@ -122,13 +137,17 @@ struct Log {
   Table<Doubt> doubts{folder + "/doubts"};
   Table<Remainder> remainders{folder + "/remainders"};
   Table<RankEnd> ranks{folder + "/ranks"};
+  Table<Consumer> consumers{folder + "/consumers"};
+  Output wattages{folder + "/wattages"}; // each consumer's name and properties, and a null byte
+  Table<PowerState> power_states{folder + "/power_states"};
   Table<Summary> summary{folder + "/summary"};
 
   void close(const Summary& whole) {
     summary.add(whole);
     for (Output* file : std::initializer_list<Output*>{
              &actions, &computations, &pauses, &transfers, &resources, &names, &loads, &rates,
-             &routes, &hops, &doubts, &remainders, &ranks, &summary})
+             &routes, &hops, &doubts, &remainders, &ranks, &consumers, &wattages, &power_states,
+             &summary})
       file->close();
   }
 };

@@ -140,4 +140,14 @@ bool is_wifi(Link*, Older) {
   return false;
 }
 
+// Throws if there is none. Older releases make its two directions, and nothing that holds both.
+template <class Engine = s4u::Engine>
+auto split_duplex_link(const std::string& name, Newest)
+    -> decltype(Engine::get_instance()->split_duplex_link_by_name(name)) {
+  return Engine::get_instance()->split_duplex_link_by_name(name);
+}
+inline s4u::Link* split_duplex_link(const std::string&, Older) {
+  return nullptr;
+}
+
 } // namespace releases

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "activity_log.hpp"
+#include "consumers.hpp"
 #include "paje.hpp"
 #include "releases.hpp"
 #include "routes.hpp"
@@ -40,13 +41,15 @@ public:
       if (bool is_usable = with_ranks.count(host) > 0; is_usable || whole_platform)
         declare(host, is_usable);
     std::vector<s4u::Link*> all_links = engine->get_all_links();
-    routes::Links usable; // a model that takes none of SimGrid's routes keeps no load for links
-    if (settings::is_on("HAS_ROUTES"))
+    routes::Links usable;
+    if (links_have_a_load_)
       usable = routes::usable_by({with_ranks.begin(), with_ranks.end()}, all_links);
     for (s4u::Link* link : all_links)
       if (bool is_usable = usable.count(link) > 0; is_usable || whole_platform)
         declare(link, is_usable);
     any_load_may_change();
+    if (consumers_.are_wanted())
+      watch_consumers(engine->get_all_hosts(), all_links);
   }
 
   const Resource& of(const void* host_or_link) const { return resources_.at(host_or_link); }
@@ -65,11 +68,14 @@ public:
       load_may_change(*load.resource);
   }
 
-  void speed_changed(const s4u::Host& host) { remember(&host, paje::SPEED, speed_of(&host)); }
+  void speed_changed(const s4u::Host& host) {
+    remember(&host, paje::SPEED, speed_of(&host));
+    note_state(host);
+  }
 
   void bandwidth_changed(const s4u::Link& link) {
-    // Old releases forgot a `const`.
-    remember(&link, paje::BANDWIDTH, const_cast<s4u::Link&>(link).get_bandwidth());
+    remember(&link, paje::BANDWIDTH, bandwidth_of(link));
+    note_state(link);
   }
 
   // True if some capacity changes.
@@ -84,6 +90,7 @@ public:
 
   void finish() {
     loads_are_written_ = true; // nothing may follow
+    consumers_.finish();
     for (Load& load : loads_) {
       set_load(load, 0);
       trace_.write(paje::Event::DestroyContainer, stretch_start_,
@@ -121,6 +128,36 @@ private:
     return host->get_speed() * (hosts_have_a_load_ ? host->get_available_speed() : 1);
   }
 
+  static double bandwidth_of(const s4u::Link& link) {
+    return const_cast<s4u::Link&>(link).get_bandwidth(); // old releases forgot a `const`
+  }
+
+  activity_log::Resource traits_of(s4u::Host* host) const {
+    return {host->get_core_count(), false, false, false, hosts_have_a_load_};
+  }
+
+  activity_log::Resource traits_of(s4u::Link* link) const {
+    bool is_fatpipe = link->get_sharing_policy() == s4u::Link::SharingPolicy::FATPIPE;
+    return {1, true, is_fatpipe, releases::is_wifi(link, releases::Newest{}), links_have_a_load_};
+  }
+
+  void watch_consumers(const std::vector<s4u::Host*>& hosts, const std::vector<s4u::Link*>& links) {
+    auto add = [this](auto* it) {
+      auto found = resources_.find(it);
+      int32_t number = found == resources_.end() ? activity_log::NONE : found->second.number;
+      if (consumers_.add(it, traits_of(it), number))
+        note_state(*it);
+    };
+    std::for_each(hosts.begin(), hosts.end(), add);
+    std::for_each(links.begin(), links.end(), add);
+    auto on_switch = [this](const auto& it) { note_state(it); };
+    releases::on_switch<s4u::Host>(on_switch, releases::Newest{});
+    releases::on_switch<s4u::Link>(on_switch, releases::Newest{});
+  }
+
+  void note_state(const s4u::Host& host) { consumers_.note_state(host, speed_of(&host)); }
+  void note_state(const s4u::Link& link) { consumers_.note_state(link, bandwidth_of(link)); }
+
   Resource& create(const void* host_or_link, std::string_view type, const char* name) {
     std::string alias = std::string(type) + std::to_string(resources_.size());
     trace_.write(paje::Event::CreateContainer, 0.0, alias, type, paje::ROOT, paje::quote(name));
@@ -137,8 +174,7 @@ private:
     Resource& resource = create(host, paje::HOST, host->get_cname());
     resource.width = host->get_core_count();
     if (is_usable)
-      enter_in_the_log(resource, host->get_cname(),
-                       {host->get_core_count(), false, false, false, hosts_have_a_load_});
+      enter_in_the_log(resource, host->get_cname(), traits_of(host));
     set_rate(0, paje::SPEED, resource, speed_of(host));
     set(0, paje::CORE_COUNT, resource, resource.width);
     if (is_usable)
@@ -149,17 +185,17 @@ private:
 
   void declare(s4u::Link* link, bool is_usable) {
     Resource& resource = create(link, paje::LINK, link->get_cname());
-    bool is_fatpipe = link->get_sharing_policy() == s4u::Link::SharingPolicy::FATPIPE;
-    bool is_wifi = resource.is_wifi = releases::is_wifi(link, releases::Newest{});
+    activity_log::Resource traits = traits_of(link);
+    resource.is_wifi = traits.is_wifi;
     if (is_usable)
-      enter_in_the_log(resource, link->get_cname(), {1, true, is_fatpipe, is_wifi, true});
+      enter_in_the_log(resource, link->get_cname(), traits);
     set_rate(0, paje::BANDWIDTH, resource, link->get_bandwidth());
     set(0, paje::LATENCY, resource, link->get_latency());
-    if (is_fatpipe) {
+    if (traits.is_fatpipe) {
       resource.width = std::numeric_limits<double>::infinity();
       set(0, paje::IS_FATPIPE, resource, 1);
     }
-    if (is_wifi)
+    if (traits.is_wifi)
       set(0, paje::IS_WIFI, resource, 1);
     // The solver loads a WIFI link with a share of the air time, and gives it a bandwidth of 1.
     if (is_usable)
@@ -224,6 +260,9 @@ private:
   activity_log::Log& log_;
   paje::Writer& trace_;
   const bool hosts_have_a_load_;
+  // A model that takes none of SimGrid's routes keeps no load for links.
+  const bool links_have_a_load_ = settings::is_on("HAS_ROUTES");
+  Consumers consumers_{log_};
   std::unordered_map<const void*, Resource> resources_;
   std::vector<Load> loads_; // by the resource's number
   std::vector<int32_t> stale_;
