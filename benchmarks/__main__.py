@@ -13,6 +13,8 @@ BENCHMARKS = {
     "suite": "small:suite",
     "reduce": "reduce:main",
     "check": "check:main",
+    "explain": "explain:main",
+    "explain-longer": "explain:ten_times_longer",
     "cluster": "truth:large_platform",
     "ranks": "wide:more_ranks",
     "hosts": "wide:more_hosts",

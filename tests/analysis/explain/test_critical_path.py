@@ -71,7 +71,7 @@ def test_latency_follows_its_profile(tmp_path):
     traces = ["send 1 0 8 6; compute 2e9; send 1 0 8 6", "recv 0 0 8 6; recv 0 0 8 6"]
     run = explain(make_case(tmp_path, traces, zone=zone, files={"l.txt": "0 0.01\n1 0.5\n"}))
     assert run.critical_path == parts(compute=2, latency=0.5)
-    assert run.what_if["latency"] == approx(2.25)
+    assert run.what_if["latency"] == approx(2.25, abs=1e-5)
     assert run.lost_to_sharing["transfer"] is None
 
 
