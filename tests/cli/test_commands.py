@@ -17,7 +17,7 @@ def test_help_has_each_command_under_its_job_on_one_whole_line():
     text = cli("--help").stdout
     for job, commands in COMMANDS.items():
         assert f"{job}:\n" + "".join(f"  {name:9}{line}\n" for name, _, line in commands) in text
-    assert len(re.findall(r"^  [a-z]+  +[A-Z].*\.$", text, re.MULTILINE)) == 16
+    assert len(re.findall(r"^  [a-z]+  +[A-Z].*\.$", text, re.MULTILINE)) == 17
 
 
 def test_a_commands_own_help_opens_with_its_line():

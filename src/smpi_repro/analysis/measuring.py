@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -33,6 +34,7 @@ from smpi_repro.simgrid.replayer import NO_HOST_LOAD, NO_LINK_LOAD
 
 _FULL = 1 - 1e-4  # the share of its capacity from which a resource counts as saturated
 _OVER = 1 + 1e-4
+_SAME_BYTES = 1e-5  # the solver's clock rounds each transfer's end
 _NO_LOAD = Steps.constant(0)
 
 
@@ -172,7 +174,9 @@ def _row_in_the_log(
         load, limit = _while_it_computes(replay, log, number)
     row = _rated(ResourceUsage(name, kind.noun, measure, total, load, limit), log.end)
     if measure == "reserved":
-        return replace(row, overhead=float(load.integrals(np.array([0, log.end]))[0]) - total)
+        reserved = float(load.integrals(np.array([0, log.end]))[0])
+        is_rounding = math.isclose(reserved, total, rel_tol=_SAME_BYTES)
+        return replace(row, overhead=0.0 if is_rounding else reserved - total)
     return _with_ranks(row, ranks, int(cores))
 
 
