@@ -21,6 +21,7 @@ from support import ROOT, cli, fake_smpirun, platform, statuses, violated
 from smpi_repro import run_case, usage
 from smpi_repro.base.errors import SmpiReproError, WrongFigures
 from smpi_repro.case.case import read_case
+from smpi_repro.intake.events import conversion
 from smpi_repro.intake.recorder import pmpi
 from smpi_repro.intake.recording import record
 
@@ -212,7 +213,7 @@ def test_a_difference_is_located_and_stored_and_widens_nothing(tmp_path, program
         traces[3].write_text(traces[3].read_text().replace("sleep 0.006", "sleep 0.008"))
         return {}
 
-    monkeypatch.setattr(pmpi, "add_transfers", with_a_longer_sleep)
+    monkeypatch.setattr(conversion, "add_transfers", with_a_longer_sleep)
     recording = record_on(CLUSTER, tmp_path, program, "sleeps")
     assert "part at rank 3, in smpi_usleep (traces/rank-3.txt:3)" in recording.summary[-1]
     [stored] = read_case(tmp_path / "case").manifest.approximation

@@ -20,7 +20,7 @@ DEFAULT_SPEED = "1Gf"
 # Drawing the topology takes time that is quadratic in the hosts, and on some releases it crashes
 # in this zone.
 DEFAULT_PLATFORMS_OPTIONS = {Options.draws_topology.name: "no"}
-_SWITCH = quoted("the-switch")
+SWITCH = quoted("the-switch")
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,15 @@ def with_its_model(config: Mapping[str, str], platform: Platform) -> dict[str, s
 def default_platform(hosts: Sequence[str]) -> Platform:
     """Each host on its own link to one switch, a host: 4.1 cannot trace <cluster> or <router>."""
     links = {quoted(host): quoted(f"{host}-link") for host in hosts}
-    lines = [f'<host id={host} speed="{DEFAULT_SPEED}"/>' for host in [*links, _SWITCH]]
+    lines = [f'<host id={host} speed="{DEFAULT_SPEED}"/>' for host in [*links, SWITCH]]
     lines += [f'<link id={link} bandwidth="1.25GBps" latency="1us"/>' for link in links.values()]
     for host, link in links.items():
-        lines.append(f"<route src={host} dst={_SWITCH}><link_ctn id={link}/></route>")
+        lines.append(f"<route src={host} dst={SWITCH}><link_ctn id={link}/></route>")
+    return star(lines)
+
+
+def star(lines: Sequence[str]) -> Platform:
+    """From hosts, links, and the routes between each host and the switch."""
     body = "".join(f"    {line}\n" for line in lines)
     zone = f'  <zone id="star" routing="DijkstraCache">\n{body}  </zone>\n'
     text = f'{PROLOGUE}<platform version="4.1">\n{zone}</platform>\n'

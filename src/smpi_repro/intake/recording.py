@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from smpi_repro.base.errors import Problem, SmpiReproError, counted, excerpt, has_errors, suggestion
@@ -15,7 +15,7 @@ from smpi_repro.base.files import (
     write_files,
 )
 from smpi_repro.case.case import Case
-from smpi_repro.case.manifest import Approximation, Manifest
+from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import LIBRARY_FILE, Platform
 from smpi_repro.case.platform_reading import read_platform_file
 from smpi_repro.evidence.replay import replaying
@@ -32,6 +32,7 @@ from smpi_repro.intake.new_case import (
     notes_on,
     with_its_model,
 )
+from smpi_repro.intake.recorded_case import Recording, as_warnings, tie
 from smpi_repro.intake.recorder import Recorder, record_program
 from smpi_repro.intake.recorder.job import Job, Recorded
 from smpi_repro.intake.replay_check import ReplayCheck
@@ -39,23 +40,10 @@ from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.inventory import take_inventory
 from smpi_repro.simgrid.options import Options
 
+__all__ = ["Recording", "record"]
+
 _SPEED, _COMPUTATION = Options.host_speed.name, Options.simulates_computation.name
 _OUR_INPUT = 0
-
-
-@dataclass(frozen=True)
-class Recording:
-    ranks: int
-    output: str  # the program's own
-    warnings: Sequence[str]
-    manifest: Manifest
-    is_refused: bool  # by lint
-    check: ReplayCheck | None  # None if it is refused, or SimGrid told no online time
-
-    @property
-    def summary(self) -> list[str]:
-        """How the replay compares with the run."""
-        return list(replay_check.described(self.check)) if self.check else []
 
 
 def record(
@@ -113,7 +101,8 @@ def record(
             platform=LIBRARY_FILE if platform.library else "platform.xml",
         )
         recorded = record_program(job, recorder)
-        recorded = replace(recorded, approximations=[*recorded.approximations, *_tie(recorded)])
+        ties = tie(recorded.seconds_tied, recorded.online_time, replay_check.TOLERANCE)
+        recorded = replace(recorded, approximations=[*recorded.approximations, *ties])
         manifest = case.manifest.changed(approximation=list(recorded.approximations))
         manifest = manifest.changed(old_recorder=recorded.is_by_old_recorder)
         case = replace(case, manifest=manifest, traces=recorded.traces)
@@ -128,10 +117,11 @@ def record(
         *deployment.notes,
         *notes_on(platform),
         *_caveats(job, recorded),
-        *(f"{problem.file}:{problem.line}: {problem.message}" for problem in problems),
+        *as_warnings(problems),
     ]
+    summary = list(replay_check.described(check)) if check else []
     return Recording(
-        len(hosts), recorded.output, warnings, case.manifest, has_errors(problems), check
+        len(hosts), warnings, case.manifest, has_errors(problems), check, summary, recorded.output
     )
 
 
@@ -174,13 +164,6 @@ def _opened(input_file: Path | None) -> Iterator[int]:
         ) from None
     with file:
         yield file.fileno()
-
-
-def _tie(recorded: Recorded) -> Iterator[Approximation]:
-    share = recorded.seconds_tied / recorded.online_time if recorded.online_time else 0
-    if share > replay_check.TOLERANCE:
-        effect = f"a rank spends {share:.0%} of the run in pauses that no other platform changes"
-        yield Approximation(effect=effect, ties_the_case=True)
 
 
 def _caveats(job: Job, recorded: Recorded) -> Iterator[str]:

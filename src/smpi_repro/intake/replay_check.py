@@ -53,9 +53,7 @@ class ReplayCheck:
         return max(TOLERANCE * self.online, _SOLVER_PRECISION)
 
 
-def check_replay(
-    workspace: Workspace, recorded: Recorded, online: float, timeout: float
-) -> ReplayCheck:
+def timed_replay(workspace: Workspace, online: float, timeout: float) -> ReplayCheck:
     """By SimGrid's own replayer, as a maintainer would run it."""
     build, folder = workspace.build, workspace.folder
     launch = replace(workspace.launch, limits=Limits(timeout))
@@ -63,9 +61,17 @@ def check_replay(
     execution = execute(build, folder, launch.untraced(PRECISE_LOG))
     if not execution.completed or execution.reached is None:
         return ReplayCheck(online, failure=execution.message or "a rank never reached its end")
-    seconds = time.monotonic() - started
-    polling = recorded.seconds_of_polling
-    check = ReplayCheck(online, execution.reached, seconds_of_polling=polling, wall_seconds=seconds)
+    return ReplayCheck(online, execution.reached, wall_seconds=time.monotonic() - started)
+
+
+def check_replay(
+    workspace: Workspace, recorded: Recorded, online: float, timeout: float
+) -> ReplayCheck:
+    """Of a run under SMPI, which its replay should match."""
+    check = timed_replay(workspace, online, timeout)
+    if check.replayed is None:
+        return check
+    check = replace(check, seconds_of_polling=recorded.seconds_of_polling)
     if check.agrees or check.is_spared_polls or not recorded.call_logs:
         return check
     least_gap = max(_SHARE_OF_THE_GAP * abs(check.gap), _SOLVER_PRECISION)
@@ -75,11 +81,16 @@ def check_replay(
     return check
 
 
+def with_time_to_replay(manifest: Manifest, check: ReplayCheck) -> Manifest:
+    timeout = max(manifest.timeout, math.ceil(_TRACING_SLOWS_BY * check.wall_seconds))
+    return manifest.changed(timeout=timeout)
+
+
 def with_online_time(manifest: Manifest, check: ReplayCheck) -> Manifest:
     """With the online time, to which `run` then holds the replay, and with any difference."""
-    timeout = max(manifest.timeout, math.ceil(_TRACING_SLOWS_BY * check.wall_seconds))
+    manifest = with_time_to_replay(manifest, check)
     if check.is_spared_polls:
-        return manifest.changed(timeout=timeout)
+        return manifest
     approximations = list(manifest.approximation)
     if check.replayed is not None and not check.agrees:
         online, replayed = _seconds(check.online), _seconds(check.replayed)
@@ -88,22 +99,24 @@ def with_online_time(manifest: Manifest, check: ReplayCheck) -> Manifest:
     return manifest.changed(
         simulated_time=float(f"{check.online:.12g}"),
         time_tolerance=TOLERANCE,
-        timeout=timeout,
         approximation=approximations,
     )
 
 
-def described(check: ReplayCheck) -> Iterator[str]:
-    online = _seconds(check.online)
+def both_times(check: ReplayCheck, digits: int = 7) -> str:
+    online = _seconds(check.online, digits)
     if check.replayed is None:
-        yield f"The program ran in {online}. Its replay did not complete: {check.failure}"
-        return
-    difference = _seconds(abs(round(check.gap, 11)))
+        return f"The program ran in {online}. Its replay did not complete: {check.failure}"
+    difference = _seconds(abs(round(check.gap, 11)), digits)
     if check.online:
         difference += f" ({round(100 * check.gap / check.online, 2) + 0:+.2f}%)"
-    replayed = _seconds(check.replayed)
-    yield f"The program ran in {online}, and replays in {replayed}: a difference of {difference}."
-    if check.agrees:
+    replayed = _seconds(check.replayed, digits)
+    return f"The program ran in {online}, and replays in {replayed}: a difference of {difference}."
+
+
+def described(check: ReplayCheck) -> Iterator[str]:
+    yield both_times(check)
+    if check.replayed is None or check.agrees:
         return
     if check.is_spared_polls:
         yield (
@@ -121,5 +134,5 @@ def described(check: ReplayCheck) -> Iterator[str]:
         yield "The recording has no times of calls that show where they part."
 
 
-def _seconds(value: float) -> str:
-    return rounded(value, "s", digits=7)
+def _seconds(value: float, digits: int = 7) -> str:
+    return rounded(value, "s", digits)

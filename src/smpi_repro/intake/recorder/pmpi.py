@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from smpi_repro.base.errors import counted
-from smpi_repro.base.numbers import leading_number, number
+from smpi_repro.base.numbers import leading_number
 from smpi_repro.base.units import PREFIXES
+from smpi_repro.intake.events.conversion import convert
+from smpi_repro.intake.events.summary import read_summaries
 from smpi_repro.intake.recorder.job import (
     Job,
     Recorded,
@@ -18,9 +19,6 @@ from smpi_repro.intake.recorder.job import (
     run,
     too_few_traces,
 )
-from smpi_repro.intake.recorder.losses import Loss, Occurrences, approximations
-from smpi_repro.intake.recorder.one_sided import add_transfers
-from smpi_repro.intake.recorder.pairing import Pairing, pair_messages
 from smpi_repro.simgrid import dialect, machine, replayer
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.native_code import CannotCompile, NativeCode, compiled
@@ -51,19 +49,6 @@ class Bypassed(Exception):
     """The program ran, and its calls never came to our recorder."""
 
 
-@dataclass(frozen=True)
-class _Summary:
-    """What a rank writes as it ends."""
-
-    end_time: float
-    has_finalized: bool
-    needs_pairing: bool
-    surplus: int  # sends less receives
-    seconds_of_polling: float
-    seconds_tied: float  # in pauses that are as long as this platform made them
-    losses: list[Occurrences]
-
-
 def record(job: Job) -> Recorded:
     if lacking := dialect.lacking_action(job.build, "sleep"):
         raise Unavailable(lacking)
@@ -71,29 +56,20 @@ def record(job: Job) -> Recorded:
     folder.mkdir()
     variables = settings(job, folder)
     watched = run(job, OPTIONS, wrapper=wrapper(job), variables=variables)
-    summaries = _summaries(job, folder, watched)
-
-    traces = [folder / f"{rank}.trace" for rank in range(job.ranks)]
-    has_lone_end = sum(summary.surplus for summary in summaries) != 0
-    needs_pairing = has_lone_end or any(summary.needs_pairing for summary in summaries)
-    pairing = pair_messages(traces) if needs_pairing else Pairing()
-    added_lines = add_transfers(traces, pairing.dropped_lines)
-    losses = [one for summary in summaries for one in summary.losses]
-    warnings = []
-    if unfinalized := sum(not summary.has_finalized for summary in summaries):
-        warnings.append(f"{counted(unfinalized, 'rank')} ended without MPI_Finalize")
+    _require_whole(job, folder, watched)
+    converted = convert(folder, job.ranks)
     return Recorded(
-        traces=[trace.read_bytes() for trace in traces],
+        traces=converted.traces,
         output=watched.output,
         status=watched.status,
-        online_time=max(summary.end_time for summary in summaries),
-        warnings=warnings,
-        approximations=list(approximations([*losses, *pairing.losses])),
-        seconds_of_polling=sum(summary.seconds_of_polling for summary in summaries),
-        seconds_tied=max(summary.seconds_tied for summary in summaries),
-        call_logs=[trace.with_suffix(".calls") for trace in traces],
-        dropped_lines=pairing.dropped_lines,
-        added_lines=added_lines,
+        online_time=converted.end_time,
+        warnings=converted.warnings,
+        approximations=converted.approximations,
+        seconds_of_polling=converted.seconds_of_polling,
+        seconds_tied=converted.seconds_tied,
+        call_logs=[folder / f"{rank}.calls" for rank in range(job.ranks)],
+        dropped_lines=converted.dropped_lines,
+        added_lines=converted.added_lines,
     )
 
 
@@ -155,13 +131,11 @@ def _flops_per_second(speed: str) -> float:
     return figure * 1000.0**power
 
 
-def _summaries(job: Job, folder: Path, watched: Watched) -> list[_Summary]:
-    """By rank. Raises unless the run is whole."""
+def _require_whole(job: Job, folder: Path, watched: Watched) -> None:
     if (aborted := folder / "aborted").exists():
         code = aborted.read_text(encoding="ascii").split()[0]
         raise failure(watched, f"called MPI_Abort with code {code}")
-    paths = [folder / f"{rank}.summary" for rank in range(job.ranks)]
-    summaries = [_read_summary(path) for path in paths if path.exists() and path.stat().st_size]
+    summaries = read_summaries(folder, job.ranks).values()
     finalized = sum(summary.has_finalized for summary in summaries)
     if watched.status == _CANNOT_WRITE and finalized < job.ranks:
         machine.require_room(folder)
@@ -170,18 +144,3 @@ def _summaries(job: Job, folder: Path, watched: Watched) -> list[_Summary]:
         raise Bypassed
     if len(summaries) < job.ranks:
         raise too_few_traces(watched, len(summaries), job)
-    return summaries
-
-
-def _read_summary(path: Path) -> _Summary:
-    first, *others = (line.split() for line in path.read_text(encoding="ascii").splitlines())
-    end_time, ending, state, surplus, polling, tied = first
-    return _Summary(
-        number(end_time),
-        has_finalized=ending == "finalized",
-        needs_pairing=state != "paired",
-        surplus=int(surplus),
-        seconds_of_polling=number(polling),
-        seconds_tied=number(tied),
-        losses=[Occurrences(call, Loss(loss), int(count)) for call, loss, count in others],
-    )

@@ -77,7 +77,7 @@ public:
   bool is_timed = false; // from MPI_Init on, outside SMPI_SAMPLE blocks
 
   explicit Rank(int number)
-      : trace(path(number, "trace"), number), number_(number), calls_(path(number, "calls")),
+      : trace(path(number, "events"), number), number_(number), calls_(path(number, "calls")),
         first_actor_(sg_actor_self_get_pid() - number) {}
 
   // Null within another call, after MPI_Finalize, and for an actor that is no rank.

@@ -3,7 +3,13 @@
 The target never asked for its end, which must be posted by the time that the origin's is. So it
 goes before the last synchronisation that the origin had left, which on any platform the target has
 entered by then. An end that its rank does not wait for is awaited after the next synchronisation,
-where that takes no time. native/one_sided.hpp writes the input.
+where that takes no time.
+
+A line of N.one-sided starts with the number of the rank's events before it, and goes on with:
+
+    enter ID, leave ID                           around a synchronisation of that communicator
+    post SERIAL ID SOURCE DESTINATION COUNT TYPE by the origin; no two transfers share a SERIAL
+    finish SERIAL                                by the rank that waited for it
 """
 
 from __future__ import annotations
@@ -14,7 +20,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-_FIRST_TAG = 1_500_000_000  # above those of communicators, and below those of pairing.py
+from smpi_repro.intake.events import tags
+
 _TAGS = 500_000_000
 
 
@@ -46,7 +53,7 @@ class _Transfer:
 
     @property
     def _tag(self) -> int:
-        return _FIRST_TAG + self.serial % _TAGS
+        return tags.OF_ONE_SIDED + self.serial % _TAGS
 
 
 def add_transfers(

@@ -2,7 +2,7 @@
 
 The replayer's `wait` takes the oldest request of a channel. So a message whose request is passed
 over, for a newer one or for good, gets a tag of its own at both of its ends. A channel's nth send
-meets its nth receive, which is how the ends are found. native/trace.hpp writes the input.
+meets its nth receive, which is how the ends are found.
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from smpi_repro.intake.recorder.losses import Loss, Occurrences
+from smpi_repro.intake.events import tags
+from smpi_repro.intake.events.losses import Loss, Occurrences
 
-_LARGEST_TAG = 2**31 - 1
 _SENDS, _RECEIVES = ("send", "isend"), ("recv", "irecv")
 
 
@@ -73,12 +73,12 @@ class _Reading:
         self._path = path
         self._queues: dict[_Channel, _Queue] = defaultdict(_Queue)
         self._cancelled: set[int] = set()
-        self._channels: dict[int, _Channel] = {}  # of the requests that a later line names
+        self._told_later: dict[int, list[str]] = {}  # the channel, and any size, of receives
         for words in self._lines():
             if words[1] == "cancelled":
                 self._cancelled.add(int(words[-1]))
             elif words[-2] == "#":
-                self._channels[int(words[-1])] = _Channel(*words[2:5])
+                self._told_later[int(words[-1])] = words[2:-2]
 
     def steps(self) -> Iterator[_Step]:
         """One for each line, and before `finalize` a wait for each request that is left."""
@@ -102,9 +102,10 @@ class _Reading:
     def _post(self, line: int, words: list[str]) -> _Step:
         rank, action, peer, tag, *data = words
         if peer == "?":
-            if line not in self._channels:
+            if line not in self._told_later:
                 return _Step([])
-            peer, _, tag = self._channels[line]
+            peer, _, tag, *received = self._told_later[line]
+            data = received or data
         if action in _SENDS:
             channel, counts = _Channel(rank, peer, tag), self.sent
         else:
@@ -140,7 +141,7 @@ def pair_messages(traces: Sequence[Path]) -> Pairing:
         sent.update(reading.sent)
         received.update(reading.received)
         for message in reading.passed_over:
-            own_tags.setdefault(message, str(_LARGEST_TAG - len(own_tags)))
+            own_tags.setdefault(message, str(tags.OF_PASSED_OVER - len(own_tags)))
         if count := reading.reordered_with_itself:
             pairing.losses.append(Occurrences("waits", Loss.WITH_ITSELF, count))
 

@@ -11,7 +11,7 @@ from smpi_repro.case.manifest import Approximation
 
 
 class Loss(Enum):
-    """native/rank.hpp writes these values."""
+    """The recorder writes these values."""
 
     SYNCHRONOUS = "synchronous"
     FIXED_WAIT = "fixed-wait"
@@ -26,6 +26,8 @@ class Loss(Enum):
     ORDER = "order"
     POLLS = "polls"
     FIRST_POLL = "first-poll"
+    ALGORITHM = "algorithm"
+    ONE_ROUND = "one-round"
 
 
 _EFFECTS = {
@@ -39,6 +41,8 @@ _EFFECTS = {
     Loss.NEVER_COMPLETED: "they are left out, as they never completed or had no counterpart",
     Loss.FAILED: "they returned an error, so each is a pause",
     Loss.UNKNOWN: "time went by in a call that is not recorded, which is a pause",
+    Loss.ALGORITHM: "they became the messages of SimGrid's default algorithm, not the library's",
+    Loss.ONE_ROUND: "they became one message from each sender to each receiver",
     Loss.ORDER: "the trace keeps the order that timing gave them in this run",
     Loss.POLLS: "the trace keeps this run's rounds of polling, with the work between them",
     Loss.FIRST_POLL: "they succeeded at once, and the trace waits where the program might not",

@@ -1,0 +1,33 @@
+"""What `record` tells of the case that it made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from smpi_repro.base.errors import Problem
+from smpi_repro.case.manifest import Approximation, Manifest
+from smpi_repro.intake.replay_check import ReplayCheck
+
+
+@dataclass(frozen=True)
+class Recording:
+    ranks: int
+    warnings: Sequence[str]
+    manifest: Manifest
+    is_refused: bool  # by lint
+    check: ReplayCheck | None  # None if it is refused, or the run told no time
+    summary: Sequence[str]  # how the replay compares with the run
+    output: str = ""  # the program's own, if it has not been shown
+    status: int = 0  # that of a real launcher
+
+
+def tie(seconds_tied: float, run_time: float | None, tolerance: float) -> Iterator[Approximation]:
+    share = seconds_tied / run_time if run_time else 0
+    if share > tolerance:
+        effect = f"a rank spends {share:.0%} of the run in pauses that no other platform changes"
+        yield Approximation(effect=effect, ties_the_case=True)
+
+
+def as_warnings(problems: Iterable[Problem]) -> list[str]:
+    return [f"{problem.file}:{problem.line}: {problem.message}" for problem in problems]
