@@ -12,7 +12,7 @@ from smpi_repro import run_case
 from smpi_repro.base.units import rounded
 from smpi_repro.intake.recorder import pmpi
 from smpi_repro.intake.recorder.job import Job
-from smpi_repro.intake.recording import record
+from smpi_repro.intake.recording import read_command, record
 from smpi_repro.simgrid.build.installed import Build, find_build
 from smpi_repro.simgrid.options import Options
 
@@ -112,7 +112,7 @@ def _replayed(build: Build, program: Path, arguments: list[str], platform: str) 
     hostfile.write_text(HOSTS[platform].replace(" ", "\n") + "\n", encoding="utf-8")
     command = ["smpirun", "-hostfile", str(hostfile), str(program), *arguments]
     recording = record(
-        case, command, build, platform_path=PLATFORMS / f"{platform}.xml", timeout=600
+        case, read_command(command), build, platform_path=PLATFORMS / f"{platform}.xml", timeout=600
     )
     measured = recording.check
     if measured is None or measured.replayed is None:

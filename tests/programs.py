@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from support import DATA
 
 from smpi_repro.evidence.replay import replaying
-from smpi_repro.intake.recording import record
+from smpi_repro.intake.recording import read_command, record
 from smpi_repro.intake.replay_check import PRECISE_LOG
 from smpi_repro.search.suite import open_case
 from smpi_repro.simgrid.build.installed import find_build
@@ -61,7 +61,14 @@ def build(simgrid, source, program):
 def record_on(machine, folder, *words, ranks=4, **options):
     """The case is folder/case."""
     command = [*machine.command(folder, ranks), *map(str, words)]
-    return record(folder / "case", command, find_build(), platform_path=None, timeout=60, **options)
+    return record(
+        folder / "case",
+        read_command(command),
+        find_build(),
+        platform_path=None,
+        timeout=60,
+        **options,
+    )
 
 
 def plain_time(machine, folder, *words, ranks=4):

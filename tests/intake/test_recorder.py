@@ -23,7 +23,7 @@ from smpi_repro.base.errors import SmpiReproError, WrongFigures
 from smpi_repro.case.case import read_case
 from smpi_repro.intake.events import conversion
 from smpi_repro.intake.recorder import pmpi
-from smpi_repro.intake.recording import record
+from smpi_repro.intake.recording import read_command, record
 
 ORDER, PAUSE = "the trace keeps the order", "a replay does not wait for a small message"
 ROUNDS = "rounds of polling"
@@ -116,7 +116,7 @@ def test_both_times_are_printed_and_input_and_variables_reach_the_program(tmp_pa
 
 def test_sruns_input_file_reaches_the_program(tmp_path, program, simgrid):
     command = f"GREETING=hello srun -n4 -i {tmp_path}/input {program} surroundings"
-    arguments = (tmp_path / "case", [command], simgrid)
+    arguments = (tmp_path / "case", read_command([command]), simgrid)
     with pytest.raises(SmpiReproError, match=r"cannot read .*input"):
         record(*arguments, platform_path=None, timeout=60)
     (tmp_path / "input").write_text("from a file\n")
@@ -203,7 +203,7 @@ def test_the_users_model_is_kept(tmp_path, program, simgrid, stated):
     for recorder in ("pmpi", "simgrid"):
         folder = tmp_path / recorder
         options = {"platform_path": CLUSTER.file, "timeout": 60, "recorder": recorder}
-        recording = record(folder, command, simgrid, **options)
+        recording = record(folder, read_command(command), simgrid, **options)
         assert recording.manifest.config["host/model"] == (stated or "default")
         assert recording.check.replayed == pytest.approx(recording.check.online, rel=1e-5)
 
@@ -226,7 +226,9 @@ def test_a_bypassed_recorder_is_noticed(tmp_path, program, simgrid, monkeypatch)
     monkeypatch.setattr(pmpi, "_libraries", lambda job: [])
     (tmp_path / "input").write_text("read twice\n")
     command = f"GREETING=hello srun -n4 -i {tmp_path}/input {program} surroundings"
-    recording = record(tmp_path / "case", [command], simgrid, platform_path=None, timeout=60)
+    recording = record(
+        tmp_path / "case", read_command([command]), simgrid, platform_path=None, timeout=60
+    )
     assert any("bypassed ours, so it was run a second time" in said for said in recording.warnings)
     assert "hello, read twice" in recording.output
     assert "0 compute 1e+06" in lines_of(tmp_path / "case")
@@ -258,7 +260,11 @@ def test_file_calls_are_counted(tmp_path, program, simgrid):
     (tmp_path / "disk.xml").write_text(platform(f'<host id="a" speed="1Gf">{disk}</host>'))
     command = ["smpirun", "-np", "4", UNTIMED, str(program), "files"]
     recording = record(
-        tmp_path / "case", command, simgrid, platform_path=tmp_path / "disk.xml", timeout=60
+        tmp_path / "case",
+        read_command(command),
+        simgrid,
+        platform_path=tmp_path / "disk.xml",
+        timeout=60,
     )
     [warning] = recording.warnings
     assert "MPI_File_close (4), MPI_File_open (4), MPI_File_write_at (4): a replay" in warning
@@ -302,7 +308,9 @@ def test_a_program_that_never_starts_mpi_has_its_say(tmp_path, program):
 
 def test_an_option_among_the_programs_arguments_is_the_cases_too(tmp_path, program, simgrid):
     command = ["srun", "-n4", UNTIMED, str(program), "sleeps", "--cfg=smpi/init:2"]
-    recording = record(tmp_path / "case", command, simgrid, platform_path=None, timeout=60)
+    recording = record(
+        tmp_path / "case", read_command(command), simgrid, platform_path=None, timeout=60
+    )
     assert recording.manifest.config["smpi/init"] == "2"
     assert recording.check.replayed == pytest.approx(2.007)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 
 import click
@@ -9,11 +10,13 @@ import click
 from smpi_repro.case.platform_reading import read_compiled_platform
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH, POSITIVE
-from smpi_repro.cli.output import show, warn
+from smpi_repro.cli.output import report_failure, show, warn
 from smpi_repro.intake.importing import import_command
 from smpi_repro.intake.launchers.command_line import parse_command
-from smpi_repro.intake.launchers.launcher import Meaning
+from smpi_repro.intake.launchers.launcher import CommandLine, Meaning
+from smpi_repro.intake.real_mpi.outcome import Unrecorded
 from smpi_repro.intake.recorder import Recorder
+from smpi_repro.intake.recording import read_command
 from smpi_repro.intake.recording import record as record_program
 from smpi_repro.judge.commands import command_line
 from smpi_repro.report.summaries import of_a_recording
@@ -23,9 +26,9 @@ folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 command_argument = click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 
 
-def _code_in(command: tuple[str, ...], platform: Path | None = None) -> str | None:
+def _code_in(line: CommandLine, platform: Path | None = None) -> str | None:
     """A compiled platform, which no case holds, so that each later command must name it."""
-    path = platform or parse_command(command).last(Meaning.PLATFORM)
+    path = platform or line.last(Meaning.PLATFORM)
     return str(path) if path and read_compiled_platform(Path(path)) else None
 
 
@@ -35,7 +38,8 @@ def _code_in(command: tuple[str, ...], platform: Path | None = None) -> str | No
 def import_(folder: Path, command: tuple[str, ...]) -> None:
     """The command line may be given as words or as one string."""
     warn(*(f"warning: {note}" for note in import_command(folder, command)))
-    show(f"Wrote {folder}. Next: {command_line('usage', folder, platform=_code_in(command))}")
+    platform = _code_in(parse_command(command))
+    show(f"Wrote {folder}. Next: {command_line('usage', folder, platform=platform)}")
 
 
 @click.command()
@@ -43,7 +47,12 @@ def import_(folder: Path, command: tuple[str, ...]) -> None:
 @command_argument
 @click.option("--platform", type=PATH, metavar="FILE", help="The case's. Default: a generated one.")
 @common.simgrid_option
-@click.option("--timeout", type=POSITIVE, default=3600, metavar="SECONDS", help="For the program.")
+@click.option(
+    "--timeout",
+    type=POSITIVE,
+    metavar="SECONDS",
+    help="For the program. Default: 3600 under SMPI, else none.",
+)
 @click.option(
     "--recorder",
     type=click.Choice(["pmpi", "simgrid"]),
@@ -55,20 +64,21 @@ def record(
     command: tuple[str, ...],
     platform: Path | None,
     simgrid: str | None,
-    timeout: float,
+    timeout: float | None,
     recorder: Recorder,
 ) -> None:
-    simgrid = simgrid or parse_command(command).smpirun
-    recording = record_program(
-        folder,
-        command,
-        find_build(simgrid),
-        platform_path=platform,
-        timeout=timeout,
-        recorder=recorder,
-    )
+    """A program of Open MPI or MPICH runs as it is, and one built with smpicc under SMPI."""
+    line = read_command(command)
+    simgrid = simgrid or line.smpirun
+    build = find_build(simgrid)
+    try:
+        recording = record_program(
+            folder, line, build, platform_path=platform, timeout=timeout, recorder=recorder
+        )
+    except Unrecorded as error:
+        ours = report_failure(error)
+        sys.exit(error.status or ours)
     show(*recording.output.splitlines())
     warn(*(f"warning: {warning}" for warning in recording.warnings))
-    show(
-        *recording.summary, of_a_recording(recording, folder, simgrid, _code_in(command, platform))
-    )
+    show(*recording.summary, of_a_recording(recording, folder, simgrid, _code_in(line, platform)))
+    sys.exit(recording.status)

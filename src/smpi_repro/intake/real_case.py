@@ -21,6 +21,7 @@ from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.options import Options
 
 _ACCURACY = 0.1  # about the best to expect of the replay of a real run
+_CROWDED = 0.05
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class RealRun:
     events: Path  # the folder
     machine: Machine
     approximations: Sequence[Approximation] = ()  # beyond those that the events tell
+    time_without_a_core: float = 0  # the longest of any rank
 
 
 def write_case(
@@ -62,6 +64,11 @@ def write_case(
     warnings = [*notes_on(case.platform), *converted.warnings, *map(str, losses)]
     summary = [] if platform else [f"The platform has {run.machine}."]
     summary += _compared(check, is_elsewhere=platform is not None) if check else []
+    if not platform and real_time and (share := run.time_without_a_core / real_time) > _CROWDED:
+        summary.append(
+            f"A rank waited for a core for {share:.0%} of the run. A replay has no other "
+            "processes, and its ranks do not spin while they wait."
+        )
     return Recording(
         ranks, [*warnings, *as_warnings(problems)], manifest, has_errors(problems), check, summary
     )

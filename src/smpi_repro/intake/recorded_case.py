@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from smpi_repro.base.errors import Problem
+from smpi_repro.base.errors import Problem, counted
 from smpi_repro.case.manifest import Approximation, Manifest
 from smpi_repro.intake.replay_check import ReplayCheck
 
@@ -27,6 +28,18 @@ def tie(seconds_tied: float, run_time: float | None, tolerance: float) -> Iterat
     if share > tolerance:
         effect = f"a rank spends {share:.0%} of the run in pauses that no other platform changes"
         yield Approximation(effect=effect, ties_the_case=True)
+
+
+def title(program: Sequence[str], ranks: int) -> str:
+    command = " ".join([Path(program[0]).name, *program[1:]])
+    return f"Recorded from {command} on {counted(ranks, 'rank')}"
+
+
+def late_failure(status: int) -> Iterator[str]:
+    if status:
+        yield (
+            f"the program finished MPI and then exited with status {status}; its recording is kept"
+        )
 
 
 def as_warnings(problems: Iterable[Problem]) -> list[str]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from smpi_repro.base.errors import Problem, SmpiReproError, counted, excerpt, has_errors, suggestion
+from smpi_repro.base.errors import Problem, SmpiReproError, excerpt, has_errors, suggestion
 from smpi_repro.base.files import (
     require_unused_folder,
     scratch_folder,
@@ -19,10 +18,10 @@ from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import LIBRARY_FILE, Platform
 from smpi_repro.case.platform_reading import read_platform_file
 from smpi_repro.evidence.replay import replaying
-from smpi_repro.intake import replay_check
+from smpi_repro.intake import real_mpi, replay_check
 from smpi_repro.intake.launchers.command_line import parse_command
 from smpi_repro.intake.launchers.deployment import deployment_of, place
-from smpi_repro.intake.launchers.launcher import Deployment, Meaning
+from smpi_repro.intake.launchers.launcher import CommandLine, Deployment, Meaning
 from smpi_repro.intake.launchers.settings import input_of, options_of, variables_of
 from smpi_repro.intake.new_case import (
     DEFAULT_PLATFORMS_OPTIONS,
@@ -32,7 +31,9 @@ from smpi_repro.intake.new_case import (
     notes_on,
     with_its_model,
 )
-from smpi_repro.intake.recorded_case import Recording, as_warnings, tie
+from smpi_repro.intake.program import program_of
+from smpi_repro.intake.real_mpi.library import is_real_program
+from smpi_repro.intake.recorded_case import Recording, as_warnings, late_failure, tie, title
 from smpi_repro.intake.recorder import Recorder, record_program
 from smpi_repro.intake.recorder.job import Job, Recorded
 from smpi_repro.intake.replay_check import ReplayCheck
@@ -40,30 +41,53 @@ from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.inventory import take_inventory
 from smpi_repro.simgrid.options import Options
 
-__all__ = ["Recording", "record"]
+__all__ = ["Recording", "read_command", "record"]
 
 _SPEED, _COMPUTATION = Options.host_speed.name, Options.simulates_computation.name
 _OUR_INPUT = 0
+_SECONDS_UNDER_SMPI = 3600  # a real job has its own limits
+
+
+def read_command(words: Sequence[str]) -> CommandLine:
+    return parse_command(words, is_real_program)
 
 
 def record(
     folder: Path,
-    words: Sequence[str],
+    line: CommandLine,
     build: Build,
     *,
     platform_path: Path | None,
-    timeout: float,
+    timeout: float | None,
     recorder: Recorder = "pmpi",
 ) -> Recording:
+    """Under SMPI or under a real library, whichever the program is linked to."""
     require_unused_folder(folder)
-    line = parse_command(words)
     if line.last(Meaning.REPLAY) or not line.program:
         raise SmpiReproError(
             "the command names no program; for a replay's command line, use `smpi-repro import`"
         )
-    program, arguments = _program(line.program[0]), line.program[1:]
     path = platform_path or line.last(Meaning.PLATFORM)
     platform = read_platform_file(Path(path)) if path else None
+    program = program_of(line)
+    if isinstance(program, Path):
+        return _under_smpi(
+            folder, line, program, build, platform, timeout or _SECONDS_UNDER_SMPI, recorder
+        )
+    if recorder != "pmpi":
+        raise SmpiReproError("SimGrid's recorder needs a program built with smpicc; use ours")
+    return real_mpi.record(folder, line, program, build, platform=platform, timeout=timeout)
+
+
+def _under_smpi(
+    folder: Path,
+    line: CommandLine,
+    program: Path,
+    build: Build,
+    platform: Platform | None,
+    timeout: float,
+    recorder: Recorder,
+) -> Recording:
     deployment = deployment_of(line, platform=platform)
     config, variables, input_file = options_of(line), variables_of(line), input_of(line)
     if deployment.ranks is None:
@@ -79,9 +103,10 @@ def record(
         hosts = place(deployment, deployment.ranks, spare_hosts)
         platform, config = default_platform(hosts), DEFAULT_PLATFORMS_OPTIONS | config
     config = with_its_model(config, platform)
-    command = " ".join([program.name, *arguments])
-    title = f"Recorded from {command} on {counted(len(hosts), 'rank')}"
-    case = NewCase(Manifest(title=title, config=_for_the_case(config, platform)), platform, hosts)
+    manifest = Manifest(
+        title=title(line.program, len(hosts)), config=_for_the_case(config, platform)
+    )
+    case = NewCase(manifest, platform, hosts)
 
     with scratch_folder() as scratch, _opened(input_file) as stdin:
         write_files(scratch, case.files())
@@ -91,7 +116,7 @@ def record(
             build=build,
             folder=scratch,
             program=program,
-            arguments=arguments,
+            arguments=line.program[1:],
             ranks=len(hosts),
             options=_for_the_program(config, platform),
             platform_options=Options(platform.config),
@@ -167,11 +192,7 @@ def _opened(input_file: Path | None) -> Iterator[int]:
 
 
 def _caveats(job: Job, recorded: Recorded) -> Iterator[str]:
-    if recorded.status:
-        yield (
-            f"the program finished MPI and then exited with status {recorded.status}; "
-            "its recording is kept"
-        )
+    yield from late_failure(recorded.status)
     if job.options_in_force.simulates_computation:
         yield (
             f"flops are this machine's compute times at {_SPEED}:{job.options.host_speed}, "
@@ -179,19 +200,6 @@ def _caveats(job: Job, recorded: Recorded) -> Iterator[str]:
         )
     yield from recorded.warnings
     yield from map(str, recorded.approximations)
-
-
-def _program(name: str) -> Path:
-    path = Path(name)
-    if not path.is_file():
-        path = Path(shutil.which(name) or name)
-    if not path.is_file():
-        raise SmpiReproError(f"no program {name}; build it with smpicc, and give its path")
-    if b"libsimgrid" not in path.read_bytes():
-        raise SmpiReproError(
-            f"{name} is not linked to SimGrid; build it again with smpicc or smpicxx"
-        )
-    return path.absolute()
 
 
 def _placed_on(

@@ -2,10 +2,10 @@
 //
 // Ranks compute unequal amounts between their calls, so that a wrong dependency shows in the time.
 #include <mpi.h>
-#include <smpi/smpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -20,9 +20,25 @@ static const int counts[4] = {LARGE, SMALL, 0, 2 * SMALL};
 static const int offsets[4] = {0, LARGE, 2 * LARGE, 3 * LARGE};
 static MPI_Request requests[26];
 
+#ifdef SMPI_SHARED_MALLOC
+#define DISK "/scratch"
+enum { IS_REAL = 0 };
+
 static void work(double milliseconds) {
   smpi_execute_flops(milliseconds * 1e6);
 }
+#else // a real library
+#define DISK "."
+#define SMPI_SHARED_MALLOC(bytes) calloc(bytes, 1)
+enum { IS_REAL = 1 }; // so work does not settle who comes first
+
+// A tenth of a second at most, since this time is real.
+static void work(double milliseconds) {
+  clock_t end = clock() + (milliseconds < 100 ? milliseconds : 100) * CLOCKS_PER_SEC / 1000;
+  while (clock() < end)
+    continue;
+}
+#endif
 
 static void send(int count, int peer, int tag) {
   MPI_Send(out, count, MPI_INT, peer, tag, WORLD);
@@ -83,7 +99,11 @@ static void wildcards(void) {
     finish(0);
   } else {
     work(10 * (4 - rank));
+    if (IS_REAL && rank < 3)
+      receive(0, next, 0);
     send(LARGE, 0, 10 + rank);
+    if (IS_REAL && rank > 1)
+      send(0, previous, 0);
   }
 }
 
@@ -230,6 +250,8 @@ static void exchanges(void) {
   MPI_Sendrecv(out, LARGE, MPI_INT, next, rank, in, LARGE, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG,
                WORLD, NO_STATUS);
   work(4 - rank);
+  if (IS_REAL)
+    MPI_Barrier(WORLD);
   MPI_Sendrecv_replace(in, LARGE, MPI_INT, previous, 7, next, 7, WORLD, NO_STATUS);
   MPI_Sendrecv(out, LARGE, MPI_INT, rank, 0, in, LARGE, MPI_INT, rank, 0, WORLD, NO_STATUS);
 }
@@ -602,7 +624,7 @@ static void surroundings(void) {
 
 static void files(void) {
   MPI_File file;
-  MPI_File_open(WORLD, "/scratch/f", MPI_MODE_RDWR | MPI_MODE_CREATE, MPI_INFO_NULL, &file);
+  MPI_File_open(WORLD, DISK "/f", MPI_MODE_RDWR | MPI_MODE_CREATE, MPI_INFO_NULL, &file);
   MPI_File_write_at(file, 0, out, LARGE, MPI_INT, NO_STATUS);
   MPI_File_close(&file);
 }

@@ -8,7 +8,7 @@ from support import INPUTS, cli
 
 from smpi_repro.case.case import read_case
 from smpi_repro.intake.importing import import_command
-from smpi_repro.intake.recording import record
+from smpi_repro.intake.recording import read_command, record
 
 SAYS_WHERE = b"""#include <mpi.h>
 #include <stdio.h>
@@ -47,8 +47,8 @@ def test_a_hostfile_may_be_in_the_platforms_encoding(
     monkeypatch.setenv("SLURM_NTASKS", "9")  # which smpirun ignores
     command = "smpirun -platform platform.xml -hostfile hostfile"
     import_command(tmp_path / "imported", [f"{command} -replay trace_files.txt"])
-    words = [f"{command} {where}"]
-    recording = record(tmp_path / "recorded", words, simgrid, platform_path=None, timeout=60)
+    line = read_command([f"{command} {where}"])
+    recording = record(tmp_path / "recorded", line, simgrid, platform_path=None, timeout=60)
     assert "0 on néud" in recording.output
     for case in ("imported", "recorded"):
         assert read_case(tmp_path / case).hosts == ["néud", "b"]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import shlex
+import shutil
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
@@ -33,12 +34,18 @@ _SHELL_SYNTAX = re.compile(
 _EXPANSION = re.compile(r"(?<!\\)\$[\w{(]+[})]?")
 
 
-def parse_command(words: Sequence[str]) -> CommandLine:
-    """From words, or from one quoted string."""
+def parse_command(
+    words: Sequence[str], is_real_program: Callable[[str], bool] = lambda word: False
+) -> CommandLine:
+    """From words, or from one quoted string.
+
+    A real program's launcher reads its own options, so there we only need to find where they end.
+    """
     text, notes = _up_to_operator(words[0]) if len(words) == 1 else (None, [])
     rest = deque(words if text is None else _split(text))
     line = _read_launcher(rest)
-    line.notes += notes
+    line.shell_notes, line.notes = notes, list(notes)
+    typed = list(rest)
     options = dict(COMMON_OPTIONS if line.launcher.is_an_mpirun else {})
     for relative in line.relatives:
         options |= relative.options
@@ -46,7 +53,11 @@ def parse_command(words: Sequence[str]) -> CommandLine:
         word = _next_word(rest, line)
         if word == "--":
             break
-        _read_option(word, rest, options, line)
+        is_known = _name_and_value(word, options, line.launcher.uses_getopt)[0] in options
+        if is_known or not _passed_over(rest, is_real_program):
+            _read_option(word, rest, options, line)
+    line.typed_launcher += typed[: len(typed) - len(rest)]
+    line.typed_program = list(rest)
     for word in rest:
         # SimGrid takes these from among the program's arguments too, whatever the launcher.
         if word.startswith(("--cfg=", "--log=")):
@@ -56,7 +67,7 @@ def parse_command(words: Sequence[str]) -> CommandLine:
     _refuse_typography(line)
     if ":" in line.program:
         raise SmpiReproError(
-            "the command starts several programs (`:`), and SMPI runs one; give only one"
+            "the command starts several programs (`:`), and a case has one; give only one"
         )
     line.launcher = line.launcher.shown_by(line)
     line.notes += [
@@ -64,6 +75,17 @@ def parse_command(words: Sequence[str]) -> CommandLine:
         for argument in line.given(Meaning.UNHEEDED)
     ]
     return line
+
+
+def _passed_over(rest: deque[str], is_real_program: Callable[[str], bool]) -> bool:
+    """Drop an unknown option's values, if a real program follows and none of them may be one."""
+    if not any(map(is_real_program, rest)):
+        return False
+    while not (rest[0].startswith("-") or is_real_program(rest[0])):
+        if shutil.which(rest[0]):
+            return False
+        rest.popleft()
+    return True
 
 
 def _refuse_typography(line: CommandLine) -> None:
@@ -94,7 +116,8 @@ def _read_launcher(rest: deque[str]) -> CommandLine:
     mpiruns = [other for other in LAUNCHERS if other.is_an_mpirun]
     relatives = mpiruns if launcher.is_an_mpirun else [SMPIRUN, launcher]
     names_a_build = launcher is SMPIRUN and "/" in path and Path(path).is_file()
-    return CommandLine(name, launcher, relatives, assignments, path if names_a_build else None)
+    smpirun = path if names_a_build else None
+    return CommandLine(name, launcher, relatives, assignments, smpirun, typed_launcher=[path])
 
 
 def _up_to_operator(text: str) -> tuple[str, list[str]]:

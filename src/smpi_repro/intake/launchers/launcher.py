@@ -113,6 +113,10 @@ class CommandLine:
     smpirun: str | None = None  # its path, if the line gives one that is on this machine
     arguments: list[Argument] = field(default_factory=list)
     program: list[str] = field(default_factory=list)  # with its own arguments
+    # For a real launcher, which is run as it stands: the words before the program, and the rest.
+    typed_launcher: list[str] = field(default_factory=list)
+    typed_program: list[str] = field(default_factory=list)
+    shell_notes: list[str] = field(default_factory=list)  # those of `notes` that hold for it too
     notes: list[str] = field(default_factory=list)  # whatever reads the line adds its warnings
 
     def given(self, *meanings: Enum) -> list[Argument]:

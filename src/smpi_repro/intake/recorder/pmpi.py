@@ -11,6 +11,7 @@ from smpi_repro.base.numbers import leading_number
 from smpi_repro.base.units import PREFIXES
 from smpi_repro.intake.events.conversion import convert
 from smpi_repro.intake.events.summary import read_summaries
+from smpi_repro.intake.recorder.handlers import HANDLERS, NATIVE
 from smpi_repro.intake.recorder.job import (
     Job,
     Recorded,
@@ -27,9 +28,9 @@ from smpi_repro.simgrid.watchdog import Watched
 
 CODE = NativeCode(
     "recorder",
-    Path(__file__).with_name("native"),
+    NATIVE / "smpi",
     ("-std=gnu++17", "-Og", "-DSMPI_NO_OVERRIDE_MALLOC"),
-    headers=(replayer.CODE.folder / "requests.hpp",),
+    headers=(replayer.CODE.folder / "requests.hpp", *HANDLERS),
 )
 # The recorder times computations and charges probes itself. All ranks share its one copy.
 OPTIONS = {
@@ -132,7 +133,7 @@ def _flops_per_second(speed: str) -> float:
 
 
 def _require_whole(job: Job, folder: Path, watched: Watched) -> None:
-    if (aborted := folder / "aborted").exists():
+    if aborted := min(folder.glob("*.aborted"), default=None):
         code = aborted.read_text(encoding="ascii").split()[0]
         raise failure(watched, f"called MPI_Abort with code {code}")
     summaries = read_summaries(folder, job.ranks).values()

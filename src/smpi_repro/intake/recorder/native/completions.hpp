@@ -7,7 +7,7 @@
 
 namespace completions {
 
-// One call's requests and statuses. SimGrid nulls the handles, so we keep a copy.
+// One call's requests and statuses. The library nulls the handles, so we keep a copy.
 class Completion {
 public:
   Completion(Rank& rank, int count, MPI_Request* handles, MPI_Status* given, int statuses)
@@ -35,6 +35,8 @@ public:
     if (auto line = std::exchange(request.posted, std::nullopt))
       completed_.push_back({*line, *request.transfer, &statuses_[status_index],
                             request.is_cancelled && was_withdrawn(index, *request.transfer)});
+    if (request.write_its_end)
+      other_ends_.push_back(std::move(request.write_its_end));
     if (not request.is_persistent)
       rank_.requests.erase(found);
   }
@@ -59,7 +61,7 @@ public:
   // SimGrid's tests sleep. The replayer's would too, but may find other requests complete.
   void write_after_testing() {
     Trace& trace = rank_.trace;
-    bool succeeds = not completed_.empty() || rank_.has_completed_any();
+    bool succeeds = not completed_.empty() || not other_ends_.empty() || rank_.has_completed_any();
     double cost = rank_.time_in_call();
     if (succeeds && outlasts_its_replay()) {
       trace.count_all_polls();
@@ -71,7 +73,7 @@ public:
       if (auto found = rank_.requests.find(handle); found != rank_.requests.end())
         found->second.has_failed_a_test = found->second.posted.has_value();
     if (not succeeds)
-      return trace.hold(cost);
+      return rank_.hold_a_poll(cost);
     // Nothing tells whether the program would have waited for it, or gone on.
     if (succeeds_at_once_)
       rank_.approximate(loss::FIRST_POLL);
@@ -103,6 +105,8 @@ public:
       else
         rank_.trace.wait(line);
     }
+    for (const auto& write_its_end : std::exchange(other_ends_, {}))
+      write_its_end();
   }
 
 private:
@@ -124,6 +128,7 @@ private:
   std::vector<MPI_Status> own_;
   MPI_Status* statuses_;
   std::vector<Completed> completed_;
+  std::vector<std::function<void()>> other_ends_;
   bool has_unrecorded_ = false;
   bool succeeds_at_once_ = false;
 };
@@ -177,7 +182,7 @@ int test_all(Rank& rank, Real real, int count, MPI_Request* handles, int* flag,
   Completion completion(rank, count, handles, statuses, count);
   int error = real(count, handles, flag, completion.statuses());
   for (int index = 0; error == MPI_SUCCESS && index < count; index++) {
-    bool has_status = completion.statuses()[index].MPI_SOURCE != MPI_ANY_SOURCE;
+    bool has_status = IS_SIMULATED && completion.statuses()[index].MPI_SOURCE != MPI_ANY_SOURCE;
     if (*flag || has_status || handles[index] == MPI_REQUEST_NULL)
       completion.add(index, index);
   }
@@ -216,7 +221,7 @@ template <class Real>
 int wait_some(Rank& rank, Real real, int count, MPI_Request* handles, int* found, int* indices,
               MPI_Status* statuses) {
   Completion completion(rank, count, handles, statuses, count);
-  double entered_at = simgrid_get_clock();
+  double entered_at = now();
   int error = real(count, handles, found, indices, completion.statuses());
   if (error != MPI_SUCCESS || *found <= 0)
     return error;
@@ -226,7 +231,8 @@ int wait_some(Rank& rank, Real real, int count, MPI_Request* handles, int* found
   if (completion.outlasts_its_replay())
     rank.pause_for_the_platform(waited_until - entered_at);
   completion.write_waits();
-  rank.trace.sleep(simgrid_get_clock() - waited_until);
+  if (IS_SIMULATED)
+    rank.trace.sleep(now() - waited_until);
   for (int nth = 1; nth < *found; nth++)
     completion.add(indices[nth], nth);
   completion.write_waits();

@@ -1,7 +1,7 @@
 // An amount of data, in one of the types that every release's replayer numbers alike.
 #pragma once
 
-#include <smpi/smpi.h>
+#include "library.hpp"
 
 #include <climits>
 #include <numeric>
@@ -36,6 +36,9 @@ inline Data one(MPI_Datatype type) {
     return {};
   int size = 0;
   PMPI_Type_size(type, &size);
+  // A real library lets the two ends of a message differ in type, where SimGrid would abort.
+  if (not IS_SIMULATED)
+    return {size, BYTE, 1};
   const MPI_Datatype numbered[] = {MPI_DOUBLE, MPI_INT,   MPI_CHAR, MPI_SHORT,
                                    MPI_LONG,   MPI_FLOAT, MPI_BYTE, MPI_LONG_LONG};
   for (int code = DOUBLE; code <= LONG_LONG; code++)

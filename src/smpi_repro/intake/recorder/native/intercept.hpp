@@ -1,9 +1,10 @@
-// Define a function of SimGrid's, so that the program's calls to it come to a handler of ours.
+// Define a function of the library's, so that the program's calls to it come to a handler of ours.
 //
-// A handler takes the rank, SimGrid's own function and the arguments. It makes the real call, and
-// writes what stands for it. Calls that SimGrid makes meanwhile go straight through.
+// A handler takes the rank, the library's function and the arguments. It makes the real call, and
+// writes what stands for it. Calls that the library makes meanwhile go straight through.
 #pragma once
 
+#include "next.hpp"
 #include "rank.hpp"
 
 class WithinCall {
@@ -42,7 +43,8 @@ private:
     return error;                                                                                  \
   }
 
-// Under both names, since a program may have a profiling layer of its own.
+// Under both names, since a program may have a profiling layer of its own, and Fortran's bindings
+// call either.
 #define INTERCEPT_MPI(Call, handler, parameters, arguments)                                        \
   INTERCEPT_AS("MPI_" #Call, int, MPI_##Call, (NOTING_FAILURE(handler)), parameters, arguments)    \
   INTERCEPT_AS("MPI_" #Call, int, PMPI_##Call, (NOTING_FAILURE(handler)), parameters, arguments)

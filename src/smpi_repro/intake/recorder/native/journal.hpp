@@ -2,13 +2,29 @@
 // ranks than descriptors.
 #pragma once
 
+#include "library.hpp"
+
+#include <cerrno>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
+
+using CommunicatorId = unsigned long long;
+
+// With a communicator, the converter gives it a number of its own.
+struct Tag {
+  int number;
+  std::optional<CommunicatorId> communicator;
+
+  bool operator==(const Tag& other) const {
+    return number == other.number && communicator == other.communicator;
+  }
+};
 
 class Journal {
 public:
@@ -23,17 +39,19 @@ public:
   }
 
   void flush() {
-    std::FILE* file = std::fopen(path_.c_str(), "a");
-    bool is_written =
-        file && std::fwrite(buffer_.data(), 1, buffer_.size(), file) == buffer_.size();
-    if (not is_written || std::fclose(file) != 0)
-      std::_Exit(CANNOT_WRITE);
+    if (is_recording() && not append_to_the_file())
+      cannot_write(errno);
     buffer_.clear();
   }
 
 private:
-  static constexpr std::size_t BUFFER_BYTES = 16000;
-  static constexpr int CANNOT_WRITE = 74;
+  bool append_to_the_file() const {
+    std::FILE* file = std::fopen(path_.c_str(), "a");
+    if (not file)
+      return false;
+    bool is_written = std::fwrite(buffer_.data(), 1, buffer_.size(), file) == buffer_.size();
+    return std::fclose(file) == 0 && is_written;
+  }
 
   void append(std::string_view word) { buffer_.append(word).push_back(' '); }
 
@@ -42,6 +60,14 @@ private:
     char digits[32];
     char* end = std::to_chars(digits, digits + sizeof digits, number).ptr;
     append(std::string_view(digits, end - digits));
+  }
+
+  void append(const Tag& tag) {
+    append(tag.number);
+    if (tag.communicator) {
+      buffer_.back() = '@';
+      append(*tag.communicator);
+    }
   }
 
   template <class Item>

@@ -1,19 +1,10 @@
-// The start and the end of MPI, and of communicators. SimGrid sends messages to make one.
+// The end of MPI, and the start and end of communicators. It takes messages to make one.
 #pragma once
 
 #include "collectives.hpp"
 #include "completions.hpp"
-#include "inner.hpp"
 
 namespace lifetime {
-
-// The replayer spends smpi/init itself. Some releases also wait here for the slowest rank.
-template <class... Arguments>
-void init(Rank& rank, Arguments...) {
-  rank.trace.sleep(rank.time_in_call() - settings().init_seconds);
-  [[maybe_unused]] static bool is_listening = (requests::listen(inner::hear), true);
-  rank.has_started = rank.is_timed = true;
-}
 
 template <class Real>
 int finalize(Rank& rank, Real real) {
@@ -23,31 +14,40 @@ int finalize(Rank& rank, Real real) {
       unfinished[*request.posted] = &request;
   for (const auto& [line, request] : unfinished)
     completions::give_up(rank, *request);
+  // A real launcher may kill this rank within the call, as soon as another has left with an error.
+  if (not IS_SIMULATED)
+    rank.finish("finalized", rank.entered_at());
   int error = real();
-  if (rank.has_started)
-    rank.finish("finalized", simgrid_get_clock());
+  if (IS_SIMULATED && rank.has_started)
+    rank.finish("finalized", now());
   return error;
 }
 
-// SimGrid ends the ranks, and exits 0.
+// SimGrid ends the ranks, and exits 0. A real launcher kills them.
 template <class Real>
-int abort_all(Rank&, Real real, MPI_Comm comm, int code) {
-  Journal aborted(settings().folder + "/aborted");
+int abort_all(Rank& rank, Real real, MPI_Comm comm, int code) {
+  rank.trace.flush();
+  Journal aborted(file_of(rank.number(), "aborted"));
   aborted.write(code);
   aborted.flush();
   return real(comm, code);
 }
 
 // The parent is the first argument of every such call, and the last receives the new communicator.
-template <int last, class Real, class... Words>
+template <int last, bool takes_the_whole_parent = true, class Real, class... Words>
 int create(Rank& rank, Real real, Words... words) {
   MPI_Comm handle = word<0, MPI_Comm>(words...);
   if (handle == MPI_COMM_NULL)
     return real(words...);
   SharedCommunicator parent = rank.communicators[handle];
   int error = rank.transcribe(parent, [&] { return real(words...); });
-  if (error == MPI_SUCCESS && *word<last, MPI_Comm*>(words...) != MPI_COMM_NULL)
-    rank.communicators.add(*word<last, MPI_Comm*>(words...), *parent);
+  if (error != MPI_SUCCESS)
+    return error;
+  MPI_Comm made = *word<last, MPI_Comm*>(words...);
+  if (made != MPI_COMM_NULL)
+    rank.communicators.add(made, made, parent->id);
+  if (not IS_SIMULATED && (takes_the_whole_parent || made != MPI_COMM_NULL))
+    collectives::synchronise(rank, takes_the_whole_parent ? *parent : *rank.communicators[made]);
   return error;
 }
 
@@ -60,17 +60,13 @@ int free_communicator(Rank& rank, Real real, MPI_Comm* comm) {
 
 } // namespace lifetime
 
-INTERCEPT_MPI(Init, (then<lifetime::init<int*, char***>>), (int* argc, char*** argv), (argc, argv))
-INTERCEPT_MPI(Init_thread, (then<lifetime::init<int*, char***, int, int*>>),
-              (int* argc, char*** argv, int required, int* provided),
-              (argc, argv, required, provided))
 INTERCEPT_MPI(Finalize, lifetime::finalize, (), ())
 INTERCEPT_MPI(Abort, lifetime::abort_all, (MPI_Comm comm, int code), (comm, code))
 
 INTERCEPT_BY_WORDS(Comm_dup, lifetime::create<1>)
 INTERCEPT_BY_WORDS(Comm_dup_with_info, lifetime::create<2>)
 INTERCEPT_BY_WORDS(Comm_create, lifetime::create<2>)
-INTERCEPT_BY_WORDS(Comm_create_group, lifetime::create<3>)
+INTERCEPT_BY_WORDS(Comm_create_group, (lifetime::create<3, false>))
 INTERCEPT_BY_WORDS(Comm_split, lifetime::create<3>)
 INTERCEPT_BY_WORDS(Comm_split_type, lifetime::create<4>)
 INTERCEPT_BY_WORDS(Cart_create, lifetime::create<5>)

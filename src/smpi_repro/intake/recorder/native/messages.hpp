@@ -18,7 +18,8 @@ inline std::optional<Line> post(Rank& rank, const Transfer& asked) {
     rank.approximate(loss::ORDER);
   if (asked.is_wildcard())
     return {rank.trace.wildcard_irecv(asked.data)};
-  int peer = asked.comm->world_rank(asked.peer), tag = asked.comm->replay_tag(asked.tag);
+  int peer = asked.comm->world_rank(asked.peer);
+  Tag tag = asked.comm->replay_tag(asked.tag);
   if (asked.mode == Mode::Receive)
     return {rank.trace.irecv(peer, tag, asked.data)};
 
@@ -40,10 +41,8 @@ inline void send_and_wait(Rank& rank, const Transfer& sent) {
     return;
   }
   rank.trace.send(sent.comm->world_rank(sent.peer), sent.comm->replay_tag(sent.tag), sent.data);
-  if (sent.mode == Mode::Synchronous && sent.is_small()) {
-    rank.approximate(loss::SYNCHRONOUS);
-    rank.pause_for_the_platform(rank.time_in_call());
-  }
+  if (sent.mode == Mode::Synchronous && sent.is_small())
+    rank.pause_for_the_whole_call(loss::SYNCHRONOUS);
 }
 
 inline void receive_and_wait(Rank& rank, const Transfer& got) {
@@ -63,7 +62,7 @@ inline Transfer as_received(Rank& rank, Transfer asked, const MPI_Status& status
 
 // SimGrid copies this one, and sends nothing.
 inline bool is_with_itself(const Transfer& sent, const Transfer& asked) {
-  return sent.peer == sent.comm->me && asked.peer == sent.comm->me;
+  return IS_SIMULATED && sent.peer == sent.comm->me && asked.peer == sent.comm->me;
 }
 
 // Not as the replayer's sendRecv, which has no tags.
@@ -102,13 +101,13 @@ template <Mode mode>
 void immediate(Rank& rank, const void*, int count, MPI_Datatype type, int peer, int tag,
                MPI_Comm comm, MPI_Request* handle) {
   Transfer asked = transfer(rank, mode, count, type, peer, tag, comm);
-  rank.requests[*handle] = {asked, false, post(rank, asked)};
+  rank.add_request(*handle, {asked, false, post(rank, asked)});
 }
 
 template <Mode mode>
 void persistent(Rank& rank, const void*, int count, MPI_Datatype type, int peer, int tag,
                 MPI_Comm comm, MPI_Request* handle) {
-  rank.requests[*handle] = {transfer(rank, mode, count, type, peer, tag, comm), true, {}};
+  rank.add_request(*handle, {transfer(rank, mode, count, type, peer, tag, comm), true, {}});
 }
 
 // We need the status even where the program does not.

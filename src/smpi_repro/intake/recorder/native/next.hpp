@@ -1,4 +1,4 @@
-// SimGrid's own definition of a function that we define too.
+// The library's own definition of a function that we define too.
 #pragma once
 
 #include <dlfcn.h>

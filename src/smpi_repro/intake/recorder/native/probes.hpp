@@ -1,5 +1,4 @@
-// Probes. SimGrid charges each as a computation, longer after each failure, in a way that ptask_L07
-// refuses. So its own charge is off, and we make the same one in a way that any model takes.
+// Probes, each of which is a poll. A blocking one is a loop of them.
 #pragma once
 
 #include "intercept.hpp"
@@ -37,7 +36,7 @@ int probe(Rank& rank, Real, int source, int tag, MPI_Comm comm, MPI_Status* stat
   return error;
 }
 
-// SimGrid answers this one with a probe too.
+// It completes nothing, and SimGrid answers it with a probe.
 template <class Real>
 int get_status(Rank& rank, Real real, MPI_Request handle, int* flag, MPI_Status* status) {
   auto found = rank.requests.find(handle);

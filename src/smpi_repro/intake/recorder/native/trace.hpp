@@ -1,4 +1,4 @@
-// One rank's actions.
+// One rank's events.
 //
 // The replayer's `wait` takes the oldest request of a channel. Where that may be the wrong one, or
 // the channel was not known when the receive was posted, the line ends in `# LINE`, which names the
@@ -19,7 +19,8 @@
 #include <utility>
 
 struct Channel {
-  int source, destination, tag;
+  int source, destination;
+  Tag tag;
 
   bool operator==(const Channel& other) const {
     return source == other.source && destination == other.destination && tag == other.tag;
@@ -53,6 +54,16 @@ public:
       is_brief ? append("compute", flops) : write("compute", flops);
   }
 
+  // A brief one, which is written with those that follow it.
+  void defer(double flops) { deferred_flops_ += flops; }
+
+  void write_deferred() {
+    if (deferred_flops_ > settings().flops_per_second * SHORTEST_ACTION) {
+      journal_.write(rank_, "compute", std::llround(std::exchange(deferred_flops_, 0)));
+      lines_++;
+    }
+  }
+
   // Between polls, it is part of the waiting.
   void sleep(double seconds) {
     if (not is_holding())
@@ -61,25 +72,25 @@ public:
     count_all_polls();
   }
 
-  void send(int peer, int tag, Data data) {
+  void send(int peer, Tag tag, Data data) {
     surplus_++;
     write("send", peer, tag, data.count, data.type);
   }
 
-  void recv(int peer, int tag, Data data) {
+  void recv(int peer, Tag tag, Data data) {
     surplus_--;
     answer_the_probe();
     write("recv", peer, tag, data.count, data.type);
   }
 
-  Line isend(int peer, int tag, Data data) {
+  Line isend(int peer, Tag tag, Data data) {
     surplus_++;
     Line line = write("isend", peer, tag, data.count, data.type);
     pending_[line] = Channel{rank_, peer, tag};
     return line;
   }
 
-  Line irecv(int peer, int tag, Data data) {
+  Line irecv(int peer, Tag tag, Data data) {
     Line line = post_a_receive(peer, tag, data);
     pending_[line] = Channel{peer, rank_, tag};
     return line;
@@ -101,7 +112,7 @@ public:
     pending_.erase(request);
   }
 
-  void wait_for_wildcard(Line posted, int source, int tag) {
+  void wait_for_wildcard(Line posted, int source, Tag tag) {
     answer_the_probe();
     wait_by_line(posted, {source, rank_, tag});
   }
@@ -160,10 +171,12 @@ public:
   bool take_kept_polls() { return std::exchange(has_kept_polls_, false); }
   bool take_unanswered_probe() { return std::exchange(has_unanswered_probe_, false); }
 
+  void flush() { journal_.flush(); }
+
   void finish() {
     needs_pairing_ |= not pending_.empty();
     write("finalize");
-    journal_.flush();
+    flush();
   }
 
 private:
@@ -172,14 +185,18 @@ private:
 
   template <class... Words>
   Line append(const Words&... words) {
+    write_deferred();
     journal_.write(rank_, words...);
     return lines_++;
   }
 
   // To the picosecond, since a difference of two clocks ends in noise.
   void sleep_now(double seconds) {
-    if (double rounded = std::round(seconds * 1e12) / 1e12; rounded > 0)
+    double rounded = std::round(seconds * 1e12) / 1e12;
+    if (rounded > SHORTEST_ACTION)
       append("sleep", rounded);
+    else if (rounded > 0)
+      defer(rounded * settings().flops_per_second);
   }
 
   void answer_the_probe() {
@@ -189,8 +206,8 @@ private:
   }
 
   // Its `wait` stands for the probes, so until then the replay is ahead of the program.
-  template <class Number>
-  Line post_a_receive(Number peer, Number tag, Data data) {
+  template <class Peer, class AnyTag>
+  Line post_a_receive(Peer peer, AnyTag tag, Data data) {
     surplus_--;
     bool is_ahead = has_found_ || is_ahead_of_the_sender_;
     answer_the_probe();
@@ -218,6 +235,7 @@ private:
   Line lines_ = 0;
   long long surplus_ = 0;
   Pending pending_;
+  double deferred_flops_ = 0;
   double held_ = 0, first_poll_ = 0, seconds_of_polling_ = 0;
   bool do_all_polls_count_ = false, has_found_ = false, is_ahead_of_the_sender_ = false;
   bool has_kept_polls_ = false, has_unanswered_probe_ = false;

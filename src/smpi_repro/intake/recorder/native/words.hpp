@@ -2,7 +2,7 @@
 //
 // They are all integers and pointers, 13 at most, each of which takes one word, and a function
 // ignores words that it does not expect. So one signature serves all such calls in every release,
-// under a C++ name that does not clash with SimGrid's declaration.
+// under a C++ name that does not clash with the library's declaration.
 #pragma once
 
 #include "intercept.hpp"
@@ -15,6 +15,18 @@ using Word = std::intptr_t;
 template <int place, class Argument, class... Words>
 Argument word(Words... words) {
   return (Argument)std::get<place>(std::tuple(words...));
+}
+
+template <class A, class B, class... Parameters, std::size_t... places, class... Words>
+void call_at(void (*function)(A&, B&, Parameters...), std::index_sequence<places...>, A& a, B& b,
+             Words... words) {
+  function(a, b, word<places, Parameters>(words...)...);
+}
+
+// After its first two parameters, the function gets as many words as it takes, in its own types.
+template <class A, class B, class... Parameters, class... Words>
+void call_with_words(void (*function)(A&, B&, Parameters...), A& a, B& b, Words... words) {
+  call_at(function, std::index_sequence_for<Parameters...>(), a, b, words...);
 }
 
 #define WORDS                                                                                      \

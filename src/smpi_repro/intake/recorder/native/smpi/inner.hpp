@@ -18,7 +18,7 @@ inline int source_of_a_wildcard(Rank& rank) {
 inline void post(Rank& rank, requests::Event event, const requests::Request& request) {
   Transcript& transcript = rank.transcript;
   rank.await_inner_messages();
-  int tag = transcript.comm->replay_tag(request.tag);
+  Tag tag = transcript.comm->replay_tag(request.tag);
   Data sent = data_of_bytes(request.bytes);
   if (event == requests::Event::Receive) {
     int source =

@@ -1,0 +1,138 @@
+"""The MPI library that a program uses, and our code for it, compiled once into the cache."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.files import (
+    atomic_output,
+    cache_folder,
+    locked,
+    scratch_folder,
+    short_digest,
+    write_files,
+)
+from smpi_repro.base.processes import capture
+from smpi_repro.intake.recorder.handlers import HANDLERS, NATIVE
+
+Environment = Mapping[str, str]
+
+_SECONDS = 600  # for a compiler
+_IN_LDD = re.compile(r"^\s*(?P<name>libmpi(?:ch)?\.so\S*) => (?P<path>.+?)(?: \(0x\w+\))?$", re.M)
+_PYTHON = re.compile(r"python[\d.]*")
+_FIND_MPI4PY = "import importlib.util as u; print(u.find_spec('mpi4py.MPI').origin)"
+_SMALLEST_PROGRAM = b"#include <mpi.h>\nint main(void) { return MPI_Finalize(); }\n"
+
+
+@dataclass(frozen=True)
+class Code:
+    main: Path
+    flags: tuple[str, ...]  # which follow the source
+    others: tuple[Path, ...] = ()  # included by their bare names
+
+
+_REAL = NATIVE / "real"
+# What a C compiler does not link by itself. mpicxx would bring in MPI's C++ bindings too.
+_RUNTIME = ("-lstdc++", "-lm", "-ldl", "-pthread")
+INTERPOSER = Code(
+    _REAL / "interposer.cpp",
+    ("-std=gnu++17", "-O1", "-fPIC", "-shared", "-Wl,--version-script=exports.map", *_RUNTIME),
+    (*HANDLERS, *sorted(_REAL.glob("*.hpp")), _REAL / "exports.map"),
+)
+PING_PONG = Code(_REAL / "ping_pong.c", ("-std=gnu11", "-O2"))
+
+
+@dataclass(frozen=True)
+class Library:
+    file: Path
+    environment: Environment  # in which the program finds it
+
+    def compiled(self, code: Code) -> Path:
+        sources = {path.name: path.read_bytes() for path in (code.main, *code.others)}
+        installed = self.file, self.file.stat().st_mtime_ns
+        digest = short_digest(*installed, sources, code.flags)
+        binary = cache_folder() / "real-mpi" / f"{code.main.stem}-{self.file.name}-{digest}"
+        if not binary.exists():
+            with locked(binary.with_name(f"{binary.name}.lock")), scratch_folder() as folder:
+                if not binary.exists():
+                    write_files(folder, sources)
+                    self._compile(code, folder, binary)
+        return binary
+
+    def _compile(self, code: Code, folder: Path, binary: Path) -> None:
+        mpicc = self._mpicc(folder)
+        command = [mpicc, "-w", code.main.name, *code.flags, "-o", "binary"]
+        status, output = capture(command, cwd=folder, env=self.environment, timeout=_SECONDS)
+        if status:
+            log = binary.with_name(f"{binary.name}.log")
+            log.write_text(output, encoding="utf-8")
+            raise SmpiReproError(
+                f"our recorder does not compile with {mpicc}. It needs MPI 3 and C++17, as in GCC "
+                f"11 (on Debian or Ubuntu: `sudo apt-get install g++`); see {log}"
+            )
+        with atomic_output(binary, replace=True) as draft:
+            shutil.copy(folder / "binary", draft)
+
+    def _mpicc(self, folder: Path) -> str:
+        """A machine may have several, and each library's mpi.h fits that library alone."""
+        write_files(folder, {"smallest.c": _SMALLEST_PROGRAM})
+        for mpicc in self._compilers():
+            command = [mpicc, "smallest.c", "-o", "smallest"]
+            status, _ = capture(command, cwd=folder, env=self.environment, timeout=_SECONDS)
+            linked = None if status else _linked_by(folder / "smallest", self.environment)
+            if linked and Path(linked["path"]).resolve() == self.file:
+                return mpicc
+        raise SmpiReproError(
+            f"the program uses {self.file}, and no mpicc here links to that; set MPICC to its "
+            "own (on Debian or Ubuntu: `sudo apt-get install libopenmpi-dev` or `libmpich-dev`)"
+        )
+
+    def _compilers(self) -> Iterator[str]:
+        beside_it = self.file.parent.parent / "bin/mpicc"
+        names = [self.environment.get("MPICC"), beside_it, "mpicc", "mpicc.openmpi", "mpicc.mpich"]
+        for name in filter(None, names):
+            if found := shutil.which(name, path=self.environment.get("PATH")):
+                yield str(Path(found).absolute())
+
+
+def executable(word: str, environment: Environment = os.environ) -> Path | None:
+    """As Open MPI looks for a program: along PATH, and then in the working directory."""
+    found = shutil.which(word, path=f"{environment.get('PATH', os.defpath)}:.")
+    return Path(found) if found else None
+
+
+def is_real_program(word: str) -> bool:
+    return _linked_by_word(word, os.environ) is not None
+
+
+def library_of(word: str, environment: Environment) -> Library | None:
+    """None unless the word names a program that is linked to one, or a Python with mpi4py."""
+    if not (linked := _linked_by_word(word, environment)):
+        return None
+    if not Path(linked["path"]).is_file():
+        raise SmpiReproError(
+            f"{word} needs {linked['name']}, which is not found; "
+            "load its MPI module, or set LD_LIBRARY_PATH"
+        )
+    return Library(Path(linked["path"]).resolve(), environment)
+
+
+def _linked_by_word(word: str, environment: Environment) -> re.Match[str] | None:
+    path = executable(word, environment)
+    if path and _PYTHON.fullmatch(path.name):
+        asking: list[str | Path] = [path.absolute(), "-c", _FIND_MPI4PY]
+        status, output = capture(asking, env=environment, timeout=_SECONDS)
+        path = None if status else Path(output.splitlines()[-1])
+    return _linked_by(path, environment) if path else None
+
+
+def _linked_by(binary: Path, environment: Environment) -> re.Match[str] | None:
+    """Through other libraries too."""
+    _, output = capture(["ldd", binary.absolute()], env=environment, timeout=_SECONDS)
+    return _IN_LDD.search(output)

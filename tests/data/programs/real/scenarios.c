@@ -1,0 +1,129 @@
+// Small programs for what real MPI libraries have and SMPI lacks, and for the ways in which a real
+// run fails. They run on four ranks, and the argument names one.
+#include <mpi.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+#define NO_STATUS MPI_STATUS_IGNORE
+
+static int rank, next, previous;
+static char out[100000], in[400000];
+
+static void matched_probes(void) {
+  MPI_Message first, second;
+  MPI_Request request;
+  MPI_Send(out, 11, MPI_CHAR, next, 0, WORLD);
+  MPI_Send(out, 22, MPI_CHAR, next, 0, WORLD);
+  MPI_Mprobe(previous, 0, WORLD, &first, NO_STATUS);
+  for (int flag = 0; !flag;)
+    MPI_Improbe(previous, 0, WORLD, &flag, &second, NO_STATUS);
+  MPI_Imrecv(in, 22, MPI_CHAR, &second, &request);
+  MPI_Wait(&request, NO_STATUS);
+  MPI_Mrecv(in, 11, MPI_CHAR, &first, NO_STATUS);
+}
+
+// On a line, and then round a directed ring.
+static void neighbours(void) {
+  MPI_Comm line, ring;
+  MPI_Request request;
+  MPI_Cart_create(WORLD, 1, (int[]){4}, (int[]){0}, 0, &line);
+  MPI_Neighbor_alltoall(out, 1000, MPI_CHAR, in, 1000, MPI_CHAR, line);
+  MPI_Dist_graph_create_adjacent(WORLD, 1, &previous, (int[]){1}, 1, &next, (int[]){1},
+                                 MPI_INFO_NULL, 0, &ring);
+  MPI_Ineighbor_allgather(out, 5, MPI_INT, in, 5, MPI_INT, ring, &request);
+  MPI_Wait(&request, NO_STATUS);
+}
+
+// Ranks 0 and 2 are one side.
+static void two_sides(void) {
+  MPI_Comm half, both, copy;
+  MPI_Request request;
+  MPI_Comm_split(WORLD, rank % 2, rank, &half);
+  MPI_Intercomm_create(half, 0, WORLD, 1 - rank % 2, 0, &both);
+  MPI_Sendrecv(out, 77, MPI_CHAR, rank / 2, 0, in, 77, MPI_CHAR, rank / 2, 0, both, NO_STATUS);
+  MPI_Comm_idup(half, &copy, &request);
+  MPI_Wait(&request, NO_STATUS);
+  MPI_Bcast(out, 500, MPI_CHAR, 0, copy);
+}
+
+// A library may give all these one handle, as each is complete from the start. Their types differ
+// from those of the receives.
+static void eager(void) {
+  MPI_Request requests[4];
+  for (int tag = 0; tag < 4; tag++)
+    MPI_Isend(out, 8, MPI_CHAR, tag < 3 ? next : MPI_PROC_NULL, tag, WORLD, &requests[tag]);
+  for (int tag = 0; tag < 3; tag++)
+    MPI_Recv(in, 1, MPI_DOUBLE, previous, tag, WORLD, NO_STATUS);
+  for (int tag = 0; tag < 4; tag++)
+    MPI_Wait(&requests[tag], NO_STATUS);
+}
+
+// Each rank has 50 ms of a processor, and rank 0 sleeps for 200 ms.
+static void works_and_sleeps(void) {
+  for (clock_t end = clock() + CLOCKS_PER_SEC / 20; clock() < end;)
+    continue;
+  MPI_Barrier(WORLD);
+  if (rank == 0)
+    usleep(200000);
+}
+
+static void crashes(void) {
+  MPI_Barrier(WORLD);
+  sleep(1);
+  MPI_Barrier(WORLD);
+  if (rank == 2)
+    raise(SIGKILL);
+}
+
+// As a quota would, this lets no file of rank 1 grow.
+static void has_no_room(void) {
+  signal(SIGXFSZ, SIG_IGN);
+  if (rank == 1)
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1, 1});
+}
+
+static void* receive(void* unused) {
+  MPI_Recv(in, 1, MPI_CHAR, rank, 0, WORLD, NO_STATUS);
+  return unused;
+}
+
+// Neither call can end before the other has begun.
+static void two_threads(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, receive, NULL);
+  MPI_Ssend(out, 1, MPI_CHAR, rank, 0, WORLD);
+  pthread_join(thread, NULL);
+}
+
+static void large_counts(void) {
+#if MPI_VERSION >= 4
+  MPI_Bcast_c(out, 1, MPI_CHAR, 0, WORLD);
+#endif
+}
+
+// clang-format off
+#define SCENARIOS(X) \
+  X(matched_probes) X(neighbours) X(two_sides) X(eager) X(works_and_sleeps) X(crashes) \
+  X(has_no_room) X(two_threads) X(large_counts)
+// clang-format on
+
+#define RUN_IF_NAMED(scenario)                                                                     \
+  if (strcmp(argv[1], #scenario) == 0)                                                             \
+    scenario();
+
+int main(int argc, char** argv) {
+  int provided;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+  MPI_Comm_rank(WORLD, &rank);
+  next = (rank + 1) % 4;
+  previous = (rank + 3) % 4;
+  SCENARIOS(RUN_IF_NAMED)
+  return MPI_Finalize();
+}
