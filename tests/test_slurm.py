@@ -9,9 +9,11 @@ from contextlib import contextmanager
 import psutil
 import pytest
 from programs import build
+from real_runs import MONITORING_PARAMETERS, MPICH, built, monitored_traffic, own_traffic
 from srun_outcomes import outcomes
 from support import CASES, COMMAND, ENDLESS, ROOT, cli_json, is_alive, make_case, wait_for
 
+from benchmarks.real_programs import lammps
 from smpi_repro.base.processes import process_group
 from smpi_repro.case.case import read_case
 from tools.slurm import Site, running
@@ -37,6 +39,8 @@ cluster.scale(jobs=2)
 print(cluster.scheduler_address, flush=True)
 sys.stdin.read()
 """
+
+ON_THE_LOOPBACK = ["OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo"]
 
 
 @pytest.fixture(scope="module", params=["pgid", "linuxproc"])
@@ -96,6 +100,27 @@ def test_a_program_that_is_recorded_in_a_job_has_the_jobs_placement(slurm, tmp_p
         job.run(*COMMAND, "record", str(tmp_path / "case"), "--", f"srun {halo} -n 2 2 2")
         assert job.placement("") == ["n1", "n1", "n1", "n2"]
     assert read_case(tmp_path / "case").hosts == ["node-0", "node-0", "node-0", "node-1"]
+
+
+@pytest.mark.parametrize("slurm", ["pgid"], indirect=True)
+@pytest.mark.usefixtures("simgrid")
+def test_debians_lammps_is_recorded_through_srun(slurm, tmp_path):
+    monitoring = [f"OMPI_MCA_{name}={value}" for name, value in MONITORING_PARAMETERS.items()]
+    srun = ["srun", "--mpi=pmix", "-N4", "-n4", f"--chdir={tmp_path}"]
+    command = [*ON_THE_LOOPBACK, *monitoring, *srun, *lammps(tmp_path, 4, 0.02)]
+    done = slurm.run(*COMMAND, "record", str(tmp_path / "case"), "--", *command)
+    assert "and replays in" in done.stdout
+    assert own_traffic(tmp_path / "case") == monitored_traffic(tmp_path)
+
+
+@pytest.mark.parametrize("slurm", ["pgid"], indirect=True)
+@pytest.mark.usefixtures("simgrid")
+def test_srun_need_not_export_our_variables(slurm, tmp_path):
+    halo = built(MPICH, ROOT / "examples/halo.c", tmp_path)
+    srun = ["srun", "--mpi=pmi2", "-N4", "--export=UCX_TLS=sm"]
+    slurm.run(*COMMAND, "record", str(tmp_path / "case"), "--", *srun, halo, "-n", "2", "2", "2")
+    # Three steps, in each of which a plane of four doubles goes to each neighbour.
+    assert own_traffic(tmp_path / "case")[3, 0] == (3, 3 * 4 * 8)
 
 
 @pytest.mark.parametrize("slurm", ["pgid"], indirect=True)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError
-from smpi_repro.base.files import require_writable, safe_name
+from smpi_repro.base.files import NO_ROOM, require_writable, safe_name
 from smpi_repro.case.platform import Platform
 from smpi_repro.intake.launchers.launcher import CommandLine
 from smpi_repro.intake.machine import Machine
@@ -63,16 +63,26 @@ def _shared_folder(case: Path) -> Iterator[Path]:
     require_writable(case.parent)
     case.parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=f"{safe_name(case.name)}.partial-", dir=case.parent))
-    is_kept = False
     try:
-        yield folder
+        with _naming_a_full_disk(case.parent):
+            yield folder
     except BaseException as error:
-        is_kept = any(folder.glob("*.events"))
-        if is_kept and isinstance(error, SmpiReproError):
+        if not any(folder.glob("*.events")):
+            shutil.rmtree(folder, ignore_errors=True)
+        elif isinstance(error, SmpiReproError):
             status = error.status if isinstance(error, Unrecorded) else 0
             kept = f"No case was made. What the ranks had recorded is kept in {folder}"
             raise Unrecorded(f"{error}\n{kept}", status) from None
         raise
-    finally:
-        if not is_kept:
-            shutil.rmtree(folder, ignore_errors=True)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _naming_a_full_disk(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        places = f"{place}, or in {tempfile.gettempdir()}"
+        raise SmpiReproError(f"cannot write in {places} ({error.strerror}); make room") from None

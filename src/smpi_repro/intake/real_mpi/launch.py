@@ -26,11 +26,12 @@ from smpi_repro.intake.real_mpi.outcome import WRONG_LAUNCHER, Unrecorded
 
 _RECORDER = "smpi-repro-recorder.so"
 _SECONDS_TO_END = 20  # for a launcher to end its ranks
+# After a mere exit, Hydra would let the other ranks wait in MPI_Init for ever.
 _REQUIRE_THE_FOLDER = """\
 if ! test -w "$SMPI_REPRO_FOLDER"; then
   echo "smpi-repro: $(uname -n) cannot write in $SMPI_REPRO_FOLDER;" \\
     "put the case in a folder that all nodes share" >&2
-  exit 75
+  kill $$
 fi"""
 # OpenMP's idle threads would spin, and that would count as work.
 _PRELOAD = """\

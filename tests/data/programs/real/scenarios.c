@@ -74,6 +74,15 @@ static void works_and_sleeps(void) {
     usleep(200000);
 }
 
+static void waits_in_ssend(void) {
+  if (rank == 0)
+    MPI_Ssend(out, 1, MPI_CHAR, 1, 0, WORLD);
+  if (rank == 1) {
+    usleep(200000);
+    MPI_Recv(in, 1, MPI_CHAR, 0, 0, WORLD, NO_STATUS);
+  }
+}
+
 static void crashes(void) {
   MPI_Barrier(WORLD);
   sleep(1);
@@ -111,7 +120,7 @@ static void large_counts(void) {
 // clang-format off
 #define SCENARIOS(X) \
   X(matched_probes) X(neighbours) X(two_sides) X(eager) X(works_and_sleeps) X(crashes) \
-  X(has_no_room) X(two_threads) X(large_counts)
+  X(has_no_room) X(two_threads) X(large_counts) X(waits_in_ssend)
 // clang-format on
 
 #define RUN_IF_NAMED(scenario)                                                                     \

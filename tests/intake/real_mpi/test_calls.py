@@ -1,0 +1,187 @@
+"""What a program does under a real library is in its case, and replays to the end."""
+
+import subprocess
+from collections import Counter
+
+import pytest
+from programs import CLUSTER, PROGRAMS
+from real_runs import (
+    MONITORING,
+    MPICH,
+    OPEN_MPI,
+    REAL_SCENARIOS,
+    SHARED_SCENARIOS,
+    monitored_traffic,
+    outside_ci,
+    own_traffic,
+    record_here,
+    sends_in,
+)
+
+from smpi_repro import run_case, usage
+from smpi_repro.base.errors import WrongFigures
+from smpi_repro.intake.events import tags
+
+both_libraries = pytest.mark.parametrize("mpi", [OPEN_MPI, MPICH], ids=str)
+IN_CI = {"wildcards", "split", "fenced", "eager", "two_sides"}
+LARGE = 200_000  # bytes, in the scenarios
+
+
+def scenarios(source, names):
+    return [
+        pytest.param(source, name, id=name, marks=() if name in IN_CI else outside_ci)
+        for name in names.split()
+    ]
+
+
+def lines_of(case):
+    return [line for path in case.glob("traces/*") for line in path.read_text().splitlines()]
+
+
+def total(case, action, rank):
+    starts = f"{rank} {action} "
+    return sum(float(line.split()[2]) for line in lines_of(case) if line.startswith(starts))
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    scenarios(
+        SHARED_SCENARIOS,
+        """overlap waitall_subset wildcards null_peers overtaking waitany waitsome tests probes
+        send_modes exchanges derived rooted in_place collectives split duplicate
+        nonblocking sleeps cancelled freed reordered_communicators polling tests_once tests_in_vain
+        other_algorithm spin ordered stops""",
+    )
+    + scenarios(REAL_SCENARIOS, "matched_probes eager"),
+)
+def test_messages_and_bytes_are_those_that_open_mpi_counts(tmp_path, program, source, name):
+    for mpi, options in ((OPEN_MPI, MONITORING), (MPICH, [])):
+        words = *mpi.launcher(), *options, program(mpi, source), name
+        assert record_here(*words, case=mpi.name).check.replayed is not None
+        assert own_traffic(tmp_path / mpi.name) == monitored_traffic(tmp_path)
+
+
+ONE_SIDED = {
+    "fenced": {
+        **{(rank, (rank + 1) % 4): 3 * LARGE for rank in range(4)},
+        **{(rank, (rank - 1) % 4): 40 for rank in range(4)},
+        (0, 0): LARGE,
+        (1, 3): LARGE,
+    },
+    "passive": {(0, 1): LARGE, (2, 0): 40, (3, 0): LARGE},
+    "post_and_start": {(rank, (rank + 1) % 4): 2 * LARGE for rank in range(4)},
+    "accumulates": {(rank, 0): rank * LARGE // 2 for rank in (1, 2, 3)},
+    "counter": {(0, 0): 8, **{pair: 4 for rank in (1, 2, 3) for pair in ((rank, 0), (0, rank))}},
+}
+
+
+def bytes_sent(case, first_tag=0):
+    sent = Counter()
+    for source, destination, tag, size in sends_in(case):
+        sent[source, destination] += size if tag >= first_tag else 0
+    return +sent
+
+
+@both_libraries
+@pytest.mark.parametrize(("source", "name"), scenarios(SHARED_SCENARIOS, " ".join(ONE_SIDED)))
+def test_one_sided_transfers_become_messages(tmp_path, program, mpi, source, name):
+    assert record_here(*mpi.launcher(), program(mpi, source), name).check.replayed
+    assert bytes_sent(tmp_path / "case", tags.OF_ONE_SIDED) == ONE_SIDED[name]
+
+
+# Open MPI counts no persistent request, and these collectives' messages are ours to choose.
+BY_ARITHMETIC = {
+    "persistent": {(rank, (rank + 1) % 4): 2 * LARGE for rank in range(4)},
+    "neighbours": {
+        **{(rank, rank + 1): 1020 for rank in range(3)},
+        **{(rank + 1, rank): 1000 for rank in range(3)},
+        (3, 0): 20,
+    },
+    "two_sides": {(0, 2): 500, (1, 3): 500, **{(rank, rank ^ 1): 77 for rank in range(4)}},
+}
+
+
+@both_libraries
+@pytest.mark.parametrize(
+    ("source", "name"),
+    scenarios(SHARED_SCENARIOS, "persistent") + scenarios(REAL_SCENARIOS, "neighbours two_sides"),
+)
+def test_persistent_requests_topologies_and_intercommunicators(
+    tmp_path, program, mpi, source, name
+):
+    assert record_here(*mpi.launcher(), program(mpi, source), name).check.replayed
+    assert bytes_sent(tmp_path / "case") == BY_ARITHMETIC[name]
+
+
+@outside_ci
+@both_libraries
+@pytest.mark.parametrize(
+    ("name", "warning"),
+    [
+        ("loose_ends", "receives (1), sends (1): they are left out"),
+        ("truncated", "MPI_Recv (1): they returned an error"),
+        ("files", "MPI_File_write_at (4): a replay has no MPI-IO"),
+        ("nonblocking", "ibcast (4): they became one message from each sender"),
+        ("split", "scatter (4): they became the messages of SimGrid's default algorithm"),
+    ],
+)
+def test_what_is_approximate_is_told(program, mpi, name, warning):
+    recording = record_here(*mpi.launcher(), program(mpi, SHARED_SCENARIOS), name)
+    assert recording.check.replayed
+    assert any(warning in said for said in recording.warnings)
+
+
+@outside_ci
+@both_libraries
+def test_shares_past_the_range_of_an_int(program, mpi):
+    recording = record_here(*mpi.launcher(), program(mpi, SHARED_SCENARIOS), "huge_shares")
+    assert recording.check.replayed == pytest.approx(2.8e9 / (0.940694 * 100e6), rel=0.01)
+
+
+def test_ranks_that_share_a_core_count_their_own_time_and_a_sleep_is_no_work(tmp_path, program):
+    words = ["--bind-to", "none", "taskset", "-c", "0", program(OPEN_MPI, REAL_SCENARIOS)]
+    record_here(*OPEN_MPI.launcher(), *words, "works_and_sleeps")
+    for rank in range(4):
+        assert total(tmp_path / "case", "compute", rank) == pytest.approx(50e6, rel=0.1)
+    assert 0.19 < total(tmp_path / "case", "sleep", 0) < 0.3
+
+
+def test_polling_is_a_wait(tmp_path, program):
+    record_here(*OPEN_MPI.launcher(), program(OPEN_MPI, SHARED_SCENARIOS), "polling")
+    assert len((tmp_path / "case/traces/rank-2.txt").read_text().splitlines()) < 20
+    faster = usage(tmp_path / "case", platform=CLUSTER.elsewhere.file)
+    assert faster.simulated_time == pytest.approx(4 * 1.6e6 / (0.940694 * 450e6), rel=0.2)
+
+
+@outside_ci
+def test_pauses_that_tie_a_case_withhold_figures_only_elsewhere(tmp_path, program):
+    record_here(*OPEN_MPI.launcher(), program(OPEN_MPI, REAL_SCENARIOS), "waits_in_ssend")
+    assert usage(tmp_path / "case").simulated_time > 0.2
+    assert run_case(tmp_path / "case", tracer="solver").verdict == "inconclusive"
+    with pytest.raises(WrongFigures, match="pauses that no other platform changes"):
+        usage(tmp_path / "case", platform=CLUSTER.elsewhere.file)
+
+
+@outside_ci
+@both_libraries
+def test_the_work_of_threads_counts(tmp_path, program, mpi):
+    for threads in "14":
+        words = *mpi.launcher(1), program(mpi, PROGRAMS / "threads.c"), threads
+        recording = record_here(*words, case=threads)
+    assert "threads worked before them" in recording.warnings[0]
+    # The main thread alone does a quarter. Processor time varies, so this allows for a half.
+    assert total(tmp_path / "4", "compute", 0) > total(tmp_path / "1", "compute", 0) / 2
+
+
+@both_libraries
+@pytest.mark.parametrize(
+    "flags",
+    ["", *(pytest.param(f"-DMODULE={it}", marks=outside_ci) for it in ("mpi", "mpi_f08 -DTYPED"))],
+)
+@pytest.mark.usefixtures("simgrid")
+def test_fortran(tmp_path, mpi, flags, capfd):
+    subprocess.run([mpi.tool("mpif90"), *flags.split(), PROGRAMS / "real/ring.F90"], check=True)
+    assert record_here(*mpi.launcher(2), "./a.out").check.replayed
+    assert capfd.readouterr().out == "total 1\n"
+    expected = {"0 irecv 1 5 8000 6", "1 send 0 5 8000 6", "0 wait 1 0 5", "1 allreduce 4 0 6"}
+    assert expected <= set(lines_of(tmp_path / "case"))
