@@ -51,8 +51,8 @@ def cost(folder: Path) -> None:
     """By the programs' own timers, beside the same command with no recorder."""
     print(f"load average before: {os.getloadavg()[0]:.2f}")
     with chdir(folder):
-        command = [*LAUNCHERS["openmpi"], *lammps(folder, RANKS, 0.5)]
-        pairs = _without_and_with(command, _loop_time, rounds=15)
+        command = [*LAUNCHERS["openmpi"], *lammps(folder, RANKS, 0.2)]
+        pairs = _without_and_with(command, _loop_time, rounds=41)
         _show("LAMMPS, seconds", pairs, [100 * (ours / plain - 1) for plain, ours in pairs], "%")
 
         Path("ping-pong.c").write_text(PING_PONG, encoding="ascii")

@@ -150,7 +150,13 @@ def test_polling_is_a_wait(tmp_path, program):
     record_here(*OPEN_MPI.launcher(), program(OPEN_MPI, SHARED_SCENARIOS), "polling")
     assert len((tmp_path / "case/traces/rank-2.txt").read_text().splitlines()) < 20
     faster = usage(tmp_path / "case", platform=CLUSTER.elsewhere.file)
-    assert faster.simulated_time == pytest.approx(4 * 1.6e6 / (0.940694 * 450e6), rel=0.2)
+    # The 6.4 MB take 64 ms on the platform of the recording, and 14 ms on this one.
+    assert 0.014 < faster.simulated_time < 0.05
+
+
+def test_polls_for_one_request_are_no_wait_for_another(tmp_path, program):
+    record_here(*MPICH.launcher(), program(MPICH, REAL_SCENARIOS), "polls_in_passing")
+    assert 25e6 < total(tmp_path / "case", "compute", 0) < 55e6
 
 
 @outside_ci

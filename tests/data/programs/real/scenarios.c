@@ -83,6 +83,26 @@ static void waits_in_ssend(void) {
   }
 }
 
+// Rank 0 spends 50 ms on polls that cannot succeed, and then finds another request complete.
+static void polls_in_passing(void) {
+  MPI_Request incoming, outgoing;
+  int is_done = 0;
+  if (rank == 0) {
+    MPI_Irecv(in, 1, MPI_CHAR, 1, 0, WORLD, &incoming);
+    MPI_Isend(out, 1, MPI_CHAR, 1, 0, WORLD, &outgoing);
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 20; clock() < end;)
+      for (int step = 0; step < 1000; step++)
+        MPI_Test(&incoming, &is_done, NO_STATUS);
+    MPI_Test(&outgoing, &is_done, NO_STATUS);
+    MPI_Send(out, 1, MPI_CHAR, 1, 1, WORLD);
+    MPI_Wait(&incoming, NO_STATUS);
+  } else if (rank == 1) {
+    MPI_Recv(in, 1, MPI_CHAR, 0, 0, WORLD, NO_STATUS);
+    MPI_Recv(in, 1, MPI_CHAR, 0, 1, WORLD, NO_STATUS);
+    MPI_Send(out, 1, MPI_CHAR, 0, 0, WORLD);
+  }
+}
+
 static void crashes(void) {
   MPI_Barrier(WORLD);
   sleep(1);
@@ -120,7 +140,7 @@ static void large_counts(void) {
 // clang-format off
 #define SCENARIOS(X) \
   X(matched_probes) X(neighbours) X(two_sides) X(eager) X(works_and_sleeps) X(crashes) \
-  X(has_no_room) X(two_threads) X(large_counts) X(waits_in_ssend)
+  X(has_no_room) X(two_threads) X(large_counts) X(waits_in_ssend) X(polls_in_passing)
 // clang-format on
 
 #define RUN_IF_NAMED(scenario)                                                                     \

@@ -31,6 +31,7 @@ public:
     bool is_first_test = not std::exchange(request.has_failed_a_test, false);
     bool may_block = request.posted &&
                      (request.transfer->mode == Mode::Receive || not request.transfer->is_small());
+    was_polled_for_ |= not is_first_test;
     succeeds_at_once_ |= is_first_test && may_block;
     if (auto line = std::exchange(request.posted, std::nullopt))
       completed_.push_back({*line, *request.transfer, &statuses_[status_index],
@@ -63,6 +64,10 @@ public:
     Trace& trace = rank_.trace;
     bool succeeds = not completed_.empty() || not other_ends_.empty() || rank_.has_completed_any();
     double cost = rank_.time_in_call();
+    // Polls for other requests were no wait for these. They may have had nanoseconds of work
+    // between them, which SMPI would not have counted.
+    if (succeeds && not was_polled_for_ && not IS_SIMULATED)
+      trace.keep_polls();
     if (succeeds && outlasts_its_replay()) {
       trace.count_all_polls();
       trace.keep_polls();
@@ -71,7 +76,7 @@ public:
     }
     for (MPI_Request handle : handles_)
       if (auto found = rank_.requests.find(handle); found != rank_.requests.end())
-        found->second.has_failed_a_test = found->second.posted.has_value();
+        found->second.has_failed_a_test = found->second.posted || found->second.write_its_end;
     if (not succeeds)
       return rank_.hold_a_poll(cost);
     // Nothing tells whether the program would have waited for it, or gone on.
@@ -130,7 +135,7 @@ private:
   std::vector<Completed> completed_;
   std::vector<std::function<void()>> other_ends_;
   bool has_unrecorded_ = false;
-  bool succeeds_at_once_ = false;
+  bool succeeds_at_once_ = false, was_polled_for_ = false;
 };
 
 template <class Real>

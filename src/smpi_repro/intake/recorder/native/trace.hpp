@@ -69,6 +69,7 @@ public:
     if (not is_holding())
       return sleep_now(seconds);
     hold(seconds);
+    has_slept_ = true;
     count_all_polls();
   }
 
@@ -134,7 +135,7 @@ public:
   void hold(double seconds) {
     if (not is_holding()) {
       first_poll_ = seconds;
-      do_all_polls_count_ = false;
+      do_all_polls_count_ = has_slept_ = false;
     }
     held_ += seconds;
   }
@@ -156,9 +157,11 @@ public:
     if (not is_holding())
       return;
     double kept = has_found_ || do_all_polls_count_ ? held_ : first_poll_;
+    // Real polls take a processor, and so does whatever little the rank did between them.
+    bool is_work = not(IS_SIMULATED || has_found_ || has_slept_);
     (std::exchange(has_found_, false) ? has_unanswered_probe_ : has_kept_polls_) = true;
     spare(std::exchange(held_, 0) - kept);
-    sleep_now(kept);
+    is_work ? defer(kept * settings().flops_per_second) : sleep_now(kept);
   }
 
   // Only a receive of that message can stand for the wait, so the next action decides.
@@ -239,6 +242,6 @@ private:
   double held_ = 0, first_poll_ = 0, seconds_of_polling_ = 0;
   bool do_all_polls_count_ = false, has_found_ = false, is_ahead_of_the_sender_ = false;
   bool has_kept_polls_ = false, has_unanswered_probe_ = false;
-  bool has_abandoned_ = false;
+  bool has_slept_ = false, has_abandoned_ = false;
   bool needs_pairing_ = false;
 };
