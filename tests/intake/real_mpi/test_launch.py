@@ -31,7 +31,7 @@ def test_input_output_and_variables_are_the_programs_own(tmp_path, program):
     done = cli("record", "my runs/case", "--", *command, input="from a pipe\n")
     greeting, platform, times, caution, *_, wrote = done.stdout.splitlines()
     assert greeting == "good day, from a pipe"
-    assert re.fullmatch(r"The platform has 1 host with \d+ cores?; .*B/s within a host\.", platform)
+    assert re.match(r"The platform has 1 host with \d+ cores?; .*B/s within a host", platform)
     assert ("ran in" in times, "no fault of SimGrid's" in caution) == (True, True)
     assert wrote.startswith("Wrote my runs/case, with 4 ranks")
     [case] = (tmp_path / "my runs").iterdir()
@@ -117,6 +117,13 @@ def test_what_cannot_be_recorded_is_not_started(tmp_path, program):
         with pytest.raises(SmpiReproError, match=cause):
             record_here(command)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["script", "static", "static.c"]
+
+
+@outside_ci
+def test_ranks_on_one_core_give_no_figure_for_the_network(program):
+    launcher = [*MPICH.launcher(2), "-bind-to", "user:0,0"]
+    recording = record_here(*launcher, program(MPICH, REAL_SCENARIOS), "none", platform=None)
+    assert re.search(r"1 host with 1 core; .*\(assumed, not measured\)", recording.summary[0])
 
 
 def on_two_nodes(folder, prologue=""):

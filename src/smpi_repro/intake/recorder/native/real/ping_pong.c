@@ -1,15 +1,17 @@
 // Times messages from a rank to another on its host, and to one on another host. The other ranks
 // sleep meanwhile. The file that the argument names gets the line `started`, and for each of the
 // two `within` or `between`, the latency in seconds, and the bandwidth in bytes a second.
+#define _GNU_SOURCE
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { NAME = 256, LARGE = 1 << 20, FEWEST_TRIPS = 11, MOST_TRIPS = 2001 };
-enum { AGAIN, LAST }; // tags
-static const double SECONDS_FOR_EACH_SIZE = 0.05;
+enum { NAME = 256, LARGE = 1 << 20, FEWEST_TRIPS = 50, MOST_TRIPS = 2001 };
+enum { AGAIN, LAST };                                       // tags
+static const double USUAL_SECONDS = 0.05, MOST_SECONDS = 1; // for each size
 
 static char buffer[LARGE];
 
@@ -17,21 +19,30 @@ static int ascending(const void* a, const void* b) {
   return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
 }
 
-// One way. The lower quartile leaves out the trips that another process interrupted.
+static long interruptions(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nivcsw;
+}
+
+// One way, or 0 if this rank could not keep its core: that would time the scheduler. The lower
+// quartile leaves out the trips in which the peer lost its own.
 static double time_to(int peer, int bytes) {
   static double trips[MOST_TRIPS];
   int count = 0;
-  double deadline = MPI_Wtime() + SECONDS_FOR_EACH_SIZE;
-  for (int tag = AGAIN; tag != LAST; count++) {
-    double start = MPI_Wtime();
-    if (count == MOST_TRIPS - 1 || (count >= FEWEST_TRIPS && start > deadline))
+  double first_start = MPI_Wtime();
+  for (int tag = AGAIN; tag != LAST;) {
+    long before = interruptions();
+    double start = MPI_Wtime(), patience = count < FEWEST_TRIPS ? MOST_SECONDS : USUAL_SECONDS;
+    if (count == MOST_TRIPS - 1 || start - first_start > patience)
       tag = LAST;
     MPI_Send(buffer, bytes, MPI_BYTE, peer, tag, MPI_COMM_WORLD);
     MPI_Recv(buffer, bytes, MPI_BYTE, peer, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     trips[count] = MPI_Wtime() - start;
+    count += interruptions() == before;
   }
   qsort(trips, count, sizeof *trips, ascending);
-  return trips[count / 4] / 2;
+  return count < FEWEST_TRIPS ? 0 : trips[count / 4] / 2;
 }
 
 static void echo(int peer, int bytes) {
@@ -57,7 +68,7 @@ static void measure(int rank, int first, int second, const char* kind, const cha
     echo(first, LARGE);
   } else if (rank == first) {
     double latency = time_to(second, 0), large = time_to(second, LARGE);
-    FILE* file = large > latency ? fopen(path, "a") : NULL;
+    FILE* file = latency > 0 && large > latency ? fopen(path, "a") : NULL;
     if (file) {
       fprintf(file, "%s %g %g\n", kind, latency, LARGE / (large - latency));
       fclose(file);
