@@ -21,8 +21,17 @@ nox.options.default_venv_backend = "none" if IN_NIX_SHELL else "uv|virtualenv"
 
 FALLBACK_RELEASE = "4.1"
 MATRIX = ["3.22.4", "3.28", "3.32", "3.35", "4.1"]
+REAL_MPI = {
+    "mpiexec.openmpi": "openmpi-bin",
+    "/usr/share/doc/libopenmpi-dev": "libopenmpi-dev",
+    "mpiexec.mpich": "mpich",
+    "/usr/share/doc/libmpich-dev": "libmpich-dev",
+    "gfortran": "gfortran",
+}
+REAL_PROGRAMS = {"lmp": "lammps", "gmx_mpi": "gromacs", "hpcc": "hpcc"}
 # The Debian package of each program. ViTE is given by its path, since a web tool has its name.
 TOOLS = {
+    **REAL_MPI,
     "pj_dump": "pajeng",
     "/usr/bin/vite": "vite",
     "chromium": "chromium",
@@ -162,7 +171,7 @@ def native(session: nox.Session) -> None:
     """Compile the C and C++ with warnings as errors, and check their format."""
     install(session, "-e", ".")
     provide_simgrid(session)
-    apt_install(session, {"clang-format": "clang-format"})
+    apt_install(session, {"clang-format": "clang-format", **REAL_MPI})
     session.run("python", "tools/check_native.py", session.create_tmp())
 
 
@@ -183,10 +192,21 @@ def slurm(session: nox.Session) -> None:
         session.error("Run this as root, which Slurm's daemons need.")
     install(session, "-e", ".[test,cluster]")
     provide_simgrid(session)
-    apt_install(session, SLURM)
+    apt_install(session, SLURM | REAL_MPI | REAL_PROGRAMS)
     if not all(map(is_there, SLURM)):
         session.error("This needs Slurm and MUNGE: `apt-get install slurm-wlm munge`.")
     session.run("pytest", "tests/test_slurm.py", *session.posargs, env={"SMPI_REPRO_SLURM": "1"})
+
+
+@nox.session(name="real-mpi")
+def real_mpi(session: nox.Session) -> None:
+    """Record every test program under Open MPI and MPICH, and LAMMPS, GROMACS and hpcc."""
+    install(session, "-e", ".[test]")
+    provide_simgrid(session)
+    mpi4py = {"/usr/lib/python3/dist-packages/mpi4py": "python3-mpi4py"}
+    apt_install(session, REAL_MPI | REAL_PROGRAMS | mpi4py)
+    tests = session.posargs or ["tests/intake/real_mpi"]
+    session.run("pytest", *tests, env={"SMPI_REPRO_REAL_MPI": "1"})
 
 
 @nox.session
@@ -231,7 +251,7 @@ def bench(session: nox.Session) -> None:
     """Time smpi-repro beside its peers. Takes the parts that docs/performance.md names."""
     install(session, "-e", ".", "picire==21.8", "setuptools<80")  # picire imports pkg_resources
     provide_simgrid(session)
-    apt_install(session, BUILD_TOOLS | BUILD_HEADERS)
+    apt_install(session, BUILD_TOOLS | BUILD_HEADERS | REAL_MPI | REAL_PROGRAMS)
     if not session.posargs or {"check", "tracer"} & {*session.posargs}:
         session.run("smpi-repro", "simgrid", "install", "4.1", "--fix", "all", "--optimise")
     session.run("python", "-m", "benchmarks", *session.posargs)

@@ -20,6 +20,8 @@ BENCHMARKS = {
     "hosts": "wide:more_hosts",
     "record": "recording:cost",
     "programs": "recording:fidelity",
+    "real-cost": "real_mpi:cost",
+    "real-time": "real_mpi:fidelity",
     "fixed": "fixed:main",
     "tracer": "truth:long_run",
     "paje": "paje:main",

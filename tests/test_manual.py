@@ -22,6 +22,14 @@ SHOWN_RELEASE = "3.32"
 WALKTHROUGHS = ["README.md", "docs/tutorial.md"]
 MANUAL = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md"))]
 NOT_RUN = ("pip install ", "nox ", "smpi-repro simgrid install ")
+OPEN_MPI_ANYWHERE = dict.fromkeys(
+    (
+        "OMPI_ALLOW_RUN_AS_ROOT",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
+        "OMPI_MCA_rmaps_base_oversubscribe",
+    ),
+    "1",
+)
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -70,6 +78,7 @@ class Terminal:
         # The program must be compiled by the SimGrid that is under test.
         (launcher.parent / "smpicc").symlink_to(build.tool("smpicc"))
         self._environment = os.environ | {"PATH": f"{launcher.parent}:{os.environ['PATH']}"}
+        self._environment |= OPEN_MPI_ANYWHERE
 
     def enter(self, command):
         done = subprocess.run(
@@ -95,6 +104,8 @@ def is_installed(name):
 
 
 def missing_builds(command):
+    if re.search(r"^mpicc |^mpirun |real-halo", command) and not shutil.which("mpicc"):
+        return ["Open MPI or MPICH"]
     return [name for name in re.findall(r"--simgrid (\S+)", command) if not is_installed(name)]
 
 

@@ -18,7 +18,7 @@ from smpi_repro.version import __version__
 # By job: each command's name, the module and function that define it, and its line of help.
 COMMANDS = {
     "Make a case": [
-        ("record", "intake:record", "Make a case by running a program that was built with smpicc."),
+        ("record", "intake:record", "Make a case by running an MPI program, really or under SMPI."),
         ("import", "intake:import_", "Make a case from an `smpirun -replay` command line."),
         ("lint", "run:lint", "List the faults in a case's files, without replaying it."),
     ],

@@ -16,7 +16,7 @@ from pathlib import Path
 from smpi_repro.intake.events import tags
 from smpi_repro.intake.events.losses import Loss, Occurrences
 from smpi_repro.intake.events.writer import data_of
-from smpi_repro.lint.dry_run.algorithms import _DEFAULTS, Round, _Part
+from smpi_repro.lint.dry_run.algorithms import Round, default_rounds
 from smpi_repro.mpi.actions import Action
 from smpi_repro.mpi.datatypes import SIZES_IN_EVERY_RELEASE
 from smpi_repro.mpi.messages import Channel, End
@@ -94,7 +94,7 @@ class Collectives:
         if nth:
             rounds: Iterable[Round] = [list(_in_one_round(me, size, call))]
         else:
-            rounds = _DEFAULTS[call.name](_Part(me, size, call, _RULES.size_of(call.datatype)))
+            rounds = default_rounds(me, size, call, _RULES.size_of(call.datatype))
         tag = self._tags.setdefault((communicator, nth), tags.OF_COLLECTIVES + len(self._tags))
         # Both ends know which shares are empty, and libraries send nothing for those.
         skips_empty = call.name.endswith("v")

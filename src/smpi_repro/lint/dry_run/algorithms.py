@@ -34,6 +34,11 @@ def follows_every_message(graph: Graph) -> bool:
     return graph.rules.default_algorithms and len(graph.programs) < _MANY_RANKS
 
 
+def default_rounds(rank: int, ranks: int, call: Call, unit: int) -> Iterable[Round]:
+    """Under SimGrid's default algorithm. `unit` is the bytes of an element."""
+    return _DEFAULTS[call.name](_Part(rank, ranks, call, unit))
+
+
 def algorithms_for(graph: Graph) -> Algorithms:
     is_default = graph.rules.default_algorithms
     in_full = {*_WITH_ONE_ALGORITHM, *(_WITH_A_TREE_OR_A_STAR if is_default else ())}
