@@ -131,3 +131,19 @@ def test_the_platform_has_the_machines_cores_and_network(tmp_path, simgrid):
 def test_on_a_given_platform_each_rank_gets_a_core(tmp_path, simgrid):
     recorded(tmp_path, exchange, simgrid, read_platform_file(CLUSTER.file))
     assert len(set(read_case(tmp_path / "case").hosts)) == 4
+
+
+def test_a_one_sided_transfer_is_posted_by_its_target_before_the_last_barrier(tmp_path):
+    def program(rank, writer):
+        writer.synchronise(EVERYONE)
+        if rank == 2:
+            writer.wait_for_transfer(writer.transfer(EVERYONE, 0, 100, is_put=False))
+        writer.synchronise(EVERYONE)
+
+    traces, tag = convert(events(tmp_path, program), 4).traces, 1_500_000_002
+    assert traces[0].decode().splitlines()[1:-1] == [
+        *(f"0 isend 2 {tag} 100 6", "0 barrier", "0 barrier", f"0 wait 0 2 {tag}")
+    ]
+    assert traces[2].decode().splitlines()[1:-1] == [
+        *("2 barrier", f"2 irecv 0 {tag} 100 6", f"2 wait 0 2 {tag}", "2 barrier")
+    ]

@@ -28,6 +28,19 @@ class Loss(Enum):
     FIRST_POLL = "first-poll"
     ALGORITHM = "algorithm"
     ONE_ROUND = "one-round"
+    # What an OTF2 archive does not tell.
+    SHARES = "shares"
+    IN_PLACE = "in-place"
+    UNMATCHED = "unmatched"
+    AS_BARRIER = "as-barrier"
+    AS_MESSAGE = "as-message"
+    AS_STANDARD = "as-standard"
+    LOCAL = "local"
+    PROBE = "probe"
+    NEVER_STARTED = "never-started"
+    NEVER_AWAITED = "never-awaited"
+    OTHER_THREAD = "other-thread"
+    AS_COMPUTATION = "as-computation"
 
 
 _EFFECTS = {
@@ -43,6 +56,22 @@ _EFFECTS = {
     Loss.UNKNOWN: "time went by in a call that is not recorded, which is a pause",
     Loss.ALGORITHM: "they became the messages of SimGrid's default algorithm, not the library's",
     Loss.ONE_ROUND: "they became one message from each sender to each receiver",
+    Loss.SHARES: "the archive has only each rank's totals, so its share for each peer is estimated",
+    Loss.IN_PLACE: "the archive does not say if they used MPI_IN_PLACE, so on N ranks their size "
+    "may be off by one part in N",
+    Loss.UNMATCHED: "they are on an intercommunicator, or the archive lacks a rank's part in them, "
+    "so each is a pause",
+    Loss.AS_BARRIER: "the archive lacks their messages, so each became a barrier",
+    Loss.AS_MESSAGE: "each became a message, for which its target is ready from the last fence or "
+    "barrier on",
+    Loss.AS_STANDARD: "they became standard sends, which await their receive only if large",
+    Loss.LOCAL: "the archive shows no message in them, so each is a pause",
+    Loss.PROBE: "their wait is left to the receive that follows",
+    Loss.NEVER_STARTED: "the archive lacks the start of these receives, so they are posted late",
+    Loss.NEVER_AWAITED: "the archive lacks the end of these sends, so the rank does not await them",
+    Loss.OTHER_THREAD: "other threads made them, and a replay has one, which makes all of a rank's "
+    "calls in the order of this run",
+    Loss.AS_COMPUTATION: "they lie outside any MPI call, so their time counts as computation",
     Loss.ORDER: "the trace keeps the order that timing gave them in this run",
     Loss.POLLS: "the trace keeps this run's rounds of polling, with the work between them",
     Loss.FIRST_POLL: "they succeeded at once, and the trace waits where the program might not",

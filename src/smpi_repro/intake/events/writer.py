@@ -60,6 +60,8 @@ class RankWriter:
         self._folder, self._rank, self._world = folder, rank, list(range(ranks))
         self._buffer: list[str] = []
         self._lines = 0
+        self._one_sided: list[str] = []
+        self._transfers = 0
         self._is_like_the_world: dict[int, bool] = {}  # by communicator
         self._losses = Counter[tuple[str, Loss]]()
         self._write("init")
@@ -108,16 +110,34 @@ class RankWriter:
     def wait_for_collective(self, request: int) -> None:
         self._write(f"icollective-wait {request}")
 
-    def approximate(self, call: str, loss: Loss) -> None:
-        """Count a call, named in one word, that the events do not tell as it was."""
-        self._losses[call, loss] += 1
+    def synchronise(self, communicator: Communicator) -> None:
+        """A barrier. A one-sided transfer needs one before it, on its window's communicator."""
+        self._note_one_sided(f"enter {communicator.id}")
+        self.collective(communicator, Action("barrier"))
+        self._note_one_sided(f"leave {communicator.id}")
 
-    def finish(self, seconds: float) -> None:
+    def transfer(self, communicator: Communicator, target: int, size: int, *, is_put: bool) -> int:
+        """A put or a get, whose target is a rank of that communicator."""
+        serial = self._transfers * len(self._world) + self._rank
+        self._transfers += 1
+        peer = communicator.members[target]
+        ends = f"{self._rank} {peer}" if is_put else f"{peer} {self._rank}"
+        self._note_one_sided(f"post {serial} {communicator.id} {ends} {data_of(size)}")
+        return serial
+
+    def wait_for_transfer(self, request: int) -> None:
+        self._note_one_sided(f"finish {request}")
+
+    def approximate(self, call: str, loss: Loss, times: int = 1) -> None:
+        """Count a call, named in one word, that the events do not tell as it was."""
+        self._losses[call, loss] += times
+
+    def finish(self, seconds: float, seconds_tied: float = 0) -> None:
         """With the rank's real time, from the end of MPI_Init to the start of MPI_Finalize."""
         self._write("finalize")
         self._flush()
         losses = [Occurrences(call, loss, calls) for (call, loss), calls in self._losses.items()]
-        self._append("summary", str(Summary(seconds, losses=losses)))
+        self._append("summary", str(Summary(seconds, seconds_tied=seconds_tied, losses=losses)))
 
     def _describe(self, communicator: Communicator) -> None:
         number, members = communicator
@@ -133,9 +153,16 @@ class RankWriter:
         self._lines += 1
         return self._lines - 1
 
+    def _note_one_sided(self, event: str) -> None:
+        self._one_sided.append(f"{self._lines} {event}\n")
+        if len(self._one_sided) >= self._BUFFERED_LINES:
+            self._flush()
+
     def _flush(self) -> None:
-        self._append("events", "".join(self._buffer))
-        self._buffer.clear()
+        for kind, lines in (("events", self._buffer), ("one-sided", self._one_sided)):
+            if lines:
+                self._append(kind, "".join(lines))
+                lines.clear()
 
     def _append(self, kind: str, text: str) -> None:
         with (self._folder / f"{self._rank}.{kind}").open("a", encoding="ascii") as file:
