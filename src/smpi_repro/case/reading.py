@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from smpi_repro.base.errors import Problem, Severity, refusal
+from smpi_repro.base.otf2 import ANCHOR_SIGNATURE, how_to_import
 from smpi_repro.case import limits
 
 # Gives the content of a path that is relative to the case, or None where there is no such file.
@@ -116,6 +117,8 @@ class Reader:
             if name in self.originals:
                 return name
             if "\0" not in name and (content := self.fetch(name)) is not None:
+                if re.match(ANCHOR_SIGNATURE, content):
+                    raise refusal(self.shown(name), None, how_to_import(Path(self.shown(name))))
                 self.originals[name] = content
                 return name
         return None

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.otf2 import refuse_otf2
 from smpi_repro.intake.launchers.launcher import CommandLine
 from smpi_repro.intake.launchers.settings import variables_of
 from smpi_repro.intake.real_mpi.library import Library, library_of
@@ -30,6 +31,7 @@ def program_of(line: CommandLine) -> Path | Library:
                 )
             return library
 
+    refuse_otf2(path)
     if content is None:
         raise SmpiReproError(f"no program {name}; give its path")
     if content.startswith(b"#!"):

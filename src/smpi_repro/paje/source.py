@@ -17,6 +17,7 @@ from typing import cast
 import numpy as np
 
 from smpi_repro.base.errors import refusal
+from smpi_repro.base.otf2 import ANCHOR_SIGNATURE, how_to_import, refuse_otf2
 
 BLOCK_SIZE = 2 << 20  # small enough for its arrays to stay in the processor's cache
 LONGEST_LINE = 1 << 20
@@ -29,6 +30,7 @@ def _packed(what: str, command: str) -> str:
 
 # By how such a file begins, once any gzip is undone.
 _UNREAD_FORMATS = {
+    ANCHOR_SIGNATURE: how_to_import(Path("traces.otf2")),
     rb"PK\x03\x04": _packed("a zip archive", "funzip"),
     rb"7z\xbc\xaf": "the file is a 7z archive, which is not read; use `7z x`",
     rb".{257}ustar *\x00": "the file is a tar archive, which is not read; use `tar -xf`",
@@ -58,6 +60,8 @@ class Source:
 
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """Each block, with the number of its first line."""
+        if self._path != "-":
+            refuse_otf2(Path(self._path))
         for number, chunk in enumerate(self._chunks()):
             if number == 0:
                 self._require_plain_text(chunk)

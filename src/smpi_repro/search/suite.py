@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from smpi_repro.base.errors import InputError, Problem, SmpiReproError, refusal
 from smpi_repro.base.files import require_writable
+from smpi_repro.base.otf2 import refuse_otf2
 from smpi_repro.case.archive import read_bundle
-from smpi_repro.case.case import Case, find_cases, load_case, read_case
+from smpi_repro.case.case import Case, find_cases, is_case_folder, load_case, read_case
 from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import FILE_NAME
 from smpi_repro.case.platform_reading import read_compiled_platform, read_platform
@@ -32,6 +33,8 @@ class OpenedCase(NamedTuple):
 
 def open_case(path: Path, platform: Path | None = None) -> OpenedCase:
     """A case folder or a bundle, on its own platform or on that one."""
+    if not is_case_folder(path):
+        refuse_otf2(path)
     bundled = None
     if path.is_file() and path.name != FILE_NAME:
         case, result = read_bundle(path)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
+from smpi_repro.base.otf2 import refuse_otf2
 from smpi_repro.case.reading import typography_fault
 from smpi_repro.intake.launchers import LAUNCHERS
 from smpi_repro.intake.launchers.launcher import (
@@ -41,6 +42,8 @@ def parse_command(
 
     A real program's launcher reads its own options, so there we only need to find where they end.
     """
+    if len(words) == 1:
+        refuse_otf2(Path(words[0]))
     text, notes = _up_to_operator(words[0]) if len(words) == 1 else (None, [])
     rest = deque(words if text is None else _split(text))
     line = _read_launcher(rest)
