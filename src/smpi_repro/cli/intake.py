@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
+from smpi_repro.base.otf2 import refuse_otf2
 from smpi_repro.case.platform_reading import read_compiled_platform
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH, POSITIVE
 from smpi_repro.cli.output import report_failure, show, warn
-from smpi_repro.intake.importing import import_command
+from smpi_repro.intake.importing import import_archive, import_command
 from smpi_repro.intake.launchers.command_line import parse_command
 from smpi_repro.intake.launchers.launcher import CommandLine, Meaning
 from smpi_repro.intake.real_mpi.outcome import Unrecorded
@@ -34,12 +35,39 @@ def _code_in(line: CommandLine, platform: Path | None = None) -> str | None:
 
 @click.command("import")
 @folder_argument
-@command_argument
-def import_(folder: Path, command: tuple[str, ...]) -> None:
-    """The command line may be given as words or as one string."""
-    warn(*(f"warning: {note}" for note in import_command(folder, command)))
-    platform = _code_in(parse_command(command))
-    show(f"Wrote {folder}. Next: {command_line('usage', folder, platform=platform)}")
+@click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
+@click.option("--otf2", type=PATH, metavar="FILE", help="An archive's anchor, such as traces.otf2.")
+@click.option(
+    "--platform", type=PATH, metavar="FILE", help="With --otf2. Default: the archive's hosts."
+)
+@common.simgrid_option
+@click.option(
+    "--timeout", type=POSITIVE, metavar="SECONDS", help="For the archive's replay. Default: 3600."
+)
+def import_(
+    folder: Path,
+    command: tuple[str, ...],
+    otf2: Path | None,
+    platform: Path | None,
+    simgrid: str | None,
+    timeout: float | None,
+) -> None:
+    """Give the command line, as words or as one string, or else --otf2."""
+    if bool(command) == bool(otf2):
+        refuse_otf2(folder)
+        raise click.UsageError("Give either `-- COMMAND...` or `--otf2 FILE`.")
+    if not otf2:
+        if platform or simgrid or timeout:
+            raise click.UsageError("--platform, --simgrid and --timeout go only with --otf2.")
+        warn(*(f"warning: {note}" for note in import_command(folder, command)))
+        code = _code_in(parse_command(command))
+        show(f"Wrote {folder}. Next: {command_line('usage', folder, platform=code)}")
+        return
+    build = find_build(simgrid)
+    made = import_archive(folder, otf2, build, platform_path=platform, timeout=timeout or 3600)
+    warn(*(f"warning: {warning}" for warning in made.warnings))
+    code = str(platform) if platform and read_compiled_platform(platform) else None
+    show(*made.summary, of_a_recording(made, folder, simgrid, code))
 
 
 @click.command()

@@ -1,18 +1,29 @@
-"""Make a self-contained case from an `smpirun -replay` command line."""
+"""Make a self-contained case from an `smpirun -replay` command line, or from an OTF2 archive."""
 
 from __future__ import annotations
 
+import importlib.util
 import os
+import pickle
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from smpi_repro.base.errors import InputError, SmpiReproError, excerpt
-from smpi_repro.base.files import require_unused_folder
+from smpi_repro.base.errors import InputError, SmpiReproError, excerpt, refusal
+from smpi_repro.base.files import require_unused_folder, scratch_folder
+from smpi_repro.base.otf2 import (
+    SUFFIX,
+    anchor_of,
+    damaged,
+    import_command_for,
+    is_anchor,
+)
+from smpi_repro.base.processes import process_group
 from smpi_repro.case.case import Case, load_case
 from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import Platform
-from smpi_repro.case.platform_reading import read_compiled_platform
+from smpi_repro.case.platform_reading import read_compiled_platform, read_platform_file
 from smpi_repro.case.reading import from_disk
 from smpi_repro.intake.launchers.command_line import parse_command
 from smpi_repro.intake.launchers.deployment import deployment_of, place
@@ -20,10 +31,16 @@ from smpi_repro.intake.launchers.launcher import CommandLine, Meaning
 from smpi_repro.intake.launchers.settings import options_of
 from smpi_repro.intake.launchers.smpirun import SMPIRUN, Own
 from smpi_repro.intake.new_case import NewCase, notes_on, with_its_model
-from smpi_repro.simgrid.build.installed import find_build
+from smpi_repro.intake.otf2 import OUTCOME_FILE
+from smpi_repro.intake.real_case import RealRun, write_case
+from smpi_repro.intake.recorded_case import Recording
+from smpi_repro.simgrid.build.installed import Build, find_build
 from smpi_repro.simgrid.inventory import take_inventory
 from smpi_repro.simgrid.options import Options
 
+_NEEDS_OTF2 = (
+    '--otf2 needs the otf2 package, 3.2 or later; in the checkout, run `pip install ".[otf2]"`'
+)
 _HOSTFILE = "<the command's hosts>"
 # SimGrid's own, as it is installed, and as its examples have named it.
 _REPLAYERS = ("smpireplaymain", "smpi_replay", "smpi-replay", "replay")
@@ -62,6 +79,56 @@ def import_command(folder: Path, words: Sequence[str]) -> list[str]:
     doubts = imported.loaded(str(folder)).problems
     unsettled = [f"{problem.file}:{problem.line}: {problem.message}" for problem in doubts]
     return [*line.notes, *deployment.notes, *unsettled, *notes_on(case.platform)]
+
+
+def import_archive(
+    folder: Path, anchor: Path, build: Build, *, platform_path: Path | None, timeout: float
+) -> Recording:
+    """From an OTF2 archive. The timeout is for the one replay that checks the case."""
+    _require_anchor(anchor, folder)
+    require_unused_folder(folder)
+    if not importlib.util.find_spec("_otf2"):
+        raise SmpiReproError(_NEEDS_OTF2)
+    platform = read_platform_file(platform_path) if platform_path else None
+    with scratch_folder() as scratch:
+        run = _translated(anchor, scratch)
+        return write_case(folder, run, build, platform=platform, timeout=timeout)
+
+
+def _require_anchor(path: Path, folder: Path) -> None:
+    if is_anchor(path) and path.suffix == SUFFIX:
+        return
+    if is_anchor(path):
+        fault = (
+            f"an anchor file's name must be that of its archive's folder, with {SUFFIX}; rename it"
+        )
+    elif anchor := anchor_of(path):
+        fault = (
+            f"--otf2 takes the archive's anchor file; run `{import_command_for(anchor, folder)}`"
+        )
+    else:
+        what = "no OTF2 archive in this folder" if path.is_dir() else "not an OTF2 anchor file"
+        fault = (
+            f"{what if path.exists() else 'no such file'}; give the traces.otf2 that Score-P "
+            "writes under SCOREP_ENABLE_TRACING=true"
+        )
+    raise refusal(path, None, fault)
+
+
+def _translated(anchor: Path, scratch: Path) -> RealRun:
+    """In another process: the library prints its errors, swallows Ctrl-C, and may crash."""
+    reader = [sys.executable, "-P", "-m", "smpi_repro.intake.otf2"]
+    with process_group([*reader, anchor, scratch]) as process:
+        output, _ = process.communicate()
+    if process.returncode < 0:
+        raise damaged(anchor, f"reading it crashed (signal {-process.returncode})")
+    if process.returncode:
+        last_words = output.decode(errors="replace").strip().rpartition("\n")[2]
+        raise refusal(anchor, None, f"it could not be read ({last_words}). {_NEEDS_OTF2}")
+    outcome: RealRun | Exception = pickle.loads((scratch / OUTCOME_FILE).read_bytes())
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 def _names_a_replayer(line: CommandLine) -> bool:
