@@ -38,6 +38,7 @@ TOOLS = {
     "gdb": "gdb",
     "nix-shell": "nix-bin",
     "cmake": "cmake",
+    "otf2-print": "otf2-tools",
 }
 BUILD_TOOLS = {
     "g++": "g++",
@@ -118,14 +119,14 @@ def run_tests(session: nox.Session, *arguments: str) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the test suite and the catalogue of cases. Arguments after `--` go to pytest."""
-    install(session, "-e", ".[test,cluster]", *TEST_PACKAGES)
+    install(session, "-e", ".[test,cluster,otf2]", *TEST_PACKAGES)
     run_tests(session)
 
 
 @nox.session
 def unit(session: nox.Session) -> None:
     """Run the tests that need no SimGrid."""
-    install(session, "-e", ".[test,cluster]", *TEST_PACKAGES)
+    install(session, "-e", ".[test,cluster,otf2]", *TEST_PACKAGES)
     session.run("pytest", "-n", "auto", "--without-simgrid", *session.posargs)
 
 

@@ -19,7 +19,7 @@ from smpi_repro.version import __version__
 COMMANDS = {
     "Make a case": [
         ("record", "intake:record", "Make a case by running an MPI program, really or under SMPI."),
-        ("import", "intake:import_", "Make a case from an `smpirun -replay` command line."),
+        ("import", "intake:import_", "Make a case from `smpirun -replay`, or an OTF2 archive."),
         ("lint", "run:lint", "List the faults in a case's files, without replaying it."),
     ],
     "Get true figures": [
