@@ -24,7 +24,6 @@ class Occupancy:
 
     rank: Container
     states: list[str]
-    gaps: set[str]  # those of `states` that stand for the time outside any state
     time: Floats
     count: Floats
 
@@ -41,15 +40,14 @@ def slice_edges(file: PajeFile, slices: int) -> Floats:
     return np.linspace(start, end, slices + 1)
 
 
-def occupancies(file: PajeFile, edges: Floats, stride: int = 1) -> Iterator[Occupancy]:
+def occupancies(file: PajeFile, edges: Floats) -> Iterator[Occupancy]:
     """A state's time includes that of the states nested in it."""
-    for rank, stacks in stacks_by_rank(file, stride):
+    for rank, stacks in stacks_by_rank(file):
         yield _occupancy(rank, stacks, edges)
 
 
 def _occupancy(rank: Container, stacks: list[Stack], edges: Floats) -> Occupancy:
     row_of_name: dict[str, int] = {}
-    gaps = set()
     spans = []  # each is starts, ends, and the rows that they count in
     for stack in stacks:
         states = stack.states
@@ -64,16 +62,14 @@ def _occupancy(rank: Container, stacks: list[Stack], edges: Floats) -> Occupancy
         gap_end = np.append(states.start[is_outermost], stack.end)
         lasts = gap_end > gap_start
         if lasts.any():
-            name = stack.prefix + NO_STATE
-            gaps.add(name)
-            row = row_of_name.setdefault(name, len(row_of_name))
+            row = row_of_name.setdefault(stack.prefix + NO_STATE, len(row_of_name))
             spans.append((gap_start[lasts], gap_end[lasts], np.full(lasts.sum(), row)))
     start, end, row_of_span = map(np.concatenate, zip(*spans, strict=True))
-    time, count = _spread(start, end, row_of_span, len(row_of_name), edges)
-    return Occupancy(rank, list(row_of_name), gaps, time, count)
+    time, count = spread(start, end, row_of_span, len(row_of_name), edges)
+    return Occupancy(rank, list(row_of_name), time, count)
 
 
-def _spread(
+def spread(
     start: Floats, end: Floats, row: Ints, rows: int, edges: Floats
 ) -> tuple[Floats, Floats]:
     """The time that the spans take, and how many start, by row and then by slice."""

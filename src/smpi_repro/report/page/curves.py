@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from smpi_repro.analysis.usage import Usage, is_chosen
+from smpi_repro.analysis.usage import ResourceUsage, Usage, is_chosen
 from smpi_repro.evidence.capacity import KINDS, Capacities, Capacity, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.invariants.capacity import FATPIPE, OVERLAP, TOO_FAST
@@ -18,21 +18,34 @@ from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, above, rounding_slac
 from smpi_repro.paje.timelines import levels
 from smpi_repro.paje.tokens import Floats
 
-MOST_STEPS = 1000
+_MOST_SLICES = 10_000
 _MOST_BY_DEFAULT = 4
 
 
 @dataclass(frozen=True)
-class Curves:
-    """Each holds its highest value between two `edges`. `excess` is NaN where there is none."""
+class Loads:
+    """Of one resource, which has at least one of `solver` and `traced`."""
 
     resource: str
     kind: ResourceKind
+    end: float
+    solver: Steps | None
+    capacity: Steps | None
+    traced: Steps | None = None
+    excesses: Sequence[Steps] = ()  # each is NaN where there is none
+    sliver: float = 0  # a step that lasts no longer is rounding, and no peak
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Each has a value between each two `edges`: the highest, but for `mean`."""
+
     edges: Floats
-    traced: Floats | None
-    solver: Floats | None
+    mean: Floats  # of the solver's load, or else of the traced usage
+    peak: Floats  # of the same
+    traced: Floats | None  # where there is a solver's load to set it beside
     capacity: Floats | None
-    excess: Floats
+    excess: Floats  # NaN where there is none
     thinned: bool
 
 
@@ -82,9 +95,14 @@ def _usage_series(evidence: Evidence | None, kind: ResourceKind, name: str) -> S
     return found[0] if found else None
 
 
-def curves_of(
+def loads_in_the_log(row: ResourceUsage, end: float) -> Loads:
+    [kind] = (kind for kind in KINDS if kind.noun == row.kind)
+    return Loads(row.name, kind, end, row.load, row.limit)
+
+
+def loads_in_traces(
     kind: ResourceKind, name: str, traced: Evidence | None, solver: Evidence | None
-) -> Curves:
+) -> Loads:
     """At least one of the two must have a usage for this resource."""
     series_of = {
         evidence: series
@@ -92,42 +110,48 @@ def curves_of(
         if evidence and (series := _usage_series(evidence, kind, name))
     }
     usage_of = {evidence: Steps.of(levels(series)) for evidence, series in series_of.items()}
-    end = _end_of_plot(list(series_of.values()))
+    end = max(series.end for series in series_of.values())
+    end = end if end > 0 else 1
     most_trusted = list(series_of)[-1]
-    capacity = Capacities(most_trusted, kind).to_show(name, end)
-
-    # Every change is an edge, unless there are too many to draw.
-    starts = [steps.start for steps in (*usage_of.values(), capacity) if steps]
-    changes = np.unique(np.concatenate([[0, end], *starts]).clip(0, end))
-    thinned = len(changes) > MOST_STEPS
-    edges = np.linspace(0, end, MOST_STEPS + 1) if thinned else changes
-
-    excess = np.full(len(edges) - 1, np.nan)
-    for evidence, series in series_of.items():
-        excess = np.fmax(excess, _highest(_excess(evidence, kind, series), edges, sliver=0))
-
-    # A sliver between one activity's end and the next one's start is rounding, not a peak.
-    sliver = TICKS_OF_ROUNDING * max(evidence.tick for evidence in series_of)
-    drawn = {evidence: _highest(steps, edges, sliver) for evidence, steps in usage_of.items()}
-    return Curves(
+    return Loads(
         resource=name,
         kind=kind,
-        edges=edges,
-        traced=drawn.get(traced) if traced else None,
-        solver=drawn.get(solver) if solver else None,
-        capacity=_highest(capacity, edges, sliver) if capacity else None,
-        excess=excess,
-        thinned=thinned,
+        end=end,
+        solver=usage_of.get(solver) if solver else None,
+        capacity=Capacities(most_trusted, kind).to_show(name, end),
+        traced=usage_of.get(traced) if traced else None,
+        excesses=[_excess(evidence, kind, series) for evidence, series in series_of.items()],
+        sliver=TICKS_OF_ROUNDING * max(evidence.tick for evidence in series_of),
     )
 
 
-def _end_of_plot(usages: list[Series]) -> float:
-    """A long idle tail is cut, since it would squeeze all that there is to see."""
-    end = max(series.end for series in usages)
-    last_change = max(float(series.time.max()) for series in usages)
-    if 0 < last_change < end / 2:
-        return 1.2 * last_change
-    return end or 1
+def curves_of(loads: Loads, most_steps: int) -> Curves:
+    """Every change is an edge, unless there are too many."""
+    main = loads.solver or loads.traced
+    assert main
+    starts = [steps.start for steps in (loads.solver, loads.traced, loads.capacity) if steps]
+    changes = np.unique(np.concatenate([[0, loads.end], *starts]).clip(0, loads.end))
+    thinned = len(changes) > most_steps
+    # A slice has a mean and a peak of its own, and so takes more room than a change.
+    slices = min(most_steps // 2, _MOST_SLICES)
+    edges = np.linspace(0, loads.end, slices + 1) if thinned else changes
+
+    def highest(steps: Steps | None) -> Floats | None:
+        return _highest(steps, edges, loads.sliver) if steps else None
+
+    excess = np.full(len(edges) - 1, np.nan)
+    for steps in loads.excesses:
+        excess = np.fmax(excess, _highest(steps, edges, sliver=0))
+    peak = _highest(main, edges, loads.sliver)
+    return Curves(
+        edges=edges,
+        mean=main.integrals(edges) / np.diff(edges) if thinned else peak,
+        peak=peak,
+        traced=highest(loads.traced) if loads.solver else None,
+        capacity=highest(loads.capacity),
+        excess=excess,
+        thinned=thinned,
+    )
 
 
 def _excess(evidence: Evidence, kind: ResourceKind, series: Series) -> Steps:
