@@ -1,11 +1,8 @@
-"""`report`."""
+"""The text of `report`'s page. test_browser.py has its charts."""
 
 import html
-import json
-import os
 import re
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -17,72 +14,58 @@ from support import (
     fake_smpicxx,
     fake_smpirun,
     make_case,
-    need_program,
     write_paje,
 )
 
 from smpi_repro.evidence.capacity import HOST
 from smpi_repro.evidence.file import FileEvidence
-from smpi_repro.report.page.curves import curves_of
+from smpi_repro.report.page.curves import loads_in_traces, sliced_curves
 from smpi_repro.report.private import path_hider
-
-# The page allows no script, so a second page frames it and reports what the browser made of it.
-FRAME = """<iframe src="page.html" onload="
-  const page = this.contentDocument, all = query => [...page.querySelectorAll(query)];
-  document.body.textContent = JSON.stringify({
-    title: page.title,
-    scripts: all('script').length,
-    widths: all('img').map(image => image.naturalWidth),
-    headings: all('h2').map(heading => heading.textContent),
-    cell: page.querySelector('td').textContent,
-    diagnosis: page.querySelector('.diagnosis').textContent})"></iframe>"""
 
 
 @pytest.fixture
 def report(tmp_path):
-    """Writes a page, and gives its text, with each picture's description in the picture's place."""
+    """Writes a page, and gives its text, with a chart's heading or its name in brackets."""
 
     def write(*arguments, **options):
         done = cli("report", *arguments, "--out", tmp_path / "page.html", **options)
         assert done.returncode == 0, done.stderr
         source = (tmp_path / "page.html").read_text(encoding="utf-8")
-        described = re.sub(r'<img src="[^"]*" alt="([^"]*)">', r"[\1]", source)
-        return " ".join(html.unescape(re.sub("<[^>]*>", " ", described)).split())
+        source = re.sub(r"(?s)<(script|style).*?</\1>", "", source)
+        source = re.sub(
+            r'<h4>([^<]*?) ?(<span.*)?</h4>\n<div class="usage">', r"[usage of \1]", source
+        )
+        source = re.sub(r'<div (?:id|class)="(timeline|traffic|histogram)">', r"[\1]", source)
+        return " ".join(html.unescape(re.sub("<[^>]*>", " ", source)).split())
 
     return write
 
 
 def plotted(text):
-    return re.search(r"\[Usage and capacity over time of (.*?)\]", text)[1].split(", ")
+    return re.findall(r"\[usage of (.*?)\]", text)
 
 
-def chromium(tmp_path, *arguments):
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update"]
-    if os.geteuid() == 0:
-        flags.append("--no-sandbox")
-    profile = f"--user-data-dir={tmp_path / 'profile'}"
-    command = [need_program("chromium"), *flags, profile, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+def test_a_run_that_passes_is_no_bug_report(report, exchange):
+    text = report(exchange, "--tracer", "solver")
+    assert not re.search("Violations|reproduce|None was found|bug", text)
+    assert text.index("[timeline]") < text.index("Checks holds completes")
+    assert "To check it again: smpi-repro run exchange --tracer solver" in text
 
 
-def test_in_a_browser_markup_stays_text_and_the_pictures_load(tmp_path, report, marked_up, markup):
-    report(marked_up)
-    frame = tmp_path / "frame.html"
-    frame.write_text(FRAME, encoding="utf-8")
-    dom = chromium(tmp_path, "--allow-file-access-from-files", "--dump-dom", frame.as_uri())
-    seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
-    assert (seen["title"], seen["cell"], seen["scripts"]) == (markup["title"], markup["host"], 0)
-    assert seen["widths"] == [1170] * 3  # the usage, the Gantt chart and the histograms
-    assert seen["headings"] == [
-        "Violations",
-        "Usage against capacity",
-        "Ranks over time",
-        "Profile",
-        "Environment",
-    ]
-    assert seen["diagnosis"].startswith("Known bug. The tracer writes")
-    assert not re.search(rb'(src|href)="(?!data:)', (tmp_path / "page.html").read_bytes())
+def test_a_fault_comes_before_the_charts(report):
+    text = report(CASES / "two-ranks")
+    assert text.index("To reproduce") < text.index("Violations") < text.index("[timeline]")
+
+
+def test_a_command_in_a_sentence_is_set_as_code(tmp_path, report, ring):
+    assert "`" not in report(ring)
+    assert "<code>smpi-repro profile --csv</code>" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_a_page_with_no_chart_has_no_script(tmp_path, report):
+    report(make_case(tmp_path / "case", ["recv 1 0 8; send 1 0 8", "recv 0 0 8; send 0 0 8"]))
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert ("<script" in page, "script-src 'none'" in page) == (False, True)
 
 
 def test_the_page_shows_the_true_trace(report, exchange):
@@ -91,13 +74,13 @@ def test_the_page_shows_the_true_trace(report, exchange):
     assert "rank-0 - 200 MB rank-1 50 MB - 250 MB in 2 messages." in text
     assert "l link 100 MB/s 250 MB 62.5% 100% 62.5%" in text
     assert "Busiest: link l" in text
-    assert "[Histograms" in text
+    assert "[histogram]" in text
     assert "kernel" not in text
     assert plotted(text) == ["host a", "link l", "host b"]
 
 
 def test_many_ranks_get_a_picture_of_their_bytes(report, ring):
-    assert "to each other] from to bytes messages rank-13 rank-0 14 kB 1" in report(ring)
+    assert "[traffic] from to bytes messages rank-13 rank-0 14 kB 1" in report(ring)
 
 
 def test_no_probe_makes_one_replay_and_explains_simgrids_trace(tmp_path, report, exchange):
@@ -119,7 +102,7 @@ def test_with_no_compiler_the_page_falls_back_and_says_why(tmp_path, report, exc
     text = report(exchange, "--simgrid", smpirun)
     assert "our replayer needs a compiler, SimGrid's smpicxx, and there is no smpicxx" in text
     assert "all comes from SimGrid's own trace" in text
-    assert "[Gantt chart" in text
+    assert "[timeline]" in text
 
 
 def test_the_kernel_state_of_a_file_is_explained(tmp_path, report):
@@ -130,7 +113,7 @@ def test_the_kernel_state_of_a_file_is_explained(tmp_path, report):
 def test_a_case_whose_tracer_crashes_has_a_full_page(report):
     text = report(INPUTS / "default-cluster")
     assert plotted(text)[0] == "link c_link_0_DOWN"
-    for part in ("Busiest: link", "[Gantt chart", "rank host alltoall rank-0 "):
+    for part in ("Busiest: link", "[timeline]", "rank host alltoall rank-0 "):
         assert part in text
 
 
@@ -197,16 +180,17 @@ def test_paths_are_cut_down_and_other_slashes_stay(text, shown):
     assert path_hider(["/home/a b/case", "relative"])(text) == (shown or text)
 
 
-def test_thinning_loses_no_peak_and_the_page_stays_small(tmp_path, report):
+def test_thinning_loses_no_peak(tmp_path, report):
     usage = np.random.default_rng(0).uniform(10, 90, 100_000)
     usage[54_321] = 250
     changes = [f"set {time} used a {value}" for time, value in enumerate(usage)]
     path = write_paje(tmp_path, ";".join(["set 0 speed a 100", "set 0 cores a 1", *changes]))
-    curves = curves_of(HOST, "a", FileEvidence(path), None)
-    assert (len(curves.traced), curves.traced.max(), curves.traced.argmax()) == (1000, 250, 543)
+    curves = sliced_curves(loads_in_traces(HOST, "a", FileEvidence(path), None), 1000)
+    assert (len(curves.peak), curves.peak.max(), curves.peak.argmax()) == (1000, 250, 543)
     assert np.flatnonzero(curves.excess > 0).tolist() == [543]
+    assert curves.mean.mean() == pytest.approx(usage[:-1].mean())
     report(path)
-    assert (tmp_path / "page.html").stat().st_size < 500_000
+    assert b"2.5 times its capacity" in (tmp_path / "page.html").read_bytes()
 
 
 def test_the_page_stays_small_with_1024_ranks(tmp_path, report):
@@ -214,7 +198,7 @@ def test_the_page_stays_small_with_1024_ranks(tmp_path, report):
     containers = "".join(f"create 0 r{rank} R 0 rank-{rank}\n" for rank in range(1024))
     events = [f"push 0 S r{rank} work; pop {end} S r{rank}" for rank, end in enumerate(ends)]
     assert "rank-1023" in report(write_paje(tmp_path, ";".join(events), containers))
-    assert (tmp_path / "page.html").stat().st_size < 500_000
+    assert (tmp_path / "page.html").stat().st_size < 2_000_000
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from smpi_repro.analysis.profile.occupancy import spread
 from smpi_repro.analysis.profile.ranks import host_of, stacks_by_rank
 from smpi_repro.analysis.profile.traffic import sizes_of
-from smpi_repro.mpi.actions import RankTrace
+from smpi_repro.case.case import Case
 from smpi_repro.paje.grouping import stable_order
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.timelines import States, links
@@ -102,7 +103,8 @@ class Timeline:
     has_nesting: bool = False  # then a state is cut into the parts that those in it leave
 
 
-def timeline_of_log(log: ActivityLog, traces: Sequence[RankTrace]) -> Timeline:
+def timeline_of_log(log: ActivityLog, case: Case) -> Timeline:
+    traces = case.traces
     order = stable_order(log.actions["rank"])
     rank, start, end, name = (log.actions[it][order] for it in ("rank", "start", "end", "name"))
     lines = [
@@ -119,7 +121,7 @@ def timeline_of_log(log: ActivityLog, traces: Sequence[RankTrace]) -> Timeline:
     )
     return Timeline(
         lanes=[
-            Lane(f"rank-{number}", log.names[host], trace.file)
+            Lane(f"rank-{number}", log.names[host], posixpath.relpath(trace.file, case.name))
             for number, (host, trace) in enumerate(zip(log.rank_hosts, traces, strict=True))
         ],
         calls=Spans(rank.astype(np.int64), start, end, name, ACTION_NAMES),
@@ -132,7 +134,10 @@ def timeline_of_log(log: ActivityLog, traces: Sequence[RankTrace]) -> Timeline:
 
 def _exchanges(log: ActivityLog, slots_of_calls: Ints) -> Exchanges:
     transfers, size = log.transfers, np.array(log.transfers["bytes"])
-    lowest_peer, highest_peer = np.full(log.slot_count, len(log.ranks)), np.full(log.slot_count, NONE)
+    lowest_peer, highest_peer = (
+        np.full(log.slot_count, len(log.ranks)),
+        np.full(log.slot_count, NONE),
+    )
 
     def bytes_by_call(side: str, ranks: Ints, peers: Ints) -> Ints:
         posted, completed = (transfers[f"{side}_{it}"]["action"] for it in ("posted", "completed"))

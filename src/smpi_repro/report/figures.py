@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import math
 import warnings
 from collections.abc import Iterator, Sequence
@@ -43,12 +42,6 @@ def new_panels(count: int, margin: float = 0) -> Iterator[tuple[Figure, list[Axe
         for axes in panels:
             axes.spines[["top", "right"]].set_visible(False)
         yield figure, panels
-
-
-def as_png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", metadata={"Software": None})
-    return buffer.getvalue()
 
 
 def label(name: str, length: int = 40) -> str:

@@ -1,1 +1,1 @@
-"""The HTML report and its pictures. The same evidence gives the same bytes."""
+"""The HTML pages of `report` and `explain`. The same evidence gives the same bytes."""

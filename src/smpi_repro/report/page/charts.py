@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from smpi_repro.analysis.profile.traffic import Pairs
 from smpi_repro.analysis.timeline import Timeline
 from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.units import ratio_text, rounded
 from smpi_repro.paje.tokens import Floats
-from smpi_repro.report.page.curves import Curves, Loads, curves_of
+from smpi_repro.report.page.curves import Curves, Loads, sliced_curves, whole_curves
 from smpi_repro.report.page.lanes import Route, lanes_of
 from smpi_repro.report.page.packing import Clock, Data, packed, size_of
+from smpi_repro.report.profile.tables import traffic_table
+from smpi_repro.report.wording import Table
 
 # Bytes for the charts' data. The library adds 1.4 MB, and the text under 0.5 MB.
 ROOM, ROOM_IN_A_BUNDLE = 8_000_000, 1_000_000
 
 _FEW_CALLS = 50_000  # the times of so few can have all the digits that anyone would read
-_BYTES_FOR_A_STEP = 32  # so that the usage takes at most a quarter of the room
+_SHARE_OF_THE_USAGE = 0.25  # of the room
+_FEWEST_BYTES_OF_A_STEP, _MOST_BYTES_OF_A_SLICE = 2, 24
 _MOST_CELLS = 256  # on a side of the matrix; past this, a cell holds several ranks
 _HEAT_ROWS, _HEAT_COLUMNS = 400, 500
 
@@ -43,7 +47,7 @@ class Charts:
     timeline_notes: list[str] = field(default_factory=list)
     usage_notes: list[str] = field(default_factory=list)
     heat_note: str = ""
-    traffic_note: str = ""
+    pairs: Table | None = None
 
 
 def charts_of(
@@ -56,8 +60,8 @@ def charts_of(
 ) -> Charts:
     """`usage` has the rows of the heat map, which is drawn if they are more than the `loads`."""
     charts = Charts()
-    if timeline and (traffic := _traffic(timeline)):
-        charts.data["traffic"], charts.traffic_note = traffic
+    if timeline:
+        _add_traffic(charts, timeline)
     if timeline and not timeline.calls.time_by_name().any():
         timeline = None
     if not (timeline or loads):
@@ -66,17 +70,19 @@ def charts_of(
     clock = _clock(timeline, loads)
     charts.data["clock"] = {"start": clock.start, "end": clock.end, "tick": clock.tick}
     if loads:
-        _add_usage(charts, loads, clock, room // _BYTES_FOR_A_STEP // len(loads))
+        _add_usage(charts, loads, clock, int(room * _SHARE_OF_THE_USAGE / len(loads)))
     if usage and sum(row.mean is not None for row in usage.rows) > len(loads):
         charts.data["heat"], charts.heat_note = _heat(usage)
     if timeline:
         lanes = lanes_of(timeline, route, clock, max(room - size_of(charts.data), room // 2))
         charts.data["timeline"], charts.timeline_notes = lanes.data, lanes.notes
         if lanes.is_whole:
-            charts.timeline_notes.append("The page holds every call and every message.")
+            charts.timeline_notes.append("The page holds the whole run, call by call.")
         charts.timeline_notes.append(f"Times are rounded to {rounded(clock.tick, 's')}.")
         if timeline.has_nesting:
-            charts.timeline_notes.append("Where states nest, the inner ones cut the outer into parts.")
+            charts.timeline_notes.append(
+                "Where states nest, the inner ones cut the outer into parts."
+            )
     return charts
 
 
@@ -86,15 +92,19 @@ def _clock(timeline: Timeline | None, loads: Sequence[Loads]) -> Clock:
         spans.append((float(timeline.calls.start.min()), float(timeline.end)))
     starts, ends = zip(*spans, strict=True)
     is_short = not timeline or len(timeline.calls) <= _FEW_CALLS
-    return Clock.over(min(starts), max(ends), digits=12 if is_short else 9)
+    return Clock.over(min(starts), max(ends), digits=12 if is_short else 10)
 
 
-def _add_usage(charts: Charts, all_loads: Sequence[Loads], clock: Clock, most_steps: int) -> None:
+def _add_usage(charts: Charts, all_loads: Sequence[Loads], clock: Clock, room: int) -> None:
+    """`room` is for each resource."""
     charts.data["usage"], widest_slice = [], 0.0
     for loads in all_loads:
-        curves = curves_of(loads, most_steps)
+        curves = whole_curves(loads, room // _FEWEST_BYTES_OF_A_STEP)
+        if not curves or size_of(data := _usage(loads, curves, clock)) > room:
+            curves = sliced_curves(loads, room // _MOST_BYTES_OF_A_SLICE)
+            data = _usage(loads, curves, clock)
         charts.panels.append(_panel(loads, curves))
-        charts.data["usage"].append(_usage(loads, curves, clock))
+        charts.data["usage"].append(data)
         if curves.thinned:
             widest_slice = max(widest_slice, float(curves.edges[1]))
     if widest_slice:
@@ -124,7 +134,7 @@ def _usage(loads: Loads, curves: Curves, clock: Clock) -> Data:
         "peak": curves.peak if curves.thinned else None,
         "traced": curves.traced,
         "capacity": curves.capacity,
-        "excess": None if np.isnan(curves.excess).all() else np.nan_to_num(curves.excess),
+        "excess": None if np.isnan(curves.excess).all() else curves.excess,
     }
     known = {name: np.nan_to_num(values) for name, values in series.items() if values is not None}
     top = max(float(np.abs(values).max()) for values in known.values()) or 1
@@ -151,7 +161,9 @@ def _heat(usage: Usage) -> tuple[Data, str]:
         "kinds": [row.kind for row in rows],
         "end": usage.simulated_time,
         # -1 is for no capacity.
-        "percent": packed(np.rint(np.nan_to_num(percents, nan=-1).clip(-1, 1e9)).astype(int).ravel()),
+        "percent": packed(
+            np.rint(np.nan_to_num(percents, nan=-1).clip(-1, 1e9)).astype(int).ravel()
+        ),
     }
     which = "" if len(rows) == len(rated) else f"The busiest {len(rows):,} of {len(rated):,}. "
     return data, (
@@ -160,18 +172,22 @@ def _heat(usage: Usage) -> tuple[Data, str]:
     )
 
 
-def _traffic(timeline: Timeline) -> tuple[Data, str] | None:
+def _add_traffic(charts: Charts, timeline: Timeline) -> None:
     """Of all the messages with a size, even where the timeline draws only some."""
     messages = timeline.messages[np.isfinite(timeline.messages.bytes)]
     if not len(messages):
-        return None
-    lanes_a_cell = math.ceil(len(timeline.lanes) / _MOST_CELLS)
-    side = math.ceil(len(timeline.lanes) / lanes_a_cell)
-    cell = messages.source // lanes_a_cell * side + messages.destination // lanes_a_cell
-    data = {
-        "names": [lane.name for lane in timeline.lanes],
+        return
+    names = [lane.name for lane in timeline.lanes]
+    pairs = Pairs.of(messages.source, messages.destination, messages.bytes, len(names))
+    lanes_a_cell = math.ceil(len(names) / _MOST_CELLS)
+    side = math.ceil(len(names) / lanes_a_cell)
+    cell = pairs.source // lanes_a_cell * side + pairs.destination // lanes_a_cell
+    charts.data["traffic"] = {
+        "names": names,
         "lanesACell": lanes_a_cell,
-        "bytes": packed(np.bincount(cell, messages.bytes, side * side)),
-        "messages": packed(np.bincount(cell, minlength=side * side)),
+        "bytes": packed(np.bincount(cell, pairs.bytes, side * side)),
+        "messages": packed(np.bincount(cell, pairs.messages, side * side)),
     }
-    return data, f"Each cell is for {lanes_a_cell} ranks by {lanes_a_cell}." * (lanes_a_cell > 1)
+    table = traffic_table(names, pairs)
+    coarseness = [f"Each cell of the matrix holds {lanes_a_cell} ranks by {lanes_a_cell}."]
+    charts.pairs = replace(table, notes=[*table.notes, *coarseness]) if lanes_a_cell > 1 else table

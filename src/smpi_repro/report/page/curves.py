@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from smpi_repro.analysis.usage import ResourceUsage, Usage, is_chosen
+from smpi_repro.analysis.usage import Usage, is_chosen
 from smpi_repro.evidence.capacity import KINDS, Capacities, Capacity, ResourceKind
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.invariants.capacity import FATPIPE, OVERLAP, TOO_FAST
@@ -18,7 +18,6 @@ from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, above, rounding_slac
 from smpi_repro.paje.timelines import levels
 from smpi_repro.paje.tokens import Floats
 
-_MOST_SLICES = 10_000
 _MOST_BY_DEFAULT = 4
 
 
@@ -95,9 +94,12 @@ def _usage_series(evidence: Evidence | None, kind: ResourceKind, name: str) -> S
     return found[0] if found else None
 
 
-def loads_in_the_log(row: ResourceUsage, end: float) -> Loads:
-    [kind] = (kind for kind in KINDS if kind.noun == row.kind)
-    return Loads(row.name, kind, end, row.load, row.limit)
+def busiest_loads(usage: Usage) -> list[Loads]:
+    """For a true usage, with no trace beside it."""
+    rows = {(row.kind, row.name): row for row in usage.rows}
+    chosen = [(kind, rows[kind.noun, name]) for kind, name in resources_to_plot((), usage, (), ())]
+    end = usage.simulated_time
+    return [Loads(row.name, kind, end, row.load, row.limit) for kind, row in chosen if end > 0]
 
 
 def loads_in_traces(
@@ -125,16 +127,20 @@ def loads_in_traces(
     )
 
 
-def curves_of(loads: Loads, most_steps: int) -> Curves:
-    """Every change is an edge, unless there are too many."""
-    main = loads.solver or loads.traced
-    assert main
+def whole_curves(loads: Loads, most_steps: int) -> Curves | None:
+    """Every change is an edge. None if there are too many."""
     starts = [steps.start for steps in (loads.solver, loads.traced, loads.capacity) if steps]
     changes = np.unique(np.concatenate([[0, loads.end], *starts]).clip(0, loads.end))
-    thinned = len(changes) > most_steps
-    # A slice has a mean and a peak of its own, and so takes more room than a change.
-    slices = min(most_steps // 2, _MOST_SLICES)
-    edges = np.linspace(0, loads.end, slices + 1) if thinned else changes
+    return _curves(loads, changes, thinned=False) if len(changes) <= most_steps else None
+
+
+def sliced_curves(loads: Loads, slices: int) -> Curves:
+    return _curves(loads, np.linspace(0, loads.end, slices + 1), thinned=True)
+
+
+def _curves(loads: Loads, edges: Floats, *, thinned: bool) -> Curves:
+    main = loads.solver or loads.traced
+    assert main
 
     def highest(steps: Steps | None) -> Floats | None:
         return _highest(steps, edges, loads.sliver) if steps else None

@@ -54,7 +54,7 @@ def make_page(
     groups = wording.groups(result, _MOST_ROWS)
     is_of_a_fault = bool(groups) or result.verdict not in ("pass", "inconclusive")
 
-    usage = usage_in(shown)
+    usage, profile = usage_in(shown), _profile(shown)
     findings = [*result.invariants.values(), *unjudged.values()]
     # Beside the true load, SimGrid's trace is worth a curve only where it is in question.
     judged = evidence if is_of_a_fault or unjudged else shown
@@ -80,7 +80,7 @@ def make_page(
         has_trace=shown.has_trace,
         warnings=warnings,
         usage_table=usage_table(usage, tables.MOST_RESOURCES) if usage and usage.rows else None,
-        profile=_profile_section(shown, charts),
+        profile=_profile_section(profile, charts) if profile else None,
         environment=environment,
     )
     return Page(html, warnings)
@@ -98,7 +98,7 @@ def _outside_the_verdict(result: Result, evidence: Replay) -> dict[str, Finding]
 def _timeline(shown: Evidence) -> Timeline | None:
     """The activity log knows more of a call than any trace does."""
     if isinstance(shown, SolverReplay) and (log := if_known(lambda: shown.activity)):
-        return timeline_of_log(log, shown.case.traces)
+        return timeline_of_log(log, shown.case)
     file = if_known(lambda: shown.paje_with_extras)
     return timeline_of_file(file) if file else None
 
@@ -128,13 +128,15 @@ def _faults_in_globs(
         yield f"{len(chosen):,} resources fit, and only the first {_MOST_PLOTS} are plotted"
 
 
-def _profile_section(shown: Evidence, charts: Charts) -> dict[str, object] | None:
-    """It adds its histograms to the charts."""
+def _profile(shown: Evidence) -> Profile | None:
     file = if_known(lambda: shown.paje_with_extras)
     if file is None or (profile := profile_of(file)) is None:
         return None
-    if isinstance(shown, Replay):
-        profile = _with_hosts(profile, shown.case.hosts)
+    return _with_hosts(profile, shown.case.hosts) if isinstance(shown, Replay) else profile
+
+
+def _profile_section(profile: Profile, charts: Charts) -> dict[str, object]:
+    """It adds its histograms to the charts."""
     if lasting := tables.lasting_states(profile.whole):
         charts.data["histograms"] = [asdict(state.histogram) for state in lasting]
     return {
@@ -143,7 +145,6 @@ def _profile_section(shown: Evidence, charts: Charts) -> dict[str, object] | Non
         "histograms": [state.name for state in lasting],
         "clusters": tables.cluster_table(profile.whole),
         "by_rank": tables.rank_table(profile, _MOST_RANKS),
-        "traffic": tables.traffic_table(profile, profile.traffic) if profile.traffic else None,
     }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from smpi_repro.analysis.timeline import Messages, Spans, Timeline
 from smpi_repro.base.units import rounded
-from smpi_repro.paje.tokens import Ints
+from smpi_repro.paje.tokens import Floats
 from smpi_repro.report.page.packing import Clock, Data, packed, size_of
 
 # Past these, a browser takes too long to unpack them, however well they shrink.
@@ -24,7 +24,8 @@ class Route:
     """A path through the lanes, picked out. Its spans' names are the parts of its time."""
 
     spans: Spans
-    to_lane: Ints  # where each span ends
+    start_away: Floats  # how many lanes from its own each span starts
+    end_away: Floats
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ def lanes_of(timeline: Timeline, route: Route | None, clock: Clock, room: int) -
     }
     notes = []
     if route:
-        details = {"toLane": route.to_lane - route.spans.lane}
-        data["path"] = _spans(route.spans, details, clock, room * _SHARE_OF_THE_PATH)
+        away = {"startAway": route.start_away, "endAway": route.end_away}
+        rough = {name: lanes.astype(np.float32) for name, lanes in away.items()}
+        data["path"] = _spans(route.spans, rough, clock, room * _SHARE_OF_THE_PATH)
         if width := data["path"]["slice"]:
             notes.append(f"The critical path is summed up in slices of {rounded(width, 's')}.")
 
@@ -62,6 +64,8 @@ def lanes_of(timeline: Timeline, route: Route | None, clock: Clock, room: int) -
         )
         return Lanes(data, notes, is_whole=False)
 
+    if not len(timeline.messages):
+        return Lanes(data, notes, is_whole=not notes)
     for kept in _fewer_and_fewer(timeline.messages):
         data["messages"] = _messages(kept, clock)
         if size_of(data) <= room:
@@ -75,7 +79,7 @@ def lanes_of(timeline: Timeline, route: Route | None, clock: Clock, room: int) -
     return Lanes(data, notes, is_whole=not notes)
 
 
-def _spans(spans: Spans, details: dict[str, Ints], clock: Clock, room: float) -> Data:
+def _spans(spans: Spans, details: Data, clock: Clock, room: float) -> Data:
     """One by one, with their details, or else summed up in slices of time."""
     if len(spans) <= _MOST_SPANS:
         whole = _columns(spans, clock) | {name: packed(it) for name, it in details.items()}
@@ -105,7 +109,7 @@ def _fewer_and_fewer(messages: Messages) -> Iterator[Messages]:
     by_time = np.argsort(messages.sent, kind="stable")
     count = min(len(messages), _MOST_MESSAGES)
     while count:
-        count = count * 2 // 3
+        count = count * 3 // 4
         yield messages[by_time[:count]]
 
 

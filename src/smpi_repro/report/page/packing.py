@@ -57,4 +57,4 @@ class Clock:
 
     def ticks(self, times: Floats) -> NDArray[np.int64]:
         within = times.clip(self.start, self.end)
-        return np.rint((within - self.start) / self.tick).astype(np.int64)
+        return np.asarray(np.rint((within - self.start) / self.tick), np.int64)

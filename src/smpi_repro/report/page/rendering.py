@@ -53,7 +53,9 @@ def render(template: str, charts: Charts, paths: Iterable[str | Path], **values:
     )
     if scripts:
         # With no `<` in it, no name can end the element.
-        data = json.dumps(_as_shown(charts.data, hide_paths), allow_nan=False).replace("<", r"\u003c")
+        data = json.dumps(_as_shown(charts.data, hide_paths), allow_nan=False).replace(
+            "<", r"\u003c"
+        )
         scripts_in_place = "".join(f"<script>{script}</script>\n" for script in scripts)
         ending = f'<script type="application/json" id="data">{data}</script>\n{scripts_in_place}'
     else:

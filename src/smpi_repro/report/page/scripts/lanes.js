@@ -46,26 +46,36 @@ class Spans {
   }
 
   /**
-   * How wide the slices of a picture must be, or 0 if single spans can be told apart. Drawn one by
-   * one, spans of a pixel or two would make a barcode, so a slice is made to hold a few dozen.
+   * How wide the slices of a picture must be, or 0 to draw each span in its place. Stripes of a
+   * pixel or two would make a barcode, so a slice is made to hold a dozen or so.
    */
   sliceFor(view, pixel) {
-    let [all, inThinOnes, thinOnes] = [0, 0, 0];
+    let [all, inThinOnes, squares] = [0, 0, 0];
+    const count = (length) => {
+      if (length >= 3 * pixel) return;
+      inThinOnes += length;
+      squares += length * length;
+    };
+    // A stripe is a run of spans of one name, which a sliver beside it does not break.
+    let [name, stripe] = [-1, 0];
     this.each(view, (i) => {
       const length = this.end[i] - this.start[i];
       all += this.timeIn(i, view);
-      if (length > 0 && length < 3 * pixel) {
-        inThinOnes += length;
-        thinOnes++;
+      if (length < Math.min(pixel / 2, stripe / 6)) return count(length);
+      if (this.name[i] !== name) {
+        count(stripe);
+        [name, stripe] = [this.name[i], 0];
       }
+      stripe += length;
     });
-    const wanted = clamp((40 * inThinOnes) / thinOnes || 0, 6 * pixel, 24 * pixel);
+    const typical = squares / inThinOnes || 0; // by time, since polls are many and take none
+    const wanted = clamp(16 * typical, 10 * pixel, 20 * pixel);
     if (this.slice) return this.slice * Math.ceil(wanted / this.slice);
     return inThinOnes > all / 4 ? wanted : 0;
   }
 
   /** For each slice and then each colour, the share of those lanes' time. */
-  shares(firstLane, endLane, { start, width, count }) {
+  shares(firstLane, endLane, { start, width, count, lastPart }) {
     const shades = this.colours.length;
     const shares = new Float32Array(count * shades);
     this.each({ firstLane, endLane, start, end: start + width * count }, (i) => {
@@ -76,19 +86,25 @@ class Spans {
         shares[slice * shades + shade] += Math.min(to, slice + 1) - Math.max(from, slice);
       }
     });
+    for (let shade = 1; shade <= shades; shade++) shares[shares.length - shade] /= lastPart;
     return shares;
   }
 
   /** Lines for a tooltip: the names that take most of the view. `lanes` divides their shares. */
   summary(view, lanes) {
     const times = new Map();
-    this.each(view, (i) => times.set(this.name[i], (times.get(this.name[i]) ?? 0) + this.timeIn(i, view)));
+    this.each(view, (i) =>
+      times.set(this.name[i], (times.get(this.name[i]) ?? 0) + this.timeIn(i, view)),
+    );
     const whole = (view.end - view.start) * lanes;
     return [...times]
       .filter(([, time]) => time > 1e-6 * whole)
       .sort((one, other) => other[1] - one[1])
       .slice(0, 8)
-      .map(([name, time]) => [swatch(this.colourOf(name)), `${this.names[name]} ${percent(time / whole)}`]);
+      .map(([name, time]) => [
+        swatch(this.colourOf(name)),
+        `${this.names[name]} ${percent(time / whole)}`,
+      ]);
   }
 }
 
@@ -127,7 +143,7 @@ function stackedPicture(rows, colours, height, whole) {
 function markPicture(rows, shades, height) {
   const columns = rows[0].length / shades;
   const bytes = new Uint8ClampedArray(4 * columns * height * rows.length);
-  const thickness = Math.min(height, 4);
+  const thickness = Math.min(height, height < 16 ? 2 : 4);
   const top = Math.floor((height - thickness) / 2);
   rows.forEach((shares, row) => {
     for (let slice = 0; slice < columns; slice++) {

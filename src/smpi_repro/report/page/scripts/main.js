@@ -2,15 +2,18 @@
 
 function connectControls(time, timeline) {
   const { range, clock } = time;
-  const showRanks = () => timeline && showAll(timeline.rows);
   const actions = {
     in: () => time.show(range.start, range.end, -0.3),
     out: () => time.show(range.start, range.end, 0.75),
-    all: () => (time.show(clock.start, clock.end), showRanks()),
-    span: (button) => {
-      time.show(Number(button.dataset.start), Number(button.dataset.end), 0.5);
-      showRanks();
-      if (button.dataset.scroll) document.getElementById(button.dataset.scroll).scrollIntoView();
+    all: () => {
+      time.show(clock.start, clock.end);
+      timeline?.showLanes();
+    },
+    span: ({ dataset }) => {
+      time.show(Number(dataset.start), Number(dataset.end), 0.5);
+      const ranks = JSON.parse(dataset.ranks);
+      timeline?.showLanes(ranks);
+      if (ranks.length) document.getElementById("ranks").scrollIntoView();
     },
   };
   for (const button of document.querySelectorAll("[data-zoom]")) {

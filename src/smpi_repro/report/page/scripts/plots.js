@@ -57,6 +57,7 @@ function newPlot(options) {
     min_border_top: 6,
     min_border_bottom: 6,
     outline_line_color: "#d0d7de",
+    stylesheets: [":host, * { --outline-width: 0 !important; }"], // no frame around it once clicked
     tools: [],
     toolbar_location: null,
     ...options,
@@ -135,9 +136,16 @@ class TimeAxis {
     return [start, Math.min(start + width, this.clock.end)];
   }
 
+  /** Those that cover a range. The run may end within the last, and fill only a part of it. */
   slices(width, range = this.range) {
     const [start] = this.sliceAt(range.start, width);
-    return { start, width, count: Math.max(1, Math.ceil((range.end - start) / width - 1e-9)) };
+    const count = Math.max(1, Math.ceil((range.end - start) / width - 1e-6));
+    return {
+      start,
+      width,
+      count,
+      lastPart: Math.min(1, (this.clock.end - start) / width - count + 1),
+    };
   }
 
   newPlot(options, box = "width") {
@@ -160,21 +168,19 @@ class TimeAxis {
 
 const placed = []; // plots that share an axis must be shown together
 
-/** `draw` is called whenever the plot's view or size has changed, once a frame, or by the result. */
+/** `draw` is called once the plot has a width, and again when that or its view has changed. */
 function put(plot, place, draw = () => {}) {
-  placed.push({ plot, place: typeof place === "string" ? document.querySelector(place) : place });
   let isDue = false;
-  const redraw = () => {
+  const redraw = async () => {
     if (isDue) return;
     isDue = true;
-    requestAnimationFrame(() => {
-      isDue = false;
-      draw();
-    });
+    await nextFrame();
+    isDue = false;
+    if (widthOf(plot)) draw();
   };
-  for (const { change } of [plot.x_range, plot.y_range]) change.connect(redraw);
-  plot.properties.inner_width.change.connect(redraw);
-  draw();
+  const changing = [plot.x_range, plot.y_range, plot.properties.inner_width];
+  for (const { change } of changing) change.connect(redraw);
+  placed.push({ plot, place: typeof place === "string" ? document.querySelector(place) : place });
   return redraw;
 }
 
@@ -183,10 +189,19 @@ async function showPlots() {
   for (const { plot } of placed) plots.add_root(plot);
   const places = placed.map(({ place }) => place);
   await Bokeh.embed.add_document_standalone(plots, document.body, places);
+  // One frame is for our drawing, and the next for Bokeh's.
+  do await nextFrame();
+  while (!placed.every(({ plot }) => widthOf(plot)));
+  await nextFrame();
 }
 
+function nextFrame() {
+  return new Promise(requestAnimationFrame);
+}
+
+/** In pixels, and 0 until it is laid out. */
 function widthOf(plot) {
-  return plot.properties.inner_width.is_unset ? 1000 : Math.max(plot.inner_width, 50);
+  return plot.properties.inner_width.is_unset ? 0 : plot.inner_width;
 }
 
 /** `describe` gives lines for a point, or nothing. The first is a heading; each is some nodes. */
@@ -195,10 +210,11 @@ function onHover(plot, describe) {
   const isIn = (value, range) => value >= range.min && value <= range.max;
   plot.on_event("mousemove", ({ x, y }) => {
     const lines = isIn(x, plot.x_range) && isIn(y, plot.y_range) ? describe(x, y) : null;
-    tooltip.hidden = !lines;
+    tooltip.hidden = !lines?.length;
     tooltip.replaceChildren(...(lines ?? []).map((line) => element("div", "", ...[line].flat())));
   });
-  for (const event of ["mouseleave", "panstart"]) plot.on_event(event, () => (tooltip.hidden = true));
+  for (const event of ["mouseleave", "panstart"])
+    plot.on_event(event, () => (tooltip.hidden = true));
 }
 
 /** Beside the pointer, on the side that has more room. */
@@ -213,7 +229,8 @@ function placeTooltip({ clientX, clientY }) {
 
 /** A glyph whose columns are the named properties. The result sets them, from rows. */
 function addMarks(plot, glyph, names, style) {
-  const data = (rows) => Object.fromEntries(names.map((name, i) => [name, rows.map((row) => row[i])]));
+  const data = (rows) =>
+    Object.fromEntries(names.map((name, i) => [name, rows.map((row) => row[i])]));
   const source = new Bokeh.ColumnDataSource({ data: data([]) });
   const fields = Object.fromEntries(names.map((field) => [field, { field }]));
   plot[glyph]({ source, ...fields, ...style });

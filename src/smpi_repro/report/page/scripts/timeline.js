@@ -3,10 +3,18 @@
 // The first colour is kept for computation, as a replay's traces and SimGrid's own call it.
 const COMPUTATIONS = ["compute", "computing"];
 const CALL_COLOURS = [
-  "#8fbfe0", "#f2a65a", "#b597d1", "#7cc6a4", "#e88a8a", "#e6d267", "#c49a7c", "#eeb4d7", "#5aa9b3",
-]; // prettier-ignore
+  "#8fbfe0",
+  "#f2a65a",
+  "#b597d1",
+  "#7cc6a4",
+  "#e88a8a",
+  "#e6d267",
+  "#c49a7c",
+  "#eeb4d7",
+  "#5aa9b3",
+];
 const PATH_COLOURS = ["#2f7ab8", "#1a9a74", "#e08a1e", "#8c959f"]; // as in page.css
-const MOST_ARROWS = 400;
+const MOST_ARROWS = 300;
 const MOST_CORNERS = 600; // of the path's line
 const MOST_INSTANTS = 6; // in a tooltip
 const SEVERAL = -2; // peers
@@ -51,7 +59,7 @@ class Timeline {
     });
     this.paintPath = addPicture(plot);
     this.setPathLine = addMarks(plot, "line", ["x", "y"], { color: "black", line_width: 2.5 });
-    onHover(plot, (x, y) => this.describeArrow(x, y) ?? this.describeLane(x, Math.round(y)));
+    onHover(plot, (x, y) => [...this.describeLane(x, Math.round(y)), ...this.describeArrow(x, y)]);
 
     legend(document.getElementById("calls-legend"), this.calls.legend);
     this.putOverview();
@@ -76,6 +84,15 @@ class Timeline {
     return this.height / (this.rows.max - this.rows.min);
   }
 
+  /** Those, if any, with enough around them to fill the plot. Otherwise all. */
+  showLanes(lanes = []) {
+    if (!lanes.length) return showAll(this.rows);
+    const [first, last] = [Math.min(...lanes), Math.max(...lanes)];
+    const count = Math.min(Math.max(last - first + 3, 24), this.lanes.length);
+    const top = clamp(Math.round((first + last - count) / 2), 0, this.lanes.length - count);
+    this.rows.setv({ start: top + count - 0.5, end: top - 0.5 });
+  }
+
   allLanes(start, end) {
     return { firstLane: 0, endLane: this.lanes.length, start, end };
   }
@@ -89,13 +106,14 @@ class Timeline {
       stackedPicture(rows, calls.colours, height, lanesARow),
     );
     this.drawOutlines();
-    if (this.path) this.drawPath();
+    const onPath = this.path && this.drawPath();
     const summed = `Each rank shows the share of each call in slices of ${rounded(this.slice, "s", 3)}.`;
     const further = calls.slice ? "" : " Zoom in for single calls and messages.";
     const onMessages = this.drawMessages();
     document.getElementById("detail").textContent = this.slice
       ? summed + further
-      : `Each bar is one call. ${onMessages}`;
+      : `Each call is drawn in its place. ${onMessages}`;
+    if (onPath) document.getElementById("detail").append(` ${onPath}`);
   }
 
   /** Lanes that share a row of pixels are taken together. */
@@ -131,16 +149,18 @@ class Timeline {
     this.setLabels(labels);
   }
 
-  /** One line, if it can be followed. Otherwise each rank is marked where the path is on it. */
+  /** One line, if it can be followed. Otherwise each rank is marked where the path is on it, as the result says. */
   drawPath() {
     const { path, view } = this;
     const isWanted = document.getElementById("with-path").checked;
     const spans = isWanted ? path.within(this.allLanes(view.start, view.end)) : [];
     const corners = [];
     if (!path.slice && !this.slice) {
-      spans.sort((one, other) => path.start[one] - path.start[other] || path.end[one] - path.end[other]);
+      spans.sort(
+        (one, other) => path.start[one] - path.start[other] || path.end[one] - path.end[other],
+      );
       for (const i of spans) {
-        const [from, to] = [path.lane[i], path.lane[i] + path.toLane[i]];
+        const [from, to] = [path.lane[i] + path.startAway[i], path.lane[i] + path.endAway[i]];
         // The line runs on, along its lane.
         if (from === to && corners.at(-1)?.[1] === to && corners.at(-2)?.[1] === to) corners.pop();
         else corners.push([path.start[i], from]);
@@ -149,10 +169,14 @@ class Timeline {
     }
     const isALine = !isWanted || (corners.length > 0 && corners.length <= MOST_CORNERS);
     this.setPathLine(isALine ? corners : []);
-    if (isALine) return this.paintPath(null);
-    const width = Math.max(this.slice, path.slice, 2 * this.pixel);
+    this.paintPath(null);
+    if (isALine) return "";
+    const width = Math.max(2 * this.slice, path.slice, 2 * this.pixel);
     const height = Math.max(1, Math.round(this.laneHeight));
-    this.paint(this.paintPath, path, width, (rows) => markPicture(rows, path.colours.length, height));
+    this.paint(this.paintPath, path, width, (rows) =>
+      markPicture(rows, path.colours.length, height),
+    );
+    return "The darker a mark, the more of the critical path is there.";
   }
 
   message(i) {
@@ -171,7 +195,8 @@ class Timeline {
     const seen = [];
     for (let i = 0; isWanted && i < messages.sent.length; i++) {
       if (messages.sent[i] > last || messages.sent[i] + messages.length[i] < first) continue;
-      if (isSeen(messages.source[i]) || isSeen(messages.source[i] + messages.toLane[i])) seen.push(i);
+      if (isSeen(messages.source[i]) || isSeen(messages.source[i] + messages.toLane[i]))
+        seen.push(i);
     }
     this.arrows = seen.length <= MOST_ARROWS ? seen.map((i) => this.message(i)) : [];
     this.setShafts(this.arrows.map(({ from, to, start, end }) => [start, from, end, to]));
@@ -202,16 +227,16 @@ class Timeline {
     };
     const near = this.arrows.filter((arrow) => pixelsFrom(arrow) < 3);
     const [arrow] = near.sort((one, other) => pixelsFrom(one) - pixelsFrom(other));
-    if (!arrow) return null;
+    if (!arrow) return [];
     return [
-      `message from ${this.lanes[arrow.from]} to ${this.lanes[arrow.to]}`,
+      element("b", "", `message from ${this.lanes[arrow.from]} to ${this.lanes[arrow.to]}`),
       this.period(arrow.start, arrow.end),
       ...(Number.isNaN(arrow.bytes) ? [] : [rounded(arrow.bytes, "B")]),
     ];
   }
 
   describeLane(x, lane) {
-    if (!(lane in this.lanes)) return null;
+    if (!(lane in this.lanes)) return [];
     const { calls } = this;
     const rank = this.lanes[lane] + (this.hosts[lane] ? `, on ${this.hosts[lane]}` : "");
     const around = (start, end) => ({ firstLane: lane, endLane: lane + 1, start, end });
@@ -226,9 +251,15 @@ class Timeline {
     const isInstant = (j) => calls.lane[j] === lane && calls.end[j] === calls.start[j];
     let first = i;
     while (isInstant(first - 1)) first--;
-    const instants = Array.from({ length: Math.min(i - first, MOST_INSTANTS) }, (_, n) => first + n);
+    const instants = Array.from(
+      { length: Math.min(i - first, MOST_INSTANTS) },
+      (_, n) => first + n,
+    );
     const more = i - first - instants.length;
-    const brief = (j) => [`line ${this.lines[j]}: ${calls.names[calls.name[j]]}`, ...this.exchange(j)];
+    const brief = (j) => [
+      `line ${this.lines[j]}: ${calls.names[calls.name[j]]}`,
+      ...this.exchange(j),
+    ];
     const faint = (text) => element("span", "note", text);
     return [
       [swatch(calls.colourOf(calls.name[i])), `${calls.names[calls.name[i]]} in ${rank}`],
@@ -275,16 +306,28 @@ class Timeline {
   /** The whole run, with the view as a window that can be dragged. */
   putOverview() {
     const { start, end } = this.time.clock;
-    const plot = newPlot({ x_range: rangeOf(start, end), y_range: rangeOf(0.5, -0.5), frame_height: 40 });
+    const plot = newPlot({
+      x_range: rangeOf(start, end),
+      y_range: rangeOf(0.5, -0.5),
+      frame_height: 40,
+    });
     const draw = this.addStrip(plot, this.calls, "whole run", 40, this.lanes.length);
     const window = new Bokeh.RangeTool({ x_range: this.time.range });
-    window.overlay.setv({ fill_color: "#57606a", fill_alpha: 0.08, line_color: INK, line_alpha: 1 });
+    window.overlay.setv({
+      fill_color: "#57606a",
+      fill_alpha: 0.08,
+      line_color: INK,
+      line_alpha: 1,
+    });
     window.overlay.setv({ line_width: 1.5, line_dash: [] });
     plot.add_tools(window);
     put(plot, "#overview", draw);
   }
 
   putPathParts() {
+    const key = document.getElementById("calls-legend");
+    key.append(element("span", "note parts", "critical path:"));
+    legend(key, this.path.legend);
     const plot = this.time.newPlot({ y_range: rangeOf(0.5, -0.5), frame_height: 24 });
     put(plot, "#path-parts", this.addStrip(plot, this.path, "critical path", 24, 1));
   }

@@ -61,9 +61,12 @@ function putHistogram({ edges, ranks }, place) {
   );
   // One odd rank in a thousand has a bar too low to see, so each bar has its number.
   const style = { text_align: "center", text_font: FONT, text_font_size: "11px", y_offset: -2 };
-  addMarks(plot, "text", ["x", "y", "text"], style)(
-    ranks.map((count, n) => [(bars[n] + bars[n + 1]) / 2, count, count ? `${count}` : ""]),
-  );
+  addMarks(
+    plot,
+    "text",
+    ["x", "y", "text"],
+    style,
+  )(ranks.map((count, n) => [(bars[n] + bars[n + 1]) / 2, count, count ? `${count}` : ""]));
   put(plot, place);
 }
 
@@ -71,7 +74,11 @@ const LINE_COLOURS = [INK, BLUE, "#1a9a74", "#e08a1e"];
 
 /** Against the number of ranks. Each line has a name, and a value or null for each case. */
 function putScaling({ cases, ranks, unit, lines }, place) {
-  const text = { s: (value) => rounded(value, "s"), "%": percent, "×": (value) => `${Number(value.toPrecision(3))}×` }[unit];
+  const text = {
+    s: (value) => rounded(value, "s"),
+    "%": percent,
+    times: (value) => `${Number(value.toPrecision(3))}×`,
+  }[unit];
   const top = Math.max(unit === "%" ? 1 : 0, ...lines.flatMap((line) => line.values)) || 1;
   const plot = newPlot({
     x_axis_type: "log",
@@ -93,7 +100,10 @@ function putScaling({ cases, ranks, unit, lines }, place) {
     if (!isIdeal) addMarks(plot, "scatter", ["x", "y"], { color: colours[n], size: 7 })(points);
   });
   if (lines.length > 1) {
-    legend(place.nextElementSibling, lines.map(({ name }, n) => [colours[n], name]));
+    legend(
+      place.nextElementSibling,
+      lines.map(({ name }, n) => [colours[n], name]),
+    );
   }
   onHover(plot, (x) => {
     const distances = ranks.map((count) => Math.abs(Math.log(count / x)));

@@ -1,7 +1,7 @@
 // Hosts and links over time: a plot for each of a few, and a heat map of all.
 
 const PALE = "#d3e5f3";
-const TRACED = "#7a3fb0";
+const TRACED = "#8d5fc0";
 const SCALE = ["#f7fbff", "#c6dbef", "#6baed6", "#2171b5", "#08306b"].map(rgb);
 
 /** The colour on `SCALE` for a share from 0 to 1, as RGBA. */
@@ -22,12 +22,13 @@ class UsagePlot {
     this.curves = { peak: curves.mean, ...curves };
     this.edges = curves.edges.map((ticks) => time.seconds(ticks));
     this.time = time;
+    this.main = curves.isTrue ? [BLUE, "load"] : [TRACED, "traced usage"];
   }
 
   get legend() {
-    const { isTrue, traced, capacity, excess } = this.curves;
+    const { traced, capacity, excess } = this.curves;
     return [
-      [BLUE, isTrue ? "solver's load" : "traced usage"],
+      this.main,
       [PALE, "its peak, where the plot shows a mean"],
       traced && [TRACED, "traced usage"],
       capacity && [INK, "capacity"],
@@ -44,7 +45,7 @@ class UsagePlot {
     const line = (style) => addMarks(plot, "line", ["x", "y"], style);
     this.set = {
       peak: area(PALE),
-      mean: area(BLUE),
+      mean: area(this.main[0]),
       excess: area(RED),
       traced: line({ color: TRACED, line_width: 2 }),
       capacity: line({ color: INK, line_dash: [5, 4] }),
@@ -84,9 +85,13 @@ class UsagePlot {
     const piece = { start, end, mean: 0 };
     const others = ["peak", "traced", "capacity", "excess"].filter((name) => curves[name]);
     for (const name of others) piece[name] = 0;
-    for (let i = Math.max(firstFrom(edges, start) - 1, 0); i < edges.length - 1 && edges[i] < end; i++) {
+    for (
+      let i = Math.max(firstFrom(edges, start) - 1, 0);
+      i < edges.length - 1 && edges[i] < end;
+      i++
+    ) {
       const overlap = Math.min(edges[i + 1], end) - Math.max(edges[i], start);
-      if (overlap <= 0 && edges[i] < start) continue;
+      if (overlap <= 0) continue;
       piece.mean += (curves.top * curves.mean[i] * overlap) / (end - start);
       for (const name of others) piece[name] = Math.max(piece[name], curves.top * curves[name][i]);
     }
@@ -94,15 +99,16 @@ class UsagePlot {
   }
 
   describe(x) {
-    const piece = this.pieces.find(({ start, end }) => x >= start && x <= end);
+    const piece = this.pieces?.find(({ start, end }) => x >= start && x <= end);
     if (!piece) return null;
     const { start, end, mean, peak, traced, capacity } = piece;
     const figure = (value) =>
-      rounded(value, this.curves.unit) + (capacity ? `, ${percent(value / capacity)} of capacity` : "");
+      rounded(value, this.curves.unit) +
+      (capacity ? `, ${percent(value / capacity)} of capacity` : "");
     const varies = peak > mean * 1.0001;
     return [
       `from ${moment(start, end - start)} to ${moment(end, end - start)}`,
-      [swatch(BLUE), `${varies ? "mean" : this.legend[0][1]} ${figure(mean)}`],
+      [swatch(this.main[0]), `${varies ? "mean" : this.main[1]} ${figure(mean)}`],
       ...(varies ? [[swatch(PALE), `peak ${figure(peak)}`]] : []),
       ...(traced === undefined ? [] : [[swatch(TRACED), `traced usage ${figure(traced)}`]]),
     ];
@@ -111,8 +117,9 @@ class UsagePlot {
 
 function putUsage(all, time) {
   const plots = all.map((curves) => new UsagePlot(curves, time));
-  const colourOfName = new Map(plots.flatMap((plot) => plot.legend).map(([colour, name]) => [name, colour]));
-  legend(document.getElementById("usage-legend"), [...colourOfName].map((entry) => entry.reverse()));
+  legend(document.getElementById("usage-legend"), [
+    ...new Map(plots.flatMap((plot) => plot.legend)),
+  ]);
   const places = document.querySelectorAll(".usage");
   plots.forEach((plot, n) => plot.put(places[n]));
 }
@@ -127,7 +134,9 @@ function putHeatMap({ names, kinds, end, percent: percents }, time) {
   const colours = Array.from({ length: 101 }, (_, value) => shadeOf(value / 100));
   const [unknown, tooHigh] = ["#cccccc", RED].map((colour) => [...rgb(colour), 255]);
   const bytes = new Uint8ClampedArray(4 * percents.length);
-  percents.forEach((value, i) => bytes.set(value < 0 ? unknown : (colours[value] ?? tooHigh), 4 * i));
+  percents.forEach((value, i) =>
+    bytes.set(value < 0 ? unknown : (colours[value] ?? tooHigh), 4 * i),
+  );
   addPicture(plot)(bytes, columns, 0, -0.5, end, names.length);
 
   const key = document.getElementById("heat-legend");
