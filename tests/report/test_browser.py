@@ -90,7 +90,8 @@ def opened(browser, tmp_path):
 
     yield open_page
     page.close()
-    assert not complaints
+    # With the oldest Bokeh that we allow, Chromium gives a tip on speed.
+    assert [it for it in complaints if "willReadFrequently" not in str(it)] == []
 
 
 def test_an_explanation_tells_of_each_call_and_zooms(opened, tmp_path):

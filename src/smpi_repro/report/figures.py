@@ -32,18 +32,6 @@ def new_figure(height: float) -> Iterator[Figure]:
         yield Figure(figsize=(9, height), dpi=130, layout="constrained")
 
 
-@contextmanager
-def new_panels(count: int, margin: float = 0) -> Iterator[tuple[Figure, list[Axes]]]:
-    """Two side by side. `margin` is in inches, for a legend."""
-    columns = min(2, count)
-    rows = math.ceil(count / columns)
-    with new_figure(margin + 2.3 * rows) as figure:
-        panels = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
-        for axes in panels:
-            axes.spines[["top", "right"]].set_visible(False)
-        yield figure, panels
-
-
 def label(name: str, length: int = 40) -> str:
     return printable(shortened(name, length))
 

@@ -109,6 +109,7 @@ def _summary(run: Explanation) -> dict[str, object]:
         Bar(change, run.times.get(what_if, 0) / longest, figures)
         for what_if, (change, *figures) in zip(WHAT_IFS, table.rows, strict=True)
     ]
+    no_work = [] if run.anatomy.work.any() else [wording.on_the_efficiency(run)]
     return {
         "case": run.case,
         "sentence": run.sentence,
@@ -126,7 +127,7 @@ def _summary(run: Explanation) -> dict[str, object]:
             )
             for part, seconds in run.critical_path.items()
         ],
-        "notes": [*table.notes, *wording.notes_on(run)],
+        "notes": [*table.notes, *no_work, *wording.notes_on(run)],
     }
 
 

@@ -60,7 +60,7 @@ def make_page(
     judged = evidence if is_of_a_fault or unjudged else shown
     loads, warnings = _loads(findings, usage, judged, shown, globs)
     if usage:
-        usage = replace(usage, rows=[row for row in usage.rows if is_chosen(row.name, globs)])
+        usage = replace(usage.matching(globs), warnings=usage.warnings)  # `warnings` has the rest
     charts = charts_of(_timeline(shown), loads, usage, room=room)
 
     problems = [wording.Remark("warning", str(problem)) for problem in result.problems[:_MOST_ROWS]]

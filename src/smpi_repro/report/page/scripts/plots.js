@@ -109,7 +109,7 @@ function showAll(range) {
 class TimeAxis {
   constructor(clock) {
     this.clock = clock;
-    this.range = rangeOf(clock.start, clock.end, { min_interval: 20 * clock.tick });
+    this.range = rangeOf(clock.start, clock.end, { min_interval: 100 * clock.tick });
     this.dragTools = [];
   }
 

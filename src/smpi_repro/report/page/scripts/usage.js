@@ -47,7 +47,8 @@ class UsagePlot {
       peak: area(PALE),
       mean: area(this.main[0]),
       excess: area(RED),
-      traced: line({ color: TRACED, line_width: 2 }),
+      aroundTraced: line({ color: "white", line_width: 5 }), // so that it shows on the load
+      traced: line({ color: TRACED, line_width: 2.5 }),
       capacity: line({ color: INK, line_dash: [5, 4] }),
     };
     onHover(plot, (x) => this.describe(x));
@@ -68,11 +69,17 @@ class UsagePlot {
     const pieces = cuts.slice(1).map((end, n) => this.over(cuts[n], end));
     this.pieces = pieces.filter(({ start, end }) => end > start);
 
+    // Far into a zoom, a whole step would be more pixels long than a canvas can draw.
+    const seen = (x) => clamp(x, time.range.start, time.range.end);
     const steps = (values) =>
-      this.pieces.flatMap((piece) => [piece.start, piece.end].map((x) => [x, ...values(piece)]));
+      this.pieces.flatMap((piece) =>
+        [piece.start, piece.end].map((x) => [seen(x), ...values(piece)]),
+      );
     this.set.peak(steps(({ peak }) => [0, peak]));
     this.set.mean(steps(({ mean }) => [0, mean]));
-    if (this.curves.traced) this.set.traced(steps(({ traced }) => [traced]));
+    for (const name of this.curves.traced ? ["aroundTraced", "traced"] : []) {
+      this.set[name](steps(({ traced }) => [traced]));
+    }
     if (this.curves.capacity) this.set.capacity(steps(({ capacity }) => [capacity]));
     if (this.curves.excess) {
       this.set.excess(steps(({ capacity = 0, excess }) => [capacity, Math.max(excess, capacity)]));
