@@ -49,8 +49,9 @@ BUILD_TOOLS = {
 }
 BUILD_HEADERS = {"/usr/include/boost": "libboost-dev", "/usr/include/eigen3": "libeigen3-dev"}
 SLURM = {"slurmctld": "slurm-wlm", "munged": "munge"}
-# Hatchet checks the TAU profiles. pip checks the packaging, and uv's environments lack it.
-TEST_PACKAGES = ["llnl-hatchet", "pip"]
+# Hatchet checks the TAU profiles, and Playwright drives Chromium. pip checks the packaging, and
+# uv's environments lack it.
+TEST_PACKAGES = ["llnl-hatchet", "playwright", "pip"]
 
 
 def install(session: nox.Session, *requirements: str) -> None:
@@ -146,7 +147,7 @@ def lowest(session: nox.Session) -> None:
     project = nox.project.load_toml("pyproject.toml")["project"]
     declared = chain(project["dependencies"], *project["optional-dependencies"].values())
     oldest = [requirement.replace(">=", "==") for requirement in declared]
-    install(session, "-e", ".", "pip", *oldest)
+    install(session, "-e", ".", "pip", "playwright", *oldest)
     run_tests(session)
 
 
@@ -250,9 +251,11 @@ def mutants(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Time smpi-repro beside its peers. Takes the parts that docs/performance.md names."""
-    install(session, "-e", ".", "picire==21.8", "setuptools<80")  # picire imports pkg_resources
+    # picire imports pkg_resources.
+    install(session, "-e", ".", "picire==21.8", "setuptools<80", "playwright")
     provide_simgrid(session)
     apt_install(session, BUILD_TOOLS | BUILD_HEADERS | REAL_MPI | REAL_PROGRAMS)
+    apt_install(session, {"chromium": "chromium"})
     if not session.posargs or {"check", "tracer"} & {*session.posargs}:
         session.run("smpi-repro", "simgrid", "install", "4.1", "--fix", "all", "--optimise")
     session.run("python", "-m", "benchmarks", *session.posargs)

@@ -29,11 +29,13 @@ let
 
   # The dependencies and extras of pyproject.toml.
   python = pkgs.python3.withPackages (ps: [
+    ps.bokeh
     ps.click
     ps.dask-jobqueue
     ps.distributed
     ps.hypothesis
     ps.jinja2
+    ps.markupsafe
     ps.matplotlib
     ps.nox
     ps.numpy

@@ -23,6 +23,7 @@ BENCHMARKS = {
     "real-cost": "real_mpi:cost",
     "real-time": "real_mpi:fidelity",
     "fixed": "fixed:main",
+    "page": "page:main",
     "tracer": "truth:long_run",
     "paje": "paje:main",
     "longer": "paje:ten_times_longer",

@@ -34,6 +34,13 @@ def halo_case(rounds: int, config: dict[str, str]) -> dict[str, bytes]:
     return case_files(Manifest(timeout=1200, config=config), platform, hosts, _halo(RANKS, rounds))
 
 
+def spread_halo_case(ranks: int, rounds: int) -> dict[str, bytes]:
+    """A host for each rank, under the default model."""
+    manifest = Manifest(timeout=1200, config={"host/model": "default"})
+    hosts = [f"n{rank}" for rank in range(ranks)]
+    return case_files(manifest, _cluster(ranks, "SPLITDUPLEX"), hosts, _halo(ranks, rounds))
+
+
 def explicit_halo_case(rounds: int) -> dict[str, bytes]:
     """The same hosts, links and routes written out, since 4.1 cannot trace a <cluster>."""
     nodes = range(16)

@@ -194,7 +194,7 @@ def test_the_text_for_the_tracker_has_round_figures_and_the_function_at_fault(tm
     assert "At fault: `on_action_state_change`, in `src/instr/instr_platform.cpp`." in text
     assert "Releases affected, of those tried: 3.22.4, 3.23, " in text
     assert not any(ours in text for ours in ("as expected", "Known to", "erdict", "cases/"))
-    assert b"as expected" not in files["report.html"]
+    assert b"as expected" not in files["report.html"].partition(b"<script")[0]
     assert b"from 0 s to 160.000003 ms" in files["result.json"]
 
 

@@ -17,6 +17,8 @@ from smpi_repro.cli.figures import opened, request_options
 from smpi_repro.cli.output import report_failure, show
 from smpi_repro.judge.request import Request
 from smpi_repro.report import explanation
+from smpi_repro.report.page import rendering
+from smpi_repro.report.page.explanation import ExplanationPage
 from smpi_repro.search.explain import explaining
 from smpi_repro.search.suite import collect
 
@@ -24,11 +26,17 @@ from smpi_repro.search.suite import collect
 @click.command()
 @click.argument("cases", nargs=-1, required=True, type=PATH, metavar="CASE...")
 @common.json_option
+@click.option("--html", type=PATH, metavar="FILE", help="Also write a page that works offline.")
 @click.option("--plot", type=PATH, metavar="FILE", help="Draw the scaling: a .png, .svg or .pdf.")
 @request_options
 @common.simgrid_option
 def explain(
-    cases: tuple[Path, ...], json: bool, plot: Path | None, request: Request, simgrid: str | None
+    cases: tuple[Path, ...],
+    json: bool,
+    html: Path | None,
+    plot: Path | None,
+    request: Request,
+    simgrid: str | None,
 ) -> None:
     """Several cases of one program give a table of how it scales."""
     paths = collect(cases)
@@ -39,12 +47,17 @@ def explain(
             raise SmpiReproError("--plot draws how a program scales; give two cases or more")
         picture_format = heatmap.format_of(plot)
         require_unused_or_ours(plot, scaling_plot.MARKER)
+    if html:
+        require_unused_or_ours(html, rendering.MARKER)
+    page = ExplanationPage()
     runs: list[Explanation] = []
     status = 0
     for path in paths:
         try:
             with opened(path, request, simgrid) as source, explaining(source) as explained:
                 runs.append(explained.explanation)
+                if html:
+                    page.add(explained)
         except SmpiReproError as error:
             status = max(status, report_failure(error))
     if runs and json:
@@ -56,4 +69,8 @@ def explain(
     if plot and len(runs) > 1:
         picture = scaling_plot.scaling_plot(scaling_of(runs), picture_format)
         write_report(plot, picture, scaling_plot.MARKER)
+    if html and runs:
+        write_report(html, page.html(), rendering.MARKER)
+        if not json:
+            show(f"Wrote {html}.")
     sys.exit(status)

@@ -14,7 +14,7 @@ from smpi_repro.cli.output import show, warn
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result
 from smpi_repro.report import filing
-from smpi_repro.report.page.html import MARKER
+from smpi_repro.report.page.rendering import MARKER
 from smpi_repro.report.summaries import of_a_bundle
 from smpi_repro.report.wording import known_bug, on_the_recording, under
 

@@ -27,6 +27,7 @@ from smpi_repro.report.environment import describe_environment
 from smpi_repro.report.json_report import json_document, to_json
 from smpi_repro.report.markdown import to_markdown
 from smpi_repro.report.offending import offending_lines
+from smpi_repro.report.page.charts import ROOM_IN_A_BUNDLE
 from smpi_repro.report.page.html import Page, make_page
 from smpi_repro.report.private import path_hider, paths_of, throughout, without_names
 from smpi_repro.report.tesh import tesh_files
@@ -155,7 +156,7 @@ def _bundled_files(
     # What its author expected is nothing to a maintainer.
     shown = replace(result, causes=result.causes_in_order, expected={})
     environment = describe_environment(result)
-    page = make_page(shown, evidence, solver, _RERUN, environment)
+    page = make_page(shown, evidence, solver, _RERUN, environment, room=ROOM_IN_A_BUNDLE)
     files = {
         **case_and_script(evidence, _SCRIPT, CASE_FOLDER),
         **result.variant_files,

@@ -33,7 +33,7 @@ def host_of(rank: Container) -> str | None:
     return ancestor.name if ancestor else None
 
 
-def stacks_by_rank(file: PajeFile, stride: int = 1) -> Iterator[tuple[Container, list[Stack]]]:
+def stacks_by_rank(file: PajeFile) -> Iterator[tuple[Container, list[Stack]]]:
     """In rank order, and one rank at a time, so that a long trace is never all in memory."""
     types_of_rank = defaultdict(list)
     for container, type_ in file.places:
@@ -49,7 +49,7 @@ def stacks_by_rank(file: PajeFile, stride: int = 1) -> Iterator[tuple[Container,
         names = [prefix + file.hierarchy.value_name(series.type, texts[value]) for value in values]
         return Stack(found, names, name_index, prefix, series.end)
 
-    for rank in sorted(types_of_rank, key=_rank_order)[::stride]:
+    for rank in sorted(types_of_rank, key=_rank_order):
         yield rank, [stack_of(file.series_at(rank, type_)) for type_ in types_of_rank[rank]]
 
 

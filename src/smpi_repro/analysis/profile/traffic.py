@@ -26,6 +26,17 @@ class Pairs:
     bytes: Floats
     messages: Ints
 
+    @staticmethod
+    def of(source: Ints, destination: Ints, size: Floats, ranks: int) -> Pairs:
+        """Gives each pair of ranks one number, and adds up the messages that share it."""
+        pairs, pair_of_message = np.unique(source * ranks + destination, return_inverse=True)
+        return Pairs(
+            source=pairs // ranks,
+            destination=pairs % ranks,
+            bytes=np.bincount(pair_of_message, size).astype(np.float64),
+            messages=np.bincount(pair_of_message),
+        )
+
 
 def leaves_out_collectives(file: PajeFile, states: Sequence[str]) -> bool:
     """Whether its ranks call collectives, and it has no links for the messages inside them."""
@@ -38,34 +49,30 @@ def leaves_out_collectives(file: PajeFile, states: Sequence[str]) -> bool:
     return not options_in_header(file.comments).traces_internals
 
 
-def pairs_of(file: PajeFile, ranks: Sequence[Container]) -> Pairs | None:
-    """None if no message between ranks has a size. The file must be read with its extras."""
-    sizes = [extra for extra in file.extras if (extra.family, extra.name) == ("links", "Size")]
-    links = timelines.links(file) if sizes else None
-    if links is None:
-        return None
-
+def sizes_of(links: timelines.Links, file: PajeFile) -> Floats:
+    """Of each link, or NaN. The file must be read with its extras."""
     # A size is known by its line, which is that of the link's start or else of its end.
     size_on_line = np.full(links.line.max() + 1, np.nan)
-    for extra in sizes:
-        size_on_line[extra.line] = extra.texts.numbers()
+    for extra in file.extras:
+        if (extra.family, extra.name) == ("links", "Size"):
+            size_on_line[extra.line] = extra.texts.numbers()
     size = np.fmax(size_on_line[links.line[links.starts]], size_on_line[links.line[links.ends]])
+    return np.where(np.isfinite(size) & (size >= 0), size, np.nan)
+
+
+def pairs_of(file: PajeFile, ranks: Sequence[Container]) -> Pairs | None:
+    """None if no message between ranks has a size."""
+    links = timelines.links(file) if file.extras else None
+    if links is None:
+        return None
+    size = sizes_of(links, file)
 
     # SimGrid also draws its platform with links, whose ends are no ranks.
     place_of_container = np.full(len(file.hierarchy.containers), -1)
     place_of_container[[rank.number for rank in ranks]] = np.arange(len(ranks))
     source = place_of_container[links.peer[links.starts]]
     destination = place_of_container[links.peer[links.ends]]
-    is_message = (source >= 0) & (destination >= 0) & np.isfinite(size) & (size >= 0)
+    is_message = (source >= 0) & (destination >= 0) & np.isfinite(size)
     if not is_message.any():
         return None
-
-    # Give each pair of ranks one number, and add up the messages that share it.
-    pair_numbers = (source * len(ranks) + destination)[is_message]
-    pairs, pair_of_message = np.unique(pair_numbers, return_inverse=True)
-    return Pairs(
-        source=pairs // len(ranks),
-        destination=pairs % len(ranks),
-        bytes=np.bincount(pair_of_message, size[is_message]).astype(np.float64),
-        messages=np.bincount(pair_of_message),
-    )
+    return Pairs.of(source[is_message], destination[is_message], size[is_message], len(ranks))

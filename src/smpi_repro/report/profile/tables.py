@@ -74,9 +74,8 @@ def fits_a_matrix(pairs: Pairs) -> bool:
     return len(np.union1d(pairs.source, pairs.destination)) <= _MOST_RANKS_IN_A_MATRIX
 
 
-def traffic_table(profile: Profile, pairs: Pairs) -> Table:
+def traffic_table(names: Sequence[str], pairs: Pairs) -> Table:
     """A matrix of the ranks that have messages or, if they are many, the largest pairs."""
-    names = [rank.name for rank in profile.ranks]
     messages = counted(int(pairs.messages.sum()), "message")
     summary = f"{rounded(pairs.bytes.sum(), 'B')} in {messages}."
     if not fits_a_matrix(pairs):

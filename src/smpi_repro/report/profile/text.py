@@ -35,7 +35,8 @@ def to_text(profile: Profile, usage: Usage | None) -> Iterator[Text]:
     yield from _section("Ranks that behave alike", tables.cluster_table(whole))
     yield from _section("Time by rank", tables.rank_table(profile, _MOST_RANKS))
     if profile.traffic:
-        yield from _section("Bytes between ranks", tables.traffic_table(profile, profile.traffic))
+        names = [rank.name for rank in profile.ranks]
+        yield from _section("Bytes between ranks", tables.traffic_table(names, profile.traffic))
     if usage:
         yield from _section(
             "Hosts and links, busiest first", usage_table(usage, tables.MOST_RESOURCES)
