@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from packaging.version import Version
-from support import NAS
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.simgrid.build.download import unpack
@@ -63,7 +62,7 @@ def outside_any_batch_job(monkeypatch):
 def source_4_1(tmp_path_factory, simgrid):
     """The files of SimGrid 4.1 that our fixes edit or the tutorial compiles, downloaded once."""
     edited = {name for fix in bug_fixes().values() for name in fix.files}
-    program = {f"{NAS}/{name}" for name in ("is.c", "nas_common.c", "nas_common.h")}
+    program = {f"examples/smpi/NAS/{name}" for name in ("is.c", "nas_common.c", "nas_common.h")}
     try:
         return unpack(find_release("4.1"), tmp_path_factory.mktemp("source"), only=edited | program)
     except SmpiReproError as error:

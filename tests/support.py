@@ -20,7 +20,6 @@ from smpi_repro.simgrid.native_code import compiled
 
 ROOT = Path(__file__).parent.parent
 CASES, INPUTS, DATA = ROOT / "cases", ROOT / "tests/inputs", ROOT / "tests/data"
-NAS = "examples/smpi/NAS"  # in SimGrid's source
 COMMAND = [sys.executable, "-m", "smpi_repro"]
 
 PAIR = """<host id="a" speed="1Gf"/>

@@ -13,7 +13,7 @@ import subprocess
 from dataclasses import dataclass
 
 import pytest
-from support import COMMAND, NAS, ROOT, cli
+from support import COMMAND, ROOT, cli
 
 from smpi_repro import SmpiReproError
 from smpi_repro.simgrid.build.installed import find_build
@@ -111,7 +111,7 @@ def missing_builds(command):
 
 @pytest.mark.parametrize("page", WALKTHROUGHS)
 def test_the_commands_print_what_the_page_shows(page, simgrid, source_4_1, tmp_path, monkeypatch):
-    monkeypatch.setenv("NAS", str(source_4_1 / NAS))
+    monkeypatch.setenv("NAS", str(source_4_1 / "examples/smpi/NAS"))
     assert f"SimGrid {SHOWN_RELEASE}" in FENCE.sub("", read(page))
     is_shown = str(simgrid.version) == SHOWN_RELEASE and not simgrid.bug_fixes
     terminal, left_out = Terminal(tmp_path, simgrid), []

@@ -1,11 +1,14 @@
 """The command, as a user meets it."""
 
+import os
+
 import pytest
 from pytest import approx
 from support import CASES, INPUTS, PAIR, cli, cli_json, make_case, write_paje
 
 from smpi_repro import WrongFigures, explain
 from smpi_repro.judge import observing
+from smpi_repro.simgrid.build.installed import DEFAULT_VARIABLE, fixed_build
 
 pytestmark = pytest.mark.usefixtures("simgrid")
 
@@ -105,18 +108,32 @@ def test_a_cured_run_has_cured_what_ifs():
     assert (run.simulated_time, run.what_if["bandwidth"]) == approx((10, 5))
 
 
-def test_a_what_if_that_the_solver_gets_wrong_is_withheld_alone(tmp_path, simgrid):
-    # Only on the faster host does the message set out before the link's bandwidth doubles.
+def wrong_only_when_faster(folder):
+    """Only on the faster host does the message set out before the link's bandwidth doubles."""
     zone = PAIR.replace('latency="0s"', 'latency="0s" bandwidth_file="b.txt"')
     traces = ["compute 2e9; send 1 0 1e8 6", "recv 0 0 1e8 6"]
-    case = make_case(tmp_path, traces, zone=zone, files={"b.txt": "0 1e8\n1.5 2e8\n"})
+    manifest, profile = '[config]\n"host/model" = "default"', {"b.txt": "0 1e8\n1.5 2e8\n"}
+    return make_case(folder, traces, zone=zone, manifest=manifest, files=profile)
+
+
+def test_a_what_if_that_the_solver_gets_wrong_is_withheld_alone(tmp_path, simgrid):
     if simgrid.bug_fixes:
         pytest.skip("this build gets it right")
-    result = result_of(case, "--cfg", "host/model:default", "--simgrid", simgrid.smpirun)
+    result = result_of(wrong_only_when_faster(tmp_path), "--simgrid", simgrid.smpirun)
     assert (result["timing"], result["what_if"]["speed"]) == ("holds", None)
     assert list(result["withheld"]) == ["speed"]
     assert "gets this run wrong" in result["withheld"]["speed"]
     assert "no replay could be made" in result["sentence"]
+
+
+def test_times_from_two_builds_are_never_set_side_by_side(tmp_path, simgrid):
+    fixed = fixed_build()
+    if not fixed or simgrid.bug_fixes or os.getenv(DEFAULT_VARIABLE):
+        pytest.skip("this needs a stock SimGrid on PATH, and 4.1+fixed beside it")
+    _, document = cli_json("explain", INPUTS / "late-sender", CASES / "pause-ignored")
+    assert [result["simgrid"] for result in document["results"]] == [fixed.label] * 2
+    [result] = cli_json("explain", wrong_only_when_faster(tmp_path))[1]["results"]
+    assert (result["simgrid"], result["withheld"]) == (fixed.label, {})
 
 
 def test_a_recording_that_holds_only_on_its_own_platform_has_no_what_ifs(tmp_path):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-from smpi_repro.analysis.explain.explanation import Explanation
 from smpi_repro.analysis.explain.scaling import scaling_of
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import require_unused_or_ours, write_report
@@ -19,7 +18,7 @@ from smpi_repro.judge.request import Request
 from smpi_repro.report import explanation
 from smpi_repro.report.page import rendering
 from smpi_repro.report.page.explanation import ExplanationPage
-from smpi_repro.search.explain import explaining
+from smpi_repro.search.explain import explain_all
 from smpi_repro.search.suite import collect
 
 
@@ -49,17 +48,16 @@ def explain(
         require_unused_or_ours(plot, scaling_plot.MARKER)
     if html:
         require_unused_or_ours(html, rendering.MARKER)
-    page = ExplanationPage()
-    runs: list[Explanation] = []
-    status = 0
-    for path in paths:
-        try:
-            with opened(path, request, simgrid) as source, explaining(source) as explained:
-                runs.append(explained.explanation)
-                if html:
-                    page.add(explained)
-        except SmpiReproError as error:
-            status = max(status, report_failure(error))
+    page, by_case, statuses = ExplanationPage(), {}, [0]
+    for explained in explain_all(
+        paths,
+        lambda path: opened(path, request, simgrid),
+        lambda error: statuses.append(report_failure(error)),
+    ):
+        by_case[explained.explanation.case] = explained.explanation
+        if html:
+            page.add(explained)
+    runs = list(by_case.values())
     if runs and json:
         sys.stdout.write(explanation.to_json(runs))
     elif len(runs) == 1:
@@ -70,7 +68,7 @@ def explain(
         picture = scaling_plot.scaling_plot(scaling_of(runs), picture_format)
         write_report(plot, picture, scaling_plot.MARKER)
     if html and runs:
-        write_report(html, page.html(), rendering.MARKER)
+        write_report(html, page.html(runs), rendering.MARKER)
         if not json:
             show(f"Wrote {html}.")
-    sys.exit(status)
+    sys.exit(max(statuses))

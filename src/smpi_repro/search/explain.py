@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from smpi_repro.analysis.explain.anatomy import anatomy_of
@@ -14,6 +16,7 @@ from smpi_repro.analysis.explain.what_if import WHAT_IFS, WhatIf
 from smpi_repro.base.errors import (
     InputError,
     ReplayFailed,
+    SmpiReproError,
     Unchecked,
     WrongFigures,
     refusal,
@@ -38,10 +41,10 @@ class Explained(NamedTuple):
 
 
 class _NeedsTheFixes(Exception):
-    """A what-if is right only on another build, whose collectives may take other times."""
+    """Releases choose their own algorithms for collectives, so times from two do not compare."""
 
-    def __init__(self, build: Build) -> None:
-        self.build = build
+    def __init__(self, build: Build, wrong: str) -> None:
+        self.build, self.wrong = build, wrong
 
 
 @dataclass
@@ -59,8 +62,33 @@ class _Progress:
             self.report(sum(self.shares.values()) / len(self.shares))
 
 
+def explain_all(
+    paths: Iterable[Path],
+    opened: Callable[[Path], AbstractContextManager[Source]],
+    on_failure: Callable[[SmpiReproError], None],
+) -> Iterator[Explained]:
+    """Each lasts until the next. A case comes again, with the fixes, if a later one needs them."""
+    fixed, without_them = None, list[Path]()
+    waiting = deque(paths)
+    while waiting:
+        path = waiting.popleft()
+        try:
+            with opened(path) as source, explaining(source, fixed) as explained:
+                yield explained
+        except SmpiReproError as error:
+            on_failure(error)
+            continue
+        if explained.seen.evidence.build == explained.seen.asked.build:
+            without_them.append(path)
+        else:
+            fixed = explained.seen.evidence.build
+            waiting += without_them
+            without_them.clear()
+
+
 @contextmanager
-def explaining(source: Source) -> Iterator[Explained]:
+def explaining(source: Source, fixed: Build | None = None) -> Iterator[Explained]:
+    """`fixed` is the build that the cases beside this one have needed."""
     if not source.is_case:
         source.as_file()  # it may not be there at all
         advice = "give a case or a bundle; `profile` takes a Paje trace"
@@ -70,16 +98,18 @@ def explaining(source: Source) -> Iterator[Explained]:
     observer = Observer(*choose_build(source.simgrid), source.command, source.on_progress)
     with source.observed(Shown.CAUSES) as seen:
         try:
+            if fixed and seen.evidence.build != fixed:
+                raise _NeedsTheFixes(fixed, "another of these runs")
             explanation = _explain(seen, observer, progress)
         except _NeedsTheFixes as need:
-            remedy = with_the_fixes(seen.asked, need.build)
+            remedy, wrong = with_the_fixes(seen.asked, need.build), need.wrong
         else:
             yield Explained(explanation, seen)
             return
         observer = replace(observer, build=remedy.build)
         with observer.observing(remedy.case, Shown.CAUSES) as again:
             remark = (
-                f"SimGrid {seen.asked.build.label} gets a what-if of this run wrong, "
+                f"SimGrid {seen.asked.build.label} gets {wrong} wrong, "
                 f"so all were replayed {remedy.how}."
             )
             timing = "cured" if again.timing == "holds" else again.timing
@@ -128,7 +158,7 @@ def _time_if(
     case = replace(case, manifest=without_stated_time(case.manifest))
     with observer.observing(case, Shown.TABLE) as seen:
         if seen.evidence.build != replay.build:
-            raise _NeedsTheFixes(seen.evidence.build)
+            raise _NeedsTheFixes(seen.evidence.build, "a what-if of this run")
         progress.advance(what_if, 1)
         time = seen.evidence.simulated_time
     return time if time > replay.options.timing_precision else 0

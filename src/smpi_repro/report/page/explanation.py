@@ -58,20 +58,18 @@ class _Drawn(NamedTuple):
 class ExplanationPage:
     """Of several runs, the one with the most ranks is drawn."""
 
-    _runs: list[Explanation] = field(default_factory=list)
     _paths: list[str] = field(default_factory=list)
     _drawn: _Drawn | None = None
 
     def add(self, explained: Explained) -> None:
         """While the files of its replay last."""
         run, seen = explained
-        self._runs.append(run)
         self._paths += [
             run.case,
             *map(str, paths_of(seen.asked)),
             *map(str, paths_of(seen.evidence)),
         ]
-        if self._drawn and self._drawn.run.ranks >= run.ranks:
+        if self._drawn and self._drawn.run.ranks > run.ranks:
             return
         timeline = timeline_of_log(seen.evidence.activity, seen.evidence.case)
         usage = replace(seen.usage, remark=None)  # the top of the page has that
@@ -79,10 +77,10 @@ class ExplanationPage:
         title = seen.asked.case.manifest.title or run.case
         self._drawn = _Drawn(run, title, charts, usage_table(usage, _MOST_RESOURCES))
 
-    def html(self) -> bytes:
+    def html(self, added: Sequence[Explanation]) -> bytes:
         assert self._drawn, "no run was added"
         run, title, charts, usage = self._drawn
-        sizes = scaling_of(self._runs) if len(self._runs) > 1 else []
+        sizes = scaling_of(added) if len(added) > 1 else []
         if sizes:
             charts.data["scaling"] = _scaling_plots(sizes)
         waitings = run.anatomy.waitings(_MOST_WAITS)
