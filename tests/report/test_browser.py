@@ -49,6 +49,7 @@ class Tab:
     def drag(self, start, end, plot="#timeline"):
         self.page.mouse.move(*self.point(*start, plot))
         self.page.mouse.down()
+        self.page.wait_for_timeout(350)  # as a hand may, before it moves
         self.page.mouse.move(*self.point(*end, plot), steps=3)
         self.page.mouse.up()
 

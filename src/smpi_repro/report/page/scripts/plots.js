@@ -85,6 +85,11 @@ function rangeOf(start, end, options = {}) {
   return new Bokeh.Range1d({ start, end, bounds, ...options });
 }
 
+// Bokeh takes a button that is held still for 0.3 s for a long press, and then ignores the drag.
+const { UIGestures } = Bokeh.require("core/ui_gestures");
+UIGestures.press_threshold = 60_000;
+UIGestures.doubletap_threshold = 600;
+
 /** Dragging zooms to a box, the wheel zooms with Ctrl, and a double click goes back. */
 function addZoom(plot, { box, wheel }) {
   const boxZoom = new Bokeh.BoxZoomTool({ dimensions: box });
