@@ -30,6 +30,11 @@ def test_only_a_send_that_blocks_waits_for_its_receiver(tmp_path, size, expected
     assert waits(tmp_path, [f"send 1 0 {size} 6", f"compute 2e9; recv 0 0 {size} 6"]) == expected
 
 
+def test_a_rank_that_is_late_for_an_exchange_is_a_late_sender(tmp_path):
+    traces = ["sendRecv 1e6 1 1e6 1 6 6", "compute 2e9; sendRecv 1e6 0 1e6 0 6 6"]
+    assert waits(tmp_path, traces) == [("late-sender", 0, 2, 1, 3, 2)]
+
+
 def test_a_message_that_was_sent_in_time_is_no_wait(tmp_path):
     traces = ["compute 1e9; send 1 0 8 6", "irecv 0 0 8 6; compute 2e9; wait 0 1 0"]
     assert waits(tmp_path, traces) == []

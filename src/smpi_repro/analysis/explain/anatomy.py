@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from smpi_repro.analysis.explain.waits import CAUSES, waits_in
 from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.lazy import lazy
 from smpi_repro.evidence.replay import SolverReplay
-from smpi_repro.paje.tokens import Floats
+from smpi_repro.paje.tokens import Floats, Mask
 from smpi_repro.simgrid.activity import ACTION_NAMES, NONE, ActivityLog, Table
 from smpi_repro.simgrid.options import Model
 
@@ -61,13 +62,15 @@ class Waiting(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Anatomy:
     calls: Calls
-    path: Table  # of `SEGMENT`s; the next three have a row for each
+    path: Table  # of `SEGMENT`s; the next four have a row for each
     peers: Table  # for a message, the rank at its other end
     resource_numbers: Table  # places in `resources`, or NONE
     shared: Floats
+    fills_the_window: Mask  # TCP's
     resources: Sequence[Resource]
     waits: Table  # of `WAIT`s
     work: Floats  # each rank's seconds in computation
+    splits_messages: bool  # into latency and transfer; if not, they count as `OTHER`
     notes: Sequence[str]
 
     @lazy
@@ -150,10 +153,26 @@ def anatomy_of(replay: SolverReplay) -> Anatomy:
                 shared[is_of_part] = np.nan
                 notes.append(f"What sharing costs in {part.name.lower()} is not known: {lack}.")
 
-    numbers, resources = _resources(path, log)
+    fills_the_window, flows = np.zeros(len(path), bool), path["part"] == Part.TRANSFER
+    if flows.any():
+        with suppress(Unchecked):  # for the reason that sharing is not known
+            fills_the_window[flows] = sharing.fill_the_window(path[flows], replay)
+
+    numbers, resources = _resources(path, log, fills_the_window)
     waits = waits_in(log, course, calls, replay.options.timing_precision)
-    peers, work = _peers(path, log, calls), course.seconds_of_work(calls)
-    return Anatomy(calls, path, peers, numbers, shared, resources, waits, work, notes)
+    return Anatomy(
+        calls=calls,
+        path=path,
+        peers=_peers(path, log, calls),
+        resource_numbers=numbers,
+        shared=shared,
+        fills_the_window=fills_the_window,
+        resources=resources,
+        waits=waits,
+        work=course.seconds_of_work(calls),
+        splits_messages=flow_starts is not None,
+        notes=notes,
+    )
 
 
 def _flow_starts(replay: SolverReplay) -> Floats:
@@ -171,9 +190,11 @@ def _flow_starts(replay: SolverReplay) -> Floats:
     return flow_starts
 
 
-def _resources(path: Table, log: ActivityLog) -> tuple[Table, list[Resource]]:
+def _resources(
+    path: Table, log: ActivityLog, fills_the_window: Mask
+) -> tuple[Table, list[Resource]]:
     """A message with no link to blame is its route's."""
-    numbers = sharing.resources_on(path, log).astype(np.int64)
+    numbers = np.where(fills_the_window, NONE, sharing.resources_on(path, log)).astype(np.int64)
     on_a_route = np.flatnonzero((numbers == NONE) & (path["part"] != Part.OTHER))
     transfers, count = log.transfers[path["transfer"][on_a_route]], np.int64(len(log.names))
     ends = log.rank_hosts[transfers["source"]], log.rank_hosts[transfers["destination"]]

@@ -1,4 +1,4 @@
-"""The efficiencies of the POP centre, each a share from 0 to 1."""
+"""The efficiencies of the POP centre, as shares. Some pass 1 if a faster network reorders work."""
 
 from __future__ import annotations
 

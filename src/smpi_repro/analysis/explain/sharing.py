@@ -13,7 +13,7 @@ from smpi_repro.evidence.timing import timing_of
 from smpi_repro.evidence.work import flops_of_computations
 from smpi_repro.paje.grouping import stable_order
 from smpi_repro.paje.steps import Steps
-from smpi_repro.paje.tokens import Floats
+from smpi_repro.paje.tokens import Floats, Mask
 from smpi_repro.simgrid.activity import NONE, ActivityLog, Table
 
 _SAME_LOAD = 6  # decimals of a share, so that of two full links the narrower is named
@@ -55,16 +55,12 @@ def lost_in_computing(segments: Table, replay: SolverReplay) -> Floats:
 
 def lost_in_transfer(segments: Table, replay: SolverReplay) -> Floats:
     """How much sooner each would have ended as the only message on its links."""
-    log, rules = replay.activity, timing_of(replay).rules
-    routes, sizes = log.transfers["route"][segments["transfer"]], log.sizes[segments["transfer"]]
-    amounts = sizes / rules.bandwidth_factors.of_each(sizes)
+    log = replay.activity
+    routes, amounts = _routes_and_amounts(segments, replay)
 
     # What no profile changes is worked out for all routes at once, as there may be millions.
     steady = np.array([_steady_rate(rates) for rates in log.solver_rates])
-    uses, latencies = log.uses, log.routes["latency"]
-    top_rates = np.full(len(latencies), np.inf)
-    if rules.tcp_window:
-        np.divide(rules.tcp_window, 2 * latencies, out=top_rates, where=latencies > 0)
+    uses, top_rates = log.uses, _window_rates(replay)
     np.minimum.at(top_rates, uses["route"], steady[uses["link"]] / uses["weight"])
     alone = amounts / top_rates[routes]
 
@@ -77,6 +73,32 @@ def lost_in_transfer(segments: Table, replay: SolverReplay) -> Floats:
             rates = _lower(rates, log.solver_rates[link].times(1 / weight))
         alone[own] = _seconds_for(amounts[own], rates, segments["start"][own])
     return _lost(segments, alone, replay)
+
+
+def fill_the_window(segments: Table, replay: SolverReplay) -> Mask:
+    """The transfers that go as fast as the TCP window lets them, so that no link slows them."""
+    routes, amounts = _routes_and_amounts(segments, replay)
+    seconds = amounts / _window_rates(replay)[routes]
+    can_be_told = seconds > replay.options.timing_precision
+    found: Mask = can_be_told & (_lost(segments, seconds, replay) == 0)
+    return found
+
+
+def _routes_and_amounts(segments: Table, replay: SolverReplay) -> tuple[Table, Floats]:
+    """An amount is what the model has the links carry for a message."""
+    log, rules = replay.activity, timing_of(replay).rules
+    sizes = log.sizes[segments["transfer"]]
+    amounts = sizes / rules.bandwidth_factors.of_each(sizes)
+    return log.transfers["route"][segments["transfer"]], amounts
+
+
+def _window_rates(replay: SolverReplay) -> Floats:
+    """By route: one window for each round trip."""
+    latencies, window = replay.activity.routes["latency"], timing_of(replay).rules.tcp_window
+    rates = np.full(len(latencies), np.inf)
+    if window:
+        np.divide(window, 2 * latencies, out=rates, where=latencies > 0)
+    return rates
 
 
 def _lost(segments: Table, alone: Floats, replay: SolverReplay) -> Floats:

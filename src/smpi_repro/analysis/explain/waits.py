@@ -38,8 +38,9 @@ def waits_in(log: ActivityLog, course: Course, calls: Calls, precision: float) -
         )
     )
     found = found[(found["time"] > precision) & ~calls.are_named("test")[found["call"]]]
-    # A call with several requests waits until the last of its peers has come.
-    found = found[np.lexsort((found["time"], found["call"]))]
+    # A call with several requests waits until the last of its peers has come. One that is late
+    # both to send and to receive, as in an exchange, is a late sender.
+    found = found[np.lexsort((-found["cause"], found["time"], found["call"]))]
     return np.delete(found, np.flatnonzero(np.diff(found["call"]) == 0))
 
 
