@@ -79,7 +79,7 @@ def test_a_part_of_the_path_that_no_replay_bears_out_is_not_advised(tmp_path):
 @pytest.mark.parametrize(
     ("traces", "hosts", "sentence"),
     [
-        (["sleep 1", "sleep 2"], "a b", "most of all in its sleep calls."),
+        (["sleep 1", "sleep 2"], "a b", "is sleep; no single upgrade would save 5%."),
         (["compute 1e9"] * 2, "a a", "; ranks share cores, which costs 50% of the critical path."),
         (
             ["compute 3e9", "compute 1e9"],
@@ -87,7 +87,7 @@ def test_a_part_of_the_path_that_no_replay_bears_out_is_not_advised(tmp_path):
             "; rank 0 computes 1.5 times as long as the average rank.",
         ),
         (
-            ["compute 1e9; send 1 0 9e7 6", "recv 0 0 9e7 6; compute 1e8"],
+            ["compute 1e9; send 1 0 92e6 6", "recv 0 0 92e6 6; compute 8e7"],
             "a b",
             "hosts twice as fast would save 27%, and twice the bandwidth 23%.",
         ),
@@ -142,7 +142,7 @@ def test_a_recording_that_holds_only_on_its_own_platform_has_no_what_ifs(tmp_pat
         'calls = "MPI_Win_lock"\neffect = "is a pause"\nties_the_case = true\n'
     )
     done = cli("explain", make_case(tmp_path, ["compute 1e9"], "a", manifest=manifest))
-    assert "No time for any of these" in done.stdout and "MPI_Win_lock" in done.stdout
+    assert "Unknown for any of these" in done.stdout and "MPI_Win_lock" in done.stdout
     assert "would save" not in done.stdout
 
 
@@ -162,6 +162,14 @@ def test_several_sizes_give_a_table_and_a_plot(tmp_path):
     assert rows == [[1, 1, 1, 1], approx([2, 9 / 5, 1, 0.9]), approx([4, 3, 1, 0.75])]
     assert "speed-up" in (tmp_path / "scaling.svg").read_text("utf-8")
     assert "3.00" in cli("explain", tmp_path / "cases").stdout
+
+
+def test_a_case_that_fails_is_named_on_the_page_and_a_missing_plot_is_told(tmp_path):
+    make_case(tmp_path / "good", ["compute 1e9"], "a")
+    make_case(tmp_path / "stuck", ["recv 1 0 8", "recv 0 0 8"])
+    done = cli("explain", "good", "stuck", "--html", "p.html", "--plot", "p.svg", cwd=tmp_path)
+    assert (done.returncode, "p.svg is not written" in done.stderr) == (2, True)
+    assert "Left out, with no figures: stuck." in (tmp_path / "p.html").read_text("utf-8")
 
 
 def test_what_cannot_be_explained_is_refused_with_a_way_on(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -13,9 +14,10 @@ from smpi_repro.base.files import require_unused_or_ours, write_report
 from smpi_repro.cli import common
 from smpi_repro.cli.common import PATH
 from smpi_repro.cli.figures import opened, request_options
-from smpi_repro.cli.output import report_failure, show
+from smpi_repro.cli.output import report_failure, show, warn
 from smpi_repro.judge.request import Request
 from smpi_repro.report import explanation
+from smpi_repro.report.explanation_text import NO_SCREEN, Screen, scaling_to_text, to_text
 from smpi_repro.report.page import rendering
 from smpi_repro.report.page.explanation import ExplanationPage
 from smpi_repro.search.explain import explain_all
@@ -48,27 +50,33 @@ def explain(
         require_unused_or_ours(plot, scaling_plot.MARKER)
     if html:
         require_unused_or_ours(html, rendering.MARKER)
-    page, by_case, statuses = ExplanationPage(), {}, [0]
-    for explained in explain_all(
-        paths,
-        lambda path: opened(path, request, simgrid),
-        lambda error: statuses.append(report_failure(error)),
-    ):
+    page, by_case, statuses = ExplanationPage(), {}, dict[Path, int]()
+
+    def on_failure(path: Path, error: SmpiReproError) -> None:
+        statuses[path] = report_failure(error)
+
+    for explained in explain_all(paths, lambda path: opened(path, request, simgrid), on_failure):
         by_case[explained.explanation.case] = explained.explanation
         if html:
             page.add(explained)
     runs = list(by_case.values())
+    screen = Screen(*shutil.get_terminal_size()) if sys.stdout.isatty() else NO_SCREEN
     if runs and json:
         sys.stdout.write(explanation.to_json(runs))
     elif len(runs) == 1:
-        show(*explanation.to_text(runs[0]))
+        show(*to_text(runs[0], screen))
     elif runs:
-        show(*explanation.scaling_to_text(runs))
+        show(*scaling_to_text(runs, screen))
+    written = []
     if plot and len(runs) > 1:
         picture = scaling_plot.scaling_plot(scaling_of(runs), picture_format)
         write_report(plot, picture, scaling_plot.MARKER)
+        written.append(plot)
+    elif plot:
+        warn(f"smpi-repro: {plot} is not written, as fewer than two cases have figures")
     if html and runs:
-        write_report(html, page.html(runs), rendering.MARKER)
-        if not json:
-            show(f"Wrote {html}.")
-    sys.exit(max(statuses))
+        write_report(html, page.html(runs, list(statuses)), rendering.MARKER)
+        written.append(html)
+    if written and not json:
+        show(f"Wrote {' and '.join(map(str, written))}.")
+    sys.exit(max(statuses.values(), default=0))

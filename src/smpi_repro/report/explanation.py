@@ -1,13 +1,12 @@
-"""An explanation as tables, text or JSON."""
+"""An explanation as tables or JSON."""
 
 from __future__ import annotations
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from rich.text import Text
 
 from smpi_repro.analysis.explain.anatomy import Portion, Waiting
 from smpi_repro.analysis.explain.calls import Call
@@ -19,11 +18,11 @@ from smpi_repro.analysis.explain.what_if import WHAT_IFS
 from smpi_repro.base.errors import counted, listed
 from smpi_repro.base.units import rounded
 from smpi_repro.report.json_report import json_document
-from smpi_repro.report.terminal import line, table_lines
 from smpi_repro.report.usage import UNKNOWN, percent
 from smpi_repro.report.wording import Table, on_the_recording, shortened, under
 
-_MOST_WAITS, _LONGEST_NAME = 3, 28
+_LONGEST_NAME, _LONGEST_NARROW_NAME = 28, 18
+_ABOVE_ALL = 1.0005  # a share that shows as over 100%
 _SAME_WORK = 0.1  # of the smallest run's flops
 
 
@@ -44,13 +43,13 @@ def what_if_table(run: Explanation) -> Table:
     for what_if, reason in run.withheld.items():
         changes_by_reason[reason].append(what_if.change)
     notes = [
-        f"No time for {'any of these' if len(changes) == len(rows) else listed(changes, 3)}: {why}"
+        f"Unknown for {'any of these' if len(changes) == len(rows) else listed(changes, 3)}: {why}"
         for why, changes in changes_by_reason.items()
     ]
     return Table(["what if", "time", "saves"], rows, notes)
 
 
-def path_table(run: Explanation) -> Table:
+def path_table(run: Explanation, *, is_narrow: bool = False) -> Table:
     """Each part, with the rank, the call and the resource that have most of it."""
     anatomy, rows = run.anatomy, []
     losses = {
@@ -60,20 +59,24 @@ def path_table(run: Explanation) -> Table:
     for part, name in zip(Part, PARTS, strict=True):
         seconds = run.critical_path[name]
         leaders = [
-            _leader(portions, part, seconds)
+            _leader(portions, part, seconds, is_narrow)
             for portions in (anatomy.by_rank, anatomy.by_call, anatomy.by_resource)
         ]
         time, share = rounded(seconds, "s"), percent(_share(seconds, run))
         rows.append([name, time, share, losses.get(name, ""), *leaders])
     headings = ["critical path", "time", "share", "lost to sharing", "top rank", "call", "resource"]
+    if is_narrow:
+        headings[0], headings[3] = "path", "sharing"
     return Table(headings, rows, anatomy.notes)
 
 
-def _leader(portions: Sequence[Portion], part: Part, seconds: float) -> str:
+def _leader(portions: Sequence[Portion], part: Part, seconds: float, is_narrow: bool) -> str:
     leader = max(portions, key=lambda portion: portion.parts[part], default=None)
     if leader is None or not leader.parts[part]:
         return ""
     name = str(next(iter(leader.owner.values())))
+    if is_narrow:
+        return shortened(name, _LONGEST_NARROW_NAME)
     return f"{shortened(name, _LONGEST_NAME)} ({leader.parts[part] / seconds:.0%})"
 
 
@@ -89,74 +92,86 @@ def efficiency_label(name: str) -> str:
     return name.replace("_", " ")
 
 
-def waits_table(run: Explanation, most: int) -> Table:
+def waits_table(run: Explanation, most: int, *, is_narrow: bool = False) -> Table:
     """The pairs of ranks that wait longest."""
     anatomy = run.anatomy
     if not len(anatomy.waits):
         return Table((), (), ["No rank waits for another to arrive."])
+
+    def place(call: Call) -> str:
+        """A rank has one trace, so its line is enough."""
+        if is_narrow:
+            return f"{call.rank}: {call.name}:{call.line}"
+        return f"{call.rank}: {call.name}, {posixpath.relpath(call.file, run.case)}:{call.line}"
+
     rows = [
-        [kind, _place(call, run), _place(culprit, run), f"{calls:,}", rounded(time, "s")]
+        [kind, place(call), place(culprit), f"{calls:,}", rounded(time, "s")]
         for kind, time, calls, call, culprit in anatomy.waitings(most)
     ]
     blame = np.bincount(anatomy.calls.rank[anatomy.waits["culprit"]], anatomy.waits["time"])
     note = (
-        f"Ranks wait for one another for {percent(_share(blame.sum() / run.ranks, run))} of the "
-        f"run on average, and most for rank {blame.argmax()} ({blame.max() / blame.sum():.0%})."
+        f"Ranks wait for {percent(_share(blame.sum() / run.ranks, run))} of the run on average, "
+        f"and {blame.max() / blame.sum():.0%} of that is for rank {blame.argmax()}."
     )
     headings = ["wait", "of rank (its longest)", "for rank", "calls", "time"]
+    if is_narrow:
+        headings[1] = "of rank: call:line"
     return Table(headings, rows, [note], left=3)
 
 
-def _place(call: Call, run: Explanation) -> str:
-    return f"{call.rank}: {call.name}, {posixpath.relpath(call.file, run.case)}:{call.line}"
-
-
-def scaling_table(sizes: Sequence[Size]) -> Table:
+def scaling_table(sizes: Sequence[Size], *, is_narrow: bool = False) -> Table:
+    names = [size.run.case for size in sizes]
+    labels = list(map(efficiency_label, EFFICIENCIES))
+    if is_narrow:
+        names, labels = without_their_folder(names), ["parallel", "balance", "serial.", "transfer"]
     rows = [
         [
-            run.case,
+            name,
             f"{run.ranks:,}",
             rounded(run.simulated_time, "s"),
             *(UNKNOWN if ratio is None else f"{ratio:.2f}" for ratio in (speed_up, work)),
             *(percent(run.efficiency[name]) for name in EFFICIENCIES),
         ]
-        for run, speed_up, work in sizes
+        for name, (run, speed_up, work) in zip(names, sizes, strict=True)
     ]
-    headings = ["case", "ranks", "time", "speed-up", "work", *map(efficiency_label, EFFICIENCIES)]
-    notes = []
-    if any(abs((size.work or 1) - 1) > _SAME_WORK for size in sizes):
+    return Table(["case", "ranks", "time", "speed-up", "work", *labels], rows, _unlike(sizes))
+
+
+def without_their_folder(names: Sequence[str]) -> list[str]:
+    """Of "runs/is/8" and "runs/ft/8", "is/8" and "ft/8"."""
+    folder = posixpath.commonprefix(list(names)).rpartition("/")[0]
+    return [name.removeprefix(f"{folder}/") if folder else name for name in names]
+
+
+def _unlike(sizes: Sequence[Size]) -> list[str]:
+    """What, besides the number of ranks, the speed-up is due to."""
+    notes, flops = [], [size.run.flops for size in sizes if size.run.flops is not None]
+    if any(abs(other - flops[0]) > _SAME_WORK * flops[0] for other in flops):
         notes.append("The runs do unequal work, so speed-up is only the ratio of their times.")
-    return Table(headings, rows, notes)
+    if len(models := sorted({size.run.model or UNKNOWN for size in sizes})) > 1:
+        notes.append(
+            f"The runs are under unlike models, {listed(models, 3)}, so their times do not "
+            "compare; choose one, as with --cfg host/model:default."
+        )
+    return notes
 
 
 def notes_on(run: Explanation) -> list[str]:
     """How far its figures can be trusted."""
-    return [*filter(None, [run.remark]), *on_the_recording(run.approximations)]
+    notes = [*filter(None, [run.remark]), *on_the_recording(run.approximations)]
+    if any((share or 0) > _ABOVE_ALL for share in run.efficiency.values()):
+        notes.append("An efficiency passes 100%, as work falls at other times on an ideal network.")
+    return notes
+
+
+def notes_on_the_figures(run: Explanation) -> list[str]:
+    """Where the what-ifs and the efficiencies stand with no text of their own."""
+    no_work = [] if run.anatomy.work.any() else [on_the_efficiency(run)]
+    return [*what_if_table(run).notes, *no_work, *notes_on(run)]
 
 
 def _share(seconds: float, run: Explanation) -> float:
     return seconds / run.simulated_time if run.simulated_time else 0
-
-
-def to_text(run: Explanation) -> Iterator[Text | str]:
-    yield line((run.sentence, "bold"))
-    yield heading(run)
-    for table in (what_if_table(run), path_table(run), waits_table(run, _MOST_WAITS)):
-        yield ""
-        yield from table_lines(table)
-    yield ""
-    yield on_the_efficiency(run)
-    yield from notes_on(run)
-
-
-def scaling_to_text(runs: Sequence[Explanation]) -> Iterator[Text | str]:
-    sizes = scaling_of(runs)
-    for run, *_ in sizes:
-        yield line((f"{run.case}: ", "bold"), run.sentence)
-    yield ""
-    yield from table_lines(scaling_table(sizes))
-    for run, *_ in sizes:
-        yield from (f"{run.case}: {note}" for note in (*what_if_table(run).notes, *notes_on(run)))
 
 
 def to_json(runs: Sequence[Explanation]) -> str:

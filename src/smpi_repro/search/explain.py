@@ -65,7 +65,7 @@ class _Progress:
 def explain_all(
     paths: Iterable[Path],
     opened: Callable[[Path], AbstractContextManager[Source]],
-    on_failure: Callable[[SmpiReproError], None],
+    on_failure: Callable[[Path, SmpiReproError], None],
 ) -> Iterator[Explained]:
     """Each lasts until the next. A case comes again, with the fixes, if a later one needs them."""
     fixed, without_them = None, list[Path]()
@@ -76,7 +76,7 @@ def explain_all(
             with opened(path) as source, explaining(source, fixed) as explained:
                 yield explained
         except SmpiReproError as error:
-            on_failure(error)
+            on_failure(path, error)
             continue
         if explained.seen.evidence.build == explained.seen.asked.build:
             without_them.append(path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +78,8 @@ class ExplanationPage:
         title = seen.asked.case.manifest.title or run.case
         self._drawn = _Drawn(run, title, charts, usage_table(usage, _MOST_RESOURCES))
 
-    def html(self, added: Sequence[Explanation]) -> bytes:
+    def html(self, added: Sequence[Explanation], failed: Sequence[Path] = ()) -> bytes:
+        """`failed` are the cases that were asked for too, and have no figures."""
         assert self._drawn, "no run was added"
         run, title, charts, usage = self._drawn
         sizes = scaling_of(added) if len(added) > 1 else []
@@ -87,7 +89,8 @@ class ExplanationPage:
         return render(
             "explanation.html",
             charts,
-            self._paths,
+            [*self._paths, *failed],
+            failed=list(map(str, failed)),
             title=f"How {len(sizes)} runs scale" if sizes else title,
             scaling=wording.scaling_table(sizes) if sizes else None,
             runs=[_summary(size.run) for size in sizes],
@@ -107,7 +110,6 @@ def _summary(run: Explanation) -> dict[str, object]:
         Bar(change, run.times.get(what_if, 0) / longest, figures)
         for what_if, (change, *figures) in zip(WHAT_IFS, table.rows, strict=True)
     ]
-    no_work = [] if run.anatomy.work.any() else [wording.on_the_efficiency(run)]
     return {
         "case": run.case,
         "sentence": run.sentence,
@@ -125,7 +127,7 @@ def _summary(run: Explanation) -> dict[str, object]:
             )
             for part, seconds in run.critical_path.items()
         ],
-        "notes": [*table.notes, *no_work, *wording.notes_on(run)],
+        "notes": wording.notes_on_the_figures(run),
     }
 
 
