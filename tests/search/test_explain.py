@@ -132,6 +132,9 @@ def test_times_from_two_builds_are_never_set_side_by_side(tmp_path, simgrid):
         pytest.skip("this needs a stock SimGrid on PATH, and 4.1+fixed beside it")
     _, document = cli_json("explain", INPUTS / "late-sender", CASES / "pause-ignored")
     assert [result["simgrid"] for result in document["results"]] == [fixed.label] * 2
+    pinned = make_case(tmp_path / "pinned", ["", ""], manifest=f'simgrid = "=={simgrid.version}"')
+    status, document = cli_json("explain", pinned, CASES / "pause-ignored")
+    assert (status, len(document["results"])) == (2, 1)
     [result] = cli_json("explain", wrong_only_when_faster(tmp_path))[1]["results"]
     assert (result["simgrid"], result["withheld"]) == (fixed.label, {})
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from smpi_repro.analysis.explain.explanation import Explanation
 from smpi_repro.analysis.explain.scaling import scaling_of
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import require_unused_or_ours, write_report
@@ -50,10 +51,11 @@ def explain(
         require_unused_or_ours(plot, scaling_plot.MARKER)
     if html:
         require_unused_or_ours(html, rendering.MARKER)
-    page, by_case, statuses = ExplanationPage(), {}, dict[Path, int]()
+    page, by_case, statuses = ExplanationPage(), dict[str, Explanation](), dict[Path, int]()
 
     def on_failure(path: Path, error: SmpiReproError) -> None:
         statuses[path] = report_failure(error)
+        by_case.pop(str(path), None)  # it may have had figures, on another build than the others'
 
     for explained in explain_all(paths, lambda path: opened(path, request, simgrid), on_failure):
         by_case[explained.explanation.case] = explained.explanation
