@@ -16,7 +16,7 @@ from programs import (
     record_on,
     replayed_time,
 )
-from support import ROOT, cli, fake_smpirun, platform, statuses, violated
+from support import ROOT, cli, fake_smpirun, need_release, platform, statuses, violated
 
 from smpi_repro import run_case, usage
 from smpi_repro.base.errors import SmpiReproError, WrongFigures
@@ -320,6 +320,15 @@ def test_a_binary_for_another_release_is_to_be_rebuilt(tmp_path, simgrid):
     with pytest.raises(SmpiReproError, match=r"built for SimGrid 3\.14") as refusal:
         record_on(CLUSTER, tmp_path, tmp_path / "old")
     assert f"rebuild it with {simgrid.tool('smpicc')}" in str(refusal.value)
+
+
+def test_our_recorder_serves_a_release_with_other_names(tmp_path, simgrid):
+    old = need_release("3.25")
+    program = build(old, ROOT / "examples/uneven.c", tmp_path / "uneven")
+    line = read_command(["smpirun", "-np", "4", UNTIMED, str(program)])
+    recording = record(tmp_path / "case", line, old, platform_path=None, timeout=60)
+    assert not any("recorder" in warning for warning in recording.warnings)
+    assert "3 compute 4e+09" in (tmp_path / "case/traces/rank-3.txt").read_text()
 
 
 def test_the_smpirun_that_the_command_names_is_the_one_that_runs(tmp_path, simgrid):

@@ -4,6 +4,7 @@
 #include "settings.hpp"
 
 #include <simgrid/engine.h>
+#include <simgrid/s4u/Host.hpp>
 #include <smpi/smpi.h>
 #include <xbt/config.h>
 
@@ -13,6 +14,11 @@ constexpr double SHORTEST_ACTION = 0;
 
 inline double now() {
   return simgrid_get_clock();
+}
+
+// The C function for this has another name before 3.26.
+inline double speed_of_the_host() {
+  return simgrid::s4u::Host::current()->get_speed();
 }
 
 inline bool is_recording() {

@@ -160,7 +160,7 @@ public:
     double started_at = now();
     double seconds = (failed_probes_ + 1) * settings().probe_seconds;
     double busy = seconds * settings().probe_cpu_share;
-    simulate(busy * sg_host_get_speed(sg_host_self()));
+    simulate(busy * speed_of_the_host());
     if (seconds > busy)
       sg_actor_sleep_for(seconds - busy);
     return now() - started_at;

@@ -3,7 +3,6 @@
 
 #include "intercept.hpp"
 
-#include <simgrid/host.h>
 #include <sys/time.h>
 
 namespace timing {
@@ -20,7 +19,7 @@ void seconds_of_this_machine(Rank& rank, Real, double seconds) {
 
 template <class Real>
 void seconds_of_the_host(Rank& rank, Real, double seconds) {
-  rank.compute(seconds * sg_host_get_speed(sg_host_self()));
+  rank.compute(seconds * speed_of_the_host());
 }
 
 template <class Real, class... Arguments>
