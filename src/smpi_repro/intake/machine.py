@@ -44,6 +44,7 @@ class Machine:
     cores: Mapping[str, int]  # by host
     within: Network | None = None  # a node; None if it was not measured
     between: Network | None = None
+    shares: Mapping[int, float] | None = None  # by rank, of its host's cores, if that is known
 
     @property
     def platform(self) -> Platform:

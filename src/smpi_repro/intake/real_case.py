@@ -41,7 +41,7 @@ def write_case(
     The case states no time: the real one is noisy, and `run` would hold SimGrid to it.
     """
     ranks = len(run.machine.hosts)
-    converted = convert(run.events, ranks)
+    converted = convert(run.events, ranks, run.machine.shares)
     real_time = converted.end_time
     ties = list(tie(converted.seconds_tied, real_time, _ACCURACY))
     losses = [*converted.approximations, *run.approximations, *ties]
@@ -50,10 +50,16 @@ def write_case(
     case = replace(case, manifest=manifest, traces=converted.traces)
 
     check = None
-    with replaying(case.loaded(str(folder)), build) as evidence:
-        problems = evidence.workspace.linted.problems
-        if not has_errors(problems):
-            check = replay_check.timed_replay(evidence.workspace, real_time, timeout)
+    try:
+        with replaying(case.loaded(str(folder)), build) as evidence:
+            problems = evidence.workspace.linted.problems
+            if not has_errors(problems):
+                check = replay_check.timed_replay(evidence.workspace, real_time, timeout)
+    except KeyboardInterrupt as interrupt:
+        # The run may have taken hours, and is whole.
+        case.write(folder)
+        interrupt.add_note(f"Wrote {folder}, which was not replayed.")
+        raise
     if check:
         manifest = replay_check.with_time_to_replay(manifest, check)
         if ties and check.replayed is not None:

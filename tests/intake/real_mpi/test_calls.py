@@ -1,5 +1,6 @@
 """What a program does under a real library is in its case, and replays to the end."""
 
+import os
 import subprocess
 from collections import Counter
 
@@ -168,15 +169,46 @@ def test_pauses_that_tie_a_case_withhold_figures_only_elsewhere(tmp_path, progra
         usage(tmp_path / "case", platform=CLUSTER.elsewhere.file)
 
 
-@outside_ci
-@both_libraries
-def test_the_work_of_threads_counts(tmp_path, program, mpi):
-    for threads in "14":
-        words = *mpi.launcher(1), program(mpi, PROGRAMS / "threads.c"), threads
-        recording = record_here(*words, case=threads)
-    assert "threads worked before them" in recording.warnings[0]
-    # The main thread alone does a quarter. Processor time varies, so this allows for a half.
-    assert total(tmp_path / "4", "compute", 0) > total(tmp_path / "1", "compute", 0) / 2
+@pytest.mark.parametrize(
+    ("name", "ranks", "cores", "flops"),
+    [
+        ("one_region", 1, 2, 100e6),
+        ("one_region", 1, 1, 200e6),
+        ("one_region", 2, 2, 200e6),
+        ("short_regions", 1, 1, 200e6),
+    ],
+)
+def test_threads_take_as_long_as_the_ranks_cores_allow(
+    tmp_path, program, name, ranks, cores, flops
+):
+    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    if len(allowed) < cores:
+        pytest.skip(f"needs {cores} cores")
+    binding = ["--bind-to", "none", "taskset", "-c", ",".join(map(str, allowed))]
+    words = *OPEN_MPI.launcher(ranks), *binding, program(OPEN_MPI, REAL_SCENARIOS), name
+    # Other processes may keep one thread from its core for longer than the other, which only adds.
+    for case in "abcdef":
+        assert any("side by side" in said for said in record_here(*words, case=case).warnings)
+        if (least := total(tmp_path / case, "compute", 0)) < 1.5 * flops:
+            break
+    assert 0.7 * flops < least < 1.5 * flops
+
+
+def test_a_sleep_beside_a_thread_is_kept(program):
+    words = *OPEN_MPI.launcher(1), program(OPEN_MPI, REAL_SCENARIOS), "sleeps_beside_a_thread"
+    assert 0.15 < record_here(*words).check.replayed < 0.3
+
+
+@pytest.mark.parametrize(("name", "flops"), [("works_after_a_probe", 20e6), ("naps", 0)])
+def test_a_wait_with_a_little_work_in_it_is_no_pause(tmp_path, program, name, flops):
+    record_here(*OPEN_MPI.launcher(2), program(OPEN_MPI, REAL_SCENARIOS), name)
+    assert total(tmp_path / "case", "sleep", 0) < 0.03  # of 0.1 s or more
+    assert total(tmp_path / "case", "compute", 0) == pytest.approx(flops, abs=10e6)
+
+
+def test_a_probes_wait_that_stays_a_pause_ties_the_case(program):
+    words = *OPEN_MPI.launcher(2), program(OPEN_MPI, REAL_SCENARIOS), "sends_after_a_probe"
+    assert any(it.ties_the_case for it in record_here(*words).manifest.approximation)
 
 
 @both_libraries

@@ -16,6 +16,7 @@ N irecv ? ? COUNT TYPE              a receive whose source and tag its `wait` gi
 N irecv ? ? ? ?                     one whose size it gives too
 N wait SRC DST TAG [COUNT TYPE] # L for the request of line L, counted from 0
 N cancelled # L
+N threads LEAST ALL ELAPSED         a computation by several; see threads.py
 N collective ID ACTION              on that communicator, by whose ranks its root and counts go
 N icollective SERIAL ID ACTION      the same, started
 N icollective-wait SERIAL

@@ -14,6 +14,7 @@ from smpi_repro.intake.events.one_sided import add_transfers
 from smpi_repro.intake.events.pairing import Pairing, pair_messages
 from smpi_repro.intake.events.summary import read_summaries
 from smpi_repro.intake.events.tags import OwnTags
+from smpi_repro.intake.events.threads import as_computations
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,11 @@ class Converted:
     added_lines: Mapping[int, Sequence[int]]
 
 
-def convert(folder: Path, ranks: int) -> Converted:
-    """Every rank must have its summary. The files are rewritten, so this can be done once."""
+def convert(folder: Path, ranks: int, shares: Mapping[int, float] | None = None) -> Converted:
+    """Every rank must have its summary. The files are rewritten, so this can be done once.
+
+    `shares` has the cores that each rank's threads could count on; by default, one.
+    """
     summaries = list(read_summaries(folder, ranks).values())
     assert len(summaries) == ranks
     paths = [folder / f"{rank}.events" for rank in range(ranks)]
@@ -39,10 +43,10 @@ def convert(folder: Path, ranks: int) -> Converted:
     pairing = pair_messages(paths) if needs_pairing else Pairing()
     added_lines = add_transfers(paths, pairing.dropped_lines)
     collectives, own_tags = Collectives(folder), OwnTags()
-    traces = [
-        collectives.put_into(own_tags.put_into(path.read_bytes()), rank)
-        for rank, path in enumerate(paths)
-    ]
+    traces = []
+    for rank, path in enumerate(paths):
+        trace = as_computations(path.read_bytes(), shares[rank] if shares else 1)
+        traces.append(collectives.put_into(own_tags.put_into(trace), rank))
 
     losses = [one for summary in summaries for one in summary.losses]
     warnings = []

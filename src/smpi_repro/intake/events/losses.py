@@ -19,6 +19,7 @@ class Loss(Enum):
     LOCKED = "locked"
     WITH_ITSELF = "with-itself"
     THREADS = "threads"
+    SIDE_BY_SIDE = "side-by-side"
     FILES = "files"
     NEVER_COMPLETED = "never-completed"
     FAILED = "failed"
@@ -50,6 +51,8 @@ _EFFECTS = {
     Loss.LOCKED: "a wait that no message stands for, as for a lock, is a pause",
     Loss.WITH_ITSELF: "a rank's messages to itself are awaited in posting order",
     Loss.THREADS: "threads worked before them, and a replay does all that work on one core",
+    Loss.SIDE_BY_SIDE: "threads worked before or during them; a rank's one core is busy for as "
+    "long as it waited for its threads, so the hosts' use leaves out what they did side by side",
     Loss.FILES: "a replay has no MPI-IO, so each is a pause",
     Loss.NEVER_COMPLETED: "they are left out, as they never completed or had no counterpart",
     Loss.FAILED: "they returned an error, so each is a pause",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,10 +39,14 @@ def machine_of_a_whole_run(folder: Path, status: int) -> Machine:
     if fault := _stop(folder) or _abort(folder) or _loss_of_ranks(folder, starts, status):
         raise Unrecorded(fault, status)
     hosts = [start.host for _, start in sorted(starts.items())]
-    processors: dict[str, set[str]] = defaultdict(set)
-    for _, start in sorted(starts.items()):
-        processors[start.host] |= start.processors
-    return Machine(hosts, {host: len(own) or 1 for host, own in processors.items()})
+    users: dict[str, Counter[str]] = {host: Counter() for host in hosts}  # of each processor
+    for start in starts.values():
+        users[start.host].update(start.processors)
+    shares = {
+        rank: sum(1 / users[start.host][processor] for processor in start.processors)
+        for rank, start in starts.items()
+    }
+    return Machine(hosts, {host: len(own) or 1 for host, own in users.items()}, shares=shares)
 
 
 def time_without_a_core(folder: Path) -> float:

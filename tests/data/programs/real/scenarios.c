@@ -74,6 +74,86 @@ static void works_and_sleeps(void) {
     usleep(200000);
 }
 
+static void work(int microseconds) {
+  struct timespec start, time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+  do
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  while ((time.tv_sec - start.tv_sec) * 1000000 + (time.tv_nsec - start.tv_nsec) / 1000 <
+         microseconds);
+}
+
+static void* work_on_a_thread(void* microseconds) {
+  work(*(int*)microseconds);
+  return NULL;
+}
+
+// Two threads have 100 ms of a processor each.
+static void work_on_two_threads(int regions) {
+  int microseconds = 100000 / regions;
+  for (int region = 0; region < regions; region++) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, work_on_a_thread, &microseconds);
+    work(microseconds);
+    pthread_join(thread, NULL);
+    MPI_Barrier(WORLD);
+  }
+}
+
+static void one_region(void) {
+  work_on_two_threads(1);
+}
+
+static void short_regions(void) {
+  work_on_two_threads(200);
+}
+
+static void sleeps_beside_a_thread(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, work_on_a_thread, &(int){10000});
+  usleep(200000);
+  pthread_join(thread, NULL);
+}
+
+// Rank 0 waits in a probe for rank 1's 100 ms of work.
+static void probe_and_receive(int microseconds, int tells_first) {
+  if (rank == 1) {
+    work(100000);
+    MPI_Send(out, 1, MPI_CHAR, 0, 0, WORLD);
+    if (tells_first)
+      MPI_Recv(in, 1, MPI_CHAR, 0, 0, WORLD, NO_STATUS);
+  } else if (rank == 0) {
+    MPI_Probe(1, 0, WORLD, NO_STATUS);
+    work(microseconds);
+    if (tells_first)
+      MPI_Send(out, 1, MPI_CHAR, 1, 0, WORLD);
+    MPI_Recv(in, 1, MPI_CHAR, 1, 0, WORLD, NO_STATUS);
+  }
+}
+
+static void works_after_a_probe(void) {
+  probe_and_receive(20000, 0);
+}
+
+static void sends_after_a_probe(void) {
+  probe_and_receive(0, 1);
+}
+
+// Rank 0 looks for a message every 5 ms, with 0.3 ms of work each time.
+static void naps(void) {
+  MPI_Request request;
+  if (rank == 1) {
+    work(100000);
+    MPI_Send(out, 1, MPI_CHAR, 0, 0, WORLD);
+  } else if (rank == 0) {
+    MPI_Irecv(in, 1, MPI_CHAR, 1, 0, WORLD, &request);
+    for (int is_done = 0; !is_done; MPI_Test(&request, &is_done, NO_STATUS)) {
+      work(300);
+      usleep(5000);
+    }
+  }
+}
+
 static void waits_in_ssend(void) {
   if (rank == 0)
     MPI_Ssend(out, 1, MPI_CHAR, 1, 0, WORLD);
@@ -140,7 +220,9 @@ static void large_counts(void) {
 // clang-format off
 #define SCENARIOS(X) \
   X(matched_probes) X(neighbours) X(two_sides) X(eager) X(works_and_sleeps) X(crashes) \
-  X(has_no_room) X(two_threads) X(large_counts) X(waits_in_ssend) X(polls_in_passing)
+  X(has_no_room) X(two_threads) X(large_counts) X(waits_in_ssend) X(polls_in_passing) \
+  X(one_region) X(short_regions) X(sleeps_beside_a_thread) X(works_after_a_probe) \
+  X(sends_after_a_probe) X(naps)
 // clang-format on
 
 #define RUN_IF_NAMED(scenario)                                                                     \

@@ -17,6 +17,7 @@ constexpr const char* FIXED_WAIT = "fixed-wait";
 constexpr const char* EARLY = "early";
 constexpr const char* LOCKED = "locked";
 constexpr const char* THREADS = "threads";
+constexpr const char* SIDE_BY_SIDE = "side-by-side";
 constexpr const char* FILES = "files";
 constexpr const char* NEVER_COMPLETED = "never-completed";
 constexpr const char* FAILED = "failed";
@@ -145,7 +146,7 @@ protected:
       descriptions_->flush();
     Journal summary(file_of(number_, "summary"));
     summary.write(clock, how, trace.needs_pairing() ? "unpaired" : "paired", trace.surplus(),
-                  trace.seconds_of_polling(), seconds_tied_);
+                  trace.seconds_of_polling(), seconds_tied_ + trace.seconds_paused_for_probes());
     for (const auto& [what, count] : losses_)
       summary.write(what.first, what.second, count);
     summary.flush();

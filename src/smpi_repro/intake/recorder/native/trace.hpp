@@ -39,6 +39,7 @@ public:
   long long surplus() const { return surplus_; }
 
   double seconds_of_polling() const { return seconds_of_polling_; }
+  double seconds_paused_for_probes() const { return seconds_paused_for_probes_; }
 
   template <class... Words>
   Line write(const Words&... words) {
@@ -82,6 +83,7 @@ public:
     surplus_--;
     answer_the_probe();
     write("recv", peer, tag, data.count, data.type);
+    resume_work();
   }
 
   Line isend(int peer, Tag tag, Data data) {
@@ -110,6 +112,7 @@ public:
     if (has_abandoned_ || may_be_overtaking(request))
       return wait_by_line(posted, channel);
     write("wait", channel.source, channel.destination, channel.tag);
+    resume_work();
     pending_.erase(request);
   }
 
@@ -159,9 +162,12 @@ public:
     double kept = has_found_ || do_all_polls_count_ ? held_ : first_poll_;
     // Real polls take a processor, and so does whatever little the rank did between them.
     bool is_work = not(IS_SIMULATED || has_found_ || has_slept_);
+    if (has_found_)
+      seconds_paused_for_probes_ += kept;
     (std::exchange(has_found_, false) ? has_unanswered_probe_ : has_kept_polls_) = true;
     spare(std::exchange(held_, 0) - kept);
     is_work ? defer(kept * settings().flops_per_second) : sleep_now(kept);
+    resume_work();
   }
 
   // Only a receive of that message can stand for the wait, so the next action decides.
@@ -169,6 +175,12 @@ public:
     has_found_ = is_holding();
     sleep_now(last_cost);
   }
+
+  bool has_waited_in_a_probe() const { return has_found_; }
+
+  // Work between that probe and its receive, such as making room for the message. It is written
+  // after the wait, which would otherwise be a pause of this run's length.
+  void postpone(double flops) { postponed_flops_ += flops; }
 
   // Whether there were any since the last time of asking.
   bool take_kept_polls() { return std::exchange(has_kept_polls_, false); }
@@ -178,6 +190,8 @@ public:
 
   void finish() {
     needs_pairing_ |= not pending_.empty();
+    keep_polls();
+    resume_work();
     write("finalize");
     flush();
   }
@@ -201,6 +215,8 @@ private:
     else if (rounded > 0)
       defer(rounded * settings().flops_per_second);
   }
+
+  void resume_work() { defer(std::exchange(postponed_flops_, 0)); }
 
   void answer_the_probe() {
     is_ahead_of_the_sender_ = false;
@@ -229,6 +245,7 @@ private:
 
   void wait_by_line(Line posted, Channel channel) {
     write("wait", channel.source, channel.destination, channel.tag, "#", posted);
+    resume_work();
     pending_.erase(posted);
     needs_pairing_ = true;
   }
@@ -238,8 +255,8 @@ private:
   Line lines_ = 0;
   long long surplus_ = 0;
   Pending pending_;
-  double deferred_flops_ = 0;
-  double held_ = 0, first_poll_ = 0, seconds_of_polling_ = 0;
+  double deferred_flops_ = 0, postponed_flops_ = 0;
+  double held_ = 0, first_poll_ = 0, seconds_of_polling_ = 0, seconds_paused_for_probes_ = 0;
   bool do_all_polls_count_ = false, has_found_ = false, is_ahead_of_the_sender_ = false;
   bool has_kept_polls_ = false, has_unanswered_probe_ = false;
   bool has_slept_ = false, has_abandoned_ = false;

@@ -44,12 +44,13 @@ public:
       trace.flush();
       flushed_at_ = entered_at_;
     }
-    stopwatch_.lap();
+    note_threads(std::exchange(threads_before_, 0) + stopwatch_.lap().all_threads);
     is_in_a_call_ = false;
     is_busy_.store(false, std::memory_order_release);
   }
 
   void finish(const char* how, double clock) {
+    note_threads(std::exchange(threads_before_, 0));
     Journal crowding(file_of(number(), "crowding"));
     crowding.write(stopwatch_.time_without_a_core());
     crowding.flush();
@@ -94,20 +95,39 @@ public:
 private:
   static constexpr double SECONDS_BETWEEN_FLUSHES = 1, LEAST_POLL = 1e-9;
   static constexpr double BRIEF = 100e-6; // so little work does not end a loop that polls
+  static constexpr double WAKING = 1e-3;  // nor does this, beside a longer sleep
+  static constexpr double LEAST_WORK_OF_THREADS = 1e-3;
 
   Rank() : BaseRank(world_rank) { has_started = true; }
 
+  static double flops_in(double seconds) { return seconds * settings().flops_per_second; }
+
+  // Many short parallel regions count as a long one does.
+  void note_threads(double work) {
+    work_of_threads_ += work;
+    if (work > 0 && work_of_threads_ > LEAST_WORK_OF_THREADS)
+      approximate(loss::SIDE_BY_SIDE);
+  }
+
   void write(Stretch outside) {
-    if (outside.had_threads)
-      approximate(loss::THREADS);
-    double flops = outside.processor * settings().flops_per_second;
-    bool is_idle = outside.processor < (outside.blocked > 0 ? BRIEF : SHORTEST_ACTION);
-    if (is_idle && trace.is_holding())
+    threads_before_ = outside.all_threads;
+    double work = std::max(outside.processor, outside.all_threads);
+    double idling =
+        outside.blocked > 0 ? std::clamp(outside.blocked, BRIEF, WAKING) : SHORTEST_ACTION;
+    if (work < idling && trace.is_holding()) {
       trace.hold(outside.processor);
-    else if (outside.processor < BRIEF)
-      trace.defer(flops);
-    else
-      trace.compute(std::round(flops), false);
+    } else if (work < BRIEF) {
+      trace.defer(flops_in(outside.processor));
+    } else if (outside.all_threads > 0) {
+      trace.write("threads", std::llround(flops_in(outside.processor)),
+                  std::llround(flops_in(outside.all_threads)),
+                  std::llround(flops_in(outside.elapsed)));
+    } else if (trace.has_waited_in_a_probe()) {
+      approximate(loss::FIXED_WAIT);
+      trace.postpone(flops_in(outside.processor));
+    } else {
+      trace.compute(std::round(flops_in(work)), false);
+    }
     if (outside.blocked > 0)
       trace.sleep(outside.blocked);
   }
@@ -118,4 +138,5 @@ private:
   std::atomic<bool> is_busy_ = false;
   Stopwatch stopwatch_;
   double flushed_at_ = 0;
+  double work_of_threads_ = 0, threads_before_ = 0; // in the whole run, and before this call
 };
