@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -31,6 +33,15 @@ def _code_in(line: CommandLine, platform: Path | None = None) -> str | None:
     """A compiled platform, which no case holds, so that each later command must name it."""
     path = platform or line.last(Meaning.PLATFORM)
     return str(path) if path and read_compiled_platform(Path(path)) else None
+
+
+@contextmanager
+def _telling_what_is_kept() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        warn(*getattr(interrupt, "__notes__", ()))
+        raise
 
 
 @click.command("import")
@@ -64,7 +75,8 @@ def import_(
         show(f"Wrote {folder}. Next: {command_line('usage', folder, platform=code)}")
         return
     build = find_build(simgrid)
-    made = import_archive(folder, otf2, build, platform_path=platform, timeout=timeout or 3600)
+    with _telling_what_is_kept():
+        made = import_archive(folder, otf2, build, platform_path=platform, timeout=timeout or 3600)
     warn(*(f"warning: {warning}" for warning in made.warnings))
     code = str(platform) if platform and read_compiled_platform(platform) else None
     show(*made.summary, of_a_recording(made, folder, simgrid, code))
@@ -100,9 +112,10 @@ def record(
     simgrid = simgrid or line.smpirun
     build = find_build(simgrid)
     try:
-        recording = record_program(
-            folder, line, build, platform_path=platform, timeout=timeout, recorder=recorder
-        )
+        with _telling_what_is_kept():
+            recording = record_program(
+                folder, line, build, platform_path=platform, timeout=timeout, recorder=recorder
+            )
     except Unrecorded as error:
         ours = report_failure(error)
         sys.exit(error.status or ours)

@@ -10,7 +10,7 @@ from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.otf2 import refuse_otf2
 from smpi_repro.intake.launchers.launcher import CommandLine
 from smpi_repro.intake.launchers.settings import variables_of
-from smpi_repro.intake.real_mpi.library import Library, library_of
+from smpi_repro.intake.real_mpi.library import Library, Lookup
 
 
 def program_of(line: CommandLine) -> Path | Library:
@@ -21,9 +21,9 @@ def program_of(line: CommandLine) -> Path | Library:
     if content and b"libsimgrid" in content:
         return path.absolute()
 
-    environment = {**os.environ, **variables_of(line)}
+    lookup = Lookup.of(line, {**os.environ, **variables_of(line)})
     for word in line.program:
-        if library := library_of(word, environment):
+        if library := lookup.library_of(word):
             if line.launcher.is_simulated:
                 raise SmpiReproError(
                     f"{word} uses {library.file.name}, and smpirun needs a program built with "
@@ -32,6 +32,8 @@ def program_of(line: CommandLine) -> Path | Library:
             return library
 
     refuse_otf2(path)
+    if not line.launcher.is_simulated and (found := lookup.executable(name)):
+        content = found.read_bytes()
     if content is None:
         raise SmpiReproError(f"no program {name}; give its path")
     if content.startswith(b"#!"):

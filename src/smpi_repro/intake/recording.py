@@ -32,7 +32,7 @@ from smpi_repro.intake.new_case import (
     with_its_model,
 )
 from smpi_repro.intake.program import program_of
-from smpi_repro.intake.real_mpi.library import is_real_program
+from smpi_repro.intake.real_mpi.library import Lookup
 from smpi_repro.intake.recorded_case import Recording, as_warnings, late_failure, tie, title
 from smpi_repro.intake.recorder import Recorder, record_program
 from smpi_repro.intake.recorder.job import Job, Recorded
@@ -49,7 +49,7 @@ _SECONDS_UNDER_SMPI = 3600  # a real job has its own limits
 
 
 def read_command(words: Sequence[str]) -> CommandLine:
-    return parse_command(words, is_real_program)
+    return parse_command(words, lambda line, word: Lookup.of(line).is_real_program(word))
 
 
 def record(

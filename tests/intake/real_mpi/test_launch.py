@@ -4,7 +4,9 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from programs import CLUSTER
@@ -14,6 +16,7 @@ from support import cli
 from smpi_repro import run_case, usage
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.case.case import read_case
+from smpi_repro.intake import replay_check
 from smpi_repro.intake.recording import read_command
 
 # Starts Hydra's proxy as ssh would, but on this machine, under the name of its "node".
@@ -53,6 +56,43 @@ def test_an_option_that_we_do_not_know_is_the_launchers(program):
     launcher = ["mpirun", "--new", "its", "values", "-n", "2", "--newer"]
     line = read_command([*launcher, app, "--log=its-own"])
     assert (line.typed_launcher, line.typed_program) == (launcher, [app, "--log=its-own"])
+    elsewhere = ["mpirun", "-wdir", str(Path(app).parent), "--new", "value", Path(app).name]
+    assert read_command(elsewhere).typed_program == elsewhere[-1:]
+
+
+@pytest.mark.parametrize(
+    ("mpi", "words"),
+    [
+        (MPICH, ["-wdir", "else where", "./app"]),
+        (OPEN_MPI, ["--wd", "else where", "app"]),
+        (OPEN_MPI, ["--path", "else where", "app"]),
+    ],
+    ids=["directory", "bare name", "path"],
+)
+def test_the_program_is_looked_for_where_the_launcher_would(tmp_path, program, mpi, words):
+    (tmp_path / "else where").mkdir()
+    shutil.copy(program(mpi, REAL_SCENARIOS), "else where/app")
+    assert record_here(*mpi.launcher(1), *words, "none").ranks == 1
+
+
+def test_an_interrupt_says_where_the_events_are(tmp_path, program):
+    app = program(MPICH, REAL_SCENARIOS)
+    script = f"{app} none && kill -INT $RECORD && exec sleep 60"
+    command = [*MPICH.launcher(1), "sh", "-c", script, app]
+    ours = [sys.executable, "-m", "smpi_repro", "record", "case", "--platform", CLUSTER.file]
+    # A job in the background of a shell would ignore SIGINT.
+    telling_its_id = ["sh", "-c", 'RECORD=$$ exec env --default-signal=INT "$@"', "sh"]
+    done = subprocess.run([*telling_its_id, *ours, "--", *command], capture_output=True, text=True)
+    [kept] = tmp_path.iterdir()
+    assert (done.returncode, f"is kept in {kept}" in done.stderr) == (130, True)
+
+
+def test_an_interrupt_of_the_replay_keeps_the_case(tmp_path, program, monkeypatch):
+    monkeypatch.setattr(replay_check, "timed_replay", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        record_here(*MPICH.launcher(1), program(MPICH, REAL_SCENARIOS), "none")
+    [case] = tmp_path.iterdir()
+    assert read_case(case).ranks == 1
 
 
 def test_a_failure_after_mpi_keeps_the_case_and_the_status(tmp_path, program):
@@ -113,6 +153,9 @@ def test_what_cannot_be_recorded_is_not_started(tmp_path, program):
         "mpirun -n 2 ./script": "is a script",
         f"smpirun -np 2 {app}": "through its own mpirun",
         f"./nowhere/mpirun -n 2 {app}": "cannot run ./nowhere/mpirun",
+        f"mpirun -n 2 {app} < input": "its '<' would not work",
+        f"mpirun -n 2 {app} | tee log": r"its '\|' would not work",
+        f"mpirun -n 2 {app} $SIZE": r"its '\$SIZE' would not work",
     }.items():
         with pytest.raises(SmpiReproError, match=cause):
             record_here(command)

@@ -7,6 +7,7 @@ import shlex
 import shutil
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
@@ -36,7 +37,8 @@ _EXPANSION = re.compile(r"(?<!\\)\$[\w{(]+[})]?")
 
 
 def parse_command(
-    words: Sequence[str], is_real_program: Callable[[str], bool] = lambda word: False
+    words: Sequence[str],
+    is_real_program: Callable[[CommandLine, str], bool] = lambda line, word: False,
 ) -> CommandLine:
     """From words, or from one quoted string.
 
@@ -47,7 +49,8 @@ def parse_command(
     text, notes = _up_to_operator(words[0]) if len(words) == 1 else (None, [])
     rest = deque(words if text is None else _split(text))
     line = _read_launcher(rest)
-    line.shell_notes, line.notes = notes, list(notes)
+    line.notes = notes
+    line.shell_syntax = None if text is None else _first_shell_syntax(words[0])
     typed = list(rest)
     options = dict(COMMON_OPTIONS if line.launcher.is_an_mpirun else {})
     for relative in line.relatives:
@@ -57,7 +60,7 @@ def parse_command(
         if word == "--":
             break
         is_known = _name_and_value(word, options, line.launcher.uses_getopt)[0] in options
-        if is_known or not _passed_over(rest, is_real_program):
+        if is_known or not _passed_over(rest, partial(is_real_program, line)):
             _read_option(word, rest, options, line)
     line.typed_launcher += typed[: len(typed) - len(rest)]
     line.typed_program = list(rest)
@@ -75,7 +78,7 @@ def parse_command(
     line.launcher = line.launcher.shown_by(line)
     line.notes += [
         f"{argument} is left out, so the run may differ"
-        for argument in line.given(Meaning.UNHEEDED)
+        for argument in line.given(Meaning.UNHEEDED, Meaning.DIRECTORY)
     ]
     return line
 
@@ -134,6 +137,15 @@ def _up_to_operator(text: str) -> tuple[str, list[str]]:
         if expansion := _EXPANSION.search(found["bare"] or found["quoted"] or ""):
             notes.append(f"{excerpt(expansion[0])} is taken as it stands: no shell expands it")
     return text, notes
+
+
+def _first_shell_syntax(text: str) -> str | None:
+    for found in _SHELL_SYNTAX.finditer(text):
+        if operator := found["operator"]:
+            return operator.strip()
+        if expansion := _EXPANSION.search(found["bare"] or found["quoted"] or ""):
+            return expansion[0]
+    return None
 
 
 def _split(text: str) -> list[str]:

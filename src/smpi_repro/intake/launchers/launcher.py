@@ -34,6 +34,8 @@ class Meaning(Enum):
     LOCAL_VARIABLE = auto()  # which beats a global one
     INPUT = auto()  # who gets standard input
     INPUT_FILE = auto()  # that, or else a file to take it from
+    DIRECTORY = auto()  # the program's working one, which SMPI leaves out with a warning
+    SEARCH_PATH = auto()  # where a real launcher looks for the program, before PATH
     UNHEEDED = auto()  # changes what the program sees, and is left out with a warning
     IGNORED = auto()
 
@@ -116,7 +118,7 @@ class CommandLine:
     # For a real launcher, which is run as it stands: the words before the program, and the rest.
     typed_launcher: list[str] = field(default_factory=list)
     typed_program: list[str] = field(default_factory=list)
-    shell_notes: list[str] = field(default_factory=list)  # those of `notes` that hold for it too
+    shell_syntax: str | None = None  # the first piece of a quoted command that needs a shell
     notes: list[str] = field(default_factory=list)  # whatever reads the line adds its warnings
 
     def given(self, *meanings: Enum) -> list[Argument]:

@@ -19,8 +19,9 @@ from smpi_repro.intake.launchers.smpirun import SMPIRUN
 
 # Those that both have.
 _OPTIONS = {
-    **valued(Meaning.UNHEEDED, "wdir"),
-    **valued(Meaning.IGNORED, "bind-to path"),
+    **valued(Meaning.DIRECTORY, "wdir"),
+    **valued(Meaning.SEARCH_PATH, "path"),
+    **valued(Meaning.IGNORED, "bind-to"),
     **valued(Meaning.UNSUPPORTED, "tune arch soft file"),
     **flags(Meaning.UNSUPPORTED, "nolocal"),
 }

@@ -49,7 +49,7 @@ _OPTIONS = {
     **valued(Meaning.VARIABLE, "x"),
     **valued(_Own.MCA, "mca gmca omca prtemca pmixmca", is_pair=True),
     **valued(Meaning.INPUT, "stdin"),
-    **valued(Meaning.UNHEEDED, "wd"),
+    **valued(Meaning.DIRECTORY, "wd"),
     **valued(
         Meaning.IGNORED,
         """

@@ -38,7 +38,8 @@ _OPTIONS = {
     **flags(Meaning.UNSUPPORTED, "multi-prog Z no-allocate"),
     **valued(Own.EXPORT, "export"),
     **valued(Meaning.INPUT_FILE, "i input"),
-    **valued(Meaning.UNHEEDED, "D chdir task-prolog container"),
+    **valued(Meaning.DIRECTORY, "D chdir"),
+    **valued(Meaning.UNHEEDED, "task-prolog container"),
     # Some of these choose among a cluster's nodes, or place ranks within one. A case has neither.
     **valued(
         Meaning.IGNORED,

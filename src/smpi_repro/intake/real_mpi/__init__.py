@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.errors import SmpiReproError, excerpt
 from smpi_repro.base.files import NO_ROOM, require_writable, safe_name
+from smpi_repro.case import manifest
 from smpi_repro.case.platform import Platform
 from smpi_repro.intake.launchers.launcher import CommandLine
 from smpi_repro.intake.machine import Machine
@@ -41,6 +42,11 @@ def record(
     # What can be refused is refused now, since the run may take hours.
     if lacking := dialect.lacking_action(build, "sleep"):
         raise SmpiReproError(f"a real run cannot be replayed here: {lacking}")
+    if line.shell_syntax:
+        raise SmpiReproError(
+            f"no shell reads the quoted command, so its {excerpt(line.shell_syntax)} would not "
+            "work; leave the quotes out"
+        )
     if platform:
         Machine([], {}).placed_on(platform, build)
 
@@ -52,7 +58,7 @@ def record(
         name = title(line.typed_program, len(machine.hosts))
         run = RealRun(name, events, machine, time_without_a_core=time_without_a_core(events))
         recording = write_case(folder, run, build, platform=platform, timeout=_SECONDS_TO_REPLAY)
-    warnings = [*line.shell_notes, *late_failure(status), *recording.warnings]
+    warnings = [*late_failure(status), *recording.warnings]
     return replace(recording, warnings=warnings, status=status)
 
 
@@ -67,12 +73,14 @@ def _shared_folder(case: Path) -> Iterator[Path]:
         with _naming_a_full_disk(case.parent):
             yield folder
     except BaseException as error:
-        if not any(folder.glob("*.events")):
+        kept = f"No case was made. What the ranks had recorded is kept in {folder}"
+        if (case / manifest.FILE_NAME).exists() or not any(folder.glob("*.events")):
             shutil.rmtree(folder, ignore_errors=True)
         elif isinstance(error, SmpiReproError):
             status = error.status if isinstance(error, Unrecorded) else 0
-            kept = f"No case was made. What the ranks had recorded is kept in {folder}"
             raise Unrecorded(f"{error}\n{kept}", status) from None
+        else:
+            error.add_note(kept)
         raise
     shutil.rmtree(folder, ignore_errors=True)
 

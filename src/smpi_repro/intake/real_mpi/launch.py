@@ -21,7 +21,7 @@ from smpi_repro.base.numbers import number
 from smpi_repro.intake.events.writer import FLOPS_PER_SECOND
 from smpi_repro.intake.launchers.launcher import CommandLine
 from smpi_repro.intake.machine import Network
-from smpi_repro.intake.real_mpi.library import INTERPOSER, PING_PONG, Library, executable
+from smpi_repro.intake.real_mpi.library import INTERPOSER, PING_PONG, Library, Lookup
 from smpi_repro.intake.real_mpi.outcome import WRONG_LAUNCHER, Unrecorded
 
 _RECORDER = "smpi-repro-recorder.so"
@@ -88,8 +88,7 @@ class Launch:
             _PRELOAD,
         ]
         name, *arguments = self.line.typed_program
-        if executable(name, self.library.environment) == Path(name) and "/" not in name:
-            name = f"./{name}"  # a shell does not look in the working directory
+        name = Lookup.of(self.line, self.library.environment).for_a_shell(name)
         try:
             return self._run(script, [name, *arguments], stream=None)
         finally:

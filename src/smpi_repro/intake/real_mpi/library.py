@@ -19,6 +19,7 @@ from smpi_repro.base.files import (
     write_files,
 )
 from smpi_repro.base.processes import capture
+from smpi_repro.intake.launchers.launcher import CommandLine, Meaning
 from smpi_repro.intake.recorder.handlers import HANDLERS, NATIVE
 
 Environment = Mapping[str, str]
@@ -85,7 +86,7 @@ class Library:
         for mpicc in self._compilers():
             command = [mpicc, "smallest.c", "-o", "smallest"]
             status, _ = capture(command, cwd=folder, env=self.environment, timeout=_SECONDS)
-            linked = None if status else _linked_by(folder / "smallest", self.environment)
+            linked = None if status else _linked_by(folder / "smallest", self.environment, folder)
             if linked and Path(linked["path"]).resolve() == self.file:
                 return mpicc
         raise SmpiReproError(
@@ -101,38 +102,64 @@ class Library:
                 yield str(Path(found).absolute())
 
 
-def executable(word: str, environment: Environment = os.environ) -> Path | None:
-    """As Open MPI looks for a program: along PATH, and then in the working directory."""
-    found = shutil.which(word, path=f"{environment.get('PATH', os.defpath)}:.")
-    return Path(found) if found else None
+@dataclass(frozen=True)
+class Lookup:
+    """Finds a program as Open MPI does: along `--path` and PATH, and then where it is to run."""
+
+    environment: Environment
+    directory: Path
+    first: str | None  # folders, as in PATH
+
+    @classmethod
+    def of(cls, line: CommandLine, environment: Environment = os.environ) -> Lookup:
+        directory = Path(line.last(Meaning.DIRECTORY) or "").absolute()
+        # The launcher may have a folder that only the nodes have, or else will tell of it.
+        directory = directory if directory.is_dir() else Path.cwd()
+        return cls(environment, directory, line.last(Meaning.SEARCH_PATH))
+
+    def executable(self, word: str) -> Path | None:
+        return self._among(word, self.first, self._path, ".")
+
+    def for_a_shell(self, word: str) -> str:
+        """The same program, to one that looks along PATH alone."""
+        found = self.executable(word)
+        return word if found == self._among(word, self._path) else str(found)
+
+    @property
+    def _path(self) -> str:
+        return self.environment.get("PATH", os.defpath)
+
+    def _among(self, word: str, *paths: str | None) -> Path | None:
+        folders = ["."] if "/" in word else ":".join(filter(None, paths)).split(":")
+        places = (self.directory / folder / word for folder in folders)
+        return next(filter(shutil.which, places), None)
+
+    def is_real_program(self, word: str) -> bool:
+        return self._linked_by(word) is not None
+
+    def library_of(self, word: str) -> Library | None:
+        """None unless the word names a program that is linked to one, or a Python with mpi4py."""
+        if not (linked := self._linked_by(word)):
+            return None
+        if not (file := self.directory / linked["path"]).is_file():
+            raise SmpiReproError(
+                f"{word} needs {linked['name']}, which is not found; "
+                "load its MPI module, or set LD_LIBRARY_PATH"
+            )
+        return Library(file.resolve(), self.environment)
+
+    def _linked_by(self, word: str) -> re.Match[str] | None:
+        path = self.executable(word)
+        if path and _PYTHON.fullmatch(path.name):
+            asking: list[str | Path] = [path, "-c", _FIND_MPI4PY]
+            status, output = capture(
+                asking, cwd=self.directory, env=self.environment, timeout=_SECONDS
+            )
+            path = None if status else Path(output.splitlines()[-1])
+        return _linked_by(path, self.environment, self.directory) if path else None
 
 
-def is_real_program(word: str) -> bool:
-    return _linked_by_word(word, os.environ) is not None
-
-
-def library_of(word: str, environment: Environment) -> Library | None:
-    """None unless the word names a program that is linked to one, or a Python with mpi4py."""
-    if not (linked := _linked_by_word(word, environment)):
-        return None
-    if not Path(linked["path"]).is_file():
-        raise SmpiReproError(
-            f"{word} needs {linked['name']}, which is not found; "
-            "load its MPI module, or set LD_LIBRARY_PATH"
-        )
-    return Library(Path(linked["path"]).resolve(), environment)
-
-
-def _linked_by_word(word: str, environment: Environment) -> re.Match[str] | None:
-    path = executable(word, environment)
-    if path and _PYTHON.fullmatch(path.name):
-        asking: list[str | Path] = [path.absolute(), "-c", _FIND_MPI4PY]
-        status, output = capture(asking, env=environment, timeout=_SECONDS)
-        path = None if status else Path(output.splitlines()[-1])
-    return _linked_by(path, environment) if path else None
-
-
-def _linked_by(binary: Path, environment: Environment) -> re.Match[str] | None:
+def _linked_by(binary: Path, environment: Environment, directory: Path) -> re.Match[str] | None:
     """Through other libraries too."""
-    _, output = capture(["ldd", binary.absolute()], env=environment, timeout=_SECONDS)
+    _, output = capture(["ldd", binary], cwd=directory, env=environment, timeout=_SECONDS)
     return _IN_LDD.search(output)
