@@ -52,8 +52,12 @@ def cost(folder: Path) -> None:
     print(f"load average before: {os.getloadavg()[0]:.2f}")
     with chdir(folder):
         command = [*LAUNCHERS["openmpi"], *lammps(folder, RANKS, 0.2)]
-        pairs = _without_and_with(command, _loop_time, rounds=41)
-        _show("LAMMPS, seconds", pairs, [100 * (ours / plain - 1) for plain, ours in pairs], "%")
+        pairs = _without_and_with(command, _loop_time, rounds=251)
+        percents = [100 * (ours / plain - 1) for plain, ours in pairs]
+        _show("LAMMPS, seconds", pairs, percents, "%")
+        print(
+            "with 95% confidence, that median is from {:.2f} to {:.2f}%".format(*_around(percents))
+        )
 
         Path("ping-pong.c").write_text(PING_PONG, encoding="ascii")
         for library, launcher in LAUNCHERS.items():
@@ -63,6 +67,12 @@ def cost(folder: Path) -> None:
             )
             extra = [ours - plain for plain, ours in pairs]
             _show(f"empty ping-pong, {library}, µs a call", pairs, extra, " µs")
+
+
+def _around(figures: list[float]) -> tuple[float, float]:
+    """A confidence interval of their median, by the sign test. One run is too noisy to tell."""
+    outside = int((len(figures) - 1.96 * len(figures) ** 0.5) / 2)
+    return sorted(figures)[outside - 1], sorted(figures)[-outside]
 
 
 def _loop_time() -> float:
