@@ -236,7 +236,7 @@ def test_the_data_fits_its_room_and_the_page_says_what_it_lacks(room, note):
 def test_slices_are_never_shown_as_calls(opened, tmp_path):
     charts, empty = charts_of(crowded(), [], None, room=100_000), Table((), ())
     run = dict.fromkeys(("sentence", "heading", "what_ifs", "efficiencies", "parts", "notes"), "")
-    rest = dict.fromkeys(("title", "scaling", "longest_waits", "version"), "")
+    rest = dict.fromkeys(("title", "failed", "scaling", "longest_waits", "version"), "")
     page = render("explanation.html", charts, [], run=run, path=empty, waits=empty, **rest)
     (tmp_path / "page.html").write_bytes(page)
     tab = opened()
