@@ -45,7 +45,7 @@ def check_hosts(case: Case, inventory: Inventory | None, problems: Problems) -> 
     used_lines = {slot.line for slot in used_slots}
     some_hosts = ", ".join(map(excerpt, list(inventory.hosts)[:3]))
     for reported, slot in enumerate(unknown):
-        remedy = f"its hosts include {some_hosts}"
+        remedy = f"write one of its hosts here, such as {some_hosts}"
         if reported < limits.PROBLEMS_OF_A_KIND and len(inventory.hosts) < _SUGGEST_AMONG:
             remedy = suggestion(slot.host, inventory.hosts, remedy)
         message = f"unknown host {excerpt(slot.host)}: the platform has none of that name; {remedy}"
