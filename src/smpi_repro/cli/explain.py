@@ -43,11 +43,11 @@ def explain(
     """Several cases of one program give a table of how it scales."""
     paths = collect(cases)
     if plot:
-        from smpi_repro.report import heatmap, scaling_plot  # they load Matplotlib
+        from smpi_repro.report import figures, scaling_plot  # they load Matplotlib
 
         if len(paths) < 2:
             raise SmpiReproError("--plot draws how a program scales; give two cases or more")
-        picture_format = heatmap.format_of(plot)
+        picture_format = figures.format_of(plot)
         require_unused_or_ours(plot, scaling_plot.MARKER)
     if html:
         require_unused_or_ours(html, rendering.MARKER)

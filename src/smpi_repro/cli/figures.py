@@ -102,11 +102,11 @@ def usage(
     """Of a case, these are the true figures. Of a Paje file, they are what it states."""
     paths = collect(sources)
     if plot:
-        from smpi_repro.report import heatmap  # loads Matplotlib
+        from smpi_repro.report import figures, heatmap  # they load Matplotlib
 
         if len(paths) > 1:
             raise SmpiReproError(f"--plot draws one case or trace, and {len(paths)} were given")
-        picture_format = heatmap.format_of(plot)
+        picture_format = figures.format_of(plot)
         require_unused_or_ours(plot, heatmap.MARKER)
     usages: dict[str, Usage] = {}
     status = 0

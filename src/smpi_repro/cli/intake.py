@@ -16,7 +16,7 @@ from smpi_repro.cli.common import PATH, POSITIVE
 from smpi_repro.cli.output import report_failure, show, warn
 from smpi_repro.intake.importing import import_archive, import_command
 from smpi_repro.intake.launchers.command_line import parse_command
-from smpi_repro.intake.launchers.launcher import CommandLine, Meaning
+from smpi_repro.intake.launchers.launcher import Meaning
 from smpi_repro.intake.real_mpi.outcome import Unrecorded
 from smpi_repro.intake.recorder import Recorder
 from smpi_repro.intake.recording import read_command
@@ -29,9 +29,8 @@ folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 command_argument = click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
 
 
-def _code_in(line: CommandLine, platform: Path | None = None) -> str | None:
+def _if_compiled(path: Path | str | None) -> str | None:
     """A compiled platform, which no case holds, so that each later command must name it."""
-    path = platform or line.last(Meaning.PLATFORM)
     return str(path) if path and read_compiled_platform(Path(path)) else None
 
 
@@ -71,15 +70,14 @@ def import_(
         if platform or simgrid or timeout:
             raise click.UsageError("--platform, --simgrid and --timeout go only with --otf2.")
         warn(*(f"warning: {note}" for note in import_command(folder, command)))
-        code = _code_in(parse_command(command))
+        code = _if_compiled(parse_command(command).last(Meaning.PLATFORM))
         show(f"Wrote {folder}. Next: {command_line('usage', folder, platform=code)}")
         return
     build = find_build(simgrid)
     with _telling_what_is_kept():
         made = import_archive(folder, otf2, build, platform_path=platform, timeout=timeout or 3600)
     warn(*(f"warning: {warning}" for warning in made.warnings))
-    code = str(platform) if platform and read_compiled_platform(platform) else None
-    show(*made.summary, of_a_recording(made, folder, simgrid, code))
+    show(*made.summary, of_a_recording(made, folder, simgrid, _if_compiled(platform)))
 
 
 @click.command()
@@ -121,5 +119,6 @@ def record(
         sys.exit(error.status or ours)
     show(*recording.output.splitlines())
     warn(*(f"warning: {warning}" for warning in recording.warnings))
-    show(*recording.summary, of_a_recording(recording, folder, simgrid, _code_in(line, platform)))
+    code = _if_compiled(platform or line.last(Meaning.PLATFORM))
+    show(*recording.summary, of_a_recording(recording, folder, simgrid, code))
     sys.exit(recording.status)

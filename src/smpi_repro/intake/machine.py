@@ -84,10 +84,7 @@ class Machine:
 
     def placed_on(self, platform: Platform, build: Build) -> list[str]:
         """By name; or else host for host, if those have the cores; or else core by core."""
-        inventory = take_inventory(build, platform)
-        if not inventory or not inventory.hosts:
-            raise SmpiReproError(f"found no host in {platform.file}; leave --platform out")
-        cores = {name: inventory.hosts[name].cores for name in sorted(inventory.hosts)}
+        cores = cores_by_host(platform, build)
         if set(self.hosts) <= cores.keys():
             return list(self.hosts)
         ranks_on = Counter(self.hosts)
@@ -96,6 +93,14 @@ class Machine:
             return [stand_ins[host] for host in self.hosts]
         slots = (name for name, count in cores.items() for _ in range(count))
         return list(islice(cycle(slots), len(self.hosts)))
+
+
+def cores_by_host(platform: Platform, build: Build) -> dict[str, int]:
+    """In order of name. Raises if SimGrid refuses the platform, or finds no host in it."""
+    inventory = take_inventory(build, platform)
+    if not inventory or not inventory.hosts:
+        raise SmpiReproError(f"found no host in {platform.file}; leave --platform out")
+    return {name: inventory.hosts[name].cores for name in sorted(inventory.hosts)}
 
 
 def _told(measured: Network | None, assumed: Network, where: str) -> str:

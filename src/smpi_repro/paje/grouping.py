@@ -27,6 +27,12 @@ def runs(is_break: NDArray[np.bool_]) -> tuple[Indices, Indices]:
     return np.concatenate(([0], breaks + 1)), np.concatenate((breaks, [len(is_break)]))
 
 
+def ranges(firsts: Indices, lengths: Indices) -> Indices:
+    """Laid end to end: from 5 for 2 and from 1 for 3 are [5, 6, 1, 2, 3]."""
+    offsets: Indices = np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths)
+    return offsets + np.arange(len(offsets))
+
+
 def group_rows(columns: list[Words]) -> tuple[Indices, Indices]:
     """The first row of each group of equal rows, and the group of every row.
 

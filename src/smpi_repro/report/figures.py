@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import matplotlib
 import matplotlib.style
@@ -13,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.text import printable
 from smpi_repro.base.units import scale
 from smpi_repro.report.wording import shortened
@@ -30,6 +33,19 @@ def new_figure(height: float) -> Iterator[Figure]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield Figure(figsize=(9, height), dpi=130, layout="constrained")
+
+
+def format_of(path: Path) -> str:
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise SmpiReproError(f"--plot {path}: end the name in .png, .svg or .pdf")
+    return path.suffix.lower().removeprefix(".")
+
+
+def saved(figure: Figure, format: str, marker: bytes) -> bytes:
+    """The marker is its title, by which a later run knows the file for ours."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=format, metadata={"Title": marker.decode()})
+    return buffer.getvalue()
 
 
 def label(name: str, length: int = 40) -> str:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import io
-from pathlib import Path
-
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +11,7 @@ from smpi_repro.analysis.usage import ResourceUsage, Usage
 from smpi_repro.base.errors import SmpiReproError, counted
 from smpi_repro.evidence.capacity import KINDS
 from smpi_repro.paje.tokens import Floats
-from smpi_repro.report.figures import name_ticks, new_figure, time_axis
+from smpi_repro.report.figures import name_ticks, new_figure, saved, time_axis
 
 MARKER = b"smpi-repro heat map"  # near the top of a PNG or an SVG, which may then be replaced
 
@@ -23,12 +20,6 @@ _INCHES_FOR_A_NAME = 0.16
 _MOST_INCHES = 9.0  # for all the rows: at the figure's resolution, over a pixel each for 1,000
 _MOST_ROWS = 1100  # past this, a row of pixels shows the busiest of several resources
 _OVER_CAPACITY = "#d7191c"
-
-
-def format_of(path: Path) -> str:
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise SmpiReproError(f"--plot {path}: end the name in .png, .svg or .pdf")
-    return path.suffix.lower().removeprefix(".")
 
 
 def heat_map(usage: Usage, format: str = "png") -> bytes:
@@ -61,9 +52,7 @@ def heat_map(usage: Usage, format: str = "png") -> bytes:
             fraction=0.12 / (heights[0] + 0.12),
             aspect=40,
         )
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format=format, metadata={"Title": MARKER.decode()})
-    return buffer.getvalue()
+        return saved(figure, format, MARKER)
 
 
 def _draw(

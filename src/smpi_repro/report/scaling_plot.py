@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from smpi_repro.analysis.explain.efficiency import EFFICIENCIES
 from smpi_repro.analysis.explain.scaling import Size
 from smpi_repro.base.units import scale
 from smpi_repro.report.explanation import efficiency_label
-from smpi_repro.report.figures import new_figure
+from smpi_repro.report.figures import new_figure, saved
 
 MARKER = b"smpi-repro scaling plot"  # near the top of a PNG or an SVG, which may then be replaced
 
@@ -41,6 +40,4 @@ def scaling_plot(sizes: Sequence[Size], format: str) -> bytes:
             axes.spines[["top", "right"]].set_visible(False)
         for axes in (speed_up, efficiency):
             axes.legend(frameon=False)
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format=format, metadata={"Title": MARKER.decode()})
-    return buffer.getvalue()
+        return saved(figure, format, MARKER)

@@ -12,6 +12,7 @@ import numpy as np
 
 from smpi_repro.analysis.explain.course import Course, Kind
 from smpi_repro.base.errors import Unchecked
+from smpi_repro.paje.grouping import ranges
 from smpi_repro.paje.tokens import Floats
 from smpi_repro.simgrid.activity import NONE, ActivityLog, Table
 
@@ -127,9 +128,7 @@ def _follow_back(course: Course, held_up: Table, posts: Table) -> tuple[Table, T
     stops = np.append(last, posts[crossed])
     first_start = rank_starts[np.searchsorted(rank_starts, stops[-1], "right") - 1]
     afters = np.append(held_up[crossed], first_start)
-    lengths = stops - afters
-    offsets = np.repeat(afters + 1 - (np.cumsum(lengths) - lengths), lengths)
-    return crossed, offsets + np.arange(lengths.sum())
+    return crossed, ranges(afters + 1, stops - afters)
 
 
 def _on_the_ranks(

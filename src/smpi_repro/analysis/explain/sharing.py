@@ -11,7 +11,7 @@ from smpi_repro.base.errors import Unchecked
 from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.evidence.timing import timing_of
 from smpi_repro.evidence.work import flops_of_computations
-from smpi_repro.paje.grouping import stable_order
+from smpi_repro.paje.grouping import ranges, stable_order
 from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.tokens import Floats, Mask
 from smpi_repro.simgrid.activity import NONE, ActivityLog, Table
@@ -25,7 +25,7 @@ def resources_on(path: Table, log: ActivityLog) -> Table:
     is_work = path["part"] == Part.COMPUTE
     resources[is_work] = log.rank_hosts[log.computations["rank"][path["computation"][is_work]]]
 
-    flows = np.flatnonzero((path["part"] == Part.TRANSFER) & (path["transfer"] != NONE))
+    flows = np.flatnonzero(path["part"] == Part.TRANSFER)
     flow_of_use, uses = _uses_of(log, log.transfers["route"][path["transfer"][flows]])
     fullness = np.zeros(len(uses))
     for link, rows in _groups(uses["link"]):
@@ -139,8 +139,7 @@ def _uses_of(log: ActivityLog, routes: Table) -> tuple[Table, Table]:
     in_order = np.ascontiguousarray(log.uses["route"])
     firsts = np.searchsorted(in_order, routes)
     counts = np.searchsorted(in_order, routes, "right") - firsts
-    offsets = np.repeat(firsts - (np.cumsum(counts) - counts), counts)
-    return np.repeat(np.arange(len(routes)), counts), log.uses[offsets + np.arange(counts.sum())]
+    return np.repeat(np.arange(len(routes)), counts), log.uses[ranges(firsts, counts)]
 
 
 def _groups(keys: Table) -> Iterator[tuple[int, Table]]:

@@ -43,9 +43,15 @@ class Message(NamedTuple):
         return f"{self.world_peer} {self.tag_word} {data_of(self.size)}"
 
 
+def element_for(size: int) -> tuple[int, str]:
+    """The bytes and the type of what so many bytes are counted in, as a count must fit an int."""
+    return (1, str(BYTE)) if size <= _LARGEST_COUNT else (8, str(DOUBLE))
+
+
 def data_of(size: int) -> str:
-    """A count and a type for so many bytes. The replayer keeps a count in an int."""
-    return f"{size} {BYTE}" if size <= _LARGEST_COUNT else f"{size // 8} {DOUBLE}"
+    """A count and a type for so many bytes."""
+    unit, datatype = element_for(size)
+    return f"{size // unit} {datatype}"
 
 
 class RankWriter:

@@ -17,9 +17,9 @@ from smpi_repro.intake.otf2.archive import Event
 from smpi_repro.intake.otf2.collectives import Collectives, Plan
 from smpi_repro.intake.otf2.definitions import Definitions
 from smpi_repro.intake.otf2.timeline import Timeline
+from smpi_repro.mpi.rules import ReplayRules
 
 _NOTABLE = 0.01  # of a rank's run, spent in a function that involves no other rank
-_SMALL = 65536  # bytes, below which SMPI's send does not wait for its receive
 
 
 @dataclass
@@ -194,7 +194,10 @@ class Rank:
 
     def _sent(self, event: Event) -> tuple[_Call, Message]:
         call, message = self._replayed(event), self._message(*event.fields[:4])
-        if call.function in functions.SYNCHRONOUS_SENDS and message.size < _SMALL:
+        if (
+            call.function in functions.SYNCHRONOUS_SENDS
+            and message.size < ReplayRules.detached_below
+        ):
             call.loss = Loss.AS_STANDARD
         return call, message
 

@@ -13,9 +13,9 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from smpi_repro.intake.events.losses import Loss
-from smpi_repro.mpi.actions import BYTE, DOUBLE, Action, parameters
+from smpi_repro.intake.events.writer import element_for
+from smpi_repro.mpi.actions import Action, parameters
 
-_LARGEST_COUNT = 2**31 - 1
 _USUAL_ELEMENT = 4  # the bytes of most datatypes are a multiple of it
 
 Sizes = tuple[int, ...]  # bytes, by rank
@@ -77,19 +77,14 @@ def _own_shares(copies: Sizes, wholes: Sizes) -> tuple[Sizes, Loss | None]:
     return in_place if is_likelier else apart, Loss.IN_PLACE
 
 
-def _in_elements(largest: int) -> tuple[int, str]:
-    """The bytes of an element, and its type. The replayer keeps a count in an int."""
-    return (1, str(BYTE)) if largest <= _LARGEST_COUNT else (8, str(DOUBLE))
-
-
 def _alike(name: str, size: int, root: int = 0) -> Action:
-    unit, datatype = _in_elements(size)
+    unit, datatype = element_for(size)
     count = str(size // unit)
     return _action(name, root, datatype, count=[count], recv_count=[count])
 
 
 def _by_rank(name: str, shares: Sizes, root: int = 0) -> list[Action]:
-    unit, datatype = _in_elements(sum(shares))
+    unit, datatype = element_for(sum(shares))
     counts = [str(share // unit) for share in shares]
     return [
         _action(
@@ -100,7 +95,7 @@ def _by_rank(name: str, shares: Sizes, root: int = 0) -> list[Action]:
 
 
 def _all_to_all(sent: Sizes, received: Sizes) -> list[Action]:
-    unit, datatype = _in_elements(max(*sent, *received))
+    unit, datatype = element_for(max(*sent, *received))
     rows = list(_spread([size // unit for size in sent], [size // unit for size in received]))
     return [
         _action(

@@ -14,7 +14,7 @@ from smpi_repro.base.files import NO_ROOM, require_writable, safe_name
 from smpi_repro.case import manifest
 from smpi_repro.case.platform import Platform
 from smpi_repro.intake.launchers.launcher import CommandLine
-from smpi_repro.intake.machine import Machine
+from smpi_repro.intake.machine import cores_by_host
 from smpi_repro.intake.real_case import RealRun, write_case
 from smpi_repro.intake.real_mpi.launch import Launch
 from smpi_repro.intake.real_mpi.library import Library
@@ -48,7 +48,7 @@ def record(
             "work; leave the quotes out"
         )
     if platform:
-        Machine([], {}).placed_on(platform, build)
+        cores_by_host(platform, build)
 
     with _shared_folder(folder) as events:
         launch = Launch(line, library, events, timeout)
