@@ -6,12 +6,10 @@ not tell, and edit the text in place, so that the lines in SimGrid's messages ar
 
 from __future__ import annotations
 
-import codecs
 import os
 import posixpath
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.parsers import expat
@@ -19,6 +17,7 @@ from xml.parsers import expat
 from smpi_repro.base.errors import InputError, excerpt, refusal
 from smpi_repro.case import limits, misreadings, options
 from smpi_repro.case.platform import PROLOGUE, Platform, quoted
+from smpi_repro.case.platform_decoding import decoded, encoding_of, for_the_parser
 from smpi_repro.case.profile_targets import (
     PROFILE_FILES,
     ProfileSource,
@@ -29,8 +28,6 @@ from smpi_repro.case.wattages import WattageProperty, is_meant_as_a_wattage
 
 _ELF = b"\x7fELF"
 _NOTHING_READ = f'{PROLOGUE}<platform version="4.1"/>\n'.encode()
-_PROLOGUE_START = re.compile(r"(?P<blanks>\s*)(?P<declaration><\?xml[^>]*\?>)?")
-_COMMENT = re.compile(r"(?<=<!--).*?(?=-->|\Z)", re.DOTALL)
 _TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
 _ZONES = ("zone", "AS")
 # The attributes that name a file, by element.
@@ -86,22 +83,6 @@ def _outermost_first(edit: tuple[Span, bytes]) -> tuple[int, int]:
     return start, -end
 
 
-def _without_double_hyphens(comment: re.Match[str]) -> str:
-    """XML forbids them. SimGrid does not, and some of its examples draw with them."""
-    text = comment[0]
-    return text.replace("-", "=") if "--" in text or text.endswith("-") else text
-
-
-def _declared_encoding(content: bytes) -> str:
-    declared = []
-    parser = expat.ParserCreate("utf-8")
-    parser.XmlDeclHandler = lambda _version, encoding, _standalone: declared.append(encoding)
-    declaration, end, _ = content.lstrip().partition(b"?>")
-    with suppress(expat.ExpatError):  # the full reading says what is wrong
-        parser.Parse(declaration + end, False)
-    return next(filter(None, declared), "utf-8")
-
-
 @dataclass
 class _Element:
     tag: str
@@ -136,9 +117,9 @@ class _PlatformReader:
     def read(self) -> Platform:
         self.file = self.reader.shown(self.name)
         self.targets = ProfileTargets(self.file, self.problems)
-        encoding = self._encoding()
-        text = self._with_plain_prologue(self.reader.text(self.name, encoding))
-        self.text = _COMMENT.sub(_without_double_hyphens, text).encode(errors="replace")
+        encoding = "utf-8" if self.keeps_bytes else encoding_of(self.name, self.reader)
+        text = decoded(self.name, self.reader, encoding)
+        self.text = for_the_parser(text)
         self.parser = expat.ParserCreate("utf-8")
         self.parser.StartElementHandler = self._start
         self.parser.EndElementHandler = self._end
@@ -172,42 +153,6 @@ class _PlatformReader:
             problems=tuple(self.problems),
             ignored_until_fixed=dict(self.targets.ignored),
         )
-
-    def _encoding(self) -> str:
-        content = self.reader.originals[self.name]
-        if self.keeps_bytes or content.isascii() or not content.lstrip().startswith(b"<?xml"):
-            return "utf-8"
-        declared = _declared_encoding(content)
-        try:
-            # The declaration was read as ASCII, so this rules out UTF-16 and EBCDIC too.
-            is_usable = b"<?xml".decode(declared, errors="replace") == "<?xml"
-        except (LookupError, ValueError):
-            is_usable = False
-        if not is_usable:
-            message = (
-                f"the file is not in the encoding that it declares, {excerpt(declared)}, or that "
-                "one is unknown; save it as UTF-8, and declare that"
-            )
-            raise refusal(self.file, 1, message)
-        return codecs.lookup(declared).name
-
-    def _with_plain_prologue(self, text: str) -> str:
-        """SimGrid's parser needs a DOCTYPE and takes few forms of the XML declaration."""
-        start = _PROLOGUE_START.match(text)
-        assert start
-        has_doctype = "<!DOCTYPE" in text
-        declared = (start["declaration"] or "").lower()
-        is_unparsable = declared and (start["blanks"] or "standalone" in declared)
-        is_untrue_once_staged = "encoding" in declared and not (
-            "utf-8" in declared or text.isascii()
-        )
-        if has_doctype and not is_unparsable and not is_untrue_once_staged:
-            return text
-        self.reader.repaired(self.name, "XML prologue")
-        declaration, doctype = PROLOGUE.splitlines()
-        prologue = declaration if has_doctype else declaration + doctype
-        newlines_kept = "\n" * start[0].count("\n")
-        return prologue + newlines_kept + text[start.end() :]
 
     def _edited(self, edits: Mapping[Span, bytes]) -> bytes:
         pieces, position = [], 0
