@@ -162,6 +162,19 @@ def test_what_cannot_be_recorded_is_not_started(tmp_path, program):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["script", "static", "static.c"]
 
 
+def test_the_platform_has_the_figures_of_the_ping_pong(tmp_path, program):
+    # Real ones vary, so after the real launcher this puts known ones in their place.
+    real, *options = MPICH.launcher(2)
+    launcher = tmp_path / real
+    launcher.write_text(
+        f'#!/bin/sh\n{real} "$@" || exit\nfor last; do :; done\n'
+        'case $last in */network) echo "within 3e-06 4e+09" > "$last";; esac\n'
+    )
+    launcher.chmod(0o755)
+    record_here(str(launcher), *options, program(MPICH, REAL_SCENARIOS), "none", platform=None)
+    assert 'bandwidth="4000MBps" latency="3us"' in Path("case/platform.xml").read_text()
+
+
 @outside_ci
 def test_ranks_on_one_core_give_no_figure_for_the_network(program):
     launcher = [*MPICH.launcher(2), "-bind-to", "user:0,0"]
