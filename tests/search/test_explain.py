@@ -178,5 +178,7 @@ def test_a_case_that_fails_is_named_on_the_page_and_a_missing_plot_is_told(tmp_p
 def test_what_cannot_be_explained_is_refused_with_a_way_on(tmp_path):
     done = cli("explain", write_paje(tmp_path, "set 0 speed a 1"))
     assert (done.returncode, "`profile` takes a Paje trace" in done.stderr) == (2, True)
+    done = cli("explain", tmp_path / "missing")
+    assert (done.returncode, done.stderr.endswith("give a case folder or a bundle\n")) == (2, True)
     done = cli("explain", INPUTS / "late-sender", "--plot", tmp_path / "scaling.png")
     assert (done.returncode, "two cases or more" in done.stderr) == (2, True)

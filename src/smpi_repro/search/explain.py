@@ -22,6 +22,7 @@ from smpi_repro.base.errors import (
     refusal,
 )
 from smpi_repro.base.lazy import if_known
+from smpi_repro.base.otf2 import refuse_otf2
 from smpi_repro.base.processes import available_cores, thread_pool
 from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.evidence.rescaling import rescaled
@@ -89,8 +90,8 @@ def explain_all(
 @contextmanager
 def explaining(source: Source, fixed: Build | None = None) -> Iterator[Explained]:
     """`fixed` is the build that the cases beside this one have needed."""
-    if not source.is_case:
-        source.as_file()  # it may not be there at all
+    if not source.is_case and Path(source.path).exists():
+        refuse_otf2(Path(source.path))
         advice = "give a case or a bundle; `profile` takes a Paje trace"
         raise refusal(source.name, None, f"this is no case, so it cannot be replayed; {advice}")
     progress = _Progress(source.on_progress)

@@ -100,7 +100,7 @@ def test_import_takes_a_command_or_an_archive(tmp_path, flag):
 
 
 @pytest.mark.usefixtures("simgrid")
-@pytest.mark.parametrize("command", ["lint", "import"])
+@pytest.mark.parametrize("command", ["lint", "import", "explain"])
 def test_other_commands_say_to_import_it(anchor, command):
     done = cli(command, anchor)
     assert done.returncode == 2
