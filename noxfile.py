@@ -48,6 +48,7 @@ BUILD_TOOLS = {
     "pj_dump": "pajeng",
 }
 BUILD_HEADERS = {"/usr/include/boost": "libboost-dev", "/usr/include/eigen3": "libeigen3-dev"}
+PROOF_TOOLS = {"ccache": "ccache", "git-clang-format": "clang-format"}
 SLURM = {"slurmctld": "slurm-wlm", "munged": "munge"}
 # Hatchet checks the TAU profiles, and Playwright drives Chromium. pip checks the packaging, and
 # uv's environments lack it.
@@ -222,10 +223,17 @@ def matrix(session: nox.Session) -> None:
 def proof(session: nox.Session) -> None:
     """Show that our fixes work. Takes the parts that docs/contributing/validation.md names."""
     install(session, "-e", ".")
-    apt_install(session, BUILD_TOOLS | BUILD_HEADERS)
+    apt_install(session, BUILD_TOOLS | BUILD_HEADERS | PROOF_TOOLS)
     session.run("python", "-m", "tools.proof", str(session.cache_dir / "proof"), *session.posargs)
-    if not session.posargs:
-        session.run("python", "-m", "benchmarks", "fixed")
+
+
+@nox.session
+def differences(session: nox.Session) -> None:
+    """Run random programs with and without each fix. Takes their number, and a seed."""
+    install(session, "-e", ".")
+    apt_install(session, BUILD_TOOLS | BUILD_HEADERS | PROOF_TOOLS)
+    folder = str(session.cache_dir / "proof")
+    session.run("python", "-m", "tools.differences", folder, *session.posargs)
 
 
 @nox.session

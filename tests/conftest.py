@@ -6,6 +6,7 @@ from hypothesis import settings
 from packaging.version import Version
 
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.simgrid.build.commits import files_to_edit
 from smpi_repro.simgrid.build.download import unpack
 from smpi_repro.simgrid.build.fixes import bug_fixes
 from smpi_repro.simgrid.build.installed import DEFAULT_VARIABLE, SimGridMissing, find_build
@@ -61,7 +62,7 @@ def outside_any_batch_job(monkeypatch):
 @pytest.fixture(scope="session")
 def source_4_1(tmp_path_factory, simgrid):
     """The files of SimGrid 4.1 that our fixes edit or the tutorial compiles, downloaded once."""
-    edited = {name for fix in bug_fixes().values() for name in fix.files}
+    edited = files_to_edit(list(bug_fixes().values()))
     program = {f"examples/smpi/NAS/{name}" for name in ("is.c", "nas_common.c", "nas_common.h")}
     try:
         return unpack(find_release("4.1"), tmp_path_factory.mktemp("source"), only=edited | program)

@@ -8,18 +8,21 @@ import sys
 from pathlib import Path
 
 # Each takes the folder, prints its figures, and gives what it found wrong.
-PARTS = {
+USUAL_PARTS = {
+    "format": "series:formatted",
+    "new-tests": "series:new_tests",
+    "all-tests": "series:all_tests",
     "catalogue": "fixed:catalogue",
+    "hunt": "fixed:hunt",
+}
+PARTS = USUAL_PARTS | {
     "platforms": "platforms:example_platforms",
-    "categories": "categories:categories",
     "tesh": "filing:tesh_files",
     "bisect": "filing:git_bisect",
     "alone": "alone:each_fix",
-    "own-tests": "own_tests:stock_against_fixed",
-    "hunt": "fixed:hunt",
 }
 
-folder, chosen = Path(sys.argv[1]).absolute(), sys.argv[2:] or list(PARTS)
+folder, chosen = Path(sys.argv[1]).absolute(), sys.argv[2:] or list(USUAL_PARTS)
 if not set(chosen) <= PARTS.keys():
     sys.exit(f"choose among {', '.join(PARTS)}")
 folder.mkdir(parents=True, exist_ok=True)

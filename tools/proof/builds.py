@@ -8,7 +8,7 @@ from pathlib import Path
 from smpi_repro.base.processes import available_cores
 from smpi_repro.simgrid.build.compiling import install_source
 from smpi_repro.simgrid.build.download import unpack
-from smpi_repro.simgrid.build.fixes import WRITTEN_FOR, BugFix, bug_fixes
+from smpi_repro.simgrid.build.fixes import ALL, WRITTEN_FOR, BugFix
 from smpi_repro.simgrid.build.releases import find_release
 
 CASES = Path("cases").absolute()
@@ -34,8 +34,8 @@ def with_fixes(folder: Path, fixes: Sequence[BugFix]) -> Path:
     )
 
 
-def fixed(folder: Path) -> Path:
-    return with_fixes(folder, list(bug_fixes().values()))
+def fixed() -> Path:
+    return Path(smpi_repro("simgrid", "install", WRITTEN_FOR, "--fix", ALL).stdout.strip())
 
 
 def smpi_repro(*arguments: object) -> subprocess.CompletedProcess[str]:

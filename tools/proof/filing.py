@@ -1,7 +1,6 @@
 """What a maintainer does with a report: run its test, and bisect."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +8,8 @@ from pathlib import Path
 
 from smpi_repro.base.files import scratch_folder
 from smpi_repro.base.processes import available_cores
-from smpi_repro.simgrid.build.fixes import WRITTEN_FOR, chosen_fixes
-from tools.proof.builds import CASES, fixed, pristine, results, smpi_repro, stock
+from tools.proof.builds import CASES, fixed, results, smpi_repro, stock
+from tools.proof.repository import Repository
 
 # The recipe of docs/filing.md.
 _STEP = """prefix=$(smpi-repro simgrid install --source .) || exit 125
@@ -26,7 +25,7 @@ _FIXES = (
 
 def tesh_files(folder: Path) -> Iterator[str]:
     """Each bug's test fails on the stock build, and passes on the fixed one."""
-    builds = stock(), fixed(folder)
+    builds = stock(), fixed()
     found = results(CASES, "--simgrid", builds[0])
     cases = [case for case, result in found.items() if result["verdict"] == "reproduced"]
     with ThreadPoolExecutor(available_cores()) as pool:
@@ -56,26 +55,15 @@ def _tesh(bundle: Path, prefix: Path) -> subprocess.CompletedProcess[str]:
 
 def git_bisect(folder: Path) -> Iterator[str]:
     """On a history whose commits take our fixes out again, one by one."""
-    repository = folder / "repository"
-    shutil.rmtree(repository, ignore_errors=True)
-    shutil.copytree(pristine(folder), repository)
-
-    def git(*arguments: object, stdin: str | None = None) -> str:
-        command = ["git", "-c", "user.name=smpi-repro", "-c", "user.email=smpi-repro@invalid"]
-        command += map(str, arguments)
-        return subprocess.check_output(command, cwd=repository, input=stdin, text=True)
-
-    git("init", "--quiet")
-    git("add", "--force", ".")
-    git("commit", "--quiet", "--message", f"SimGrid {WRITTEN_FOR}")
-    flags = [f"--fix={name}" for name in _FIXES]
-    git("am", "--quiet", stdin=smpi_repro("simgrid", "patch", WRITTEN_FOR, *flags).stdout)
-    good = git("rev-parse", "HEAD").strip()
-    git("revert", "--no-edit", f"HEAD~{len(chosen_fixes(_FIXES))}..HEAD")
+    repository = Repository.fresh(folder)
+    git = repository.git
+    commits = repository.take_patches(*(f"--fix={name}" for name in _FIXES))
+    good = git("rev-parse", "HEAD")
+    git("revert", "--no-edit", f"HEAD~{len(commits)}..HEAD")
 
     git("bisect", "start", "HEAD", good)
     git("bisect", "run", "sh", "-c", _STEP, CASES / "null-operation")
-    culprit = git("log", "-1", "--format=%s", "refs/bisect/bad").strip()
+    culprit = git("log", "-1", "--format=%s", "refs/bisect/bad")
     print(f"git bisect blames: {culprit}")
     if "null operation" not in culprit:
         yield "git bisect blames another commit than the one that took the fix out"

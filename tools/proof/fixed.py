@@ -8,11 +8,12 @@ from pathlib import Path
 
 from tools.proof.builds import CASES, fixed, results, smpi_repro, told
 
-_HUNT = ["--seed", 1, "--count", 5000, "--budget", 36_000]
+_SEEDS = (1, 2, 3)
+_HUNT = ["--count", 1000, "--budget", 36_000]
 
 
 def catalogue(folder: Path) -> Iterator[str]:
-    found = results(CASES, "--probe", "--simgrid", fixed(folder))
+    found = results(CASES, "--probe", "--simgrid", fixed())
     yield from (told(result) for result in found.values() if result["verdict"] != "pass")
     agreement = Counter(
         result["invariants"].get("trace-matches-solver", {}).get("status", "left out")
@@ -24,7 +25,8 @@ def catalogue(folder: Path) -> Iterator[str]:
 def hunt(folder: Path) -> Iterator[str]:
     out = folder / "found"
     shutil.rmtree(out, ignore_errors=True)
-    done = smpi_repro("hunt", "--out", out, *_HUNT, "--simgrid", fixed(folder), "--json")
-    report = json.loads(done.stdout)
-    yield from (f"the hunt found {find['case']} {find['seen']} times" for find in report["new"])
-    print(report["verdicts"])
+    for seed in _SEEDS:
+        flags = ["--out", out / f"seed-{seed}", "--seed", seed, *_HUNT, "--simgrid", fixed()]
+        report = json.loads(smpi_repro("hunt", *flags, "--json").stdout)
+        yield from (f"the hunt found {find['case']} {find['seen']} times" for find in report["new"])
+        print(f"Seed {seed}: {report['verdicts']}", flush=True)

@@ -21,7 +21,7 @@ _TRACES, _NO_REPLAY = "trace", "do not replay untraced"
 
 
 def example_platforms(folder: Path) -> Iterator[str]:
-    prefix, platforms = fixed(folder), sorted(pristine(folder).glob("examples/platforms/*.xml"))
+    prefix, platforms = fixed(), sorted(pristine(folder).glob("examples/platforms/*.xml"))
     with ThreadPoolExecutor(available_cores()) as pool:
         outcomes = list(pool.map(lambda platform: _outcome(platform, prefix), platforms))
     for platform, outcome in zip(platforms, outcomes, strict=True):

@@ -43,7 +43,7 @@ def possible_faults(timing: Timing) -> list[FlowFault]:
     links_change = of_a_link.sum() > log.resources["is_link"].sum()
     weights_change = is_weighed and links_change and not stops[of_a_link].any()
     could_show = {
-        FlowFault.CONSTANT_PENALTY: is_weighed and (log.routes["latency"] == 0).any(),
+        FlowFault.CONSTANT_PENALTY: (log.routes["latency"] == 0).any(),
         FlowFault.FATPIPE_FILLED_BY_ONE: log.resources["is_fatpipe"][log.hops["link"]].any(),
         FlowFault.FIXED_BOUND: links_change,
         FlowFault.CROSS_TRAFFIC_WEIGHED: weights_change,

@@ -28,9 +28,17 @@ def a_host_pauses(replay: Replay) -> bool:
 
 
 def with_some_speed(case: Case) -> Case | None:
+    return _without_zeros(case, "host", "speed_file", "1e-12")
+
+
+def with_some_bandwidth(case: Case) -> Case | None:
+    return _without_zeros(case, "link", "bandwidth_file", "1")
+
+
+def _without_zeros(case: Case, tag: str, attribute: str, instead: str) -> Case | None:
     tree = PlatformTree(case)
-    hosts = [host for host in tree.elements("host") if host.get("speed_file")]
-    for host in hosts:
-        profile = tree.files[host.attrib["speed_file"]].decode("utf-8", "replace")
-        tree.attach(host, "speed_file", _EVENT_OF_ZERO.sub(r"\g<1>1e-12", profile))
-    return tree.case() if hosts else None
+    varying = [element for element in tree.elements(tag) if element.get(attribute)]
+    for element in varying:
+        profile = tree.files[element.attrib[attribute]].decode("utf-8", "replace")
+        tree.attach(element, attribute, _EVENT_OF_ZERO.sub(rf"\g<1>{instead}", profile))
+    return tree.case() if varying else None

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.errors import SmpiReproError, counted
+from smpi_repro.base.files import require_unused_folder, write_new_folder
 from smpi_repro.base.processes import available_cores
 from smpi_repro.cli import common
 from smpi_repro.cli.output import build_progress
 from smpi_repro.report.builds import of_builds, of_fixes
+from smpi_repro.simgrid.build.commits import already_there, commits_for
 from smpi_repro.simgrid.build.compiling import install_release, install_source
 from smpi_repro.simgrid.build.fixes import ALL, BugFix, bug_fixes, chosen_fixes
 from smpi_repro.simgrid.build.installed import find_build, usable_builds
-from smpi_repro.simgrid.build.patches import patch, release_patch
+from smpi_repro.simgrid.build.patches import git_identity, mailbox, series_files
 from smpi_repro.simgrid.build.releases import Release, find_release, releases
 from smpi_repro.simgrid.build.sources import require_checkout
 
@@ -33,6 +36,25 @@ fix_option = click.option(
     metavar="NAME",
     help="This fix of ours and those that it needs, or `all`. Repeatable.",
 )
+without_option = click.option(
+    "--without",
+    multiple=True,
+    metavar="NAME",
+    help="Leave this fix out of `all`, with those that need it. Repeatable.",
+)
+
+
+def _chosen(names: Sequence[str], without: Sequence[str]) -> tuple[BugFix, ...]:
+    fixes = chosen_fixes(names, without)
+    left_out = {fix.name for fix in chosen_fixes(names)} - {fix.name for fix in fixes}
+    if dependents := sorted(left_out - set(without)):
+        print(f"Also left out, for lack of those: {', '.join(dependents)}.", file=sys.stderr)
+    return fixes
+
+
+def _name_the_skipped(checkout: Path, fixes: Sequence[BugFix]) -> None:
+    for reason in already_there(require_checkout(checkout), fixes):
+        print(f"Skipped: {reason}.", file=sys.stderr)
 
 
 def _release_or_checkout(version: str | None, source: Path | None) -> Release | Path:
@@ -54,18 +76,23 @@ def list_(json: bool) -> None:
 @version_argument
 @source_option
 @fix_option
+@without_option
 @click.option("--optimise", is_flag=True, help="Build for longer, and replay faster.")
 @common.jobs_option
 def install(
     version: str | None,
     source: Path | None,
     names: tuple[str, ...],
+    without: tuple[str, ...],
     optimise: bool,
     jobs: int | None,
 ) -> None:
     """Build SimGrid into your cache, and print its prefix. It needs no root."""
-    fixes = chosen_fixes(names)
-    print(installed(_release_or_checkout(version, source), fixes, optimise, jobs))
+    origin = _release_or_checkout(version, source)
+    fixes = _chosen([ALL] if without and not names else names, without)
+    if source:
+        _name_the_skipped(source, fixes)
+    print(installed(origin, fixes, optimise, jobs))
 
 
 def installed(
@@ -98,10 +125,35 @@ def list_fixes(json: bool) -> None:
 @version_argument
 @source_option
 @fix_option
-def print_patch(version: str | None, source: Path | None, names: tuple[str, ...]) -> None:
-    """Print our fixes as a diff. By default all, for `git am`, `git apply` or `patch -p1`."""
-    fixes, origin = chosen_fixes(names or [ALL]), _release_or_checkout(version, source)
-    if isinstance(origin, Path):
-        sys.stdout.buffer.write(patch(require_checkout(origin), fixes))
-    else:
-        sys.stdout.buffer.write(release_patch(origin, fixes))
+@without_option
+@click.option(
+    "--out", type=common.PATH, metavar="DIR", help="Write three numbered series to this new folder."
+)
+def print_patch(
+    version: str | None,
+    source: Path | None,
+    names: tuple[str, ...],
+    without: tuple[str, ...],
+    out: Path | None,
+) -> None:
+    """Print our fixes as commits. By default all, for `git am`, `git apply` or `patch -p1`."""
+    origin, fixes = _release_or_checkout(version, source), _chosen(names or [ALL], without)
+    if out:
+        require_unused_folder(out)
+    if source:
+        _name_the_skipped(source, fixes)
+    commits, author = commits_for(origin, fixes), git_identity(source)
+    if not commits:
+        print("There is nothing to patch.", file=sys.stderr)
+        return
+    if not author:
+        print(
+            "The commits name no real author. To be theirs, set git's user.name and user.email.",
+            file=sys.stderr,
+        )
+    if not out:
+        sys.stdout.buffer.write(mailbox(commits, author))
+        return
+    write_new_folder(out, series_files(commits, author))
+    print(f"Wrote {counted(len(commits), 'commit')} to {out}. In SimGrid's source, apply them with")
+    print(f"  git am --empty=drop {shlex.quote(str(out.absolute()))}/*/*.patch")

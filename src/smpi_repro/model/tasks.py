@@ -10,6 +10,7 @@ from typing import NamedTuple
 from smpi_repro.base.errors import Unchecked
 
 FATPIPE_WIDTH = math.inf
+_LEAST_PENALTY = 2**-30  # no latency counts as about a nanosecond
 
 
 class Uncovered(Unchecked):
@@ -60,7 +61,7 @@ class Task:
         if self.weight_s:
             for link in self.links:
                 penalty += self.weight_s / rate_of[link] if rate_of[link] else math.inf
-        return penalty or 1
+        return max(penalty, _LEAST_PENALTY)
 
     def ceiling(self, rate_of: Mapping[Resource, float]) -> float:
         """Its rate with every resource to itself."""

@@ -33,6 +33,9 @@ def of_fixes(fixes: Sequence[BugFix]) -> Summary:
         {
             "name": fix.name,
             "subject": fix.subject,
+            "series": fix.series.value,
+            "changes": fix.changes,
+            "question": fix.question or None,
             "needs": fix.needs,
             "files": fix.files,
             "cases": cases_cured_by(fix.name),
@@ -40,5 +43,9 @@ def of_fixes(fixes: Sequence[BugFix]) -> Summary:
         for fix in fixes
     ]
     note = f"They are for SimGrid {WRITTEN_FOR}, and its maintainers have not reviewed them."
-    table = Table(["fix", "what it does"], [[fix.name, fix.subject] for fix in fixes], [note], 2)
+    rows = [
+        [fix.name, "a question" if fix.question else fix.series.value, fix.subject] for fix in fixes
+    ]
+    notes = [note, "A question is not among `all`."]
+    table = Table(["fix", "series", "what it does"], rows, notes, 3)
     return Summary({"simgrid": WRITTEN_FOR, "fixes": listed}, list(table_lines(table)))

@@ -10,9 +10,10 @@ from smpi_repro.case.case import Case
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Diagnose, Request
 from smpi_repro.judge.result import Result
+from smpi_repro.simgrid.build.commits import commits_for
 from smpi_repro.simgrid.build.fixes import WRITTEN_FOR, BugFix, chosen_fixes
 from smpi_repro.simgrid.build.installed import Build, installed_releases
-from smpi_repro.simgrid.build.patches import release_patch
+from smpi_repro.simgrid.build.patches import mailbox
 from smpi_repro.simgrid.build.releases import find_release
 
 PATCH_FILE = "fix.patch"
@@ -38,7 +39,8 @@ def with_the_patch(result: Result, *, may_download: bool) -> Dossier:
     if not may_download:
         return Dossier(fixes, no_patch="--no-patch was given")
     try:
-        return Dossier(fixes, release_patch(find_release(WRITTEN_FOR), fixes))
+        # A bundle is passed around, so it does not name its user.
+        return Dossier(fixes, mailbox(commits_for(find_release(WRITTEN_FOR), fixes), author=None))
     except SmpiReproError as error:  # the rest of the report is worth having
         return Dossier(fixes, no_patch=str(error))
 

@@ -1,20 +1,20 @@
 """That our fixes to SimGrid apply, and what a build with them is. `nox -s proof` runs them."""
 
+import re
 import shutil
-import subprocess
 
 import pytest
-from support import CASES, cli, cli_json, need_program, snapshot
+from support import CASES, cli, cli_json
 
 from smpi_repro import SmpiReproError, run_case
 from smpi_repro.base.files import write_files
 from smpi_repro.simgrid.build import prefixes
-from smpi_repro.simgrid.build.edits import Edit, Misplaced
-from smpi_repro.simgrid.build.fixes import BugFix, bug_fixes, chosen_fixes
+from smpi_repro.simgrid.build.edits import Draft, Edit, Misplaced
+from smpi_repro.simgrid.build.fixes import Alteration, Series, bug_fixes, chosen_fixes
 from smpi_repro.simgrid.build.installed import find_build
-from smpi_repro.simgrid.build.patches import patch
 from smpi_repro.simgrid.build.releases import find_release
 from smpi_repro.simgrid.build.sources import with_fixes
+from tools.fixes_page import PAGE, page
 
 TEXT = "one\ntwo and two\nthree\nfour"
 
@@ -56,16 +56,16 @@ def test_each_fix_applies_alone_and_with_all_the_others(source_4_1):
         assert all(content != (source_4_1 / file).read_bytes() for file, content in edited.items())
 
 
-def test_no_fix_applies_twice(source_4_1):
+def test_each_fix_knows_a_source_that_has_it(source_4_1):
     for name, fix in bug_fixes().items():
-        draft = with_fixes(source_4_1, chosen_fixes([name]))
-        with pytest.raises(SmpiReproError, match=f"the fix {name} "):
-            fix.apply(draft)
+        assert not fix.is_in(Draft(source_4_1)), name
+        if any(edit.adds_text for edit in fix.edits):  # the others are known by their test
+            assert fix.is_in(with_fixes(source_4_1, chosen_fixes([name]))), name
 
 
 def test_a_fix_holds_no_line_of_simgrids_source(source_4_1):
     for fix in bug_fixes().values():
-        for edit in fix.edits:
+        for edit in (*fix.edits, *(it for it in fix.updates if isinstance(it, Edit))):
             theirs = (source_4_1 / edit.file).read_text(encoding="utf-8").splitlines()
             ours = f"{edit.before}{edit.new or ''}{edit.after}".splitlines()
             copied = {line.strip() for line in ours} & {line.strip() for line in theirs}
@@ -74,55 +74,40 @@ def test_a_fix_holds_no_line_of_simgrids_source(source_4_1):
             assert max(len(" ".join(anchor.split())) for anchor in anchors) <= 60, fix.name
 
 
-@pytest.mark.parametrize("command", [["git", "apply"], ["patch", "-p1", "--fuzz=0"], ["git", "am"]])
-def test_the_patch_gives_what_we_build(source_4_1, tmp_path, command):
-    need_program(command[0])
-    source = shutil.copytree(source_4_1, tmp_path / "source")
-    identity = {
-        f"GIT_{who}_{what}": "t" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+def test_a_series_needs_no_later_one_and_alters_only_what_it_promises():
+    allowed = {
+        Series.CRASHES: {Alteration.FAILURE},
+        Series.TRACER: {Alteration.FAILURE, Alteration.TRACE},
+        Series.RESULTS: set(Alteration),
     }
-
-    def run(*command, **options):
-        env = {"PATH": "/usr/bin:/bin", **identity}
-        subprocess.run(command, cwd=source, env=env, check=True, capture_output=True, **options)
-
-    if "am" in command:
-        run("sh", "-c", "git init && git add . && git commit -m pristine")
-    run(*command, input=cli("simgrid", "patch", "4.1").stdout.encode())
-    shutil.rmtree(source / ".git", ignore_errors=True)
-    fixed = with_fixes(source_4_1, chosen_fixes(["all"])).edited
-    assert snapshot(source) == snapshot(source_4_1) | fixed
+    earlier = set()
+    for name, fix in bug_fixes().items():
+        assert earlier.issuperset(fix.needs), name
+        assert allowed[fix.series].issuperset(fix.alters), name
+        earlier.add(name)
 
 
-def test_a_patch_has_a_message_for_the_fix_and_for_each_that_it_needs(source_4_1):
-    text = cli("simgrid", "patch", "4.1", "--fix", "equal-shares").stdout
-    named = [line for line in text.splitlines() if line.startswith("Fix: ")]
-    assert named == ["Fix: fatpipe-ceiling", "Fix: stale-increments", "Fix: equal-shares"]
-    assert "Subject: [PATCH 3/3] Share a bottleneck equally" in text
+def test_a_question_is_not_among_all():
+    everything = {fix.name for fix in chosen_fixes(["all"])}
+    assert bug_fixes().keys() - everything == {"fatpipe-penalty"}
 
 
-def test_a_last_line_with_no_newline_is_marked(tmp_path):
-    write_files(tmp_path, {"f": TEXT.encode()})
-    fix = BugFix("name", "Subject", "Body.", (), (Edit(file="f", at="four", old="f", new="F"),))
-    assert patch(tmp_path, [fix]).count(b"our\n\\ No newline at end of file\n") == 2
+def test_the_page_is_up_to_date():
+    assert PAGE.read_text("utf-8") == page(), "run `python tools/fixes_page.py`"
 
 
-@pytest.mark.parametrize("verb", ["patch", "install"])
-@pytest.mark.parametrize(
-    ("is_applied", "fault"),
-    [(True, "is in this source already"), (False, "does not apply to src/smpi/colls/gather")],
-)
-def test_a_fix_that_does_not_fit_a_checkout_is_named(source_4_1, tmp_path, verb, is_applied, fault):
-    need_program("cmake")
-    checkout = shutil.copytree(source_4_1, tmp_path / "checkout")
-    already = with_fixes(source_4_1, chosen_fixes(["leader-rank"])).edited
-    changed = already if is_applied else dict.fromkeys(already, b"rewritten\n")
-    write_files(checkout, {"CMakeLists.txt": b"", **changed})
-    before, cache = snapshot(checkout), {"SMPI_REPRO_CACHE": str(tmp_path / "cache")}
-    done = cli("simgrid", verb, "--source", checkout, "--fix", "leader-rank", env=cache)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert f"the fix leader-rank {fault}" in done.stderr
-    assert snapshot(checkout) == before
+@pytest.mark.parametrize("wanted", ["4.0+fixed", "3.35+leader-rank"])
+def test_fixes_are_only_advised_for_the_release_that_takes_them(wanted, tmp_path, monkeypatch):
+    monkeypatch.setenv("SMPI_REPRO_CACHE", str(tmp_path))
+    with pytest.raises(SmpiReproError) as refusal:
+        find_build(wanted)
+    assert re.findall(r"simgrid install (\S+)", str(refusal.value)) == ["4.1"]
+
+
+def test_a_release_that_we_cannot_build_is_not_advised():
+    with pytest.raises(SmpiReproError) as refusal:
+        find_build("3.33")
+    assert "install 3.33" not in str(refusal.value)
 
 
 def test_a_mistyped_fix_is_refused_wherever_it_is_named(tmp_path):

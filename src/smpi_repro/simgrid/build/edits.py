@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +50,21 @@ class Edit:
         return lines.replace(self.old, self.new)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Rewrite:
+    """Of every match of a pattern: for the many lines that one of SimGrid's tests expects."""
+
+    file: str
+    pattern: str
+    new: str
+
+    def applied_to(self, text: str) -> str:
+        rewritten, matches = re.subn(self.pattern, self.new, text, flags=re.MULTILINE)
+        if not matches:
+            raise Misplaced(f"{excerpt(self.pattern)} matches nothing")
+        return rewritten
+
+
 def _only_match(anchor: str, text: str) -> int:
     matches = text.count(anchor)
     if matches != 1:
@@ -64,16 +80,19 @@ class Draft:
         self.edited: dict[str, bytes] = {}
 
     def has(self, name: str) -> bool:
-        return (self.folder / name).is_file()
+        return name in self.edited or (self.folder / name).is_file()
 
     def read(self, name: str) -> bytes:
         return self.edited[name] if name in self.edited else (self.folder / name).read_bytes()
 
-    def shows(self, edit: Edit) -> bool:
-        return self.has(edit.file) and edit.shows_in(self.read(edit.file).decode(errors="replace"))
+    def text(self, name: str) -> str:
+        """Empty if there is no such file."""
+        return self.read(name).decode(errors="surrogateescape") if self.has(name) else ""
 
-    def apply(self, edit: Edit) -> None:
+    def write(self, name: str, text: str) -> None:
+        self.edited[name] = text.encode(errors="surrogateescape")
+
+    def apply(self, edit: Edit | Rewrite) -> None:
         if not self.has(edit.file):
             raise Misplaced("there is no such file")
-        text = self.read(edit.file).decode(errors="surrogateescape")
-        self.edited[edit.file] = edit.applied_to(text).encode(errors="surrogateescape")
+        self.write(edit.file, edit.applied_to(self.text(edit.file)))

@@ -4,31 +4,69 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
+from typing import Any
 
 from smpi_repro.base.errors import SmpiReproError, excerpt, refusal, suggestion
 from smpi_repro.base.files import short_digest
-from smpi_repro.simgrid.build.edits import Draft, Edit, Misplaced
+from smpi_repro.simgrid.build.edits import Draft, Edit, Misplaced, Rewrite
 
 BUGS_FOLDER = Path(__file__).parents[2] / "bugs"
 WRITTEN_FOR = "4.1"
 ALL = "all"  # in `--fix all`
 FIXED = "fixed"  # in `4.1+fixed`
+REGRESSIONS = "teshsuite/regressions"  # where our tests go in SimGrid's source
 
 _FIX_TABLE = re.compile(r"\n\[fix\]")
 
 
+class Series(Enum):
+    """In the order in which they apply. A fix needs none of a later one."""
+
+    CRASHES = "crashes"
+    TRACER = "tracer"
+    RESULTS = "results"
+
+
+class Alteration(Enum):
+    """What a fix does to a run."""
+
+    FAILURE = "failure"  # one that crashed or deadlocked completes
+    SUCCESS = "success"  # one that completed no longer does
+    TIMES = "times"
+    SIGNALS = "signals"  # how often S4U's callbacks are called
+    TRACE = "trace"
+
+
 @dataclass(frozen=True)
+class Upstream:
+    """A commit of SimGrid's own that does the job, and a text by which a source shows it."""
+
+    commit: str
+    file: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class BugFix:
     name: str
     subject: str  # of its commit message
     body: str
-    needs: tuple[str, ...]
-    edits: tuple[Edit, ...]
+    series: Series
+    changes: str  # which results, and when
+    # The same for tools/differences, which holds it against random programs.
+    alters: Sequence[Alteration] = ()
+    when: Sequence[str] = ()
+    question: str = ""  # for SimGrid's maintainers; with one, it is not among `all`
+    needs: Sequence[str] = ()
+    edits: Sequence[Edit]
+    updates: Sequence[Edit | Rewrite] = ()  # of SimGrid's tests and manual, which no build needs
+    upstream: Upstream | None = None
 
     @property
     def digest(self) -> str:
@@ -38,21 +76,31 @@ class BugFix:
     def files(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(edit.file for edit in self.edits))
 
+    @property
+    def test_file(self) -> str:
+        return f"{REGRESSIONS}/{self.name}.tesh"
+
+    def is_upstream_in(self, draft: Draft) -> bool:
+        return self.upstream is not None and self.upstream.text in draft.text(self.upstream.file)
+
+    def is_in(self, draft: Draft) -> bool:
+        """Most anchors outlive their edit, and would place it a second time."""
+        additions = [edit.shows_in(draft.text(edit.file)) for edit in self.edits if edit.adds_text]
+        has_our_text = bool(additions) and all(additions)
+        return has_our_text or draft.has(self.test_file) or self.is_upstream_in(draft)
+
     def apply(self, draft: Draft) -> None:
-        # Most anchors outlive their edit, and would place it a second time.
-        additions = [edit for edit in self.edits if edit.adds_text]
-        if additions and all(map(draft.shows, additions)):
-            raise SmpiReproError(
-                f"the fix {self.name} is in this source already; name the other fixes with --fix"
-            )
-        for edit in self.edits:
+        if not self.is_in(Draft(draft.folder)):
+            self.place(self.edits, draft)
+
+    def place(self, edits: Iterable[Edit | Rewrite], draft: Draft) -> None:
+        for edit in edits:
             try:
                 draft.apply(edit)
             except Misplaced as fault:
                 raise SmpiReproError(
                     f"the fix {self.name} does not apply to {edit.file}: {fault}. It was written "
-                    f"for SimGrid {WRITTEN_FOR}; if this source has it already, or has changed "
-                    "there, name only the other fixes with --fix"
+                    f"for SimGrid {WRITTEN_FOR}; leave it out with --without {self.name}"
                 ) from None
 
 
@@ -79,26 +127,40 @@ def fix_names() -> Collection[str]:
 
 @cache
 def bug_fixes() -> dict[str, BugFix]:
-    """By name, each after those that it needs."""
+    """By name, series after series, and each after those that it needs."""
     fixes = {name: read_fix(name, text) for name, text in _fix_texts().items()}
     order = TopologicalSorter({name: fix.needs for name, fix in fixes.items()}).static_order()
-    return {name: fixes[name] for name in order}
+    in_series = sorted(order, key=lambda name: list(Series).index(fixes[name].series))
+    return {name: fixes[name] for name in in_series}
 
 
 def read_fix(name: str, text: str) -> BugFix:
     try:
         table = tomllib.loads(text)["fix"]
-        edits: list[Edit] = []
-        for entry in table.pop("edit"):
-            # An edit with no `file` is in that of the one before, and `old` can be its own anchor.
-            implied = {"file": edits[-1].file if edits else None, "at": entry.get("old")}
-            edits.append(Edit(**implied | entry))
-        body, needs = table.pop("body").strip(), tuple(table.pop("needs", ()))
-        return BugFix(name, body=body, needs=needs, edits=tuple(edits), **table)
+        table |= {
+            "series": Series(table["series"]),
+            "alters": list(map(Alteration, table.get("alters", ()))),
+            "body": table["body"].strip(),
+            "edits": [Edit(**entry) for entry in _spelt_out(table.pop("edit"))],
+            "updates": [
+                Rewrite(**entry) if "pattern" in entry else Edit(**entry)
+                for entry in _spelt_out(table.pop("update", ()))
+            ],
+            "upstream": Upstream(**table["upstream"]) if "upstream" in table else None,
+        }
+        return BugFix(name=name, **table)
     except KeyError as key:
         raise refusal(bug_file(name), None, f"[fix] lacks the key {key}") from None
-    except (TypeError, tomllib.TOMLDecodeError) as error:
+    except (TypeError, ValueError) as error:
         raise refusal(bug_file(name), None, f"in [fix]: {error}") from None
+
+
+def _spelt_out(entries: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """An edit with no `file` is in that of the one before, and `old` can be its own anchor."""
+    file = None
+    for entry in entries:
+        file = entry.get("file", file)
+        yield {"file": file} | ({"at": entry["old"]} if "old" in entry else {}) | entry
 
 
 def fault_in_fix_name(name: str) -> str | None:
@@ -112,18 +174,28 @@ def label(version: str, names: Sequence[str]) -> str:
     """Such as `4.1`, `4.1+fixed`, `4.1+router-zone` or `4.1+3 fixes`."""
     if not names:
         return version
-    if set(names) >= set(fix_names()):
+    if set(names) == {fix.name for fix in chosen_fixes([ALL])}:
         return f"{version}+{FIXED}"
     return f"{version}+{names[0]}" if len(names) == 1 else f"{version}+{len(names)} fixes"
 
 
-def chosen_fixes(names: Collection[str]) -> tuple[BugFix, ...]:
-    """Those that are named, and all that they need, in the order in which they apply."""
-    known = bug_fixes()
-    for name in names:
-        if name != ALL and (fault := fault_in_fix_name(name)):
+def chosen_fixes(names: Collection[str], without: Collection[str] = ()) -> tuple[BugFix, ...]:
+    """Those that are named, and all that they need, in the order in which they apply.
+
+    One that is left out takes with it those that need it.
+    """
+    for name in (*(name for name in names if name != ALL), *without):
+        if fault := fault_in_fix_name(name):
             raise SmpiReproError(fault)
-    wanted = set(known) if ALL in names else _with_needs(names)
+    for name in names:
+        if name != ALL and (barred := _with_needs([name]).intersection(without)):
+            raise SmpiReproError(
+                f"--fix {name} cannot be had --without {min(barred)}; drop one of the two flags"
+            )
+    known = bug_fixes()
+    settled = [name for name, fix in known.items() if ALL in names and not fix.question]
+    kept = [name for name in settled if _with_needs([name]).isdisjoint(without)]
+    wanted = _with_needs({*names, *kept} - {ALL})
     return tuple(fix for fix in known.values() if fix.name in wanted)
 
 

@@ -120,9 +120,11 @@ def find_build(wanted: str | None = None) -> Build:
         return _build_at(wanted)
     if build := installed_release(version):
         return build
-    raise SimGridMissing(
-        f"SimGrid {wanted} is not installed; run `smpi-repro simgrid install {wanted}`"
-    )
+    try:
+        remedy = f"run `smpi-repro simgrid install {find_release(wanted).name}`"
+    except SmpiReproError as unbuildable:
+        raise SimGridMissing(f"SimGrid {wanted} is not installed. {unbuildable}") from None
+    raise SimGridMissing(f"SimGrid {wanted} is not installed; {remedy}")
 
 
 def choose_build(wanted: str | None) -> tuple[Build, bool]:
@@ -146,6 +148,12 @@ def _fixed_build(version: str, names: list[str]) -> Build:
         if prefix.exists():
             return _build_at(str(prefix))
     flags = " ".join(f"--fix {name}" for name in names)
+    if release.name != WRITTEN_FOR:
+        raise SimGridMissing(
+            f"SimGrid {version} is not installed with those fixes, which are written for "
+            f"{WRITTEN_FOR}. Run `smpi-repro simgrid install {WRITTEN_FOR} {flags}`, and ask for "
+            f"{'+'.join([WRITTEN_FOR, *(FIXED if name == ALL else name for name in names)])}"
+        )
     raise SimGridMissing(
         f"SimGrid {version} is not installed with those fixes as they are now; "
         f"run `smpi-repro simgrid install {version} {flags}`"

@@ -5,7 +5,9 @@ include_guard(GLOBAL)
 add_compile_options(-g0 -w)
 
 # The subdirectories are the examples, the tests and the tools. Of them, `install` needs tesh alone.
-if(NOT SMPI_REPRO_WITH_TESTS)
+if(SMPI_REPRO_WITH_TESTS)
+  set(CMAKE_LINK_DEPENDS_NO_SHARED ON)  # or each fix would link every test again
+else()
   macro(add_subdirectory folder)
     if("${folder}" MATCHES "tools/tesh$")
       _add_subdirectory("${folder}")
@@ -19,13 +21,39 @@ function(smpi_repro_tune)
   endif()
   # Precompiling these saves most of the build time. It also supplies the standard headers
   # that old releases use without including them.
-  foreach(header
+  set(headers
       algorithm array atomic chrono cmath condition_variable cstdint deque fstream functional iomanip
       iostream limits list map memory mutex numeric queue random set sstream stdexcept string thread
       tuple unordered_map unordered_set utility vector
       boost/algorithm/string.hpp boost/circular_buffer.hpp boost/heap/pairing_heap.hpp
       boost/intrusive/list.hpp boost/intrusive_ptr.hpp boost/optional.hpp boost/range/algorithm.hpp)
-    target_precompile_headers(simgrid PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+  list(TRANSFORM headers REPLACE "(.+)" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
+  target_precompile_headers(simgrid PRIVATE ${headers})
+  if(SMPI_REPRO_WITH_TESTS)
+    smpi_repro_share_headers(${headers})
+    # The proof goes through the same commits each time.
+    find_program(CCACHE ccache)
+    if(CCACHE)
+      set_property(TARGET simgrid PROPERTY CXX_COMPILER_LAUNCHER
+                   env CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros "${CCACHE}")
+    endif()
+  endif()
+endfunction()
+
+# Among SimGrid's hundreds of small S4U programs.
+function(smpi_repro_share_headers)
+  file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/headers.cpp" CONTENT "int main() {}")
+  add_executable(smpi_repro_headers EXCLUDE_FROM_ALL "${CMAKE_BINARY_DIR}/headers.cpp")
+  target_precompile_headers(smpi_repro_headers PRIVATE ${ARGN})
+  foreach(folder examples/cpp teshsuite/kernel teshsuite/models teshsuite/platforms teshsuite/s4u)
+    get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+    foreach(target ${targets})
+      get_target_property(type ${target} TYPE)
+      get_target_property(sources ${target} SOURCES)
+      if(type STREQUAL "EXECUTABLE" AND sources MATCHES "^[^;]*[.]cpp$")
+        target_precompile_headers(${target} REUSE_FROM smpi_repro_headers)
+      endif()
+    endforeach()
   endforeach()
 endfunction()
 

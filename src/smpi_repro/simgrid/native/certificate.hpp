@@ -151,7 +151,7 @@ private:
     if (rules_.weight_s > 0)
       for (const Resource* link : task.path->links)
         penalty += rules_.weight_s / link->rate;
-    task.penalty = rules_.weighs_by_latency && penalty > 0 ? penalty : 1;
+    task.penalty = std::max(penalty, 0x1p-30); // no latency counts as about a nanosecond
     mark(task);
   }
 
