@@ -162,6 +162,13 @@ def test_a_fault_of_the_default_model_is_named_by_the_times_alone(name, optim):
     assert timing_causes(CASES / name, **{"network/optim": optim, "cpu/optim": optim}) == [name]
 
 
+def test_a_flow_that_cm02_starves_for_its_lack_of_latency_is_named(tmp_path):
+    case = shutil.copytree(CASES / "starved-flow", tmp_path / "case")
+    platform = case / "platform.xml"
+    platform.write_text(platform.read_text().replace("99.9995MBps", "1GBps").replace("1us", "1ms"))
+    assert timing_causes(case) == ["weight-without-latency"]
+
+
 def test_the_selective_update_is_named_by_the_times_alone():
     assert timing_causes(CASES / "selective-update") == ["selective-update"]
 

@@ -27,6 +27,6 @@ def test_there_is_no_window_without_a_latency_or_a_size_for_it():
     assert [task.window_rate for task in tasks] == [math.inf] * 2
 
 
-def test_only_a_model_that_weighs_by_latency_has_a_penalty():
+def test_a_penalty_is_about_a_nanosecond_unless_the_model_weighs_by_latency():
     rules = Rules(), Rules(weighs_by_latency=True), Rules(weighs_by_latency=True, weight_s=50)
-    assert [transfer(each).penalty({LINK: 100}) for each in rules] == [1, 2, 2.5]
+    assert [transfer(each).penalty({LINK: 100}) for each in rules] == [2**-30, 2, 2.5]

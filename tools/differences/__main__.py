@@ -12,8 +12,7 @@ from pathlib import Path
 from smpi_repro.base.files import write_files
 from smpi_repro.base.processes import available_cores
 from smpi_repro.simgrid.build.fixes import ALL, chosen_fixes
-from tools.differences.attribution import Difference, differences
-from tools.differences.program import Program
+from tools.differences.attribution import Comparison, compare
 from tools.differences.replays import random_replay
 from tools.differences.running import Runner
 from tools.differences.simulations import random_simulation
@@ -26,33 +25,36 @@ def main(folder: Path, count: int = 5000, seed: int = 1) -> int:
     workshop.build(pristine(folder), "all")
     runner = Runner.compiled_in(workshop)
     libraries = workshop.libraries(fixes)
-    kept = folder / "undeclared"
+    kept = folder / "programs"
     shutil.rmtree(kept, ignore_errors=True)
 
-    def compare(index: int) -> list[Difference]:
+    def try_one(index: int) -> Comparison:
         program = (random_replay if index % 2 else random_simulation)(seed, index)
-        found = differences(program, runner, fixes, libraries)
-        if undeclared := [difference for difference in found if not difference.is_declared]:
-            _report(program, undeclared, runner, kept / str(index))
-        return found
+        comparison = compare(program, runner, fixes, libraries)
+        undeclared = [it for it in comparison.differences if not it.is_declared]
+        if undeclared or comparison.always_fails:
+            script = runner.script(program).encode()
+            write_files(kept / str(index), {**program.files, "run.sh": script})
+        for it in undeclared:
+            print(f"UNDECLARED: {it.fix.name} alters {it.kind.value} in {kept / str(index)}")
+            print(f"  Give its run.sh {it.without}, and then {it.with_it}", flush=True)
+        return comparison
 
     with ThreadPoolExecutor(available_cores()) as pool:
-        by_program = list(pool.map(compare, range(count)))
-    found = [difference for of_one in by_program for difference in of_one]
+        return _sum_up(list(pool.map(try_one, range(count))), kept)
+
+
+def _sum_up(comparisons: list[Comparison], kept: Path) -> int:
+    found = [difference for comparison in comparisons for difference in comparison.differences]
     tally = Counter((difference.fix.name, difference.kind.value) for difference in found)
     for (name, kind), programs in sorted(tally.items()):
         print(f"{name}: {kind} in {programs}")
     undeclared = sum(not difference.is_declared for difference in found)
-    differing = sum(map(bool, by_program))
-    print(f"{differing} of {count} programs differ, in {len(found)} ways; {undeclared} undeclared")
+    differing = sum(bool(comparison.differences) for comparison in comparisons)
+    failing = sum(comparison.always_fails for comparison in comparisons)
+    print(f"Of {len(comparisons)} programs, {failing} fail on stock and on fixed; see {kept}")
+    print(f"{differing} differ, in {len(found)} ways, of which {undeclared} are undeclared")
     return 1 if undeclared else 0
-
-
-def _report(program: Program, undeclared: list[Difference], runner: Runner, kept: Path) -> None:
-    write_files(kept, {**program.files, "run.sh": runner.script(program).encode()})
-    for difference in undeclared:
-        print(f"UNDECLARED: {difference.fix.name}: {difference.kind.value}, in {kept}")
-        print(f"  {difference.without}\n  {difference.with_it}", flush=True)
 
 
 if __name__ == "__main__":

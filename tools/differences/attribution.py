@@ -24,9 +24,15 @@ class Difference:
     with_it: Path
 
 
-def differences(
+@dataclass(frozen=True)
+class Comparison:
+    differences: Sequence[Difference]
+    always_fails: bool  # on stock and on fixed, and so shows nothing
+
+
+def compare(
     program: Program, runner: Runner, fixes: Sequence[BugFix], libraries: Sequence[Path]
-) -> list[Difference]:
+) -> Comparison:
     """By halving the series wherever its two ends differ."""
     with scratch_folder() as folder:
         write_files(folder, program.files)
@@ -45,7 +51,8 @@ def differences(
                 yield from between(first, middle)
                 yield from between(middle, last)
 
-        return list(between(0, len(fixes)))
+        always_fails = outcome(0).has_failed and outcome(len(fixes)).has_failed
+        return Comparison(list(between(0, len(fixes))), always_fails)
 
 
 def _alteration(before: Outcome, after: Outcome) -> Alteration | None:

@@ -7,6 +7,7 @@
 namespace {
 
 std::map<std::string, int> signals;
+sg4::VirtualMachine* machine = nullptr; // a program has one at most
 
 auto counting(const std::string& name) {
   return [name](const auto&...) { signals[name]++; };
@@ -54,12 +55,11 @@ void add_orders(Scenario& scenario) {
     double reading = words.number();
     host->add_disk("disk", reading, words.number())->seal();
   };
-  scenario.orders["vm"] = [](Words& words) { // NAME HOST
-    std::string name = words.word();
-    words.host()->create_vm(name, 1)->start();
+  scenario.orders["vm"] = [](Words& words) { // HOST
+    machine = words.host()->create_vm("vm", 1);
+    machine->start();
   };
-  scenario.orders["freeze"] = [](Words& words) { // VM SECONDS
-    auto* machine = static_cast<sg4::VirtualMachine*>(words.host());
+  scenario.orders["freeze"] = [](Words& words) { // SECONDS
     machine->suspend();
     sg4::this_actor::sleep_for(words.number());
     machine->resume();
@@ -85,6 +85,14 @@ void add_activities(Scenario& scenario) {
       for (double& amount : *amounts)
         amount = words.number();
     return sg4::ActivityPtr(sg4::this_actor::exec_init(hosts, flops, bytes)->start());
+  };
+  scenario.activities["vm-exec"] = [](Words& words) { // FLOPS
+    return sg4::ActivityPtr(sg4::this_actor::exec_init(words.number())->set_host(machine)->start());
+  };
+  scenario.activities["vm-send"] = [](Words& words) { // TO BYTES
+    sg4::Host* to = words.host();
+    return sg4::ActivityPtr(
+        sg4::Comm::sendto_async(machine, to, static_cast<uint64_t>(words.number())));
   };
   scenario.activities["read"] = [](Words& words) { // HOST BYTES
     const sg4::Disk* disk = words.host()->get_disks().front();

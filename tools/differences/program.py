@@ -54,6 +54,8 @@ def _of_platform(files: Mapping[str, bytes]) -> Iterator[str]:
         yield from values & {"fatpipe", "wifi", "torus", "floyd", "dijkstra"}
         if "dijkstracache" in values:
             yield "dijkstra"
+        if element.get("routing") == "None":
+            yield "no-routing"
         if "0s" in values:
             yield "no-latency"
         if element.get("limiter_link"):

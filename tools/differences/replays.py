@@ -21,6 +21,7 @@ def random_replay(seed: int, index: int) -> Program:
     random, case = Random(f"replay {seed}/{index}"), random_case(seed, index)
     options = case.options
     if random.random() < _SHARE_OF_OTHER_MODELS:
+        options.pop("network/model", None)
         options |= random.choice(_OTHER_MODELS)
     if options["host/model"] != "ptask_L07":
         options = {"network/model": "SMPI"} | options

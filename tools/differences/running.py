@@ -95,5 +95,6 @@ class Runner:
 
 
 def _digest(trace: Path) -> str:
-    lines = trace.read_text(errors="replace").splitlines()
+    """In no order, since SimGrid takes simultaneous events of profiles by their addresses."""
+    lines = sorted(trace.read_text(errors="replace").splitlines())
     return short_digest(*(line for line in lines if not line.startswith("#")))

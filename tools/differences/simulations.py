@@ -1,5 +1,6 @@
 """Random S4U programs, with all that a replay cannot have. driver.cpp carries out their orders."""
 
+import re
 from collections.abc import Callable
 from random import Random
 from xml.etree import ElementTree
@@ -63,7 +64,11 @@ class _Script:
 def _flows(script: _Script) -> None:
     script.traits.add("plain-activity")
     for _ in range(script.random.randint(1, 6)):
-        script.start(script.random.choice(["send", "put"]), *script.two_hosts(), script.amount(1e8))
+        verb = script.random.choice(["send", "send", "put", "put", "get"])
+        rate = [script.amount(1e7)] if verb == "put" and script.random.random() < 0.2 else []
+        script.start(verb, *script.two_hosts(), script.amount(1e8), *rate)
+        if rate:
+            script.traits.add("bounded")
 
 
 def _computations(script: _Script) -> None:
@@ -71,6 +76,8 @@ def _computations(script: _Script) -> None:
     for _ in range(script.random.randint(1, 5)):
         bound = [script.amount(3e8)] if script.random.random() < 0.1 else []
         script.start("exec", script.random.choice(script.hosts), script.amount(1e9), *bound)
+        if bound:
+            script.traits.add("bounded")
 
 
 def _parallel_tasks(script: _Script) -> None:
@@ -96,14 +103,13 @@ def _disks(script: _Script) -> None:
 
 
 def _virtual_machines(script: _Script) -> None:
-    name = f"vm{len(script.orders)}"
-    script.at(0, "vm", name, script.random.choice(script.hosts))
+    script.at(0, "vm", script.random.choice(script.hosts))
     for _ in range(script.random.randint(1, 3)):
-        script.at(script.later(), "exec", name, script.amount(1e9))
-    script.at(script.later(), "send", name, script.random.choice(script.hosts), script.amount(1e8))
+        script.at(script.later(), "vm-exec", script.amount(1e9))
+    script.at(script.later(), "vm-send", script.random.choice(script.hosts), script.amount(1e8))
     script.traits |= {"fatpipe", "no-latency"}  # that may be to its own host
     if script.random.random() < 0.3:
-        script.at(script.later(), "freeze", name, script.later())
+        script.at(script.later(), "freeze", script.later())
 
 
 def _non_linear_sharing(script: _Script) -> None:
@@ -152,8 +158,12 @@ def random_simulation(seed: int, index: int) -> Program:
         hosts, files, setup = _hosts_alone(random)
     elif random.random() < _SHARE_WITH_WIFI:
         hosts, files, setup = _wifi_cell(random)
+        setup = [] if options.is_l07 else setup  # which has one rate for all
     else:
         (hosts, files), setup = random_platform(random), []
+
+    if options.cpu_update == "TI":  # it takes hosts of one core
+        files[PLATFORM] = re.sub(rb' core="\d+"', b"", files[PLATFORM])
 
     script = _Script(random, hosts, ElementTree.fromstring(files[PLATFORM]))
     script.orders += [*setup, *(["category all"] if "tracing" in options else [])]
@@ -188,7 +198,9 @@ def _wifi_cell(random: Random) -> _Site:
     SubElement(cell, "prop", id="access_point", value="access")
     for host in ("access", *stations):
         SubElement(cell, "host", id=host, speed="1Gf")
-    SubElement(cell, "link", id="air", bandwidth="54MBps,18MBps", sharing_policy="WIFI")
+    SubElement(
+        cell, "link", id="air", bandwidth="54MBps,18MBps", latency="0s", sharing_policy="WIFI"
+    )
     SubElement(
         SubElement(world, "zone", id="room", routing="Full"), "host", id="server", speed="1Gf"
     )
@@ -196,7 +208,7 @@ def _wifi_cell(random: Random) -> _Site:
     SubElement(world, "link", id="cable", bandwidth=bandwidth, latency=latency)
     route = SubElement(world, "zoneRoute", src="cell", dst="room", gw_src="access", gw_dst="server")
     SubElement(route, "link_ctn", id="cable")
-    setup = [f"station air {station} {random.randint(0, 1)}" for station in stations]
+    setup = [f"station air {host} {random.randint(0, 1)}" for host in ("access", *stations)]
     return ["access", "server", *stations], {PLATFORM: platform_text(root)}, setup
 
 

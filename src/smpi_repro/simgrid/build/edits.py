@@ -57,12 +57,15 @@ class Rewrite:
     file: str
     pattern: str
     new: str
+    figures: str = ""  # one for each match, in turn, to take the place of `{}` in `new`
 
     def applied_to(self, text: str) -> str:
-        rewritten, matches = re.subn(self.pattern, self.new, text, flags=re.MULTILINE)
-        if not matches:
-            raise Misplaced(f"{excerpt(self.pattern)} matches nothing")
-        return rewritten
+        pattern, figures = re.compile(self.pattern, re.MULTILINE), self.figures.split()
+        matches = len(pattern.findall(text))
+        if not matches or (figures and matches != len(figures)):
+            raise Misplaced(f"{excerpt(self.pattern)} matches {matches} times")
+        coming = iter(figures)
+        return pattern.sub(lambda match: match.expand(self.new.format(next(coming, ""))), text)
 
 
 def _only_match(anchor: str, text: str) -> int:

@@ -107,7 +107,7 @@ static void check(const struct call* call)
   int received = carry_out(call, in, out);
   for (int i = 0; i < received; i++)
     if (out[i] != expected(call, i)) {
-      XBT_INFO("Rank %d has %d at index %d, and not %d", call->rank, out[i], i, expected(call, i));
+      XBT_ERROR("Rank %d has %d at index %d, and not %d", call->rank, out[i], i, expected(call, i));
       break;
     }
   free(in);

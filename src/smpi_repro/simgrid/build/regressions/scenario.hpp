@@ -174,12 +174,26 @@ private:
       sg4::Host* to   = words.host();
       return sg4::Comm::sendto_async(from, to, static_cast<uint64_t>(words.number()));
     };
-    activities["put"] = [this](Words& words) { // FROM TO BYTES: through a mailbox, where the sender comes first
+    activities["put"] = [this](Words& words) { // FROM TO BYTES [RATE]: through a mailbox
       sg4::this_actor::set_host(words.host());
       sg4::Host* to         = words.host();
       sg4::Mailbox* mailbox = sg4::Mailbox::by_name(std::to_string(sg4::this_actor::get_pid()));
-      sg4::ActivityPtr comm = start(mailbox->put_init(mailbox, static_cast<uint64_t>(words.number())));
-      to->add_actor("receiver", [mailbox] { mailbox->get<sg4::Mailbox>(); });
+      sg4::CommPtr comm     = mailbox->put_init(mailbox, static_cast<uint64_t>(words.number()));
+      to->add_actor("receiver", [mailbox] {
+        try {
+          mailbox->get<sg4::Mailbox>();
+        } catch (const simgrid::NetworkFailureException&) { // the sender reports it
+        }
+      });
+      return start(words.is_done() ? comm : comm->set_rate(words.number()));
+    };
+    activities["get"] = [](Words& words) -> sg4::ActivityPtr { // FROM TO BYTES: whose sender comes last, and detaches
+      sg4::Host* from = words.host();
+      sg4::this_actor::set_host(words.host());
+      sg4::Mailbox* mailbox = sg4::Mailbox::by_name(std::to_string(sg4::this_actor::get_pid()));
+      sg4::CommPtr comm     = mailbox->get_async();
+      auto bytes            = static_cast<uint64_t>(words.number());
+      from->add_actor("sender", [mailbox, bytes] { mailbox->put_init(mailbox, bytes)->detach(); });
       return comm;
     };
   }
