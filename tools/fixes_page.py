@@ -30,7 +30,8 @@ def page() -> str:
     blocks += ["## Questions\n", "These are matters of opinion, and so not among `all`.\n"]
     questions = [fix for fix in bug_fixes().values() if fix.question]
     blocks += [
-        f"{_link(fix)}: {fix.question} It changes this: {fix.changes}\n" for fix in questions
+        f"{_link(fix)}: {fix.question} What this answer changes: {fix.changes}\n"
+        for fix in questions
     ]
     return "\n".join(blocks)
 

@@ -40,10 +40,6 @@ void fail_for(Resource* resource, double seconds) {
 }
 
 void add_orders(Scenario& scenario) {
-  scenario.orders["latency"] = [](Words& words) { // LINK SECONDS
-    sg4::Link* link = words.link();
-    link->set_latency(words.number());
-  };
   scenario.orders["nonlinear"] = [](Words& words) { // LINK GAIN
     sg4::Link* link = words.link();
     double gain = words.number();

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import click
@@ -17,11 +18,19 @@ from smpi_repro.cli.output import build_progress
 from smpi_repro.report.builds import of_builds, of_fixes
 from smpi_repro.simgrid.build.commits import already_there, commits_for
 from smpi_repro.simgrid.build.compiling import install_release, install_source
-from smpi_repro.simgrid.build.fixes import ALL, BugFix, bug_fixes, chosen_fixes
+from smpi_repro.simgrid.build.fixes import (
+    ALL,
+    FIXED,
+    WRITTEN_FOR,
+    BugFix,
+    bug_fixes,
+    chosen_fixes,
+    require_places,
+)
 from smpi_repro.simgrid.build.installed import find_build, usable_builds
 from smpi_repro.simgrid.build.patches import git_identity, mailbox, series_files
 from smpi_repro.simgrid.build.releases import Release, find_release, releases
-from smpi_repro.simgrid.build.sources import require_checkout
+from smpi_repro.simgrid.build.sources import require_checkout, with_fixes
 
 group = click.Group("simgrid")
 
@@ -48,7 +57,10 @@ def _chosen(names: Sequence[str], without: Sequence[str]) -> tuple[BugFix, ...]:
     fixes = chosen_fixes(names, without)
     left_out = {fix.name for fix in chosen_fixes(names)} - {fix.name for fix in fixes}
     if dependents := sorted(left_out - set(without)):
-        print(f"Also left out, for lack of those: {', '.join(dependents)}.", file=sys.stderr)
+        print(
+            f"Also left out, since they need what you leave out: {', '.join(dependents)}.",
+            file=sys.stderr,
+        )
     return fixes
 
 
@@ -61,6 +73,10 @@ def _release_or_checkout(version: str | None, source: Path | None) -> Release | 
     if bool(version) == bool(source):
         raise SmpiReproError(
             "give either a VERSION or --source DIR; `smpi-repro simgrid list` shows the versions"
+        )
+    if version and "+" in version:
+        raise SmpiReproError(
+            f"name fixes with --fix: {WRITTEN_FOR}+{FIXED} is `{WRITTEN_FOR} --fix {ALL}`"
         )
     return source or find_release(version or "")
 
@@ -92,6 +108,7 @@ def install(
     fixes = _chosen([ALL] if without and not names else names, without)
     if source:
         _name_the_skipped(source, fixes)
+        require_places(fixes, partial(with_fixes, source))
     print(installed(origin, fixes, optimise, jobs))
 
 
@@ -142,6 +159,7 @@ def print_patch(
         require_unused_folder(out)
     if source:
         _name_the_skipped(source, fixes)
+        require_places(fixes, partial(commits_for, source))
     commits, author = commits_for(origin, fixes), git_identity(source)
     if not commits:
         print("There is nothing to patch.", file=sys.stderr)

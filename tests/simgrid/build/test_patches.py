@@ -73,6 +73,11 @@ def test_git_takes_the_three_series_as_the_command_advises(source_4_1, checkout,
     changelog = (checkout / "ChangeLog").read_text("utf-8")
     assert changelog.endswith((source_4_1 / "ChangeLog").read_text("utf-8"))
 
+    packed = (checkout / "MANIFEST.in").read_text("utf-8").splitlines()
+    assert all(
+        f"include {REGRESSIONS}/{name}" in packed for name in snapshot(checkout / REGRESSIONS)
+    )
+
     again = cli("simgrid", "patch", "--source", checkout)
     assert (again.returncode, again.stdout) == (0, "")
     assert again.stderr.count("Skipped: ") == len(commits)
@@ -128,13 +133,19 @@ def test_a_fix_that_simgrid_has_made_is_skipped_and_named(checkout):
 @pytest.mark.parametrize("verb", ["patch", "install"])
 def test_a_fix_that_does_not_fit_a_checkout_is_named(checkout, tmp_path, verb):
     need_program("cmake")
-    write_files(checkout, dict.fromkeys(bug_fixes()["leader-rank"].files, b"rewritten\n"))
+    rewritten = [*bug_fixes()["leader-rank"].files, *bug_fixes()["bmf-filling"].files]
+    write_files(checkout, dict.fromkeys(rewritten, b"rewritten\n"))
     before, cache = snapshot(checkout), {"SMPI_REPRO_CACHE": str(tmp_path / "cache")}
-    done = cli("simgrid", verb, "--source", checkout, "--fix", "leader-rank", env=cache)
+    done = cli("simgrid", verb, "--source", checkout, "--fix", "all", env=cache)
     assert (done.returncode, done.stdout) == (2, "")
     assert "the fix leader-rank does not apply to src/smpi/colls/gather" in done.stderr
-    assert "--without leader-rank" in done.stderr
+    assert re.findall(r"--without (\S+)", done.stderr) == ["leader-rank", "bmf-filling"]
     assert snapshot(checkout) == before
+
+
+def test_the_name_of_a_fixed_build_leads_to_the_flag_that_makes_it():
+    done = cli("simgrid", "install", "4.1+fixed")
+    assert (done.returncode, "`4.1 --fix all`" in done.stderr) == (2, True)
 
 
 def test_a_last_line_with_no_newline_is_marked():

@@ -24,11 +24,15 @@ _HEADINGS = {
     Series.TRACER: "Fixed in the tracer:",
     Series.RESULTS: "Fixes that change simulated results:",
 }
+_MANIFEST = "MANIFEST.in"  # `make distcheck` wants it as CMake would write it
 _TEST_LIST = f"{REGRESSIONS}/CMakeLists.txt"
 _OUR_FOLDER = Edit(
     file="tools/cmake/DefinePackages.cmake",
     at="teshsuite/s4u/CMakeLists.txt",
     before=f"  {_TEST_LIST}\n",
+)
+_OUR_LIST = Edit(
+    file=_MANIFEST, at="teshsuite/s4u/CMakeLists.txt", before=f"include {_TEST_LIST}\n"
 )
 # By how a test names them.
 _SHARED_FILES = {
@@ -79,7 +83,7 @@ def already_there(source: Path, fixes: Sequence[BugFix]) -> Iterator[str]:
 
 def files_to_edit(fixes: Sequence[BugFix]) -> set[str]:
     edited = {edit.file for fix in fixes for edit in (*fix.edits, *fix.updates)}
-    return edited | {_CHANGELOG, _OUR_FOLDER.file}
+    return edited | {_CHANGELOG, _MANIFEST, _OUR_FOLDER.file}
 
 
 def _commits(source: Path, fixes: Sequence[BugFix]) -> Iterator[Commit]:
@@ -102,7 +106,7 @@ def _commits(source: Path, fixes: Sequence[BugFix]) -> Iterator[Commit]:
 def _add_its_test(fix: BugFix, draft: Draft) -> None:
     """What tests share comes with the first that uses it."""
     if not draft.has(_TEST_LIST):
-        fix.place([_OUR_FOLDER], draft)
+        fix.place([_OUR_FOLDER, _OUR_LIST], draft)
         draft.edited[_TEST_LIST] = (SHARED_BY_TESTS / "CMakeLists.txt").read_bytes()
     folder = bug_file(fix.name).parent
     test = (folder / "test.tesh").read_text(encoding="utf-8")
@@ -112,11 +116,22 @@ def _add_its_test(fix: BugFix, draft: Draft) -> None:
     listed = draft.text(_TEST_LIST)
     for name, path in files.items():
         if not draft.has(f"{REGRESSIONS}/{name}"):
-            draft.edited[f"{REGRESSIONS}/{name}"] = path.read_bytes()
+            _add_file(f"{REGRESSIONS}/{name}", path.read_text(encoding="utf-8"), draft)
             listed += f"add_regression_file({name})\n"
     conditions = [condition for use, condition in _CMAKE_CONDITIONS.items() if use in test]
-    draft.write(fix.test_file, test)
+    _add_file(fix.test_file, test, draft)
     draft.write(_TEST_LIST, f"{listed}add_regression({' '.join([fix.name, *conditions])})\n")
+
+
+def _add_file(name: str, text: str, draft: Draft) -> None:
+    """The manifest begins with the files of tests, in alphabetical order."""
+    draft.write(name, text)
+    lines, entry = draft.text(_MANIFEST).splitlines(keepends=True), f"include {name}\n"
+    later = (
+        place for place, line in enumerate(lines) if line.startswith("include ") and line > entry
+    )
+    lines.insert(next(later, len(lines)), entry)
+    draft.write(_MANIFEST, "".join(lines))
 
 
 def _with_its_entry(fix: BugFix, changelog: str) -> str:
@@ -128,6 +143,11 @@ def _with_its_entry(fix: BugFix, changelog: str) -> str:
     coming, released, heading = changelog[:end], changelog[end:], _HEADINGS[fix.series]
     if heading not in coming:
         coming += f"{heading}\n\n"
-    entry = textwrap.fill(f"{fix.subject}.", 120, initial_indent=" - ", subsequent_indent="   ")
+    told = (
+        f"{fix.subject}. What changes: {fix.changes}"
+        if fix.series is Series.RESULTS
+        else f"{fix.subject}."
+    )
+    entry = textwrap.fill(told, 120, initial_indent=" - ", subsequent_indent="   ")
     last_line_ends = f"{coming}\n\n".index("\n\n", coming.index(heading))
     return f"{coming[:last_line_ends]}\n{entry}{coming[last_line_ends:]}{released}"

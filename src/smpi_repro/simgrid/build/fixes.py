@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
@@ -41,6 +41,16 @@ class Alteration(Enum):
     TIMES = "times"
     SIGNALS = "signals"  # how often S4U's callbacks are called
     TRACE = "trace"
+
+
+class Misfit(SmpiReproError):
+    """A fix has no place in this source."""
+
+    def __init__(self, fix: str, where: str) -> None:
+        self.fix, self.fault = fix, f"the fix {fix} does not apply to {where}"
+        super().__init__(
+            f"{self.fault}. It was written for SimGrid {WRITTEN_FOR}; use that release"
+        )
 
 
 @dataclass(frozen=True)
@@ -98,10 +108,7 @@ class BugFix:
             try:
                 draft.apply(edit)
             except Misplaced as fault:
-                raise SmpiReproError(
-                    f"the fix {self.name} does not apply to {edit.file}: {fault}. It was written "
-                    f"for SimGrid {WRITTEN_FOR}; leave it out with --without {self.name}"
-                ) from None
+                raise Misfit(self.name, f"{edit.file}: {fault}") from None
 
 
 def bug_file(name: str) -> Path:
@@ -197,6 +204,25 @@ def chosen_fixes(names: Collection[str], without: Collection[str] = ()) -> tuple
     kept = [name for name in settled if _with_needs([name]).isdisjoint(without)]
     wanted = _with_needs({*names, *kept} - {ALL})
     return tuple(fix for fix in known.values() if fix.name in wanted)
+
+
+def require_places(fixes: Sequence[BugFix], attempt: Callable[[Sequence[BugFix]], object]) -> None:
+    """`attempt` places fixes in a checkout. All that it cannot are named at once."""
+    misfits = []
+    while fixes:
+        try:
+            attempt(fixes)
+            break
+        except Misfit as misfit:
+            misfits.append(misfit)
+            fixes = [fix for fix in fixes if misfit.fix not in _with_needs([fix.name])]
+    if misfits:
+        flags = " ".join(f"--without {misfit.fix}" for misfit in misfits)
+        remedy = f"for the others, give {flags}" if fixes else "use that release"
+        faults = [misfit.fault for misfit in misfits]
+        raise SmpiReproError(
+            "\n".join([*faults, f"Our fixes are for SimGrid {WRITTEN_FOR}; {remedy}"])
+        )
 
 
 def _with_needs(names: Iterable[str]) -> set[str]:

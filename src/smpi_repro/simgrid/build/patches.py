@@ -13,7 +13,7 @@ from pathlib import Path
 
 from smpi_repro.base.processes import capture
 from smpi_repro.simgrid.build.commits import Commit, FileChange
-from smpi_repro.simgrid.build.fixes import REGRESSIONS, BugFix, Series, bug_fixes
+from smpi_repro.simgrid.build.fixes import REGRESSIONS, WRITTEN_FOR, BugFix, Series, bug_fixes
 
 _NOBODY = "smpi-repro <smpi-repro@invalid>"
 # git knows its own mailbox by this line, whose date means nothing else.
@@ -64,31 +64,38 @@ def series_files(commits: Sequence[Commit], author: str | None) -> dict[str, byt
 
 def _cover_letter(fixes: Sequence[BugFix], earlier: Sequence[Series]) -> str:
     series = fixes[0].series
-    order = f'It applies after "{_TITLES[earlier[-1]]}".' if earlier else ""
+    order = f'They apply after "{_TITLES[earlier[-1]]}".' if earlier else ""
     paragraphs = [
         _wrapped(f"{PROMISES[series]} {order}"),
         _wrapped(
             f"Each commit has a test in {REGRESSIONS} that fails without it, and updates the "
-            "outputs and the documentation that it changes. The fixes come from smpi-repro. "
+            "outputs and the documentation that it changes. The fixes come from smpi-repro, "
+            f"and were written for SimGrid {WRITTEN_FOR}. "
             "No maintainer of SimGrid has reviewed them."
         ),
-        "What each changes:",
         *(
-            _wrapped(f"{number}. {fix.subject}. {fix.changes}", indent="   ")
+            _wrapped(f"{number}. {fix.subject}", "   ")
+            + "\n"
+            + _wrapped(f"   What changes: {fix.changes}", "   ")
             for number, fix in enumerate(fixes, 1)
         ),
     ]
     for fix in bug_fixes().values():
         if fix.question and fix.series is series:
-            command = f"`smpi-repro simgrid patch` gives that change with `--fix {fix.name}`."
-            paragraphs += [_wrapped(f"A question: {fix.question} {command}")]
+            command = f"`smpi-repro simgrid patch` gives one answer with `--fix {fix.name}`."
+            answer = f'"{fix.subject}" is one answer.' if fix in fixes else command
+            paragraphs += [_wrapped(f"A question: {fix.question} {answer}")]
     return "\n\n".join(paragraphs) + "\n"
 
 
 def _mails(commits: Sequence[Commit], author: str | None) -> Iterator[bytes]:
     for number, commit in enumerate(commits, 1):
         fix = commit.fix
-        body = f"{fix.body}\n\n{_wrapped(f'What changes: {fix.changes}')}\n\nFix: {fix.name}\n---\n"
+        updated = ", ".join(dict.fromkeys(Path(edit.file).name for edit in fix.updates))
+        changes = f"What changes: {fix.changes}" + (
+            f" This also updates {updated}." if updated else ""
+        )
+        body = f"{fix.body}\n\n{_wrapped(changes)}\n\nFix: {fix.name}\n---\n"
         difference = b"".join(line for change in commit.files for line in _difference(change))
         yield _mail(author, f"{number}/{len(commits)}", fix.subject, body) + difference + b"\n"
 

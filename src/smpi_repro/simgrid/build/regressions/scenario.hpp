@@ -135,6 +135,10 @@ private:
       sg4::Link* link = words.link();
       link->set_bandwidth(words.number());
     };
+    orders["latency"] = [](Words& words) { // LINK SECONDS
+      sg4::Link* link = words.link();
+      link->set_latency(words.number());
+    };
     orders["station"] = [](Words& words) { // WIFI-LINK HOST LEVEL
       const sg4::Link* link = words.link();
       const sg4::Host* host = words.host();
