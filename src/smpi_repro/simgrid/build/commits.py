@@ -76,7 +76,8 @@ def already_there(source: Path, fixes: Sequence[BugFix]) -> Iterator[str]:
     draft = Draft(source)
     for fix in fixes:
         if fix.upstream and fix.is_upstream_in(draft):
-            yield f"{fix.name}, as SimGrid's commit {fix.upstream.commit} is in this source"
+            reason = f"{fix.name}, as SimGrid's commit {fix.upstream.commit} is in this source"
+            yield ". ".join(filter(None, [reason, fix.upstream.shortfall]))
         elif fix.is_in(draft):
             yield f"{fix.name}, which is in this source already"
 

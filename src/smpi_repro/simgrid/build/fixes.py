@@ -55,11 +55,12 @@ class Misfit(SmpiReproError):
 
 @dataclass(frozen=True)
 class Upstream:
-    """A commit of SimGrid's own that does the job, and a text by which a source shows it."""
+    """A commit of SimGrid's own that mends the same fault, and a text by which a source shows it."""
 
     commit: str
     file: str
     text: str
+    shortfall: str = ""  # what it leaves undone
 
 
 @dataclass(frozen=True, kw_only=True)
