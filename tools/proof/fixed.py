@@ -14,7 +14,11 @@ _HUNT = ["--count", 1000, "--budget", 36_000]
 
 def catalogue(folder: Path) -> Iterator[str]:
     found = results(CASES, "--probe", "--simgrid", fixed())
-    yield from (told(result) for result in found.values() if result["verdict"] != "pass")
+    for result in found.values():
+        if result["verdict"] == "skipped":  # it is for other releases
+            print(told(result))
+        elif result["verdict"] != "pass":
+            yield told(result)
     agreement = Counter(
         result["invariants"].get("trace-matches-solver", {}).get("status", "left out")
         for result in found.values()
