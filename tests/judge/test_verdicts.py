@@ -144,7 +144,7 @@ def test_check_without_a_platform_only_suspects_a_link(tmp_path):
         ),
         (["run", CASES / "two-ranks", "--cfg", "precision"], "KEY:VALUE"),
         (["run", CASES / "two-ranks", "--cfg", "tracing/filename:x"], "smpi-repro alone sets it"),
-        (["run", CASES / "two-ranks", "--simgrid", "2.0"], "simgrid install 2.0"),
+        (["run", CASES / "two-ranks", "--simgrid", "2.0"], "2.0 has no source distribution"),
         (["run", CASES / "two-ranks", "--out", CASES / "two-ranks/out"], "never written to"),
         (["bisect", CASES / "router", "--from", "4.1", "--to", "3.28"], "no release to try"),
         (["dump", "-s", "5", "-e", "1"], "in that order"),

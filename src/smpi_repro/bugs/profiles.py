@@ -27,6 +27,11 @@ def a_host_pauses(replay: Replay) -> bool:
     )
 
 
+def a_link_stops(replay: Replay) -> bool:
+    links = replay.inventory.links.values()
+    return any(link.profile and 0 in link.profile.values for link in links)
+
+
 def with_some_speed(case: Case) -> Case | None:
     return _without_zeros(case, "host", "speed_file", "1e-12")
 

@@ -51,7 +51,7 @@ def names_in(text):
 
 @pytest.mark.parametrize("command", [["git", "apply"], ["patch", "-p1", "--fuzz=0"]])
 def test_the_patch_gives_what_we_build(source_4_1, checkout, command):
-    run(checkout, *command, input=cli("simgrid", "patch", "4.1").stdout.encode())
+    run(checkout, *command, input=cli("simgrid", "patch", "--source", checkout).stdout.encode())
     assert_has_what_we_build(checkout, source_4_1)
 
 
@@ -112,8 +112,8 @@ def test_a_patch_has_a_message_for_the_fix_and_for_each_that_it_needs(source_4_1
     assert "Subject: [PATCH 3/3] Share a bottleneck equally" in text
 
 
-def test_a_fix_that_is_left_out_takes_those_that_need_it(source_4_1):
-    done = cli("simgrid", "patch", "4.1", "--without", "stale-increments")
+def test_a_fix_that_is_left_out_takes_those_that_need_it(checkout):
+    done = cli("simgrid", "patch", "--source", checkout, "--without", "stale-increments")
     everything = {fix.name for fix in chosen_fixes(["all"])}
     assert everything - {*names_in(done.stdout)} == {"stale-increments", "equal-shares"}
     assert "equal-shares" in done.stderr

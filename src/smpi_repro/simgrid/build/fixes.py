@@ -55,7 +55,7 @@ class Misfit(SmpiReproError):
 
 @dataclass(frozen=True)
 class Upstream:
-    """A commit of SimGrid's own that mends the same fault, and a text by which a source shows it."""
+    """A commit of SimGrid's own for the same fault, and a text by which a source shows it."""
 
     commit: str
     file: str
