@@ -58,4 +58,6 @@ def _sum_up(comparisons: list[Comparison], kept: Path) -> int:
 
 
 if __name__ == "__main__":
+    if not 2 <= len(sys.argv) <= 4 or not all(map(str.isdecimal, sys.argv[2:])):
+        sys.exit("give a folder, and then at most a number of programs and a seed, in digits")
     sys.exit(main(Path(sys.argv[1]).absolute(), *map(int, sys.argv[2:])))

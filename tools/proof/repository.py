@@ -33,9 +33,10 @@ class Repository:
 
     def git(self, *arguments: object, check: bool = True) -> str:
         command, env = ["git", *map(str, arguments)], os.environ | _IDENTITY
-        done = subprocess.run(
-            command, cwd=self.path, env=env, stdout=subprocess.PIPE, text=True, check=check
-        )
+        done = subprocess.run(command, cwd=self.path, env=env, stdout=subprocess.PIPE, text=True)
+        # clang-format may exit 1 with the changes that it wants. With none, it has not run.
+        if check or not done.stdout:
+            done.check_returncode()
         return done.stdout.strip()
 
     def take_patches(self, *flags: str) -> list[tuple[str, BugFix]]:
