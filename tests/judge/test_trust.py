@@ -70,7 +70,7 @@ def test_a_case_with_no_figure_does_not_stop_the_others(simgrid):
 @pytest.mark.parametrize("function", [usage, trace_case])
 def test_the_api_raises_and_says_how_to_install_the_fixes(monkeypatch, function):
     monkeypatch.setattr(observing, "fixed_build", lambda: None)
-    command = r"simgrid install 4\.1 --fix all --optimise && smpi-repro .* --simgrid 4\.1\+fixed$"
+    command = r"simgrid install 4\.1 --fix all && smpi-repro .* --simgrid 4\.1\+fixed$"
     with pytest.raises(WrongFigures, match=command):
         function(PAUSE)
 

@@ -20,7 +20,8 @@ from smpi_repro.search.executor import open_pool
 from smpi_repro.search.hunt import Hunt
 from smpi_repro.search.reduce import confirm
 from smpi_repro.search.suite import collect, make_output_folder, open_case, require_outside
-from smpi_repro.simgrid.build.installed import find_build
+from smpi_repro.simgrid.build.installed import Build, find_build
+from smpi_repro.simgrid.build.releases import Release
 
 budget_option = click.option(
     "--budget", type=click.FloatRange(min=0), default=600, metavar="SECONDS", help="Then stop."
@@ -147,8 +148,13 @@ def bisect(
         invariant,
         first=first,
         last=last,
-        build=None if no_build else lambda release: find_build(str(installed(release))),
+        build=None if no_build else _quick_build,
         on_status=lambda version, status: say(f"{version!s:8}{status}"),
     )
     common.conclude(summaries.of_a_bisection(invariant, found), json)
     sys.exit(0 if found.change and not found.between else 3)
+
+
+def _quick_build(release: Release) -> Build:
+    """Bisecting builds several releases, to replay one case once on each."""
+    return find_build(str(installed(release, optimise=False)))

@@ -93,7 +93,11 @@ def list_(json: bool) -> None:
 @source_option
 @fix_option
 @without_option
-@click.option("--optimise", is_flag=True, help="Build for longer, and replay faster.")
+@click.option(
+    "--optimise/--no-optimise",
+    default=True,
+    help="Without, it builds sooner and replays ten times slower, which suits small cases.",
+)
 @common.jobs_option
 def install(
     version: str | None,
@@ -109,13 +113,14 @@ def install(
     if source:
         _name_the_skipped(source, fixes)
         require_places(fixes, partial(with_fixes, source))
-    print(installed(origin, fixes, optimise, jobs))
+    print(installed(origin, fixes, optimise=optimise, jobs=jobs))
 
 
 def installed(
     origin: Release | Path,
     fixes: Sequence[BugFix] = (),
-    optimise: bool = False,
+    *,
+    optimise: bool,
     jobs: int | None = None,
 ) -> Path:
     jobs = jobs or available_cores()

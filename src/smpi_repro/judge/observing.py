@@ -178,6 +178,6 @@ def _way_to_the_fixes(asked: SolverReplay, command: str, fixed: Build | None) ->
     factors = asked.options.same_factors(asked.build.version, on=version)
     steps = [f"{command} {as_flags({'cfg': factors, 'simgrid': f'{WRITTEN_FOR}+fixed'})}"]
     if not fixed:
-        steps.insert(0, f"smpi-repro simgrid install {WRITTEN_FOR} --fix all --optimise")
+        steps.insert(0, f"smpi-repro simgrid install {WRITTEN_FOR} --fix all")
     first = "" if manifest.is_for(version) else f", let `simgrid` in case.toml allow {version}, and"
     return f"For the right figures{first}: {' && '.join(steps)}"

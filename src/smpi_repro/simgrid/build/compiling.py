@@ -14,7 +14,7 @@ from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import cache_folder, locked
 from smpi_repro.base.processes import process_group
 from smpi_repro.simgrid.build.download import unpack, why_it_failed
-from smpi_repro.simgrid.build.fixes import BugFix
+from smpi_repro.simgrid.build.fixes import WRITTEN_FOR, BugFix
 from smpi_repro.simgrid.build.prefixes import (
     checkout_prefix,
     has_fortran,
@@ -48,20 +48,19 @@ def install_release(
 ) -> Path:
     """The prefix of a release, built unless it is there, with Fortran if it can have that."""
     prefix = release_prefix(release, optimise=optimise, bug_fixes=bug_fixes)
-    with _exclusive_builder(prefix, on_progress) as builder:
+    # Its builds share a folder, so that each compiles only what differs from the last.
+    shared = release.name if optimise else f"{release.name}-quick"
+    with _exclusive_builder(prefix, shared, on_progress) as builder:
         gfortran = working_gfortran() if release.builds_with_fortran else None
         if prefix.exists() and (has_fortran(prefix) or not gfortran):
             return prefix
         builder.start()
-        shutil.rmtree(builder.work, ignore_errors=True)
-        builder.work.mkdir(parents=True)
-        try:
+        with builder.work_folder(is_kept=release.name == WRITTEN_FOR):
             on_progress("downloading", 0)
             source = unpack(release, builder.work / "unpacked")
             fixes: list[AnyFix] = [*release.fixes, *bug_fixes]
             builder.install(source, fixes, optimise=optimise, jobs=jobs, gfortran=gfortran)
-        finally:
-            shutil.rmtree(builder.work)
+            shutil.rmtree(builder.work / "unpacked", ignore_errors=True)
     return prefix
 
 
@@ -77,7 +76,7 @@ def install_source(
     checkout = require_checkout(checkout)
     prefix = checkout_prefix(checkout, is_fixed=bool(bug_fixes))
     fixes: list[AnyFix] = [*fixes_for_checkout(checkout), *bug_fixes]
-    with _exclusive_builder(prefix, on_progress) as builder:
+    with _exclusive_builder(prefix, prefix.name, on_progress) as builder:
         builder.start()
         # If this commit does not build, the last one's binaries must not stand in for it.
         builder.uninstall()
@@ -108,6 +107,22 @@ class _Builder:
     def start(self) -> None:
         require_build_tools()
         self.log.write_bytes(b"")
+
+    @contextmanager
+    def work_folder(self, *, is_kept: bool) -> Iterator[None]:
+        """It is kept under another name, since a build that is killed may leave half an object."""
+        kept = self.work.with_name(f"{self.work.name}-objects")
+        shutil.rmtree(self.work, ignore_errors=True)
+        kept.mkdir(exist_ok=True)
+        kept.rename(self.work)
+        try:
+            # The machine may have gained a compiler or a library since.
+            (self.work / "objects/CMakeCache.txt").unlink(missing_ok=True)
+            yield
+            if is_kept:
+                self.work.rename(kept)
+        finally:
+            shutil.rmtree(self.work, ignore_errors=True)
 
     def uninstall(self) -> None:
         shutil.rmtree(self.work / "previous", ignore_errors=True)
@@ -159,13 +174,13 @@ class _Builder:
 
 
 @contextmanager
-def _exclusive_builder(prefix: Path, on_progress: OnProgress) -> Iterator[_Builder]:
+def _exclusive_builder(prefix: Path, name: str, on_progress: OnProgress) -> Iterator[_Builder]:
     if re.search(r"[\s,:;'\"$*?\[\\]", str(prefix)):
         raise SmpiReproError(
             f"SimGrid's scripts cannot run from {prefix}; "
             "set SMPI_REPRO_CACHE to a folder with no spaces or punctuation in its path"
         )
-    building, name = cache_folder() / "building", prefix.name
+    building = cache_folder() / "building"
     with locked(
         building / f"{name}.lock",
         on_wait=lambda: on_progress("waiting for another build of it", 0),

@@ -2,7 +2,15 @@
 
 include_guard(GLOBAL)
 
-add_compile_options(-g0 -w)
+add_compile_options(-w)
+# These follow SimGrid's own flags, and so override them. Its assertions stay in either build.
+if(enable_compile_optimizations OR NOT DEFINED enable_compile_optimizations)
+  # Its -O3 takes longer to compile. With -g1, a backtrace shows inlined functions, and lines.
+  add_compile_options(-O2 -g1 -fno-unroll-loops
+                      $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-semantic-interposition>)
+else()
+  add_compile_options(-g0)
+endif()
 
 # The subdirectories are the examples, the tests and the tools. Of them, `install` needs tesh alone.
 if(SMPI_REPRO_WITH_TESTS)
@@ -27,6 +35,10 @@ function(smpi_repro_tune)
       tuple unordered_map unordered_set utility vector
       boost/algorithm/string.hpp boost/circular_buffer.hpp boost/heap/pairing_heap.hpp
       boost/intrusive/list.hpp boost/intrusive_ptr.hpp boost/optional.hpp boost/range/algorithm.hpp)
+  # A forced header may break a source that was not tried with it. No fix of ours edits these.
+  if(release_version STREQUAL "4.1" AND NOT SMPI_REPRO_WITH_TESTS)
+    list(APPEND headers simgrid/s4u/Actor.hpp simgrid/s4u/Engine.hpp simgrid/s4u/Host.hpp)
+  endif()
   list(TRANSFORM headers REPLACE "(.+)" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
   target_precompile_headers(simgrid PRIVATE ${headers})
   if(SMPI_REPRO_WITH_TESTS)
