@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from written import booked, written
 
-from smpi_repro.bugs.bookings import Bookings
-from smpi_repro.paje.steps import Steps
+from smpi_repro.bugs.bookings import Bookings, end_at_equal_shares
+from smpi_repro.paje.steps import Steps, StepsOfEach
 
 ROUNDING, CLOSE = 0.125, 0.01
 
@@ -13,6 +13,16 @@ ROUNDING, CLOSE = 0.125, 0.01
 def bookings(*rows):
     start, end, rate = np.array(rows, float).T
     return Bookings(np.sort(start), end, rate)
+
+
+def share_equally(rows, speed, cores, close=CLOSE):
+    """After a host whose bookings do not."""
+    events = "\n".join([booked("a", (0, 9, 7)), booked("b", *rows)])
+    [batch] = written(events).paje.batches("variables")
+    speeds = StepsOfEach.of([Steps.constant(100), speed])
+    neighbour, fits = end_at_equal_shares(batch, speeds, np.array([1, cores]), ROUNDING, close)
+    assert not neighbour
+    return bool(fits)
 
 
 def steps(first, changes):
@@ -59,12 +69,12 @@ def test_only_pairs_that_end_in_order_are_bookings(events, columns):
     ],
 )
 def test_each_ends_with_an_equal_share(rows, cores, fits):
-    assert bookings(*rows).end_at_equal_shares(Steps.constant(100), cores, ROUNDING, CLOSE) is fits
+    assert share_equally(rows, Steps.constant(100), cores) is fits
 
 
 @pytest.mark.parametrize(("end", "rate"), [(2, 100), (2.1, 100), (2.2, 50)])
 def test_the_share_is_of_the_speed_just_before_the_end(end, rate):
-    assert bookings((0, end, rate)).end_at_equal_shares(steps(100, {2: 50}), 1, ROUNDING, 0)
+    assert share_equally([(0, end, rate)], steps(100, {2: 50}), 1, close=0)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from smpi_repro.invariants.finding import Finding, Tally, Violation
-from smpi_repro.invariants.stretches import worst_of
+from smpi_repro.invariants.stretches import Wording, worst_of
+from smpi_repro.paje.segments import Segments
 from smpi_repro.paje.steps import Stretches
 
 
@@ -78,8 +79,11 @@ def test_numpys_figures_become_pythons():
 
 def worst(values, limit):
     start = np.arange(len(values), dtype=float)
-    stray = Stretches(start, start + 1, np.array(values, float), np.full(len(values), float(limit)))
-    return worst_of(stray, "a", kind="k", unit="B/s", phrase="{value}, {ratio} {limit}")
+    limits = np.full(len(values), float(limit))
+    stray = Stretches(start, start + 1, np.array(values, float), limits, Segments.of([values]))
+    [(listed, count)] = worst_of(stray, ["a"], [Wording("k", "B/s", "{value}, {ratio} {limit}")])
+    assert count == len(values)
+    return listed
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from smpi_repro.paje.segments import Segments
 from smpi_repro.paje.steps import (
     Steps,
+    StepsOfEach,
     Stretches,
     above,
     against,
@@ -20,7 +22,13 @@ from smpi_repro.paje.timelines import Levels
 
 def levels(edges, values):
     edges = np.array(edges, float)
-    return Levels(edges[:-1], edges[1:], np.array(values, float), np.zeros(len(values), int))
+    return Levels(
+        edges[:-1],
+        edges[1:],
+        np.array(values, float),
+        np.zeros(len(values), int),
+        Segments.of([values]),
+    )
 
 
 def steps(first, changes=None):
@@ -30,6 +38,10 @@ def steps(first, changes=None):
 
 def rows(found):
     return np.column_stack((found.start, found.end, found.value, found.limit)).tolist()
+
+
+def stray(levels, limit, strays, tick=0):
+    return rows(stretches(levels, StepsOfEach.of([limit]), strays, np.zeros(1), tick))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +60,7 @@ def rows(found):
 )
 def test_a_value_may_pass_its_limit_by_a_relative_1e_7_and_the_slack(value, limit, slack, side):
     straying = {
-        test for test in (above, below, apart) if test(slack)(np.array(value), np.array(limit))
+        test for test in (above, below, apart) if test(np.array(value), np.array(limit), slack)
     }
     assert straying == ({side, apart} if side else set())
 
@@ -64,8 +76,8 @@ def test_a_value_may_pass_its_limit_by_a_relative_1e_7_and_the_slack(value, limi
     ],
 )
 def test_the_slack_grows_with_the_terms_summed(values, tick, slack):
-    series = SimpleNamespace(value=np.array(values, float))
-    assert rounding_slack(series, tick) == pytest.approx(slack, rel=1e-12, abs=0)
+    series = SimpleNamespace(value=np.array(values, float), segments=Segments.of([values]))
+    assert rounding_slack(series, tick) == pytest.approx([slack], rel=1e-12, abs=0)
 
 
 def test_a_step_takes_effect_at_its_own_instant():
@@ -91,7 +103,7 @@ def test_integrals(edges, integrals):
 
 def test_levels_are_cut_where_the_limit_changes_within_them():
     limit = steps(9, {0: 8, 1.5: 7, 3: 6, 4: 5, 9: 4})
-    pieces = against(levels([1, 2, 4], [10, 20]), limit)
+    pieces = against(levels([1, 2, 4], [10, 20]), StepsOfEach.of([limit]))
     assert rows(pieces) == [[1, 1.5, 10, 8], [1.5, 2, 10, 7], [2, 3, 20, 7], [3, 4, 20, 6]]
 
 
@@ -114,21 +126,21 @@ def test_levels_are_cut_where_the_limit_changes_within_them():
     ],
 )
 def test_an_excess_must_outlast_the_rounding_of_times(edges, values, tick, found):
-    assert rows(stretches(levels(edges, values), steps(100), above(0), tick)) == found
+    assert stray(levels(edges, values), steps(100), above, tick) == found
 
 
 def test_levels_of_zero_are_joined_too():
-    assert rows(stretches(levels([0, 2, 4], [0, 0]), steps(100), below(0), 0)) == [[0, 4, 0, 100]]
+    assert stray(levels([0, 2, 4], [0, 0]), steps(100), below) == [[0, 4, 0, 100]]
 
 
 def test_a_stretch_ends_where_its_limit_changes():
-    found = stretches(levels([0, 4], [200]), steps(100, {2: 50}), above(0), 0)
-    assert rows(found) == [[0, 2, 200, 100], [2, 4, 200, 50]]
+    found = stray(levels([0, 4], [200]), steps(100, {2: 50}), above)
+    assert found == [[0, 2, 200, 100], [2, 4, 200, 50]]
 
 
 @pytest.mark.parametrize(
     ("start", "length", "count"), [(5, 1.9, 0), (5, 2, 0), (5, 2.1, 1), (2**52, 6, 0)]
 )
 def test_longer_than_allows_for_a_doubles_rounding(start, length, count):
-    stretch = Stretches(*np.array([[start], [start + length], [1], [1]], float))
+    stretch = Stretches(*np.array([[start], [start + length], [1], [1]], float), Segments.of([[1]]))
     assert len(stretch.longer_than(2)) == count

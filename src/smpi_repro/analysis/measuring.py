@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from smpi_repro.analysis.energy import energy_of
+from smpi_repro.analysis.rating import OVER, rated
 from smpi_repro.analysis.usage import ResourceUsage, Usage
 from smpi_repro.base.errors import listed
 from smpi_repro.evidence.capacity import (
@@ -20,20 +21,19 @@ from smpi_repro.evidence.capacity import (
     Capacities,
     Capacity,
     ResourceKind,
-    variables,
+    having,
 )
 from smpi_repro.evidence.evidence import Evidence, remembered
 from smpi_repro.evidence.replay import Replay, SolverReplay
 from smpi_repro.evidence.work import flops_of_computations
 from smpi_repro.evidence.writers import Measure
-from smpi_repro.paje.steps import Steps, Stretches
+from smpi_repro.paje.hierarchy import Container
+from smpi_repro.paje.steps import Steps, StepsOfEach
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.activity import ActivityLog
 from smpi_repro.simgrid.options import Model
 from smpi_repro.simgrid.replayer import NO_HOST_LOAD, NO_LINK_LOAD
 
-_FULL = 1 - 1e-4  # the share of its capacity from which a resource counts as saturated
-_OVER = 1 + 1e-4
 _SAME_BYTES = 1e-5  # the solver's clock rounds each transfer's end
 _NO_LOAD = Steps.constant(0)
 
@@ -54,6 +54,7 @@ def true_usage(replay: SolverReplay) -> Usage:
         for number, load in enumerate(log.solver_loads)
         if totals[number] or load.value.any()
     }
+    rows = dict(zip(rows, rated(list(rows.values()), log.end), strict=True))
     usage = _table_with_energy(replay, rows)
     usage = replace(
         usage,
@@ -85,12 +86,12 @@ def _unless_ns_3(usage: Usage, evidence: Evidence) -> Usage:
 def with_other_loads(usage: Usage, loads: Mapping[tuple[str, str], Steps], end: float) -> Usage:
     """The same work, done at other times. `loads` are by kind and name."""
     rows = [replace(row, load=loads.get((row.kind, row.name), _NO_LOAD)) for row in usage.rows]
-    return _table([_rated(row, end) for row in rows], end)
+    return _table(rated(rows, end), end)
 
 
 def overloaded(usage: Usage) -> list[str]:
     """The resources that are used beyond their capacity."""
-    return [row.name for row in usage.rows if max(row.mean or 0, row.peak or 0) > _OVER]
+    return [row.name for row in usage.rows if max(row.mean or 0, row.peak or 0) > OVER]
 
 
 def _of_an_overload(usage: Usage) -> Iterator[str]:
@@ -100,8 +101,8 @@ def _of_an_overload(usage: Usage) -> Iterator[str]:
 
 def _table(rows: Iterable[ResourceUsage], end: float) -> Usage:
     rows = sorted(rows, key=_busiest_first)
-    rated = [row for row in rows if row.mean is not None]
-    busiest = max(rated, key=lambda row: round((row.mean or 0) / row.usable, 9), default=None)
+    with_a_mean = [row for row in rows if row.mean is not None]
+    busiest = max(with_a_mean, key=lambda row: round((row.mean or 0) / row.usable, 9), default=None)
     return Usage(end, rows, busiest)
 
 
@@ -172,19 +173,19 @@ def _row_in_the_log(
     limit: Steps | None = Steps(np.append(-np.inf, rates.start[2:]), rates.value[1:] * cores)
     if not has_load:
         load, limit = _while_it_computes(replay, log, number)
-    row = _rated(ResourceUsage(name, kind.noun, measure, total, load, limit), log.end)
+    row = ResourceUsage(name, kind.noun, measure, total, load, limit)
     if measure == "reserved":
         reserved = float(load.integrals(np.array([0, log.end]))[0])
         is_rounding = math.isclose(reserved, total, rel_tol=_SAME_BYTES)
         return replace(row, overhead=0.0 if is_rounding else reserved - total)
-    return _with_ranks(row, ranks, int(cores))
+    return replace(row, usable=_usable(ranks, int(cores)))
 
 
 def _while_it_computes(
     replay: SolverReplay, log: ActivityLog, host: int
 ) -> tuple[Steps, Steps | None]:
     """The load and the capacity under cpu/optim:TI, which has no solver and one core a host."""
-    capacity = Capacities(replay, HOST).in_platform(log.names[host], log.end)
+    capacity = Capacities.in_(replay, HOST).in_platform(log.names[host], log.end)
     if not isinstance(capacity, Capacity):
         return _NO_LOAD, None
     own = log.computations[log.rank_hosts[log.computations["rank"]] == host]
@@ -195,62 +196,38 @@ def _while_it_computes(
 
 
 def _rows_in_the_trace(evidence: Evidence, kind: ResourceKind) -> Iterator[ResourceUsage]:
-    trace, capacities = evidence.paje, Capacities(evidence, kind)
-    wifi_links = variables(trace, ("is_wifi",))
+    trace, capacities, writer = evidence.paje, Capacities.in_(evidence, kind), evidence.writer
+    wifi_links = having(trace, ("is_wifi",))
     containers = trace.hierarchy.containers
     ranks_on = Counter(rank.parent for rank in containers if rank.type.name == "MPI")
-    writer = evidence.writer
-    for series in trace.series("variables", kind.usage):
-        if not series.value.any():
-            continue
-        name = series.container.name
-        limit = capacities.to_show(name, trace.end)
+
+    def row(container: Container, load: Steps, total: float) -> ResourceUsage:
+        name = container.name
         is_fatpipe, is_wifi = capacities.is_fatpipe(name), name in wifi_links
         measure = (
             "work" if kind is HOST else writer.link_measure(is_fatpipe=is_fatpipe, is_wifi=is_wifi)
         )
-        used = levels(series)
-        total = used.integral if measure in ("work", "traffic", "all-flows") else None
-        # Once its container has ended, a resource is no longer in use.
-        load = Steps(np.r_[-np.inf, used.start, used.end[-1]], np.r_[0, used.value, 0])
-        row = _rated(
-            ResourceUsage(name, kind.noun, measure, total, load, limit), trace.end, writer.sliver
+        return ResourceUsage(
+            name,
+            kind.noun,
+            measure,
+            total if measure in ("work", "traffic", "all-flows") else None,
+            load,
+            limit=capacities.to_show(name, trace.end),
+            usable=_usable(ranks_on[container], capacities.cores(name)),
         )
-        yield _with_ranks(row, ranks_on[series.container], capacities.cores(name))
+
+    for batch in trace.batches("variables", kind.usage):
+        if not (is_used := batch.segments.any(batch.value != 0)).any():
+            continue
+        batch = batch.only(is_used)
+        used = levels(batch)
+        # Once its container has ended, a resource is no longer in use.
+        loads = StepsOfEach.while_it_lasts(used).each()
+        owners = [container for container, _ in batch.places]
+        rows = list(map(row, owners, loads, used.integrals.tolist()))
+        yield from rated(rows, trace.end, writer.sliver)
 
 
-def _with_ranks(row: ResourceUsage, ranks: int, cores: float) -> ResourceUsage:
-    return replace(row, usable=ranks / max(cores, ranks)) if ranks else row
-
-
-def _rated(row: ResourceUsage, end: float, sliver: float = 0) -> ResourceUsage:
-    """With its shares of the capacity, from time 0 to `end`."""
-    load, limit = row.load, row.limit
-    if limit is None or end <= 0:
-        return row
-    edges = np.union1d(np.append(load.start, limit.start).clip(0, end), [end])
-    pieces = Stretches(edges[:-1], edges[1:], load.at(edges[:-1]), limit.at(edges[:-1]))
-    seconds = pieces.end - pieces.start
-    available = float((pieces.limit * seconds).sum())
-    if available <= 0:
-        return row
-    mean = float((pieces.value * seconds).sum()) / available
-    peak = _peak(pieces.longer_than(sliver), mean)
-    is_full = (pieces.limit > 0) & (pieces.value >= _FULL * pieces.limit)
-    capacity = available / end if row.capacity_varies else float(limit.value[0])
-    return replace(
-        row,
-        capacity=None if row.measure == "air-time" else capacity,
-        mean=min(mean, peak) if peak else mean,  # they may differ by rounding alone
-        peak=peak,
-        saturated=float(seconds[is_full].sum()) / end,
-    )
-
-
-def _peak(pieces: Stretches, mean: float) -> float | None:
-    """None for a resource that is in use while it has no capacity, which is no share of it."""
-    has_capacity = pieces.limit > 0
-    if (pieces.value[~has_capacity] > 0).any():
-        return None
-    peak = float((pieces.value[has_capacity] / pieces.limit[has_capacity]).max(initial=0))
-    return peak if peak * _OVER > mean else mean  # the load may be mostly in slivers
+def _usable(ranks: int, cores: float) -> float:
+    return ranks / max(cores, ranks) if ranks else 1

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import posixpath
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from smpi_repro.analysis.profile.occupancy import spread
-from smpi_repro.analysis.profile.ranks import host_of, stacks_by_rank
+from smpi_repro.analysis.profile.ranks import host_of, stacks_in_rank_order
 from smpi_repro.analysis.profile.traffic import sizes_of
 from smpi_repro.case.case import Case
 from smpi_repro.paje.grouping import stable_order
@@ -162,35 +164,37 @@ def _exchanges(log: ActivityLog, slots_of_calls: Ints) -> Exchanges:
 def timeline_of_file(file: PajeFile) -> Timeline | None:
     """A lane for each type of state of each rank. None for a trace with no states."""
     lanes: list[Lane] = []
-    lane_of_container = np.full(len(file.hierarchy.containers), NONE)
+    lane_of_rank: dict[int, int] = {}  # its first, by the number of its container
     number_of_name: dict[str, int] = {}
     columns, has_nesting = [], False
-    for rank, stacks in stacks_by_rank(file):
-        lane_of_container[rank.number] = len(lanes)
-        for stack in stacks:
-            if not stack.names:
-                continue
-            numbers = [number_of_name.setdefault(it, len(number_of_name)) for it in stack.names]
-            state, start, end = _innermost(stack.states)
-            name = np.array(numbers)[stack.name_index[state]]
-            columns.append(
-                (np.full(len(state), len(lanes)), start, end, name, stack.states.line[state])
-            )
-            has_nesting |= bool(stack.states.depth.any())
-            of_type = f" ({stack.prefix.removesuffix(': ')})" if len(stacks) > 1 else ""
-            lanes.append(Lane(rank.name + of_type, host_of(rank), Path(file.name).name))
-        if lane_of_container[rank.number] == len(lanes):  # its states are all pops
-            lane_of_container[rank.number] = NONE
+    stack_counts = Counter(rank for rank, _ in file.places_of("states"))
+    file_name = Path(file.name).name
+    for stacks in stacks_in_rank_order(file):
+        states = stacks.states
+        has_lane = states.segments.sizes > 0  # or its events are all pops
+        lane_of_stack = len(lanes) + np.cumsum(has_lane) - 1
+        for rank, prefix in compress(zip(stacks.ranks, stacks.prefixes, strict=True), has_lane):
+            lane_of_rank.setdefault(rank.number, len(lanes))
+            of_type = f" ({prefix.removesuffix(': ')})" if stack_counts[rank] > 1 else ""
+            lanes.append(Lane(rank.name + of_type, host_of(rank), file_name))
+        numbers = [number_of_name.setdefault(it, len(number_of_name)) for it in stacks.names]
+        state, start, end = _innermost(states)
+        name = np.array(numbers, np.int64)[stacks.name_index[state]]
+        lane = lane_of_stack[states.segments.owner[state]]
+        columns.append((lane, start, end, name, states.line[state]))
+        has_nesting |= bool(states.depth.any())
     if not lanes:
         return None
     lane, start, end, name, lines = map(np.concatenate, zip(*columns, strict=True))
     calls = Spans(lane, start, end, name, list(number_of_name))
+    lane_of_container = np.full(len(file.hierarchy.containers), NONE)
+    lane_of_container[list(lane_of_rank)] = list(lane_of_rank.values())
     messages = _messages_in(file, lane_of_container)
     return Timeline(lanes, calls, lines, None, messages, max(file.end, end.max()), has_nesting)
 
 
 def _innermost(states: States) -> tuple[Ints, Floats, Floats]:
-    """Which state is on top of the stack, from when and until when."""
+    """Which state is on top of each stack, from when and until when."""
     count, depth = len(states.start), states.depth
     # A state's parent is the last one to be pushed before it, one level up.
     by_depth = stable_order(depth)
@@ -202,11 +206,14 @@ def _innermost(states: States) -> tuple[Ints, Floats, Floats]:
     resumes = np.flatnonzero(states.end[nested] < states.end[parents])
     state = np.concatenate((np.arange(count), parents[resumes]))
     start = np.concatenate((states.start, states.end[nested[resumes]]))
-    order = np.lexsort((np.concatenate((states.line, states.pop_line[nested[resumes]])), start))
+    line = np.concatenate((states.line, states.pop_line[nested[resumes]]))
+    order = np.lexsort((line, start, states.segments.owner[state]))
     state, start = state[order], start[order]
+    next_start = np.roll(start, -1)
+    next_start[np.diff(states.segments.owner[state], append=-1) != 0] = np.inf
 
     # In a trace that is out of order, a state can end before it starts, or after the next does.
-    end = np.minimum(states.end[state], np.append(start[1:], np.inf)).clip(start, None)
+    end = np.minimum(states.end[state], next_start).clip(start, None)
     is_seen = (end > start) | (states.end <= states.start)[state]
     return state[is_seen], start[is_seen], end[is_seen]
 

@@ -1,4 +1,7 @@
-"""How SimGrid's tracer writes usage: an activity's rate is added, and later taken off."""
+"""How SimGrid's tracer writes usage: an activity's rate is added, and later taken off.
+
+`rounding` is how far apart two times may be and still be one instant. `close` is relative.
+"""
 
 from __future__ import annotations
 
@@ -8,23 +11,65 @@ import numpy as np
 
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.paje.header import Op
-from smpi_repro.paje.reader import Series
-from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps
-from smpi_repro.paje.tokens import Floats, Ints
+from smpi_repro.paje.reader import Batch, Series
+from smpi_repro.paje.segments import Segments
+from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, StepsOfEach
+from smpi_repro.paje.tokens import Floats, Ints, Mask
 
 CLOSE = 1e-5  # relative; the solver's own precision
+_QUICK_LOOK = 200  # bookings
 
 
 def rounding_of(evidence: Evidence) -> float:
     return TICKS_OF_ROUNDING * evidence.tick
 
 
+def are_bookings(batch: Batch) -> Mask:
+    """For each series, whether it is made of such pairs, with their ends in time order."""
+    segments, subs = batch.segments, batch.op == Op.SUB
+    ended, end = segments.kept(subs), batch.time[subs]
+    is_paired = (ended.sizes == segments.kept(batch.op == Op.ADD).sizes) & (ended.sizes > 0)
+    sets_a_rate = segments.any((batch.op == Op.SET) & (batch.value != 0))
+    goes_back = ended.any((np.diff(end, prepend=-np.inf) < 0) & ~ended.is_first)
+    are: Mask = is_paired & ~sets_a_rate & ~goes_back
+    return are
+
+
+def end_at_equal_shares(
+    batch: Batch, one_core: StepsOfEach, cores: Floats, rounding: float, close: float
+) -> Mask:
+    """For each series: whether it is bookings, each with the rate that it gets by sharing with
+    those present just as it ends. `one_core` is the speed of a core, and `cores` their number."""
+    adds, subs = batch.op == Op.ADD, batch.op == Op.SUB
+    started, ended = batch.segments.kept(adds), batch.segments.kept(subs)
+    fit = are_bookings(batch)
+    start, all_ends, all_rates = batch.time[adds], batch.time[subs], batch.value[subs]
+    start = start[started.order(start)]
+
+    def present(started_before: Floats, ended_before: Floats, of: Segments) -> Ints:
+        """At least one: the booking itself, however brief."""
+        starts = started.search(start, started_before, of) - of.spread(started.firsts)
+        ends = ended.search(all_ends, ended_before, of) - of.spread(ended.firsts)
+        count: Ints = (starts - ends).clip(min=1)
+        return count
+
+    # In a long series, the first few are usually enough to refute it.
+    is_early = ended.turn < _QUICK_LOOK
+    for tried in (is_early, ~is_early):
+        rows = np.flatnonzero(tried & ended.spread(fit))
+        of, end, rate = ended.kept(rows), all_ends[rows], all_rates[rows]
+        just_before = end - rounding
+        most, fewest = present(end, just_before, of), present(just_before, end, of)
+        speed = one_core.at(just_before, of)
+        slowest = speed * np.minimum(of.spread(cores) / most, 1) * (1 - close)
+        fastest = speed * np.minimum(of.spread(cores) / fewest, 1) * (1 + close)
+        fit &= ~of.any((rate < slowest) | (rate > fastest))
+    return fit
+
+
 @dataclass(frozen=True)
 class Bookings:
-    """Those of one resource. `start` is sorted by itself; `rate[i]` goes with `end[i]`.
-
-    `rounding` is how far apart two times may be and still be one instant. `close` is relative.
-    """
+    """Those of one resource. `start` is sorted by itself; `rate[i]` goes with `end[i]`."""
 
     start: Floats
     end: Floats
@@ -32,30 +77,11 @@ class Bookings:
 
     @staticmethod
     def of(series: Series) -> Bookings | None:
-        """None unless the series is made of such pairs, with their ends in time order."""
-        adds, subs = series.op == Op.ADD, series.op == Op.SUB
-        end = series.time[subs]
-        is_paired = len(end) == np.count_nonzero(adds) > 0
-        sets_only_zero = not series.value[series.op == Op.SET].any()
-        if not (is_paired and sets_only_zero and (np.diff(end) >= 0).all()):
+        if not are_bookings(series).all():
             return None
-        return Bookings(np.sort(series.time[adds], kind="stable"), end, series.value[subs])
-
-    def first(self, count: int) -> Bookings:
-        """Those that end first, among all that have started."""
-        return Bookings(self.start, self.end[:count], self.rate[:count])
-
-    def end_at_equal_shares(
-        self, one_core: Steps, cores: float, rounding: float, close: float
-    ) -> bool:
-        """Whether each has the rate that it gets by sharing with those present just as it ends."""
-        just_before = self.end - rounding
-        most = self._present(started_before=self.end, ended_before=just_before)
-        fewest = self._present(started_before=just_before, ended_before=self.end)
-        speed = one_core.at(just_before)
-        slowest = speed * np.minimum(cores / most, 1) * (1 - close)
-        fastest = speed * np.minimum(cores / fewest, 1) * (1 + close)
-        return bool(((self.rate >= slowest) & (self.rate <= fastest)).all())
+        adds, subs = series.op == Op.ADD, series.op == Op.SUB
+        start = np.sort(series.time[adds], kind="stable")
+        return Bookings(start, series.time[subs], series.value[subs])
 
     def work_at_equal_shares(self, one_core: Steps, cores: float) -> float:
         """What the activities get done in the spans that they are booked for."""
@@ -86,9 +112,3 @@ class Bookings:
         last_instant = self.end[-1] - rounding
         booked = self.rate[self.end >= last_instant].sum()
         return bool(booked >= load.at(np.array([last_instant]))[0] * (1 - close))
-
-    def _present(self, *, started_before: Floats, ended_before: Floats) -> Ints:
-        """At least one: the booking itself, however brief."""
-        started = np.searchsorted(self.start, started_before)
-        present: Ints = started - np.searchsorted(self.end, ended_before)
-        return present.clip(min=1)

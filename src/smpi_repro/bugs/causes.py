@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.lazy import if_known
+from smpi_repro.base.lazy import if_known, lazy
 from smpi_repro.bugs.bug import Bug, Effect, RootCause, known_bugs
 from smpi_repro.bugs.signs import Sign, Symptom, damages_memory
 from smpi_repro.evidence.evidence import Evidence
@@ -57,31 +55,29 @@ class Suspect:
     effect: Effect
     sign: Sign
 
-    @property
+    @lazy
+    def cause(self) -> Cause:
+        return Cause(self.effect.id, self.effect.explanation, root=self.bug.root)
+
+    @lazy
     def weight(self) -> int:
         """Figures weigh more than a cure that works, and that more than anything else."""
         return 2 if self.sign.figures else 1 if self.sign.cure else 0
 
 
-def find_causes(
-    findings: Mapping[str, Finding], evidence: Evidence, pool: Executor | None = None
-) -> tuple[Cause, ...]:
+def find_causes(findings: Mapping[str, Finding], evidence: Evidence) -> tuple[Cause, ...]:
     """A kind of violation has two causes if a known bug explains it on some resources only."""
-    confirmation = _Confirmation(evidence)
-
-    def bugs_behind(symptom: Symptom) -> list[Suspect]:
-        is_certain = findings[symptom.invariant.id].status == "violated"
-        return confirmation.bugs_behind(symptom) if is_certain and evidence.is_from_simgrid else []
-
-    symptoms = [found for name in findings for found in _symptoms(name, findings[name], evidence)]
-    confirmed = (pool.map if pool else map)(bugs_behind, symptoms)
+    confirmation, is_from_simgrid = _Confirmation(evidence), evidence.is_from_simgrid
     causes: dict[str, Cause] = {}
     places: dict[str, list[_Place]] = defaultdict(list)
-    for symptom, bugs in zip(symptoms, confirmed, strict=True):
-        known = [Cause(it.effect.id, it.effect.explanation, root=it.bug.root) for it in bugs]
-        for cause in known or [Cause(f"{symptom.invariant.id}: {symptom.kind}")]:
-            causes.setdefault(cause.id, cause)
-            places[cause.id].append((symptom.invariant.id, symptom.kind, symptom.resource))
+    for name, finding in findings.items():
+        may_be_known = finding.status == "violated" and is_from_simgrid
+        for symptom in _symptoms(name, finding, evidence):
+            place = name, symptom.kind, symptom.resource
+            bugs = confirmation.bugs_behind(symptom) if may_be_known else []
+            for cause in [it.cause for it in bugs] or [Cause(f"{name}: {symptom.kind}")]:
+                causes.setdefault(cause.id, cause)
+                places[cause.id].append(place)
     return tuple(_shown_at(cause, places[cause.id]) for cause in causes.values())
 
 
@@ -143,7 +139,7 @@ def prevailing(suspects: Sequence[Suspect], confirms: Callable[[Suspect], bool])
     A sign yields to the bugs in its `yields_to`, to the earlier signs of its own bug, and to
     whatever those yield to. If that leaves several bugs, each is named.
     """
-    confirms = cache(confirms)
+    confirms = _once(confirms)
 
     def is_outdone(suspect: Suspect, peers: list[Suspect]) -> bool:
         own = [peer for peer in peers[: peers.index(suspect)] if peer.bug is suspect.bug]
@@ -157,6 +153,18 @@ def prevailing(suspects: Sequence[Suspect], confirms: Callable[[Suspect], bool])
     return []
 
 
+def _once(question: Callable[[Suspect], bool]) -> Callable[[Suspect], bool]:
+    """`functools.cache` takes longer to set up than most symptoms take to settle."""
+    answers: dict[Suspect, bool] = {}
+
+    def answer(suspect: Suspect) -> bool:
+        if suspect not in answers:
+            answers[suspect] = question(suspect)
+        return answers[suspect]
+
+    return answer
+
+
 class _Confirmation:
     """Each cured case is replayed once, however many symptoms it is asked about."""
 
@@ -168,7 +176,7 @@ class _Confirmation:
         self._variants: dict[tuple[str, ...], Replay | None] = {}
 
     def bugs_behind(self, symptom: Symptom) -> list[Suspect]:
-        @cache
+        @_once
         def fits(suspect: Suspect) -> bool:
             is_possible = not (
                 suspect.bug.root.fix in self._fixes or suspect.sign in self._ruled_out

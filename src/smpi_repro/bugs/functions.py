@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from smpi_repro.base.errors import refusal
 from smpi_repro.simgrid.build.fixes import bug_file
 
 
+@cache
 def function_named(name: str, folder: str, own: Literal["predict", "cure"]) -> Callable[..., Any]:
     """A bare name is in the folder's `own` module. `bugs.profiles.a_host_pauses` is shared."""
     module, _, attribute = name.rpartition(".")

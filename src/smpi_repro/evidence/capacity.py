@@ -11,7 +11,7 @@ import numpy as np
 from smpi_repro.base.lazy import if_known, lack_of, lazy
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.paje.reader import PajeFile, Series
-from smpi_repro.paje.steps import Steps
+from smpi_repro.paje.steps import Steps, StepsOfEach
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.inventory import Inventory, Resource
 from smpi_repro.simgrid.inventory_server import LOOPBACK
@@ -65,6 +65,11 @@ def variables(trace: PajeFile, names: tuple[str, ...]) -> dict[str, Series]:
     return {series.container.name: series for series in trace.series("variables", names)}
 
 
+def having(trace: PajeFile, names: tuple[str, ...]) -> set[str]:
+    """The resources that have one of these variables."""
+    return {container.name for container, _ in trace.places_of("variables", names)}
+
+
 def rate(kind: ResourceKind, resource: Resource, until: float) -> Steps | Inapplicable:
     """One core's speed, or a link's bandwidth, as the platform gives it."""
     profile = resource.profile
@@ -85,6 +90,10 @@ def rate(kind: ResourceKind, resource: Resource, until: float) -> Steps | Inappl
 class Capacities:
     """The capacity of each resource of a kind: the platform's, or failing that the trace's own."""
 
+    @staticmethod
+    def in_(evidence: Evidence, kind: ResourceKind) -> Capacities:
+        return evidence.remember((Capacities, kind), lambda: Capacities(evidence, kind))
+
     def __init__(self, evidence: Evidence, kind: ResourceKind) -> None:
         self._evidence, self._kind, self._writer = evidence, kind, evidence.writer
         inventory = evidence.known_inventory
@@ -99,10 +108,9 @@ class Capacities:
             return capacity
         if self._writer.link_measure(is_fatpipe=self.is_fatpipe(name)) == "all-flows":
             return Inapplicable("a FATPIPE bounds each flow, and the trace gives only their sum")
-        if self._may_scale_unseen():
+        if self._may_scale_unseen:
             return Inapplicable("a compiled platform may scale this model's bandwidths")
-        factor = self._evidence.options.highest_bandwidth_factor or 1
-        return Capacity(capacity.steps.times(factor), capacity.assumptions)
+        return Capacity(capacity.steps.times(self._factor or 1), capacity.assumptions)
 
     def to_show(self, name: str, until: float) -> Steps | None:
         """With no factor. SimGrid's trace can be wrong about it, so the platform comes first."""
@@ -120,30 +128,32 @@ class Capacities:
         return steps if isinstance(steps, Inapplicable) else Capacity(steps.times(resource.cores))
 
     def in_trace(self, name: str) -> Capacity | Unknown:
-        series = self._variable(name, *self._kind.capacity)
-        if series is None:
+        if name not in self._stated:
             no_platform = lack_of(lambda: self._evidence.inventory)
             why = f", and {no_platform}" if no_platform else ""
             return Unknown(f"the trace states no {self._kind.capacity[0]} for it{why}")
-        stated = levels(series)
-        steps = Steps(np.append(-np.inf, stated.start[1:]), stated.value * self.cores(name))
-        return Capacity(steps, self._assumptions(name, series))
+        steps, events = self._stated[name]
+        return Capacity(steps.times(self.cores(name)), self._assumptions(name, events))
 
     def cores(self, name: str) -> float:
         if self._kind is LINK:
             return 1
         if self._listed and name in self._listed:
             return self._listed[name].cores
-        counts = self._variable(name, CORE_COUNT)
-        return 1 if counts is None else float(counts.value.max())
+        return self._core_counts.get(name, 1)
 
     def is_fatpipe(self, name: str) -> bool:
         if self._kind is HOST:
             return False
         if self._listed and name in self._listed:
             return self._listed[name].fatpipe
-        return name == LOOPBACK or self._variable(name, "is_fatpipe") is not None
+        return name == LOOPBACK or name in self._fatpipes
 
+    @lazy
+    def _factor(self) -> float | None:
+        return self._evidence.options.highest_bandwidth_factor
+
+    @lazy
     def _may_scale_unseen(self) -> bool:
         """SimGrid's tracer gives rates after the model's factors, which code can set."""
         inventory = self._evidence.known_inventory
@@ -161,7 +171,7 @@ class Capacities:
 
     @lazy
     def _of_the_solver(self) -> Capacities:
-        return Capacities(self._evidence.replay.solver, self._kind)
+        return Capacities.in_(self._evidence.replay.solver, self._kind)
 
     def _trace_knows_best(self, name: str) -> bool:
         if self._listed is None or name == LOOPBACK:
@@ -171,21 +181,43 @@ class Capacities:
         varies = resource is not None and bool(resource.profile or resource.unknowable)
         return varies and self._writer.states_true_capacities
 
-    def _assumptions(self, name: str, stated: Series) -> tuple[str, ...]:
+    def _assumptions(self, name: str, events: int) -> tuple[str, ...]:
         """What the trace leaves open."""
         if self._writer.states_true_capacities:
             return ()
         assumptions = []
-        if len(stated.value) > 1:
+        if events > 1:
             assumptions.append(_CHANGES_ARE_TRACED)
-        if self._kind is HOST and self._variable(name, CORE_COUNT) is None:
+        if self._kind is HOST and name not in self._core_counts:
             assumptions.append(_ONE_CORE)
         if self._kind is LINK:
             assumptions.append(_NO_FATPIPE)
-            if self._evidence.options.highest_bandwidth_factor is None:
+            if self._factor is None:
                 assumptions.append(_NO_FACTOR)
         return tuple(assumptions)
 
-    def _variable(self, resource: str, *names: str) -> Series | None:
-        found = self._evidence.variables_of(resource, names)
-        return found[-1] if found else None
+    @lazy
+    def _stated(self) -> dict[str, tuple[Steps, int]]:
+        """What the trace says of each resource, and in how many events."""
+        found: dict[str, tuple[Steps, int]] = {}
+        for batch in self._evidence.paje.batches("variables", self._kind.capacity):
+            stated = levels(batch)
+            start = np.where(stated.segments.is_first, -np.inf, stated.start)
+            each = StepsOfEach(start, stated.value, stated.segments).each()
+            events = batch.segments.sizes.tolist()
+            found |= dict(zip(batch.names, zip(each, events, strict=True), strict=True))
+        return found
+
+    @lazy
+    def _core_counts(self) -> dict[str, float]:
+        return {
+            name: count
+            for batch in self._evidence.paje.batches("variables", [CORE_COUNT])
+            for name, count in zip(
+                batch.names, batch.segments.max(batch.value).tolist(), strict=True
+            )
+        }
+
+    @lazy
+    def _fatpipes(self) -> set[str]:
+        return having(self._evidence.paje, ("is_fatpipe",))

@@ -16,8 +16,7 @@ from smpi_repro.base.lazy import if_known, lazy
 from smpi_repro.evidence.writers import Writer
 from smpi_repro.paje import timelines
 from smpi_repro.paje.header import Family
-from smpi_repro.paje.hierarchy import Container, Type
-from smpi_repro.paje.reader import MalformedEvent, PajeFile, Series
+from smpi_repro.paje.reader import MalformedEvent, PajeFile, Place, Series
 from smpi_repro.simgrid.options import Options
 
 if TYPE_CHECKING:
@@ -126,7 +125,7 @@ class Evidence(ABC):
         return timelines.links(self.paje)
 
     @lazy
-    def _places_by_name(self) -> dict[tuple[str, str], list[tuple[Container, Type]]]:
+    def _places_by_name(self) -> dict[tuple[str, str], list[Place]]:
         index = defaultdict(list)
         for container, type_ in self.paje.places:
             index[container.name, type_.family].append((container, type_))

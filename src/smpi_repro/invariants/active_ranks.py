@@ -14,7 +14,9 @@ from smpi_repro.evidence.capacity import HOST
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.invariants.finding import Finding, Violation
+from smpi_repro.paje.grouping import stable_order
 from smpi_repro.paje.hierarchy import Container
+from smpi_repro.paje.segments import Segments
 from smpi_repro.paje.timelines import states
 from smpi_repro.paje.tokens import Floats, Ints, Mask
 from smpi_repro.simgrid.activity import ActivityLog
@@ -42,15 +44,15 @@ def with_ranks(finding: Finding, evidence: Evidence) -> Finding:
     # SimGrid's trace may show a violation where the log has nothing under way.
     log = if_known(lambda: evidence.activity) if isinstance(evidence, SolverReplay) else None
     record = _InTheLog(log) if log else _InTheTrace(evidence)
+    tick = evidence.tick
 
-    def ranks_during(violation: Violation) -> tuple[int, ...] | None:
+    def with_its_ranks(violation: Violation) -> Violation:
         assert violation.resource and violation.start is not None and violation.end is not None
         find = record.on_host if violation.unit == HOST.unit else record.on_link
-        start, end = violation.start + evidence.tick, violation.end - evidence.tick
-        return tuple(sorted(find(violation.resource, start, end))) or None
+        ranks = find(violation.resource, violation.start + tick, violation.end - tick)
+        return violation.with_ranks(tuple(sorted(ranks))) if ranks else violation
 
-    named = [replace(violation, ranks=ranks_during(violation)) for violation in finding.violations]
-    return replace(finding, violations=tuple(named))
+    return replace(finding, violations=tuple(map(with_its_ranks, finding.violations)))
 
 
 class _InTheLog:
@@ -58,9 +60,19 @@ class _InTheLog:
         self._log = log
 
     def on_host(self, host: str, start: float, end: float) -> set[int]:
-        log, rows = self._log, self._log.computations
-        ranks = np.unique(rows["rank"][(rows["start"]["time"] < end) & (rows["end"] > start)])
-        return {rank for rank in ranks.tolist() if log.names[log.rank_hosts[rank]] == host}
+        rows = self._log.computations[self._computations_on.get(host, slice(0))]
+        return set(rows["rank"][(rows["start"]["time"] < end) & (rows["end"] > start)].tolist())
+
+    @lazy
+    def _computations_on(self) -> dict[str, Ints]:
+        log = self._log
+        hosts = log.rank_hosts[log.computations["rank"]]
+        order, sizes = stable_order(hosts), np.bincount(hosts)
+        return {
+            log.names[host]: order[rows]
+            for host, rows in enumerate(Segments(sizes).slices())
+            if sizes[host]
+        }
 
     def on_link(self, link: str, start: float, end: float) -> set[int]:
         log, rows = self._log, self._log.transfers

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
+
+import numpy as np
 
 from smpi_repro.evidence.capacity import (
     HOST,
@@ -13,17 +16,19 @@ from smpi_repro.evidence.capacity import (
     Inapplicable,
     ResourceKind,
     Unknown,
+    having,
 )
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.invariants.active_ranks import with_ranks
-from smpi_repro.invariants.coarseness import Blur, blur_of
+from smpi_repro.invariants.coarseness import Blur, blurs_of
 from smpi_repro.invariants.finding import Finding, Tally
 from smpi_repro.invariants.registry import Need, of_a_trace
-from smpi_repro.invariants.stretches import worst_of
+from smpi_repro.invariants.stretches import Wording, worst_of
 from smpi_repro.invariants.untraced import no_usage, tally_untraced, usage_left_out
-from smpi_repro.paje.reader import Series
-from smpi_repro.paje.steps import Steps, Stretches, above, below, rounding_slack, stretches
+from smpi_repro.paje.reader import Batch
+from smpi_repro.paje.steps import StepsOfEach, Stretches, above, below, rounding_slack, stretches
 from smpi_repro.paje.timelines import levels
+from smpi_repro.paje.tokens import Floats, Mask
 from smpi_repro.simgrid.options import SMPI_BANDWIDTH_FACTOR
 
 # The kinds of violation. In the solver's own load, the kind is FATPIPE, "host" or "link".
@@ -51,13 +56,13 @@ def link_capacity(evidence: Evidence) -> Finding:
 def non_negative(evidence: Evidence) -> Finding:
     tally = Tally(badness=lambda violation: -(violation.value or 0))
     for kind in KINDS:
-        for series in evidence.paje.series("variables", kind.usage):
-            slack = rounding_slack(series, evidence.tick)
-            negative = stretches(levels(series), Steps.constant(0), below(slack), evidence.tick)
-            phrase = f"{series.type.name} is {{value}}"
-            name = series.container.name
-            worst = worst_of(negative, name, kind=kind.noun, unit=kind.unit, phrase=phrase)
-            tally.checked(worst, len(negative))
+        for batch in evidence.paje.batches("variables", kind.usage):
+            floor = StepsOfEach.constant(np.zeros(len(batch.places)))
+            slack = rounding_slack(batch, evidence.tick)
+            negative = stretches(levels(batch), floor, below, slack, evidence.tick)
+            wordings = [_negative(kind.noun, kind.unit, type_.name) for _, type_ in batch.places]
+            for worst, count in worst_of(negative, batch.names, wordings):
+                tally.checked(worst, count)
     return tally.finding(no_usage(evidence, "host or link"))
 
 
@@ -73,55 +78,76 @@ def _within_capacity(evidence: Evidence, kind: ResourceKind) -> Finding:
 
 def tally_excess(evidence: Evidence, kind: ResourceKind, tally: Tally) -> set[str]:
     """Hold each usage in the trace against its capacity. Returns the resources that have one."""
-    capacities = Capacities(evidence, kind)
-    traced = set()
-    for series in evidence.paje.series("variables", kind.usage):
-        name = series.container.name
-        traced.add(name)
-        if evidence.writer.lists_idle_resources and not series.value.any():
-            continue  # it shows nothing
-        match capacities.of(name, series.end):
-            case Inapplicable(reason):
-                tally.does_not_apply(name, reason)
-            case Unknown(reason):
-                tally.lacks_evidence(name, reason)
-            case Capacity() as capacity:
-                _check_one(evidence, kind, series, capacity, capacities.is_fatpipe(name), tally)
-    return traced
+    capacities = Capacities.in_(evidence, kind)
+    for batch in evidence.paje.batches("variables", kind.usage):
+        is_checked = np.ones(len(batch.places), bool)
+        if evidence.writer.lists_idle_resources:
+            is_checked = batch.segments.any(batch.value != 0)  # or it shows nothing
+        known, names, ends = [], batch.names, batch.ends.tolist()
+        for series in np.flatnonzero(is_checked).tolist():
+            match capacities.of(names[series], ends[series]):
+                case Capacity() as capacity:
+                    known.append(capacity)
+                    continue
+                case Inapplicable(reason):
+                    tally.does_not_apply(names[series], reason)
+                case Unknown(reason):
+                    tally.lacks_evidence(names[series], reason)
+            is_checked[series] = False
+        if known:
+            _check(evidence, kind, batch.only(is_checked), known, tally)
+    return having(evidence.paje, kind.usage)
 
 
-def _check_one(
-    evidence: Evidence,
-    kind: ResourceKind,
-    series: Series,
-    capacity: Capacity,
-    is_fatpipe: bool,
-    tally: Tally,
+def _check(
+    evidence: Evidence, kind: ResourceKind, batch: Batch, capacities: list[Capacity], tally: Tally
 ) -> None:
-    exceeds = above(rounding_slack(series, evidence.tick))
-    excess = stretches(levels(series), capacity.steps, exceeds, evidence.tick)
-    blur = Blur.NONE if len(excess) else blur_of(series, capacity.steps, evidence)
-    if blur is not Blur.NONE:
-        note_gap = tally.is_blind_to if blur is Blur.THROUGHOUT else tally.lacks_evidence
-        note_gap(series.container.name, _TOO_COARSE)
-        return
-    if evidence.writer.is_foreign:
-        one_overshoots = exceeds(series.value, capacity.steps.value.max(keepdims=True)).any()
-        sort, subject = TOO_FAST if one_overshoots else OVERLAP, f"{series.type.name} is"
-    elif is_fatpipe:
-        sort, subject = FATPIPE, "the solver lets one flow run at"
-    else:
-        sort, subject = kind.noun, "the solver loads it with"
-    phrase = f"{subject} {{value}}, {{ratio}} its capacity of {{limit}}"
-    worst = worst_of(excess, series.container.name, kind=sort, unit=kind.unit, phrase=phrase)
-
-    assumptions = capacity.assumptions
-    if kind is LINK and not assumptions and _a_factor_could_explain(evidence, excess):
-        assumptions = (_NO_FACTOR,)
-    tally.checked(worst, len(excess), assumptions)
+    limits = StepsOfEach.of([capacity.steps for capacity in capacities])
+    slack = rounding_slack(batch, evidence.tick)
+    excess = stretches(levels(batch), limits, above, slack, evidence.tick)
+    blurs = blurs_of(batch, limits, slack, excess.segments.sizes == 0, evidence).tolist()
+    names = batch.names
+    found = worst_of(excess, names, _wordings(evidence, kind, batch, limits, slack))
+    may_be_scaled = _a_factor_could_explain(evidence, kind, excess).tolist()
+    for series, (worst, count) in enumerate(found):
+        if blurs[series] == Blur.NONE:
+            if_scaled = (_NO_FACTOR,) if may_be_scaled[series] else ()
+            tally.checked(worst, count, capacities[series].assumptions or if_scaled)
+        elif blurs[series] == Blur.THROUGHOUT:
+            tally.is_blind_to(names[series], _TOO_COARSE)
+        else:
+            tally.lacks_evidence(names[series], _TOO_COARSE)
 
 
-def _a_factor_could_explain(evidence: Evidence, excess: Stretches) -> bool:
-    if evidence.options.highest_bandwidth_factor is not None or not len(excess):
-        return False
-    return not above(0)(excess.value, excess.limit * SMPI_BANDWIDTH_FACTOR).any()
+def _wordings(
+    evidence: Evidence, kind: ResourceKind, batch: Batch, limits: StepsOfEach, slack: Floats
+) -> list[Wording]:
+    if not evidence.writer.is_foreign:
+        one_flow = _excess(FATPIPE, kind.unit, "the solver lets one flow run at")
+        load = _excess(kind.noun, kind.unit, "the solver loads it with")
+        capacities = Capacities.in_(evidence, kind)
+        return [one_flow if capacities.is_fatpipe(name) else load for name in batch.names]
+    one_overshoots = above(batch.segments.max(batch.value), limits.highest, slack).tolist()
+    return [
+        _excess(TOO_FAST if alone else OVERLAP, kind.unit, f"{type_.name} is")
+        for alone, (_, type_) in zip(one_overshoots, batch.places, strict=True)
+    ]
+
+
+@cache
+def _excess(sort: str, unit: str, subject: str) -> Wording:
+    return Wording(sort, unit, f"{subject} {{value}}, {{ratio}} its capacity of {{limit}}")
+
+
+@cache
+def _negative(noun: str, unit: str, variable: str) -> Wording:
+    return Wording(noun, unit, f"{variable} is {{value}}")
+
+
+def _a_factor_could_explain(evidence: Evidence, kind: ResourceKind, excess: Stretches) -> Mask:
+    """For each series."""
+    segments = excess.segments
+    if kind is not LINK or evidence.options.highest_bandwidth_factor is not None:
+        return np.zeros(len(segments), bool)
+    is_beyond_it = above(excess.value, excess.limit * SMPI_BANDWIDTH_FACTOR, 0)
+    return (segments.sizes > 0) & ~segments.any(is_beyond_it)

@@ -24,10 +24,23 @@ _FIELDS_BY_TYPE: dict[type, tuple[str, ...]] = {
 }
 
 
+class _Words:
+    """A text, or a function that words it when it is read: of thousands, a few are shown."""
+
+    def __get__(self, violation: Violation | None, owner: type | None = None) -> str:
+        if violation is None:
+            raise AttributeError("message")  # which tells `dataclass` that it has no default
+        words: str | Callable[[Violation], str] = vars(violation)["message"]
+        return words(violation) if callable(words) else words
+
+    def __set__(self, violation: Violation, words: str | Callable[[Violation], str]) -> None:
+        vars(violation)["message"] = words
+
+
 @dataclass(frozen=True)
 class Violation:
     kind: str  # tells one sort of violation of an invariant from another
-    message: str
+    message: _Words = _Words()
     resource: str | None = None
     start: float | None = None
     end: float | None = None
@@ -37,6 +50,11 @@ class Violation:
     unit: str = ""
     line: int | None = None  # in the trace
     ranks: tuple[int, ...] | None = None
+
+    def with_ranks(self, ranks: tuple[int, ...]) -> Violation:
+        """Unlike `replace`, this does not word it."""
+        fields: dict[str, Any] = {**vars(self), "ranks": ranks}
+        return Violation(**fields)
 
     def in_plain_types(self) -> Violation:
         """A user's figures may well be NumPy's, which neither JSON nor TOML can hold."""
@@ -112,8 +130,9 @@ class Tally:
         self._anything_checked = True
         self._violations += found
         self._count += max(count, len(found))
-        self._assumptions.update(dict.fromkeys(assuming))
-        if found and not assuming:
+        if assuming:
+            self._assumptions.update(dict.fromkeys(assuming))
+        elif found:
             self._certain = True
 
     def does_not_apply(self, resource: str, reason: str) -> None:

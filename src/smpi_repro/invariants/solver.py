@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from smpi_repro.evidence.capacity import KINDS, LINK, variables
+from smpi_repro.evidence.capacity import KINDS, LINK, ResourceKind
 from smpi_repro.evidence.replay import Replay
 from smpi_repro.invariants.active_ranks import with_ranks
 from smpi_repro.invariants.capacity import tally_excess
 from smpi_repro.invariants.finding import Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, of_a_replay
-from smpi_repro.invariants.stretches import worst_of
+from smpi_repro.invariants.stretches import Wording, worst_of
 from smpi_repro.invariants.work import STEADY_RATE, VARYING_RATE
 from smpi_repro.paje.header import Op
-from smpi_repro.paje.reader import Series
-from smpi_repro.paje.steps import Steps, Stretches, apart, rounding_slack, stretches
+from smpi_repro.paje.reader import Batch, PajeFile
+from smpi_repro.paje.segments import Segments
+from smpi_repro.paje.steps import Steps, StepsOfEach, Stretches, apart, rounding_slack, stretches
 from smpi_repro.paje.timelines import Levels, levels
+from smpi_repro.paje.tokens import Mask
 from smpi_repro.simgrid.inventory import Resource
 from smpi_repro.simgrid.replayer import NO_HOST_LOAD
 
 _NO_LOAD = "the solver never loads a host or a link"
+_DIFFERS = "the trace gives {value} where the solver has {limit}"
 
 
 @of_a_replay("solver-capacity", "the solver loads nothing beyond its capacity", Need.SOLVER)
@@ -43,26 +48,28 @@ def trace_matches_solver(replay: Replay) -> Finding:
     tally = Tally(badness=_relative_difference)
     for kind in KINDS:
         resources = kind.of(replay.inventory)
-        traced = variables(trace, kind.usage)
-        solved = variables(solver, kind.usage)
-        loaded = {name for name, series in solved.items() if series.value.any()}
+        traced = {place[0].name: place for place in trace.places_of("variables", kind.usage)}
+        loads = _loads(solver, kind)
+        loaded = {name for name, load in loads.items() if load.value.any()}
+        comparable = []
         for name in sorted((loaded | traced.keys()) & resources.keys()):
             if reason := _why_incomparable(replay, resources[name], is_link=kind is LINK):
                 tally.does_not_apply(name, reason)
             elif name not in traced:
                 tally.lacks_evidence(name, "the solver loads it, and the trace has no usage for it")
             else:
-                load = Steps.of(levels(solved[name])) if name in solved else Steps.constant(0)
-                wrong = _differences(replay, traced[name], load)
-                varies = _rate_may_vary(replay, traced[name], load, resources[name])
-                worst = worst_of(
-                    wrong,
-                    name,
-                    kind=VARYING_RATE if varies else STEADY_RATE,
-                    unit=kind.unit,
-                    phrase="the trace gives {value} where the solver has {limit}",
-                )
-                tally.checked(worst, len(wrong))
+                comparable.append(traced[name])
+        for batch in trace.batches_at(comparable):
+            solved = StepsOfEach.of([loads.get(name, Steps.constant(0)) for name in batch.names])
+            varies = _rate_may_vary(replay, batch, solved, resources).tolist()
+            steady, varying = (
+                Wording(it, kind.unit, _DIFFERS) for it in (STEADY_RATE, VARYING_RATE)
+            )
+            wordings = [varying if it else steady for it in varies]
+            for worst, count in worst_of(
+                _differences(replay, batch, solved), batch.names, wordings
+            ):
+                tally.checked(worst, count)
     return tally.finding(_NO_LOAD)
 
 
@@ -81,26 +88,46 @@ def _why_incomparable(replay: Replay, resource: Resource, *, is_link: bool) -> s
     return None
 
 
-def _differences(replay: Replay, traced: Series, load: Steps) -> Stretches:
-    usage = levels(traced)
-    # From time zero, or what the trace leaves out before its first event would go unseen.
-    from_zero = Levels(
-        start=np.append(min(0, usage.start[0]), usage.start),
-        end=np.append(usage.start[0], usage.end),
-        value=np.append(0, usage.value),
-        line=np.append(0, usage.line),
+def _loads(solver: PajeFile, kind: ResourceKind) -> dict[str, Steps]:
+    loads: dict[str, Steps] = {}
+    for batch in solver.batches("variables", kind.usage):
+        solved = _from_zero(levels(batch))
+        solved.start[solved.segments.firsts] = -np.inf
+        each = StepsOfEach(solved.start, solved.value, solved.segments).each()
+        loads |= dict(zip(batch.names, each, strict=True))
+    return loads
+
+
+def _from_zero(usage: Levels) -> Levels:
+    """With a level of 0 from time zero to each series' first."""
+    firsts = usage.segments.firsts
+    return Levels(
+        start=np.insert(usage.start, firsts, np.minimum(0, usage.start[firsts])),
+        end=np.insert(usage.end, firsts, usage.start[firsts]),
+        value=np.insert(usage.value, firsts, 0),
+        line=np.insert(usage.line, firsts, 0),
+        segments=Segments(usage.segments.sizes + 1),
     )
-    differs = apart(rounding_slack(traced, replay.tick))
-    wrong = stretches(from_zero, load, differs, replay.tick)
+
+
+def _differences(replay: Replay, traced: Batch, loads: StepsOfEach) -> Stretches:
+    # From time zero, or what the trace leaves out before its first event would go unseen.
+    usage, slack = _from_zero(levels(traced)), rounding_slack(traced, replay.tick)
+    wrong = stretches(usage, loads, apart, slack, replay.tick)
     # The two traces round an instant differently, which leaves a sliver at each change. Next to a
     # real difference it would count as part of it, and its ratio would hide the real one.
     return wrong.longer_than(max(replay.tick, replay.options.timing_precision))
 
 
-def _rate_may_vary(replay: Replay, traced: Series, load: Steps, resource: Resource) -> bool:
+def _rate_may_vary(
+    replay: Replay, traced: Batch, loads: StepsOfEach, resources: Mapping[str, Resource]
+) -> Mask:
     options = replay.options
     # The lazy update books an activity anew at any event on its resource, even at the same rate.
     is_lazy = not options.is_l07 and options.cpu_update == "Lazy"
-    several_activities = int(np.count_nonzero(traced.op == Op.ADD)) > 1
-    several_rates = len(np.unique(load.value[load.value > 0])) > 1
-    return is_lazy or resource.profile is not None or several_activities or several_rates
+    has_profile = np.array([resources[name].profile is not None for name in traced.names])
+    several_activities = traced.segments.kept(traced.op == Op.ADD).sizes > 1
+    is_lower = loads.value < loads.segments.spread(loads.highest)
+    several_rates = loads.segments.any(is_lower & (loads.value > 0))
+    may_vary: Mask = is_lazy | has_profile | several_activities | several_rates
+    return may_vary

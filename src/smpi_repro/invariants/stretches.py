@@ -2,35 +2,61 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from smpi_repro.base.units import quantity, ratio_text
 from smpi_repro.invariants.finding import LISTED, Violation
 from smpi_repro.paje.steps import Stretches
+from smpi_repro.paje.tokens import Ints
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Of one sort of violation. Called, it words one."""
+
+    kind: str
+    unit: str
+    phrase: str  # a template with {value}, {limit} and {ratio}
+
+    def __call__(self, it: Violation) -> str:
+        value, limit = (quantity(rate or 0, self.unit) for rate in (it.value, it.limit))
+        start, end = (quantity(time or 0, "s") for time in (it.start, it.end))
+        ratio = "beyond" if it.ratio is None else f"{ratio_text(it.ratio)} times"
+        what = self.phrase.format(value=value, limit=limit, ratio=ratio)
+        return f"{it.resource}: {what}, from {start} to {end}"
 
 
 def worst_of(
-    stray: Stretches, resource: str, *, kind: str, unit: str, phrase: str
-) -> list[Violation]:
-    """`phrase` is a template with {value}, {limit} and {ratio}."""
-    if not len(stray):
-        return []
+    stray: Stretches, resources: Sequence[str], wordings: Sequence[Wording]
+) -> list[tuple[list[Violation], int]]:
+    """For each segment: those of its violations that a finding may list, and its whole count."""
+    listed: list[list[Violation]] = [[] for _ in resources]
+    rows = _worth_listing(stray)
+    columns = stray.segments.owner, stray.start, stray.end, stray.value, stray.limit
+    for owner, start, end, value, limit in zip(*(it[rows].tolist() for it in columns), strict=True):
+        words, ratio = wordings[owner], value / limit if limit else None
+        listed[owner].append(
+            Violation(
+                words.kind, words, resources[owner], start, end, value, limit, ratio, words.unit
+            )
+        )
+    return list(zip(listed, stray.segments.sizes.tolist(), strict=True))
+
+
+def _worth_listing(stray: Stretches) -> Ints:
+    """The worst of all, and each segment's own worst. The worse come first."""
     # Twice the limit is as bad as half of it. Against a limit of zero, only the value can tell.
     with np.errstate(divide="ignore", invalid="ignore"):
         by_ratio = np.abs(np.log(np.abs(stray.value / stray.limit)))
+    is_beyond_ratios = (stray.limit == 0) | (stray.value == 0)
     badness = np.where(stray.limit == 0, np.abs(stray.value), by_ratio)
     # Rounded, so that equally bad ones stay in time order.
-    worst = stray[np.argsort(-badness.round(9), kind="stable")[:LISTED]]
-
-    violations = []
-    columns = (column.tolist() for column in (worst.start, worst.end, worst.value, worst.limit))
-    for start, end, value, limit in zip(*columns, strict=True):
-        ratio = value / limit if limit else None
-        what = phrase.format(
-            value=quantity(value, unit),
-            limit=quantity(limit, unit),
-            ratio="beyond" if ratio is None else f"{ratio_text(ratio)} times",
-        )
-        message = f"{resource}: {what}, from {quantity(start, 's')} to {quantity(end, 's')}"
-        violations.append(Violation(kind, message, resource, start, end, value, limit, ratio, unit))
-    return violations
+    order = np.lexsort((-badness.round(9), ~is_beyond_ratios))
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    is_listed = np.arange(len(order)) < LISTED
+    is_listed[stray.segments.reduce(np.minimum, place, 0)[stray.segments.sizes > 0]] = True
+    return order[is_listed]

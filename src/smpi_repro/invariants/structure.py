@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from smpi_repro.invariants.finding import LISTED, Finding, Tally, Violation
 from smpi_repro.invariants.registry import Need, of_a_trace
 from smpi_repro.paje import conformance, timelines
 from smpi_repro.paje.header import Family, Op
-from smpi_repro.paje.reader import PajeFile, Series
+from smpi_repro.paje.reader import Batch, PajeFile
 from smpi_repro.paje.scan import Defect
 from smpi_repro.paje.steps import rounding_slack
 from smpi_repro.simgrid.options import Options
@@ -38,12 +38,12 @@ def well_formed(evidence: Evidence) -> Finding:
     _add(tally, conformance.of_declarations(trace))
     is_whole = not trace.is_cut_off  # or every open state would be one more violation
     for family in _IN_SERIES:
-        for series in trace.series(family):
-            _add(tally, conformance.of_series(trace, series), series.container.name)
-            if family == "variables" and is_whole and series.type.name in _USAGE:
-                _add(tally, _unreturned(series, evidence.tick), series.container.name)
+        for batch in trace.batches(family):
+            _add(tally, conformance.of_series(trace, batch))
+            if family == "variables" and is_whole:
+                _add(tally, _unreturned(batch, evidence.tick))
             if family == "states" and is_whole:
-                _add(tally, timelines.stack_defects(series), series.container.name)
+                _add(tally, timelines.stack_defects(batch))
     if links := evidence.links:
         _add(tally, conformance.of_links(trace, links))
         # The other lone halves are those of messages, and so for `messages-paired`.
@@ -57,8 +57,8 @@ def well_formed(evidence: Evidence) -> Finding:
 def time_ordered(evidence: Evidence) -> Finding:
     trace, tally = evidence.paje, _in_file_order()
     for family in _IN_SERIES:
-        for series in trace.series(family):
-            _add(tally, timelines.disorder(series), series.container.name, f"{family}-")
+        for batch in trace.batches(family):
+            _add(tally, timelines.disorder(batch), kind_prefix=f"{family}-")
     if evidence.links and (disorder := conformance.link_disorder(evidence.links)):
         _add(tally, disorder, kind_prefix="links-")
     return tally.finding("the trace has no variable and no state")
@@ -106,29 +106,35 @@ def _topology(trace: PajeFile) -> int:
     return trace.texts.get("topology", -1)
 
 
-def _unreturned(usage: Series, tick: float) -> Iterator[Defect]:
+def _unreturned(batch: Batch, tick: float) -> Iterable[Defect]:
     """What each activity adds to a usage, it takes off again."""
-    if (usage.op == Op.SET).all():
-        return
-    left = float(timelines.levels(usage).value[-1])
-    if abs(left) > rounding_slack(usage, tick):
-        last_event = np.array([len(usage.line) - 1])
-        fault = f"never returns to zero, but stays at {left:.12g}"
-        yield from timelines.defects_at("unreturned-usage", usage, last_event, fault)
+    is_usage = np.array([type_.name in _USAGE for _, type_ in batch.places])
+    is_summed = is_usage & batch.segments.any(batch.op != Op.SET)
+    if not is_summed.any():
+        return ()
+    usage = batch.only(is_summed)
+    used = timelines.levels(usage)
+    left = used.value[used.segments.lasts]
+    last_events = usage.segments.lasts[np.abs(left) > rounding_slack(usage, tick)]
+
+    def fault(row: int) -> str:
+        return f"never returns to zero, but stays at {left[usage.segments.owner[row]]:.12g}"
+
+    return timelines.defects_at("unreturned-usage", usage, last_events, fault)
 
 
 def _in_file_order() -> Tally:
     return Tally(badness=lambda violation: -(violation.line or 0))
 
 
-def _add(
-    tally: Tally, defects: Iterable[Defect], resource: str | None = None, kind_prefix: str = ""
-) -> None:
+def _add(tally: Tally, defects: Iterable[Defect], kind_prefix: str = "") -> None:
     tally.checked()
     for defect in defects:
         message = f"line {defect.line}: {defect.message}"
         if defect.count > 1:
             message += f" (and {defect.count - 1:,} more)"
-        violation = Violation(kind_prefix + defect.kind, message, resource, line=defect.line)
+        violation = Violation(
+            kind_prefix + defect.kind, message, defect.container, line=defect.line
+        )
         assuming = [_DESTROYS] if defect.kind == "maybe-cut-off" else []
         tally.checked([violation], defect.count, assuming)

@@ -9,7 +9,7 @@ from smpi_repro.base.errors import Unchecked
 from smpi_repro.evidence.capacity import ResourceKind
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.paje.header import Op
-from smpi_repro.paje.reader import Series
+from smpi_repro.paje.reader import Batch
 from smpi_repro.paje.timelines import levels
 
 _MOST_UNCERTAINTY = 0.1  # of what is due; with more, a match proves nothing
@@ -45,14 +45,19 @@ def nothing_traced(evidence: Evidence) -> Total:
 def traced_totals(evidence: Evidence, kind: ResourceKind) -> dict[str, Total]:
     nothing = nothing_traced(evidence)
     return {
-        series.container.name: _total(series, nothing, evidence.tick)
-        for series in evidence.paje.series("variables", kind.usage)
+        name: total
+        for batch in evidence.paje.batches("variables", kind.usage)
+        for name, total in zip(batch.names, _totals(batch, nothing, evidence.tick), strict=True)
     }
 
 
-def _total(series: Series, nothing: Total, tick: float) -> Total:
-    amount = levels(series).integral
-    rates = series.value[series.op != Op.SUB]
-    from_times = float(rates.sum()) * nothing.blur
-    from_values = len(rates) * tick * series.end
-    return replace(nothing, amount=amount, uncertainty=from_times + from_values)
+def _totals(batch: Batch, nothing: Total, tick: float) -> list[Total]:
+    is_rate = batch.op != Op.SUB
+    rates = batch.segments.kept(is_rate)
+    from_times = rates.sum(batch.value[is_rate]) * nothing.blur
+    from_values = rates.sizes * tick * batch.ends
+    figures = levels(batch).integrals.tolist(), (from_times + from_values).tolist()
+    return [
+        Total(amount, uncertainty, nothing.blur, nothing.why_too_coarse)
+        for amount, uncertainty in zip(*figures, strict=True)
+    ]

@@ -25,8 +25,8 @@ def no_usage(evidence: Evidence, noun: str) -> str:
 def usage_left_out(evidence: Evidence) -> list[ResourceKind]:
     """If the trace shows nothing at all in use, the kinds of resource that it should."""
     demand, trace = evidence.known_demand, evidence.paje
-    usage = (series for kind in KINDS for series in trace.series("variables", kind.usage))
-    if any(series.value.any() for series in usage):
+    usage = (batch for kind in KINDS for batch in trace.batches("variables", kind.usage))
+    if any(batch.value.any() for batch in usage):
         return []
     if demand is None:
         # Whoever gives a platform with a trace asks about its capacities.

@@ -105,7 +105,7 @@ def check_invariants(trial: Trial[Any]) -> None:
 
 
 def name_the_causes(trial: Trial[Any]) -> None:
-    causes = find_causes(trial.result.invariants, trial.evidence, trial.pool)
+    causes = find_causes(trial.result.invariants, trial.evidence)
     trial.result = replace(trial.result, causes=causes)
 
 

@@ -13,7 +13,7 @@ from smpi_repro.base.errors import counted, excerpt
 from smpi_repro.paje.grouping import stable_order
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.hierarchy import Container, Type, Value
-from smpi_repro.paje.reader import PajeFile, Series
+from smpi_repro.paje.reader import Batch, PajeFile
 from smpi_repro.paje.scan import Defect, DefectKind, merged
 from smpi_repro.paje.timelines import Links, defects_at
 from smpi_repro.paje.tokens import Ints, Mask
@@ -118,12 +118,17 @@ def _described(container: Container) -> str:
     return f"the {excerpt(container.type.name)} {excerpt(container.name)}"
 
 
-def of_series(file: PajeFile, series: Series) -> Iterator[Defect]:
+def of_series(file: PajeFile, batch: Batch) -> Iterator[Defect]:
     """An event is too late by its time, or by its place in the file: pj_dump drops the latter."""
-    is_late = (series.time > series.end) | (series.line > file.last_line_of(series.container))
-    if is_late.any():
-        fault = f"has an event after the container's end, at {series.end:.12g}"
-        yield from defects_at("after-end", series, np.flatnonzero(is_late), fault)
+    segments = batch.segments
+    last_lines = np.array([file.last_line_of(container) for container, _ in batch.places])
+    end = segments.spread(batch.ends)
+    late = np.flatnonzero((batch.time > end) | (batch.line > segments.spread(last_lines)))
+
+    def fault(row: int) -> str:
+        return f"has an event after the container's end, at {end[row]:.12g}"
+
+    return defects_at("after-end", batch, late, fault)
 
 
 def of_links(file: PajeFile, links: Links) -> list[Defect]:

@@ -15,6 +15,7 @@ from smpi_repro.base.processes import computed_ahead
 from smpi_repro.paje.header import NOUNS, Family
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.scan import Extra
+from smpi_repro.paje.segments import Segments
 from smpi_repro.paje.tables import LINES, Selection, Tables
 from smpi_repro.paje.tokens import Floats, Mask
 
@@ -47,11 +48,10 @@ def window(first: float | None, last: float | None) -> Selection | None:
     low = -math.inf if first is None else first
     high = math.inf if last is None else last
 
-    def select(start: Floats, end: Floats) -> Mask:
+    def select(start: Floats, end: Floats, series: Segments) -> Mask:
         chosen = (start < high) & ((start >= low) | (end > low))
-        last_before = np.flatnonzero(start < low)[-1:]
-        first_after = np.flatnonzero(start >= high)[:1]
-        chosen[last_before] = chosen[first_after] = True
+        chosen[series.last_of(np.flatnonzero(start < low))] = True
+        chosen[series.first_of(np.flatnonzero(start >= high))] = True
         return chosen
 
     return select

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Set
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal
+from smpi_repro.base.lazy import lazy
 from smpi_repro.base.numbers import number
 from smpi_repro.base.processes import available_cores, computed_ahead
 from smpi_repro.paje.grouping import group_rows
@@ -19,9 +21,10 @@ from smpi_repro.paje.header import FAMILIES, BadLine, Definition, Family, Header
 from smpi_repro.paje.hierarchy import Container, Destruction, Hierarchy, Type
 from smpi_repro.paje.namesakes import tell_apart
 from smpi_repro.paje.scan import Defect, Extra, Rows, ScannedBlock, merged, scan
+from smpi_repro.paje.segments import Segments, in_batches
 from smpi_repro.paje.source import OnProgress, Source
 from smpi_repro.paje.spool import Columns, Spool
-from smpi_repro.paje.tokens import Column, Floats, Ints
+from smpi_repro.paje.tokens import Column, Floats, Ints, Mask
 
 _SCANNERS = min(available_cores(), 4)
 
@@ -30,17 +33,50 @@ class MalformedEvent(InputError):
     """The file is Paje, but one of its events cannot be understood."""
 
 
-@dataclass(frozen=True)
-class Series:
-    """The events of one type in one container, in the order of the file."""
+Place = tuple[Container, Type]
 
-    container: Container
-    type: Type
-    end: float  # that of the container
+
+@dataclass(frozen=True)
+class Batch:
+    """The events of some places. Each place's are a segment, in the order of the file."""
+
+    places: Sequence[Place]
+    ends: Floats  # of each place's container
+    segments: Segments
     line: Ints
     op: Ints
     time: Floats
     value: Floats  # for states and events, an index into `PajeFile.texts`
+
+    @property
+    def names(self) -> list[str]:
+        """Of each place's container."""
+        return [container.name for container, _ in self.places]
+
+    def only(self, chosen: Mask) -> Batch:
+        """At least one place must be chosen."""
+        if chosen.all():
+            return self
+        rows = self.segments.spread(chosen)
+        columns = (column[rows] for column in (self.line, self.op, self.time, self.value))
+        places, sizes = list(compress(self.places, chosen)), self.segments.sizes[chosen]
+        return Batch(places, self.ends[chosen], Segments(sizes), *columns)
+
+
+class Series(Batch):
+    """Those of one place."""
+
+    @property
+    def container(self) -> Container:
+        return self.places[0][0]
+
+    @property
+    def type(self) -> Type:
+        return self.places[0][1]
+
+    @property
+    def end(self) -> float:
+        return float(self.ends[0])
 
 
 class PajeFile:
@@ -49,7 +85,7 @@ class PajeFile:
         self.comments: list[str] = []  # those at the top
         self.definitions: list[Definition] = []
         self.hierarchy = Hierarchy()
-        self.places: dict[tuple[Container, Type], int] = {}  # numbers the series
+        self.places: dict[Place, int] = {}  # numbers the series
         self.texts: dict[str, int] = {}  # numbers the values of states, events and links
         self.value_uses: dict[tuple[Type, str], int] = {}  # the first line with each such value
         self.link_halves: list[Columns] = []  # line, op, time, value, place, peer, key
@@ -74,10 +110,29 @@ class PajeFile:
     def findings(self) -> list[Defect]:
         return merged(self._defects)
 
+    def places_of(self, family: Family, names: Collection[str] | None = None) -> list[Place]:
+        """All of a family, or those whose types have one of these names."""
+        types = {
+            type_
+            for type_ in self.hierarchy.types
+            if type_.family == family and (names is None or type_.name in names)
+        }
+        return [place for place in self.places if place[1] in types] if types else []
+
+    def batches(self, family: Family, names: Collection[str] | None = None) -> Iterator[Batch]:
+        return self.batches_at(self.places_of(family, names))
+
+    def batches_at(self, places: Sequence[Place]) -> Iterator[Batch]:
+        """One at a time, so that a long trace is never all in memory."""
+        numbers = np.array([self.places[place] for place in places], np.int64)
+        ends = self._ends[[container.number for container, _ in places]]
+        sizes = self._spool.sizes[numbers]
+        for some in in_batches(sizes):
+            columns = self._spool.gather(numbers[some])
+            yield Batch(places[some], ends[some], Segments(sizes[some]), *columns)
+
     def series(self, family: Family, names: Collection[str] | None = None) -> Iterator[Series]:
-        for container, type_ in self.places:
-            if type_.family == family and (names is None or type_.name in names):
-                yield self.series_at(container, type_)
+        return (self.series_at(*place) for place in self.places_of(family, names))
 
     def states_of(self, container: Container, name: str) -> Series | None:
         for type_ in self._state_types:
@@ -86,8 +141,9 @@ class PajeFile:
         return None
 
     def series_at(self, container: Container, type_: Type) -> Series:
-        columns = self._spool[self.places[container, type_]]
-        return Series(container, type_, self.end_of(container), *columns)
+        number = np.array([self.places[container, type_]])
+        end, segments = self._ends[[container.number]], Segments(self._spool.sizes[number])
+        return Series([(container, type_)], end, segments, *self._spool.gather(number))
 
     def end_of(self, container: Container) -> float:
         """A container ends when it, an ancestor or the trace does."""
@@ -98,6 +154,10 @@ class PajeFile:
         """The line that ends a container. Infinite if none does."""
         ending = self._endings[container.number]
         return ending.line if ending else math.inf
+
+    @lazy
+    def _ends(self) -> Floats:
+        return np.array([self.end_of(one) for one in self.hierarchy.containers], np.float64)
 
     def add(self, block: ScannedBlock) -> None:
         for definition, fields, line in block.declarations:
@@ -164,9 +224,7 @@ class PajeFile:
         containers = map(self.hierarchy.container, column.strings(), first_lines)
         return np.array([container.number for container in containers]).take(column.codes)
 
-    def _place(
-        self, family: Family, type_name: str, container_name: str, line: int
-    ) -> tuple[Container, Type]:
+    def _place(self, family: Family, type_name: str, container_name: str, line: int) -> Place:
         type_ = self.hierarchy.type(type_name, family, line)
         container = self.hierarchy.container(container_name, line)
         if (container, type_) not in self.places:

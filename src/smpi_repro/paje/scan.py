@@ -51,6 +51,7 @@ class Defect:
     count: int = 1
     # Defects of one kind and subject are `merged`.
     subject: tuple[object, ...] = field(default=(), repr=False, compare=False)
+    container: str | None = field(default=None, repr=False, compare=False)  # whose series has it
 
 
 @dataclass(frozen=True)

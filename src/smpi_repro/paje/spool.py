@@ -16,7 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smpi_repro.base.processes import check_not_stopped
-from smpi_repro.paje.grouping import stable_order
+from smpi_repro.paje.grouping import ranges, stable_order
+from smpi_repro.paje.tokens import Ints
 
 RUN_LENGTH = 1 << 17  # events in a batch: few enough to be sorted in the processor's cache
 EVENTS_PER_SERIES = 128  # in a batch, so that a trace with very many series is not cut into crumbs
@@ -34,54 +35,63 @@ class Spool:
         self._dtypes: list[np.dtype[Any]] = []
         self._on_disk: dict[int, list[_Piece]] = defaultdict(list)
         self._last_batch: Columns = []
-        self._in_last_batch: dict[int, slice] = {}
+        self._series_count = 0
+        # For each series: how many rows it has in all, and which ones in the last batch.
+        self.sizes: Ints = np.zeros(0, np.int64)
+        self._last_firsts = self._last_sizes = self.sizes
 
     def add(self, series: NDArray[np.int32], columns: Columns) -> None:
         """`series` says to which series each row belongs."""
         check_not_stopped()
-        if self._length >= max(RUN_LENGTH, EVENTS_PER_SERIES * len(self._on_disk)):
+        if self._length >= max(RUN_LENGTH, EVENTS_PER_SERIES * self._series_count):
             self._spill()
         self._waiting.append([series, *columns])
         self._length += len(series)
+        self._series_count = max(self._series_count, int(series.max()) + 1)
 
     def finish(self) -> None:
         if self._waiting:
-            self._last_batch, self._in_last_batch = self._sorted_batch()
+            self._last_batch, self._last_firsts, self._last_sizes = self._sorted_batch()
 
-    def __getitem__(self, series: int) -> Columns:
-        """A series' columns, in the order of the file."""
+    def gather(self, series: Ints) -> Columns:
+        """The columns of these series, one after another, each in the order of the file."""
         check_not_stopped()  # every loop over resources or ranks comes by here
-        pieces = [self._load(*piece) for piece in self._on_disk.get(series, ())]
-        if rows := self._in_last_batch.get(series):
-            pieces.append([column[rows] for column in self._last_batch])
+        if len(series) > 1 and not self._on_disk:
+            rows = ranges(self._last_firsts[series], self._last_sizes[series])
+            return [column.take(rows) for column in self._last_batch]
+        pieces = [piece for one in series.tolist() for piece in self._pieces(one)]
         return pieces[0] if len(pieces) == 1 else _joined(pieces)
 
-    def _sorted_batch(self) -> tuple[Columns, dict[int, slice]]:
-        """All that waits, sorted by series, and the rows that each series then has."""
+    def _pieces(self, series: int) -> list[Columns]:
+        pieces = [self._load(*piece) for piece in self._on_disk.get(series, ())]
+        first, size = self._last_firsts[series], self._last_sizes[series]
+        if size:
+            pieces.append([column[first : first + size] for column in self._last_batch])
+        return pieces
+
+    def _sorted_batch(self) -> tuple[Columns, Ints, Ints]:
+        """All that waits, sorted by series. Then each series' first row, and its number of rows."""
         series, *columns = _joined(self._waiting)
         self._waiting, self._length = [], 0
         order = stable_order(series)
-        counts = np.bincount(series)
-        present = np.flatnonzero(counts)
-        stops = np.cumsum(counts[present])
-        starts = stops - counts[present]
-        slices = map(slice, starts.tolist(), stops.tolist())
-        rows_of = dict(zip(present.tolist(), slices, strict=True))
-        return [column.take(order) for column in columns], rows_of
+        sizes = np.bincount(series, minlength=self._series_count)
+        self.sizes = sizes + np.pad(self.sizes, (0, len(sizes) - len(self.sizes)))
+        return [column.take(order) for column in columns], np.cumsum(sizes) - sizes, sizes
 
     def _spill(self) -> None:
         if self._file is None:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the spool
             weakref.finalize(self, self._file.close)
-        columns, rows_of = self._sorted_batch()
+        columns, firsts, sizes = self._sorted_batch()
         self._dtypes = [column.dtype for column in columns]
         offsets = []
         for column in columns:
             offsets.append(self._file.tell())
             self._file.write(column.data)
         self._file.flush()
-        for series, rows in rows_of.items():
-            self._on_disk[series].append((offsets, rows))
+        for series, (first, size) in enumerate(zip(firsts.tolist(), sizes.tolist(), strict=True)):
+            if size:
+                self._on_disk[series].append((offsets, slice(first, first + size)))
 
     def _load(self, offsets: list[int], rows: slice) -> Columns:
         assert self._file

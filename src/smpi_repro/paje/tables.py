@@ -16,8 +16,9 @@ from smpi_repro.paje import conformance, timelines
 from smpi_repro.paje.grouping import group_rows
 from smpi_repro.paje.header import Family
 from smpi_repro.paje.namesakes import unique_names
-from smpi_repro.paje.reader import PajeFile, Series
+from smpi_repro.paje.reader import Batch, PajeFile
 from smpi_repro.paje.scan import Defect
+from smpi_repro.paje.segments import Segments
 from smpi_repro.paje.tokens import Floats, Ints, Mask
 
 _SPAN = {"start": pl.Float64, "end": pl.Float64}
@@ -37,8 +38,8 @@ LINES = {"line": pl.Int64, "last_line": pl.Int64}
 _BATCH = 50_000  # rows
 
 Arrays = dict[str, NDArray[Any]]  # some rows, by column, with numbers in place of names
-# Chooses some rows of one series, given their starts and ends.
-Selection = Callable[[Floats, Floats], Mask]
+# Chooses some rows, given their starts and ends, and which are of one series.
+Selection = Callable[[Floats, Floats, Segments], Mask]
 
 
 @dataclass(frozen=True)
@@ -121,28 +122,32 @@ class Tables:
         if family == "links":
             places = self._link_rows()
         else:
-            places = (self._series_rows(series) for series in self.file.series(family))
-        for rows in places:
-            yield _subset(rows, self._select(rows["start"], rows["end"])) if self._select else rows
+            places = (self._series_rows(family, batch) for batch in self.file.batches(family))
+        for rows, segments in places:
+            if self._select:
+                yield _subset(rows, self._select(rows["start"], rows["end"], segments))
+            else:
+                yield rows
 
-    def _series_rows(self, series: Series) -> Arrays:
-        self.findings += timelines.disorder(series)
-        self.findings += conformance.of_series(self.file, series)
-        rows: Arrays
-        if series.type.family == "variables":
-            rows = dict(vars(timelines.levels(series)))
-        elif series.type.family == "states":
-            rows = dict(vars(timelines.states(series)))
+    def _series_rows(self, family: Family, batch: Batch) -> tuple[Arrays, Segments]:
+        self.findings += timelines.disorder(batch)
+        self.findings += conformance.of_series(self.file, batch)
+        rows: dict[str, Any]
+        if family == "variables":
+            rows = dict(vars(timelines.levels(batch)))
+        elif family == "states":
+            rows = dict(vars(timelines.states(batch)))
             self.findings += rows.pop("findings")
             rows["last_line"] = rows.pop("pop_line")
         else:
-            rows = dict.fromkeys(("time", "start", "end"), series.time)
-            rows |= {"value": series.value, "line": series.line}
+            rows = dict.fromkeys(("time", "start", "end"), batch.time)
+            rows |= {"value": batch.value, "line": batch.line, "segments": batch.segments}
+        segments: Segments = rows.pop("segments")
         rows.setdefault("last_line", np.zeros_like(rows["line"]))
-        rows["place"] = np.full(len(rows["line"]), self.file.places[series.container, series.type])
-        return rows
+        rows["place"] = np.repeat([self.file.places[it] for it in batch.places], segments.sizes)
+        return rows, segments
 
-    def _link_rows(self) -> Iterator[Arrays]:
+    def _link_rows(self) -> Iterator[tuple[Arrays, Segments]]:
         links = timelines.links(self.file)
         if links is None:
             return
@@ -156,7 +161,7 @@ class Tables:
         cuts = np.flatnonzero(np.diff(place[order])) + 1
         for in_one_place in np.split(order, cuts):
             starts, ends = links.starts[in_one_place], links.ends[in_one_place]
-            yield {
+            rows = {
                 "place": links.place[starts].astype(np.int64),
                 "start": links.time[starts],
                 "end": links.time[ends],
@@ -167,6 +172,7 @@ class Tables:
                 "line": np.minimum(links.line[starts], links.line[ends]),
                 "last_line": np.maximum(links.line[starts], links.line[ends]),
             }
+            yield rows, Segments.of([starts])
 
     def _frame(self, family: Family, pieces: list[Arrays]) -> pl.DataFrame:
         """Join the pieces, and put names in place of their numbers."""

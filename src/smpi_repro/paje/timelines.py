@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -11,8 +11,9 @@ import numpy as np
 from smpi_repro.base.errors import excerpt
 from smpi_repro.paje.grouping import runs, stable_order
 from smpi_repro.paje.header import Op
-from smpi_repro.paje.reader import PajeFile, Series
+from smpi_repro.paje.reader import Batch, PajeFile
 from smpi_repro.paje.scan import Defect, DefectKind
+from smpi_repro.paje.segments import Segments
 from smpi_repro.paje.sums import running_sum_layers
 from smpi_repro.paje.tokens import Column, Floats, Ints, Mask, distinct
 
@@ -22,16 +23,17 @@ _DEPTH_CHANGE = np.array([{Op.PUSH: 1, Op.POP: -1}.get(op, np.nan) for op in Op]
 
 @dataclass(frozen=True)
 class Levels:
-    """A step function, worth `value[i]` from `start[i]` to `end[i]`."""
+    """A step function in each segment, worth `value[i]` from `start[i]` to `end[i]`."""
 
     start: Floats
     end: Floats
     value: Floats
     line: Ints  # of the first event at `start`
+    segments: Segments
 
     @property
-    def integral(self) -> float:
-        return float((self.value * (self.end - self.start)).sum())
+    def integrals(self) -> Floats:
+        return self.segments.sum(self.value * (self.end - self.start))
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class States:
     value: Ints
     line: Ints
     pop_line: Ints  # 0 for a state that something else ended
+    segments: Segments
     findings: list[Defect]
 
 
@@ -62,115 +65,127 @@ class Links:
     repeats: Ints  # the rows that are not their key's first start or first end
 
 
-def backward_steps(series: Series) -> Ints:
-    """The events stamped before the one that precedes them in the file."""
-    return np.flatnonzero(series.time[1:] < series.time[:-1]) + 1
+def backward_steps(batch: Batch) -> Ints:
+    """The events stamped before the one that precedes them in their series."""
+    steps = np.flatnonzero(batch.time[1:] < batch.time[:-1]) + 1
+    return steps[~batch.segments.is_first[steps]]
 
 
-def disorder(series: Series) -> Iterator[Defect]:
-    if len(steps := backward_steps(series)):
-        before, after = series.time[steps[0] - 1], series.time[steps[0]]
-        fault = f"goes back from {before:.12g} to {after:.12g}"
-        yield from defects_at("disorder", series, steps, fault)
-    if series.type.family == "variables" and series.op[0] != Op.SET:
-        yield from defects_at("unset-variable", series, np.array([0]), "changes before it is set")
+def disorder(batch: Batch) -> Iterator[Defect]:
+    def goes_back(row: int) -> str:
+        return f"goes back from {batch.time[row - 1]:.12g} to {batch.time[row]:.12g}"
+
+    yield from defects_at("disorder", batch, backward_steps(batch), goes_back)
+    firsts = batch.segments.firsts
+    unset = firsts[(batch.op[firsts] == Op.ADD) | (batch.op[firsts] == Op.SUB)]
+    yield from defects_at("unset-variable", batch, unset, lambda _: "changes before it is set")
 
 
-def defects_at(kind: DefectKind, series: Series, rows: Ints, fault: str) -> Iterator[Defect]:
-    """One defect for all the rows, if there are any."""
-    if len(rows):
-        message = f"{excerpt(series.type.name)} of {excerpt(series.container.name)} {fault}"
-        yield Defect(kind, int(series.line[rows[0]]), message, len(rows))
+def defects_at(
+    kind: DefectKind, batch: Batch, rows: Ints, fault: Callable[[int], str]
+) -> Iterator[Defect]:
+    """One defect for each series that has some of the rows, in the words of its first."""
+    if not len(rows):
+        return
+    found = batch.segments.kept(rows)
+    for series in np.flatnonzero(found.sizes).tolist():
+        (container, type_), first = batch.places[series], int(rows[found.firsts[series]])
+        message = f"{excerpt(type_.name)} of {excerpt(container.name)} {fault(first)}"
+        line, count = int(batch.line[first]), int(found.sizes[series])
+        yield Defect(kind, line, message, count, container=container.name)
 
 
-def levels(series: Series) -> Levels:
-    if len(series.op) == 1 and int(series.op[0]) == Op.SET:  # a capacity, for each of many hosts
-        return Levels(series.time, np.maximum(series.time, series.end), series.value, series.line)
-    series = _in_order_of_time(series)
-    value = _value_after_each_event(series)
+def levels(batch: Batch) -> Levels:
+    batch = _in_order_of_time(batch)
+    value = _value_after_each_event(batch)
     # Only what holds once all the events of an instant have happened is a level.
-    first_events, last_events = runs(series.time[1:] != series.time[:-1])
-    start = series.time.take(first_events)
-    end = np.concatenate((start[1:], [max(series.end, start[-1])]))
-    return Levels(start, end, value.take(last_events), series.line.take(first_events))
+    is_new_instant = (batch.time[1:] != batch.time[:-1]) | batch.segments.is_first[1:]
+    first_events, last_events = runs(is_new_instant)
+    start, segments = batch.time.take(first_events), batch.segments.kept(first_events)
+    end = np.append(start[1:], 0)
+    end[segments.lasts] = np.maximum(batch.ends, start[segments.lasts])
+    return Levels(start, end, value.take(last_events), batch.line.take(first_events), segments)
 
 
-def _in_order_of_time(series: Series) -> Series:
-    if not len(backward_steps(series)):
-        return series
-    order = np.argsort(series.time, kind="stable")
+def _in_order_of_time(batch: Batch) -> Batch:
+    if not len(backward_steps(batch)):
+        return batch
+    order = batch.segments.order(batch.time)
     return replace(
-        series,
-        line=series.line[order],
-        op=series.op[order],
-        time=series.time[order],
-        value=series.value[order],
+        batch,
+        line=batch.line[order],
+        op=batch.op[order],
+        time=batch.time[order],
+        value=batch.value[order],
     )
 
 
-def _value_after_each_event(series: Series) -> Floats:
-    is_set = series.op == Op.SET
-    first_set = int(is_set.argmax())
-    if series.value[first_set] == 0:
-        # The first `Set 0` only initialises. Stamped after an `Add`, it must not wipe that.
-        is_set[first_set] = False
-    change = np.where(series.op == Op.SUB, -series.value, series.value)
+def _value_after_each_event(batch: Batch) -> Floats:
+    is_set, segments = batch.op == Op.SET, batch.segments
+    if is_set.all():
+        return batch.value + 0.0  # which makes -0 into 0, as a sum does
+    # The first `Set 0` only initialises. Stamped after an `Add`, it must not wipe that.
+    first_sets = segments.first_of(np.flatnonzero(is_set))
+    is_set[first_sets[batch.value[first_sets] == 0]] = False
+    change = np.where(batch.op == Op.SUB, -batch.value, batch.value)
     if not is_set.any():
-        return reduce(np.add, running_sum_layers(change))
+        return reduce(np.add, running_sum_layers(change, segments))
 
     # The value is that of the latest `Set`, if there was one, plus the changes since.
     change[is_set] = 0
     latest_set = np.maximum.accumulate(np.where(is_set, np.arange(len(is_set)), -1))
+    is_unset = latest_set < segments.spread(segments.firsts)
 
     def at_latest_set(values: Floats) -> Floats:
-        return np.where(latest_set < 0, 0, values[latest_set])
+        return np.where(is_unset, 0, values[latest_set])
 
-    since_set = (layer - at_latest_set(layer) for layer in running_sum_layers(change))
-    return reduce(np.add, since_set) + at_latest_set(series.value)
+    since_set = (layer - at_latest_set(layer) for layer in running_sum_layers(change, segments))
+    return reduce(np.add, since_set) + at_latest_set(batch.value)
 
 
-def states(series: Series) -> States:
+def states(batch: Batch) -> States:
     """Match pushes with pops in the order of the file, which alone says what nests in what."""
-    op = series.op
+    op, segments = batch.op, batch.segments
     opens = (op == Op.PUSH) | (op == Op.SET)
     pops = op == Op.POP
     clears = (op == Op.SET) | (op == Op.RESET)
 
-    depth = _depth_after_each_event(opens, pops, clears)
+    depth = _depth_after_each_event(opens, pops, clears | segments.is_first)
     depth_before = np.concatenate(([0], depth[:-1]))
-    is_stray = pops & (depth_before == 0)
+    is_stray = pops & ((depth_before == 0) | segments.is_first)
     opened = np.flatnonzero(opens)
+    of_opened = segments.kept(opened)
     pop = _matching_pops(opens, pops & ~is_stray, depth)[opened]
     is_popped = pop >= 0
 
-    # A state that is not popped lasts until the stack is next cleared, or else to the end.
-    clear_times = series.time[clears]
-    next_clear = np.cumsum(clears)[opened]
-    last_time = max(series.end, series.time.max())
-    cleared_at = np.concatenate((clear_times, [last_time]))[next_clear]
-    end = np.where(is_popped, series.time[pop], cleared_at)
+    # A state that is not popped lasts until its stack is next cleared, or else to the end.
+    next_clear = np.append(np.flatnonzero(clears), len(op))[np.cumsum(clears)[opened]]
+    never_cleared = next_clear >= of_opened.spread(segments.stops)
+    last_time = of_opened.spread(np.maximum(batch.ends, segments.max(batch.time)))
+    cleared_at = np.where(never_cleared, last_time, batch.time.take(next_clear, mode="clip"))
 
-    never_cleared = next_clear == len(clear_times)
+    strays = np.flatnonzero(is_stray)
     left_open = opened[~is_popped & never_cleared & (op[opened] == Op.PUSH)]
     return States(
-        start=series.time[opened],
-        end=end,
+        start=batch.time[opened],
+        end=np.where(is_popped, batch.time[pop], cleared_at),
         depth=depth[opened] - 1,
-        value=series.value[opened].astype(np.int64),
-        line=series.line[opened],
-        pop_line=np.where(is_popped, series.line[pop], 0),
+        value=batch.value[opened].astype(np.int64),
+        line=batch.line[opened],
+        pop_line=np.where(is_popped, batch.line[pop], 0),
+        segments=of_opened,
         findings=[
-            *defects_at("stray-pop", series, np.flatnonzero(is_stray), "is popped while empty"),
-            *defects_at("open-state", series, left_open, "is pushed and never popped"),
+            *defects_at("stray-pop", batch, strays, lambda _: "is popped while empty"),
+            *defects_at("open-state", batch, left_open, lambda _: "is pushed and never popped"),
         ],
     )
 
 
-def stack_defects(series: Series) -> list[Defect]:
-    """Those of `states`, much sooner for the usual stack: pushes and pops that balance."""
-    depth = _DEPTH_CHANGE.take(series.op).cumsum()
-    is_balanced = depth[-1] == 0 and depth.min() >= 0
-    return [] if is_balanced else states(series).findings
+def stack_defects(batch: Batch) -> list[Defect]:
+    """Those of `states`, much sooner for the usual stacks: pushes and pops that balance."""
+    depth = _DEPTH_CHANGE.take(batch.op).cumsum()
+    are_balanced = (depth[batch.segments.lasts] == 0).all() and depth.min() >= 0
+    return [] if are_balanced else states(batch).findings
 
 
 def _depth_after_each_event(opens: Mask, pops: Mask, clears: Mask) -> Ints:

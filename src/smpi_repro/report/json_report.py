@@ -98,5 +98,5 @@ def _finding(finding: Finding) -> dict[str, object]:
         "unchecked_reasons": dict(finding.unchecked_resources),
         **({"outcomes": dict(finding.outcomes)} if finding.outcomes else {}),
         **({"relations": _relations(finding)} if finding.relations else {}),
-        "violations": [vars(violation) for violation in finding.violations],
+        "violations": [vars(it) | {"message": it.message} for it in finding.violations],
     }

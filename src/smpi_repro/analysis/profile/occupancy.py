@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from smpi_repro.analysis.profile.ranks import Stack, stacks_by_rank
+from smpi_repro.analysis.profile.ranks import Stacks, stacks_in_rank_order
 from smpi_repro.base.errors import refusal
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile
+from smpi_repro.paje.segments import Segments
 from smpi_repro.paje.tokens import Floats, Ints
 
 # In SimGrid's trace of a replay, this is where the computations are, unless they are traced.
@@ -20,9 +20,9 @@ _FARTHEST_TIME = 1e100  # so that sums of squares do not overflow
 
 @dataclass(frozen=True)
 class Occupancy:
-    """One rank's. The arrays are by state, then by slice; a state is counted where it starts."""
+    """The arrays are by rank, then by state, then by slice. A state is counted where it starts."""
 
-    rank: Container
+    ranks: list[Container]
     states: list[str]
     time: Floats
     count: Floats
@@ -40,33 +40,56 @@ def slice_edges(file: PajeFile, slices: int) -> Floats:
     return np.linspace(start, end, slices + 1)
 
 
-def occupancies(file: PajeFile, edges: Floats) -> Iterator[Occupancy]:
+def occupancy_of(file: PajeFile, edges: Floats) -> Occupancy:
     """A state's time includes that of the states nested in it."""
-    for rank, stacks in stacks_by_rank(file):
-        yield _occupancy(rank, stacks, edges)
+    rows: dict[Container, int] = {}
+    columns: dict[str, int] = {}
+    parts = []
+    for stacks in stacks_in_rank_order(file):
+        names, figures = _by_stack(stacks, edges)
+        own_rows = [rows.setdefault(rank, len(rows)) for rank in stacks.ranks]
+        own_columns = [columns.setdefault(name, len(columns)) for name in names]
+        parts.append((np.ix_(own_rows, own_columns), figures))
+    time, count = np.zeros((2, len(rows), len(columns), len(edges) - 1))
+    for cells, (own_time, own_count) in parts:
+        np.add.at(time, cells, own_time)
+        np.add.at(count, cells, own_count)
+    return Occupancy(list(rows), list(columns), time, count)
 
 
-def _occupancy(rank: Container, stacks: list[Stack], edges: Floats) -> Occupancy:
-    row_of_name: dict[str, int] = {}
-    spans = []  # each is starts, ends, and the rows that they count in
-    for stack in stacks:
-        states = stack.states
-        rows = np.array([row_of_name.setdefault(name, len(row_of_name)) for name in stack.names])
-        # In a trace that is out of order, a state can end before it starts.
-        ends = np.maximum(states.end, states.start)
-        spans.append((states.start, ends, rows[stack.name_index].astype(np.int64)))
+def _by_stack(stacks: Stacks, edges: Floats) -> tuple[list[str], Floats]:
+    """Names; then time and count, each by stack, by name and by slice."""
+    states = stacks.states
+    gap_stack, gap_start, gap_end = _gaps(stacks)
+    numbers = {name: number for number, name in enumerate(stacks.names)}
+    gap_names = [stacks.prefixes[stack] + NO_STATE for stack in np.unique(gap_stack).tolist()]
+    gap_name_of_stack = np.zeros(len(stacks.ranks), np.int64)
+    gap_name_of_stack[np.unique(gap_stack)] = [
+        numbers.setdefault(name, len(numbers)) for name in gap_names
+    ]
+    stack = np.concatenate((states.segments.owner, gap_stack))
+    name = np.concatenate((stacks.name_index, gap_name_of_stack[gap_stack]))
+    start = np.concatenate((states.start, gap_start))
+    # In a trace that is out of order, a state can end before it starts.
+    end = np.concatenate((np.maximum(states.end, states.start), gap_end))
+    shape = len(stacks.ranks), len(numbers), len(edges) - 1
+    figures = spread(start, end, stack * len(numbers) + name, shape[0] * shape[1], edges)
+    return list(numbers), np.reshape(figures, (2, *shape))
 
-        # A gap runs from the rank's start, or an outermost state's end, to whatever comes next.
-        is_outermost = states.depth == 0
-        gap_start = np.append(rank.start, states.end[is_outermost])
-        gap_end = np.append(states.start[is_outermost], stack.end)
-        lasts = gap_end > gap_start
-        if lasts.any():
-            row = row_of_name.setdefault(stack.prefix + NO_STATE, len(row_of_name))
-            spans.append((gap_start[lasts], gap_end[lasts], np.full(lasts.sum(), row)))
-    start, end, row_of_span = map(np.concatenate, zip(*spans, strict=True))
-    time, count = spread(start, end, row_of_span, len(row_of_name), edges)
-    return Occupancy(rank, list(row_of_name), time, count)
+
+def _gaps(stacks: Stacks) -> tuple[Ints, Floats, Floats]:
+    """Each one's stack, its start and its end.
+
+    A gap runs from the rank's start, or an outermost state's end, to whatever comes next.
+    """
+    states = stacks.states
+    is_outermost = states.depth == 0
+    outermost = states.segments.kept(is_outermost)
+    rank_starts = [rank.start for rank in stacks.ranks]
+    start = np.insert(states.end[is_outermost], outermost.firsts, rank_starts)
+    end = np.insert(states.start[is_outermost], outermost.stops, stacks.ends)
+    lasts = end > start
+    return Segments(outermost.sizes + 1).owner[lasts], start[lasts], end[lasts]
 
 
 def spread(

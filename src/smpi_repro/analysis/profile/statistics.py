@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smpi_repro.analysis.profile.k_means import k_means
-from smpi_repro.analysis.profile.occupancy import occupancies, slice_edges
+from smpi_repro.analysis.profile.occupancy import occupancy_of, slice_edges
 from smpi_repro.analysis.profile.ranks import host_of
 from smpi_repro.analysis.profile.traffic import Pairs, leaves_out_collectives, pairs_of
 from smpi_repro.paje.reader import PajeFile
@@ -100,21 +100,13 @@ def profile_of(
 ) -> Profile | None:
     """None for a trace with no states."""
     edges = slice_edges(file, frames)
-    occupied = list(occupancies(file, edges))
-    names = list(dict.fromkeys(name for occupancy in occupied for name in occupancy.states))
-    if not names:
+    occupancy = occupancy_of(file, edges)
+    if not occupancy.states:
         return None
-    ranks = [occupancy.rank for occupancy in occupied]
-
-    # Both are by rank, then by state, then by slice. Each rank fills the states that it has.
-    time, count = np.zeros((2, len(ranks), len(names), frames))
-    column_of = {name: column for column, name in enumerate(names)}
-    for row, occupancy in enumerate(occupied):
-        columns = [column_of[name] for name in occupancy.states]
-        time[row, columns], count[row, columns] = occupancy.time, occupancy.count
-    longest_first = np.argsort(-time.sum(axis=(0, 2)), kind="stable")
-    time, count = time[:, longest_first], count[:, longest_first]
-    names = [names[column] for column in longest_first]
+    ranks = occupancy.ranks
+    longest_first = np.argsort(-occupancy.time.sum(axis=(0, 2)), kind="stable")
+    time, count = occupancy.time[:, longest_first], occupancy.count[:, longest_first]
+    names = [occupancy.states[column] for column in longest_first]
 
     def by_state(figures: Floats) -> dict[str, float]:
         return dict(zip(names, figures.tolist(), strict=True))
@@ -132,9 +124,10 @@ def profile_of(
         return Frame(float(edges[first]), float(edges[last]), states, alike)
 
     totals = []
-    for rank, seconds, entries in zip(ranks, time.sum(axis=2), count.sum(axis=2), strict=True):
-        whole_entries = {name: round(number) for name, number in by_state(entries).items()}
-        totals.append(RankTotals(rank.name, host_of(rank), by_state(seconds), whole_entries))
+    whole_counts = count.sum(axis=2).round().astype(np.int64).tolist()
+    for rank, seconds, entries in zip(ranks, time.sum(axis=2), whole_counts, strict=True):
+        entries_by_state = dict(zip(names, entries, strict=True))
+        totals.append(RankTotals(rank.name, host_of(rank), by_state(seconds), entries_by_state))
     return Profile(
         ranks=totals,
         whole=frame(0, frames),

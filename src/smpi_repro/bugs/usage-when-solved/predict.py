@@ -1,29 +1,29 @@
 import math
+from itertools import compress
 
 import numpy as np
 
-from smpi_repro.bugs.bookings import CLOSE, Bookings, rounding_of
+from smpi_repro.bugs.bookings import CLOSE, Bookings, are_bookings, end_at_equal_shares, rounding_of
 from smpi_repro.bugs.signs import Symptom
-from smpi_repro.evidence.capacity import HOST, KINDS, LINK, Capacities, Capacity, ResourceKind
+from smpi_repro.evidence.capacity import HOST, LINK, Capacities, Capacity, ResourceKind
+from smpi_repro.evidence.evidence import Evidence, remembered
 from smpi_repro.invariants.evaluation import evaluate
+from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.solver import trace_matches_solver
 from smpi_repro.invariants.work import work_conserved
-from smpi_repro.paje.steps import Steps
+from smpi_repro.paje.steps import Steps, StepsOfEach
 from smpi_repro.paje.timelines import disorder, levels
-
-_QUICK_LOOK = 200
 
 
 def booked_at_last_rate(symptom: Symptom) -> bool:
     """Each activity is booked at the rate that it ended with, and the simulation is right."""
     kind = _resource_kind(symptom)
-    bookings = _bookings(symptom, kind)
-    if not bookings:
-        return False
     # The first takes no second replay, and so also serves a trace that has no case.
-    return _ended_at_fair_shares(symptom, kind, bookings) or _ended_at_the_solvers_rates(
-        symptom, kind, bookings
-    )
+    if _ended_at_fair_shares(symptom, kind):
+        return True
+    _ = symptom.replay
+    bookings = _bookings(symptom, kind)
+    return bookings is not None and _ended_at_the_solvers_rates(symptom, kind, bookings)
 
 
 def messages_booked_at_last_rate(symptom: Symptom) -> bool:
@@ -54,27 +54,58 @@ def booked_from_time_zero(symptom: Symptom) -> bool:
 
 def only_bookings_are_out_of_order(symptom: Symptom) -> bool:
     """A booking's start is stamped in the past. Its end is the present, and so is in order."""
-    variables = symptom.evidence.variables_of(symptom.resource)
-    return all(Bookings.of(series) for series in variables if any(disorder(series)))
+    return symptom.resource not in _otherwise_out_of_order(symptom.evidence)
 
 
-def _ended_at_fair_shares(symptom: Symptom, kind: ResourceKind, bookings: Bookings) -> bool:
+@remembered
+def _otherwise_out_of_order(evidence: Evidence) -> set[str | None]:
+    resources: set[str | None] = set()
+    for batch in evidence.paje.batches("variables"):
+        if (is_other := ~are_bookings(batch)).any():
+            resources |= {defect.container for defect in disorder(batch.only(is_other))}
+    return resources
+
+
+def _ended_at_fair_shares(symptom: Symptom, kind: ResourceKind) -> bool:
     """The bookings tell who was there when. Sharing equally gives each one's last rate."""
-    evidence, name = symptom.evidence, symptom.resource or ""
-    capacities = Capacities(evidence, kind)
-    capacity = capacities.of(name, bookings.end[-1])
-    if symptom.invariant is trace_matches_solver or not isinstance(capacity, Capacity):
+    evidence, invariant = symptom.evidence, symptom.invariant
+    if invariant is trace_matches_solver:
         return False
-    cores = capacities.cores(name)
-    one_core = capacity.steps.times(1 / cores)
-    # In a long trace, a few bookings are usually enough to refute it.
-    for tried in (bookings.first(_QUICK_LOOK), bookings):
-        if not tried.end_at_equal_shares(one_core, cores, rounding_of(evidence), CLOSE):
-            return False
-    if symptom.invariant is not work_conserved:
-        return True
-    asked = symptom.violations[0].limit or 0
-    return math.isclose(bookings.work_at_equal_shares(one_core, cores), asked, rel_tol=CLOSE)
+    # Thousands of resources may have the symptom, so they are all tried at once.
+    fair = evidence.remember(
+        (_with_fair_shares, invariant, kind.noun),
+        lambda: _with_fair_shares(evidence, evaluate(invariant, evidence), kind),
+    )
+    if symptom.resource not in fair or invariant is not work_conserved:
+        return symptom.resource in fair
+    bookings, asked = _bookings(symptom, kind), symptom.violations[0].limit or 0
+    assert bookings and symptom.resource
+    done = bookings.work_at_equal_shares(*fair[symptom.resource])
+    return math.isclose(done, asked, rel_tol=CLOSE)
+
+
+def _with_fair_shares(
+    evidence: Evidence, finding: Finding, kind: ResourceKind
+) -> dict[str, tuple[Steps, float]]:
+    """Among the resources with a violation. Each comes with a core's speed, and its cores."""
+    trace, capacities = evidence.paje, Capacities.in_(evidence, kind)
+    places, shared = [], {}
+    for container, type_ in trace.places_of("variables", kind.usage):
+        name = container.name
+        if name in shared or not finding.violations_on(name):
+            continue
+        if isinstance(capacity := capacities.of(name, trace.end), Capacity):
+            cores = capacities.cores(name)
+            places.append((container, type_))
+            shared[name] = capacity.steps.times(1 / cores), cores
+    fair: dict[str, tuple[Steps, float]] = {}
+    for batch in trace.batches_at(places):
+        one_core, core_counts = zip(*(shared[name] for name in batch.names), strict=True)
+        fit = end_at_equal_shares(
+            batch, StepsOfEach.of(one_core), np.array(core_counts), rounding_of(evidence), CLOSE
+        )
+        fair |= {name: shared[name] for name in compress(batch.names, fit)}
+    return fair
 
 
 def _ended_at_the_solvers_rates(symptom: Symptom, kind: ResourceKind, bookings: Bookings) -> bool:
@@ -96,8 +127,7 @@ def _ended_at_the_solvers_rates(symptom: Symptom, kind: ResourceKind, bookings: 
 
 
 def _resource_kind(symptom: Symptom) -> ResourceKind:
-    unit = symptom.violations[0].unit
-    return next(kind for kind in KINDS if unit in (kind.unit, kind.work_unit))
+    return HOST if symptom.violations[0].unit in (HOST.unit, HOST.work_unit) else LINK
 
 
 def _bookings(symptom: Symptom, kind: ResourceKind) -> Bookings | None:

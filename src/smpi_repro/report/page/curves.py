@@ -9,12 +9,19 @@ from itertools import zip_longest
 import numpy as np
 
 from smpi_repro.analysis.usage import Usage, is_chosen
-from smpi_repro.evidence.capacity import KINDS, Capacities, Capacity, ResourceKind
+from smpi_repro.evidence.capacity import KINDS, Capacities, Capacity, ResourceKind, having
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.invariants.capacity import FATPIPE, OVERLAP, TOO_FAST
 from smpi_repro.invariants.finding import Finding, Violation, by_ratio
 from smpi_repro.paje.reader import Series
-from smpi_repro.paje.steps import TICKS_OF_ROUNDING, Steps, above, rounding_slack, stretches
+from smpi_repro.paje.steps import (
+    TICKS_OF_ROUNDING,
+    Steps,
+    StepsOfEach,
+    above,
+    rounding_slack,
+    stretches,
+)
 from smpi_repro.paje.timelines import levels
 from smpi_repro.paje.tokens import Floats
 
@@ -62,7 +69,8 @@ def resources_to_plot(
     queues = []
     for kind in KINDS:
         in_use = [row.name for row in usage.rows if row.kind == kind.noun] if usage else []
-        wrong = [name for name in blamed if any(_usage_series(on, kind, name) for on in traces)]
+        traced = {name for trace in traces for name in having(trace.paje, kind.usage)}
+        wrong = [name for name in blamed if name in traced]
         names = dict.fromkeys([*wrong, *in_use])
         queues.append([(kind, name) for name in names if is_chosen(name, globs)])
     in_turn = [resource for turn in zip_longest(*queues) for resource in turn if resource]
@@ -120,7 +128,7 @@ def loads_in_traces(
         kind=kind,
         end=end,
         solver=usage_of.get(solver) if solver else None,
-        capacity=Capacities(most_trusted, kind).to_show(name, end),
+        capacity=Capacities.in_(most_trusted, kind).to_show(name, end),
         traced=usage_of.get(traced) if traced else None,
         excesses=[_excess(evidence, kind, series) for evidence, series in series_of.items()],
         sliver=TICKS_OF_ROUNDING * max(evidence.tick for evidence in series_of),
@@ -162,11 +170,11 @@ def _curves(loads: Loads, edges: Floats, *, thinned: bool) -> Curves:
 
 def _excess(evidence: Evidence, kind: ResourceKind, series: Series) -> Steps:
     """The usage wherever the invariants would call it too high, and NaN elsewhere."""
-    allowed = Capacities(evidence, kind).of(series.container.name, series.end)
+    allowed = Capacities.in_(evidence, kind).of(series.container.name, series.end)
     if not isinstance(allowed, Capacity):
         return Steps.constant(np.nan)
-    exceeds = above(rounding_slack(series, evidence.tick))
-    over = stretches(levels(series), allowed.steps, exceeds, evidence.tick)
+    limit, slack = StepsOfEach.of([allowed.steps]), rounding_slack(series, evidence.tick)
+    over = stretches(levels(series), limit, above, slack, evidence.tick)
     # Each stretch makes two steps: up to its value at its start, and back to NaN at its end.
     times = np.column_stack([over.start, over.end]).ravel()
     values = np.column_stack([over.value, np.full(len(over), np.nan)]).ravel()

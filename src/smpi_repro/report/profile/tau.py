@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from smpi_repro.analysis.profile.ranks import Stack, stacks_by_rank
+from smpi_repro.analysis.profile.ranks import Stacks, stacks_in_rank_order
 from smpi_repro.analysis.profile.statistics import Cluster
 from smpi_repro.base.files import atomic_output, write_files
 from smpi_repro.paje.hierarchy import Container
@@ -36,7 +36,7 @@ _SUMMARIES = ".[summaries]"
 
 def write_tau(folder: Path, file: PajeFile, clusters: Sequence[Cluster]) -> None:
     """The ranks' own profiles, and a folder for their mean and for each cluster's."""
-    ranks = [(rank.name, _timers(rank, stacks)) for rank, stacks in stacks_by_rank(file)]
+    ranks = [(rank.name, timers) for rank, timers in _timers_by_rank(file).items()]
     numbers: Sequence[int | None] = [rank_number(name) for name, _ in ranks]
     if None in numbers or len(set(numbers)) < len(numbers):
         numbers = range(len(ranks))
@@ -60,27 +60,34 @@ def write_tau(folder: Path, file: PajeFile, clusters: Sequence[Cluster]) -> None
             (draft / summary).symlink_to(f"{_SUMMARIES}/{summary}")
 
 
-def _timers(rank: Container, stacks: Sequence[Stack]) -> _Timers:
-    timers: dict[_CallPath, Floats] = defaultdict(lambda: np.zeros(2))
-    timers[_ROOT] = np.array([1, max(stacks[0].end - rank.start, 0)])
-    for stack in stacks:
-        for path, calls, seconds in _call_paths(stack):
-            timers[path] += (calls, seconds)
-    return timers
+def _timers_by_rank(file: PajeFile) -> Mapping[Container, _Timers]:
+    by_rank: dict[Container, dict[_CallPath, Floats]] = {}
+    for stacks in stacks_in_rank_order(file):
+        names = [_timer_name(name) for name in stacks.names]
+        each = zip(stacks.ranks, stacks.ends, stacks.states.segments.slices(), strict=True)
+        for rank, end, rows in each:
+            timers = by_rank.setdefault(rank, defaultdict(lambda: np.zeros(2)))
+            timers[_ROOT] = np.array([1, max(end - rank.start, 0)])
+            for path, calls, seconds in _call_paths(stacks, rows, names):
+                timers[path] += (calls, seconds)
+    return by_rank
 
 
-def _call_paths(stack: Stack) -> Iterator[tuple[_CallPath, int, float]]:
-    states, names = stack.states, [_timer_name(name) for name in stack.names]
-    duration = np.maximum(states.end - states.start, 0)
+def _call_paths(
+    stacks: Stacks, own: slice, names: Sequence[str]
+) -> Iterator[tuple[_CallPath, int, float]]:
+    """Of the one stack whose states are these."""
+    states, depths, name_index = stacks.states, stacks.states.depth[own], stacks.name_index[own]
+    duration = np.maximum(states.end[own] - states.start[own], 0)
     # Go down a depth at a time. Above the outermost states is the root, before any of them.
     parent_rows, path_of_parent = np.array([-1]), np.array([0])
     parent_paths: list[_CallPath] = [_ROOT]
-    for depth in range(min(states.depth.max(initial=-1) + 1, _DEEPEST)):
-        rows = np.flatnonzero(states.depth == depth)
+    for depth in range(min(depths.max(initial=-1) + 1, _DEEPEST)):
+        rows = np.flatnonzero(depths == depth)
         # A state is nested in the last one that opened before it, one depth above.
         parent = np.searchsorted(parent_rows, rows) - 1
         # Its path is its parent's and its own name, which make one number.
-        numbers = path_of_parent[parent] * len(names) + stack.name_index[rows]
+        numbers = path_of_parent[parent] * len(names) + name_index[rows]
         distinct, path_of_row = np.unique(numbers, return_inverse=True)
         paths = [
             (*parent_paths[number // len(names)], names[number % len(names)]) for number in distinct
