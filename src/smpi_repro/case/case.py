@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -79,7 +79,19 @@ class Case:
         return replace(self, manifest=self.manifest.changed(config=config), repairs=repairs)
 
 
+@dataclass(frozen=True)
+class Outline:
+    """A case whose files have been fetched, and whose traces have yet to be parsed."""
+
+    without_actions: Case
+    whole: Callable[[], Case]  # to be called once
+
+
 def read_case(folder: Path) -> Case:
+    return read_outline(folder).whole()
+
+
+def read_outline(folder: Path) -> Outline:
     if not folder.is_dir():
         raise refusal(folder, None, "no such folder; give a case folder or a bundle")
     if misnamed := _misnamed_manifest(folder):
@@ -89,7 +101,7 @@ def read_case(folder: Path) -> Case:
         raise refusal(
             folder, None, f"no case here; a case is a folder with {', '.join(_USUAL_FILES)}"
         )
-    return load_case(str(folder), fetch_from(folder))
+    return _load_outline(str(folder), fetch_from(folder), None)
 
 
 def case_from_files(name: str, files: Mapping[str, bytes]) -> Case:
@@ -98,9 +110,11 @@ def case_from_files(name: str, files: Mapping[str, bytes]) -> Case:
 
 def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case:
     """Faults in the manifest raise. Those in other files are gathered, to be shown all at once."""
-    manifest_text = ""
-    if manifest is None:
-        manifest, manifest_text = _read_manifest(name, fetch)
+    return _load_outline(name, fetch, manifest).whole()
+
+
+def _load_outline(name: str, fetch: Fetch, given: Manifest | None) -> Outline:
+    manifest, manifest_text = (given, "") if given else _read_manifest(name, fetch)
     reader = Reader(name, fetch)
     for translation in options.translations(manifest.config):
         reader.repaired(FILE_NAME, translation)
@@ -133,22 +147,27 @@ def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case
         cuts.check_hostfile(hostfile, reader)
 
     trace_files = read_list(trace_list, reader) if trace_list else []
-    traces: Sequence[RankTrace] = []
-    if trace_list and trace_files:
-        traces, manifest = _traces_in_todays_form(trace_list, trace_files, manifest, reader)
 
-    return Case(
-        name=name,
-        manifest=manifest,
-        manifest_text=manifest_text,
-        platform=platform,
-        slots=slots,
-        traces=traces,
-        trace_files=trace_files,
-        originals=reader.originals,
-        repairs=() if manifest.verbatim else tuple(reader.repairs()),
-        problems=(*platform_problems, *reader.problems),
-    )
+    def case_with(traces: Sequence[RankTrace], manifest: Manifest) -> Case:
+        return Case(
+            name=name,
+            manifest=manifest,
+            manifest_text=manifest_text,
+            platform=platform,
+            slots=slots,
+            traces=traces,
+            trace_files=trace_files,
+            originals=reader.originals,
+            repairs=() if manifest.verbatim else tuple(reader.repairs()),
+            problems=(*platform_problems, *reader.problems),
+        )
+
+    def whole() -> Case:
+        if not (trace_list and trace_files):
+            return case_with([], manifest)
+        return case_with(*_traces_in_todays_form(trace_list, trace_files, manifest, reader))
+
+    return Outline(case_with([RankTrace(it, (), ()) for it in trace_files], manifest), whole)
 
 
 def _traces_in_todays_form(

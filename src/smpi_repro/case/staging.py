@@ -46,12 +46,15 @@ def platform_files(platform: Platform) -> dict[str, bytes]:
     return {} if platform.library else {DEFAULT.platform: platform.text, **platform.attachments}
 
 
-def stage(case: Case) -> dict[str, bytes]:
-    """Self-contained, and itself a case."""
+def stage(case: Case, *, as_written: bool = False) -> dict[str, bytes]:
+    """Self-contained, and itself a case. `as_written` takes the traces' files as they are."""
     if case.manifest.verbatim:
         return _verbatim(case)
     assert case.platform
-    traces = [trace_text(rank, trace.actions) for rank, trace in enumerate(case.traces)]
+    if as_written:
+        traces = [case.originals[name] for name in case.trace_files]
+    else:
+        traces = [trace_text(rank, trace.actions) for rank, trace in enumerate(case.traces)]
     return case_files(case.manifest, platform_files(case.platform), case.hosts, traces)
 
 

@@ -61,6 +61,7 @@ class Replay(Evidence):
     def __init__(self, workspace: Workspace, repeat: int = 1) -> None:
         self.workspace, self.repeat = workspace, repeat
         self.case, self.build = workspace.case, workspace.build
+        self._ran_early: Execution | None = None
 
     @property
     @abstractmethod
@@ -115,7 +116,7 @@ class Replay(Evidence):
 
     @lazy
     def execution(self) -> Execution:
-        workspace, execution = self.workspace, self._run()
+        workspace, execution = self.workspace, self._ran_early or self._run()
         if execution.outcome != "deadlock":
             return execution
         return with_waiting_ranks(
@@ -165,7 +166,16 @@ class Replay(Evidence):
         return repeat_replay(self.execution, self._run, self.trace_path, self.repeat)
 
     def start_early(self) -> None:
-        self.workspace.lint_beside(lambda: self.execution)
+        if not self._ran_early:
+            self.workspace.lint_beside(self.run_early)
+
+    def run_early(self) -> None:
+        """Before the case is known to be sound, so nothing is made of how it ends."""
+        self._ran_early = self._run()
+
+    def take_over(self, other: Replay) -> None:
+        """The early run of a replay that had the same inputs, in the same folder."""
+        self._ran_early = other._ran_early
 
     def of_case(self, case: Case) -> Replay:
         """Another case, on the same build and by the same tracer."""

@@ -34,7 +34,7 @@ _ACTIONS_OF_A_LONG_RUN = 50_000
 
 
 class _Refused(Exception):
-    """Lint has found errors in a case whose replay had already started."""
+    """A replay that had already started turns out to be of no use."""
 
 
 class Workspace:
@@ -45,10 +45,13 @@ class Workspace:
         folder: Path,
         on_progress: OnProgress | None = None,
         same_program: Linted | None = None,
+        *,
+        as_written: bool = False,
     ) -> None:
+        """With `as_written`, SimGrid gets the traces' own files, and not their actions."""
         self.case, self.build, self.folder, self.on_progress = case, build, folder, on_progress
-        self._same_program = same_program
-        self._linting: Future[Linted] | None = None  # while it runs beside the replay
+        self._same_program, self._as_written = same_program, as_written
+        self._vetting: Future[bool] | None = None  # while it runs beside the replay
 
     @lazy
     def linted(self) -> Linted:
@@ -60,7 +63,7 @@ class Workspace:
         # Here, since it loads pydantic, which `check` does without.
         from smpi_repro.case.staging import stage
 
-        files = stage(self.case)
+        files = stage(self.case, as_written=self._as_written)
         if not self.case.manifest.verbatim and not self.is_compiled:
             files["platform.xml"] = platform_in_its_words(self.build, files["platform.xml"])
         return files
@@ -93,21 +96,25 @@ class Workspace:
         is_large = case.platform and case.platform.host_count >= _HOSTS_OF_A_LARGE_PLATFORM
         is_long = sum(len(trace.actions) for trace in case.traces) >= _ACTIONS_OF_A_LONG_RUN
         is_for_this_build = case.manifest.is_for(self.build.version)
-        if not (is_large or is_long) or case.problems or not is_for_this_build:
-            return
+        if (is_large or is_long) and is_for_this_build and not case.problems:
+            self.replay_while(lambda: not has_errors(self.linted.problems), replay)
+
+    def replay_while(self, vetting: Callable[[], bool], replay: Callable[[], object]) -> bool:
+        """The replay is stopped if `vetting`, on another core, says no. Gives what that says."""
         with suppress(SmpiReproError):
-            _ = self.launch  # or lint would hold the interpreter while the files are written
+            _ = self.launch  # or `vetting` would hold the interpreter while the files are written
         with thread_pool(1) as pool:
-            self._linting = pool.submit(lambda: self.linted)
+            self._vetting = vetted = pool.submit(vetting)
             # Whatever stops this replay is met again, in its turn, once lint has spoken.
             with suppress(_Refused, SmpiReproError):
                 replay()
-        self._linting = None
+        self._vetting = None
+        return vetted.result()
 
     def _glance(self, pid: int) -> None:
         if self.on_progress:
             self._progress(pid)
-        if self._linting and self._linting.done() and has_errors(self._linting.result().problems):
+        if self._vetting and self._vetting.done() and not self._vetting.result():
             raise _Refused
 
     @lazy

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from packaging.version import Version
 
@@ -13,7 +14,8 @@ from smpi_repro.analysis.usage import TimingCheck, Usage
 from smpi_repro.base.errors import ReplayFailed, SmpiReproError, WrongFigures
 from smpi_repro.base.files import scratch_folder
 from smpi_repro.base.lazy import lack_of
-from smpi_repro.case.case import Case
+from smpi_repro.case.case import Case, Outline
+from smpi_repro.evidence.head_start import may_have_a_head_start, with_a_head_start
 from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.invariants.completion import completes
@@ -59,7 +61,7 @@ class Observation:
 
 
 def observing(
-    case: Case,
+    case: Case | Outline,
     simgrid: str | None,
     request: Request,
     shown: Shown,
@@ -69,7 +71,12 @@ def observing(
 ) -> AbstractContextManager[Observation]:
     """Replay with SimGrid's tracer off, and check it. Raises unless the figures can be given."""
     observer = Observer(*choose_build(simgrid), command, on_progress)
-    return observer.observing(loadable(request.applied_to(case)), shown)
+    if isinstance(case, Case):
+        return observer.observing(loadable(request.applied_to(case)), shown)
+    asked = Outline(
+        request.applied_to(case.without_actions), lambda: loadable(request.applied_to(case.whole()))
+    )
+    return observer.observing(asked, shown)
 
 
 @dataclass(frozen=True)
@@ -81,22 +88,34 @@ class Observer:
     same_program: Linted | None = None  # on this build, and another platform
 
     @contextmanager
-    def observing(self, case: Case, shown: Shown) -> Iterator[Observation]:
-        _require_a_recording_that_holds(case)
+    def observing(self, case: Case | Outline, shown: Shown) -> Iterator[Observation]:
+        _require_a_recording_that_holds(case if isinstance(case, Case) else case.without_actions)
         has_trace = shown in (Shown.TIMES, Shown.DURATIONS)
         wanted = Wanted(trace=has_trace, whole_platform=shown is Shown.TIMES)
         with ExitStack() as folders:
 
-            def replay(case: Case, build: Build) -> SolverReplay:
+            def replay(case: Case | Outline, build: Build) -> SolverReplay:
                 folder = folders.enter_context(scratch_folder())
-                linted = self.same_program if build == self.build else None
-                workspace = Workspace(case, build, folder, self.on_progress, linted)
-                evidence = _replayed(workspace, replace(wanted, patience=trust.MOST_TASKS))
+                impatient = replace(wanted, patience=trust.MOST_TASKS)
+                evidence = _replayed(self._evidence(case, build, folder, impatient))
                 if evidence.is_cut_short and not evaluate(matches_model, evidence).violations:
-                    return _replayed(workspace, wanted)  # its wrong rates have moved no end so far
+                    # Its wrong rates have moved no end so far.
+                    return _replayed(SolverReplay(evidence.workspace, wanted=wanted))
                 return evidence
 
             yield self._right(replay(case, self.build), shown, replay)
+
+    def _evidence(
+        self, case: Case | Outline, build: Build, folder: Path, wanted: Wanted
+    ) -> SolverReplay:
+        if isinstance(case, Outline):
+            unparsed = case.without_actions
+            if may_have_a_head_start(unparsed) and unparsed.manifest.is_for(build.version):
+                early = Workspace(unparsed, build, folder, self.on_progress, as_written=True)
+                return with_a_head_start(early, case.whole, wanted)
+            case = case.whole()
+        linted = self.same_program if build == self.build else None
+        return SolverReplay(Workspace(case, build, folder, self.on_progress, linted), wanted=wanted)
 
     def _right(
         self, asked: SolverReplay, shown: Shown, replay: Callable[[Case, Build], SolverReplay]
@@ -137,8 +156,8 @@ def _require_a_recording_that_holds(case: Case) -> None:
         )
 
 
-def _replayed(workspace: Workspace, wanted: Wanted) -> SolverReplay:
-    evidence, name = SolverReplay(workspace, wanted=wanted), workspace.case.name
+def _replayed(evidence: SolverReplay) -> SolverReplay:
+    workspace, name = evidence.workspace, evidence.case.name
     evidence.start_early()
     if reason := admission.reason_to_skip(workspace, check_names=False):
         raise SmpiReproError(f"{name}: {reason}; choose another with --simgrid")

@@ -12,7 +12,7 @@ from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import Problem, SmpiReproError, refusal
 from smpi_repro.base.lazy import if_known
 from smpi_repro.case.archive import is_archive
-from smpi_repro.case.case import Case
+from smpi_repro.case.case import Case, is_case_folder, read_outline
 from smpi_repro.case.manifest import FILE_NAME
 from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.judge.admission import problems_in_files
@@ -59,15 +59,16 @@ class Source:
     @contextmanager
     def observed(self, shown: Shown) -> Iterator[Observation]:
         """The case's true figures. There is no result to hold its warnings, so they are told."""
-        case = self.as_case()
+        is_a_plain_folder = is_case_folder(Path(self.path)) and not self.request.platform
         with observing(
-            case,
+            read_outline(Path(self.path)) if is_a_plain_folder else self.as_case(),
             self.simgrid,
             self.request,
             shown,
             command=self.command,
             on_progress=self.on_progress,
         ) as seen:
+            case = seen.asked.case
             for problem in problems_in_files(case, seen.asked.workspace.linted):
                 self.warn(problem)
             if case.repairs:

@@ -41,7 +41,10 @@ struct Task {
   bool has_ended = false;
 
   // The rest is the certificate's.
-  double left = amount;
+  bool is_certified = false;
+  size_t place = 0; // among its tasks
+  // What was left of it at some time, and the rate that it has had since.
+  double left = amount, since = 0, held_rate = 0;
   double flows_from = 0; // the end of its latency
   double factor = 1;     // its rate over the bandwidth that it reserves
   double window = INFINITY;
@@ -49,13 +52,15 @@ struct Task {
   double penalty = 1; // on a full resource, tasks have the same rate times this
   bool is_flowing = false, is_fair = true, is_in_doubt = false;
   long long judged_in = -1;
+
+  double left_at(double time) const { return left - held_rate * (time - since); }
 };
 
 class Certificate {
 public:
   Certificate(activity_log::Log& log, int32_t resources) : log_(log), sharings_(resources) {}
 
-  void add_computation(Task& task) { tasks_.push_back(&task); }
+  void add_computation(Task& task) { add(task); }
 
   void add_transfer(Task& task, double start) {
     double latency = task.path->latency;
@@ -63,25 +68,35 @@ public:
     task.factor = Rules::factor(rules_.bandwidth_factors, task.amount);
     if (rules_.tcp_window > 0 && latency > 0)
       task.window = rules_.tcp_window / (2 * latency);
-    tasks_.push_back(&task);
+    add(task);
   }
 
-  // Each task has the rate that it had over this stretch. Those that have ended are forgotten.
+  // For a task that is new, has ended or has another rate in this stretch. Gives the time after
+  // which it must be followed again, even if nothing about it changes.
+  double follow(Task& task, double start, double end) {
+    task.left = task.left_at(start);
+    task.since = start;
+    task.held_rate = task.rate;
+    if (task.has_ended)
+      ended_.push_back(&task);
+    if (not keeps_time(task, start, end)) {
+      all_keep_time_ = false;
+      return -INFINITY;
+    }
+    if (not task.is_flowing)
+      return task.flows_from;
+    return task.rate > 0 ? start + task.left / task.rate : INFINITY;
+  }
+
+  // Once those of the stretch have been followed. Those that have ended are forgotten.
   void check(double start, double end) {
     stretch_++;
-    bool holds = true;
-    for (Task* task : tasks_)
-      holds &= follow(*task, start, end);
     judge_what_changed();
-    if (not holds || (end > start && unfair_ > 0))
+    if (not std::exchange(all_keep_time_, true) || (end > start && unfair_ > 0))
       doubt(start, end);
-    for (Task* task : tasks_) {
-      task->left -= task->rate * (end - start);
-      if (task->has_ended)
-        forget(*task);
-    }
-    auto has_ended = [](const Task* task) { return task->has_ended; };
-    tasks_.erase(std::remove_if(tasks_.begin(), tasks_.end(), has_ended), tasks_.end());
+    for (Task* task : ended_)
+      forget(*task);
+    ended_.clear();
     if (in_doubt_ == 0)
       end_the_doubt(end);
   }
@@ -122,8 +137,14 @@ private:
   // SimGrid takes events for simultaneous within a nanosecond.
   static double instant(double clock) { return 2e-9 + 1e-13 * clock; }
 
+  void add(Task& task) {
+    task.is_certified = true;
+    task.place = tasks_.size();
+    tasks_.push_back(&task);
+  }
+
   // Whether it waits out its latency, and ends just when its work is done.
-  bool follow(Task& task, double start, double end) {
+  bool keeps_time(Task& task, double start, double end) {
     double blur = instant(end);
     bool is_early = task.rate > 0 && start < task.flows_from - blur;
     if (not task.is_flowing && (task.rate > 0 || end > task.flows_from + blur))
@@ -134,7 +155,7 @@ private:
     }
     if (task.path->uses.empty()) // it has only a latency, as in a Vivaldi zone
       return task.has_ended ? std::abs(end - task.flows_from) <= blur : not task.is_flowing;
-    double left = task.left - task.rate * (end - start);
+    double left = task.left_at(end);
     double slack = CLOSE * task.amount + task.rate * blur;
     return not is_early && left >= -slack && (not task.has_ended || left <= slack);
   }
@@ -156,6 +177,9 @@ private:
   }
 
   void forget(Task& task) {
+    tasks_.back()->place = task.place;
+    tasks_[task.place] = tasks_.back();
+    tasks_.pop_back();
     unfair_ -= not task.is_fair;
     in_doubt_ -= task.is_in_doubt;
     if (not task.is_flowing)
@@ -240,8 +264,8 @@ private:
     if (not doubt_) {
       doubt_ = {start, end, false};
       for (const Task* task : tasks_)
-        if (task->left < task->amount)
-          log_.remainders.add({task->left, doubts_, task->rank, task->step});
+        if (task->left_at(start) < task->amount)
+          log_.remainders.add({task->left_at(start), doubts_, task->rank, task->step});
       doubts_++;
     }
     for (Task* task : tasks_) {
@@ -264,12 +288,12 @@ private:
 
   activity_log::Log& log_;
   const Rules rules_;
-  std::vector<Task*> tasks_, changed_tasks_;
+  std::vector<Task*> tasks_, changed_tasks_, ended_;
   std::vector<Sharing> sharings_; // by the resource's number
   std::vector<Sharing*> changed_;
   long long stretch_ = 0;
   int unfair_ = 0, in_doubt_ = 0, doubts_ = 0;
-  bool is_lost_ = false;
+  bool is_lost_ = false, all_keep_time_ = true;
   std::optional<activity_log::Doubt> doubt_;
   double wrong_by_ = activity_log::NEVER;
 };

@@ -4,7 +4,9 @@
 #include "releases.hpp"
 #include "requests.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <malloc.h>
 #include <optional>
 #include <typeinfo>
@@ -16,27 +18,39 @@ using Action = simgrid::kernel::resource::Action;
 // The actors' side of it. Its header is not installed.
 using Activity = simgrid::kernel::activity::ActivityImpl;
 
-// To be called as the clock advances, when those that have just ended are still there.
+// To be called as the clock advances, when those that have just ended are still there. It visits
+// those, and those that have started since the given time. Gives how many there are in all.
 template <class Visitor>
-void visit_actions(Visitor visit) {
+size_t visit_actions(double since, Visitor visit) {
+  size_t count = 0;
   for (auto* model : releases::models(releases::Newest{})) {
-    for (const Action& action : *model->get_started_action_set())
-      visit(action, false);
+    const auto& started = *model->get_started_action_set();
+    auto first = started.end();
+    while (first != started.begin() && std::prev(first)->get_start_time() >= since)
+      --first;
+    std::for_each(first, started.end(), [&](const Action& action) { visit(action, false); });
     for (const Action& action : *model->get_finished_action_set())
       visit(action, true);
+    count += started.size() + model->get_finished_action_set()->size();
   }
+  return count;
+}
+
+inline bool is_of_a(const char* kind_of_activity, const Action& action) {
+  struct Polymorphic {
+    virtual ~Polymorphic() = default;
+  };
+  const auto* activity = reinterpret_cast<const Polymorphic*>(action.get_activity());
+  return activity && std::strstr(typeid(*activity).name(), kind_of_activity) != nullptr;
 }
 
 inline bool is_transfer(const Action& action) {
   // Older releases also give a communication a sleep on each host, to notice its failure.
-  const Activity* activity = action.get_activity();
-  if (activity == nullptr || not action.is_running())
-    return false;
-  struct Polymorphic {
-    virtual ~Polymorphic() = default;
-  };
-  const char* type = typeid(*reinterpret_cast<const Polymorphic*>(activity)).name();
-  return std::strstr(type, "CommImpl") != nullptr;
+  return action.is_running() && is_of_a("CommImpl", action);
+}
+
+inline bool is_sleep(const Action& action) {
+  return is_of_a("SleepImpl", action);
 }
 
 // A communication holds the addresses of its send and of its receive, side by side, and has no

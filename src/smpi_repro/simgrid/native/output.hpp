@@ -1,6 +1,7 @@
-// A file that is written as the events come, through a buffer of fixed size.
+// A file that is written as the events come, through a buffer of bounded size.
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -8,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <unistd.h>
+#include <vector>
 
 class Output {
 public:
@@ -18,13 +20,19 @@ public:
   }
 
   void append(std::string_view bytes) {
-    buffer_.append(bytes);
-    if (buffer_.size() > BUFFER_SIZE)
-      flush();
+    ends_at(std::copy(bytes.begin(), bytes.end(), room_for(bytes.size())));
   }
 
+  // Where to put at most so many bytes. Then `ends_at` tells how far they go.
+  char* room_for(size_t size) {
+    if (used_ + size > buffer_.size())
+      make_room(size);
+    return buffer_.data() + used_;
+  }
+  void ends_at(const char* end) { used_ = end - buffer_.data(); }
+
   // Where the next byte will go.
-  Offset offset() const { return flushed_ + static_cast<Offset>(buffer_.size()); }
+  Offset offset() const { return flushed_ + static_cast<Offset>(used_); }
 
   void overwrite(Offset place, char byte) {
     flush();
@@ -37,7 +45,7 @@ public:
   }
 
 private:
-  static constexpr size_t BUFFER_SIZE = 1 << 17;
+  static constexpr size_t BUFFER_SIZE = 1 << 16;
   // sysexits.h's EX_IOERR. It tells replayer.py that the machine failed, and not SimGrid.
   static constexpr int CANNOT_WRITE = 74;
 
@@ -48,14 +56,23 @@ private:
     std::_Exit(CANNOT_WRITE);
   }
 
+  // The buffer starts small, since most files of a small replay are.
+  void make_room(size_t size) {
+    if (used_ >= BUFFER_SIZE)
+      flush();
+    if (used_ + size > buffer_.size())
+      buffer_.resize(2 * (used_ + size));
+  }
+
   void flush() {
-    require(std::fwrite(buffer_.data(), 1, buffer_.size(), file_) == buffer_.size());
+    require(used_ == 0 || std::fwrite(buffer_.data(), 1, used_, file_) == used_);
     require(std::fflush(file_) == 0);
     flushed_ = offset();
-    buffer_.clear();
+    used_ = 0;
   }
 
   std::FILE* file_;
-  std::string buffer_;
+  std::vector<char> buffer_;
+  size_t used_ = 0;
   Offset flushed_ = 0;
 };

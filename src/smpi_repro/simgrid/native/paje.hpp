@@ -4,11 +4,15 @@
 #include "output.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <cstdint>
 #include <cstdio>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace paje {
 
@@ -146,10 +150,11 @@ public:
   void write(Event event, const Fields&... fields) {
     if (not file_)
       return;
-    line_.clear();
-    append(static_cast<long long>(event));
-    ((line_ += ' ', append(fields)), ...);
-    file_->append(line_ += '\n');
+    char* end = file_->room_for(((most_bytes(fields) + 1) + ... + (NUMBER_BYTES + 1)));
+    end = put(end, static_cast<long long>(event));
+    ((*end++ = ' ', end = put(end, fields)), ...);
+    *end++ = '\n';
+    file_->ends_at(end);
   }
 
   // Where the next line will start.
@@ -167,25 +172,50 @@ public:
   }
 
 private:
-  void append(std::string_view text) { line_.append(text); }
+  static constexpr size_t NUMBER_BYTES = 32;
 
-  void append(long long number) {
-    char digits[24];
-    line_.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr);
+  struct Written {
+    uint64_t bits = 0;
+    size_t size = 1;
+    char digits[NUMBER_BYTES] = "0";
+  };
+
+  static size_t most_bytes(std::string_view text) { return text.size(); }
+  static size_t most_bytes(double) { return NUMBER_BYTES; }
+
+  // Each gives the end of what it has put there. Words are too short to be worth a call.
+  static char* put(char* place, std::string_view text) {
+    for (char letter : text)
+      *place++ = letter;
+    return place;
   }
 
-  // With all the digits that it takes to read the same double back.
-  void append(double number) {
-    char digits[32];
+  static char* put(char* place, long long number) {
+    return std::to_chars(place, place + NUMBER_BYTES, number).ptr;
+  }
+
+  // Times and loads recur, and finding their digits is most of the work of writing a line.
+  char* put(char* place, double number) {
+    uint64_t bits;
+    std::memcpy(&bits, &number, sizeof bits);
+    Written& written = recent_[(bits * 0x9E3779B97F4A7C15) >> 56];
+    if (std::exchange(written.bits, bits) != bits)
+      written.size = with_all_its_digits(number, written.digits);
+    std::memcpy(place, written.digits, NUMBER_BYTES);
+    return place + written.size;
+  }
+
+  // Those that it takes to read the same double back. Gives how many they are.
+  static size_t with_all_its_digits(double number, char* digits) {
 #ifdef __cpp_lib_to_chars
-    line_.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr);
+    return std::to_chars(digits, digits + NUMBER_BYTES, number).ptr - digits;
 #else
-    line_.append(digits, std::snprintf(digits, sizeof digits, "%.17g", number));
+    return std::snprintf(digits, NUMBER_BYTES, "%.17g", number);
 #endif
   }
 
   std::optional<Output> file_;
-  std::string line_;
+  std::array<Written, 256> recent_; // by a byte's worth of hash
 };
 
 } // namespace paje

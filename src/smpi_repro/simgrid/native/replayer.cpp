@@ -82,10 +82,12 @@ public:
         continue; // it came in a later release
       }
       bool is_collective = std::count(collectives_.begin(), collectives_.end(), name) > 0;
+      // The solver does not show how these advance, and they do whenever the clock does.
+      bool follows_the_clock = name == "sleep" || (not releases::TELLS_RATES && name == "compute");
       if (registered.target<ObservedAction>() == nullptr)
-        xbt_replay_action_register(
-            name.c_str(),
-            ObservedAction{this, registered, static_cast<int>(number), is_collective});
+        xbt_replay_action_register(name.c_str(),
+                                   ObservedAction{this, registered, static_cast<int>(number),
+                                                  is_collective, follows_the_clock});
     }
   }
 
@@ -94,14 +96,11 @@ private:
     Observer* observer;
     action_fun stock;
     int number;
-    bool is_collective;
+    bool is_collective, follows_the_clock;
 
     void operator()(simgrid::xbt::ReplayAction& words) const {
       Rank& rank = *observer->rank_of(s4u::this_actor::get_pid());
       rank.enter_action(observer->actions_[number], number, is_collective);
-      // The solver does not show how these advance, and they do whenever the clock does.
-      const std::string& name = observer->actions_[number];
-      bool follows_the_clock = name == "sleep" || (not releases::TELLS_RATES && name == "compute");
       observer->following_the_clock_ += follows_the_clock;
       stock(words);
       observer->following_the_clock_ -= follows_the_clock;
