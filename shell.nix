@@ -44,6 +44,7 @@ let
     ps.polars
     ps.psutil
     ps.pydantic
+    ps.pydantic-core
     ps.pytest
     ps.pytest-xdist
     ps.rich

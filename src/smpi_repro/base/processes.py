@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -128,9 +129,14 @@ def thread_pool(width: int) -> Iterator[ThreadPoolExecutor]:
 
 def computed_ahead(tasks: Iterable[Callable[[], Value]], threads: int) -> Iterator[Value]:
     """The results in order. A few tasks run ahead, where `Executor.map` would start them all."""
+    tasks = iter(tasks)
+    firsts = list(islice(tasks, 2))
+    if len(firsts) < 2:  # which is not worth a thread
+        yield from (task() for task in firsts)
+        return
     running: deque[Future[Value]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for task in tasks:
+        for task in chain(firsts, tasks):
             running.append(pool.submit(task))
             if len(running) > threads:
                 yield running.popleft().result()

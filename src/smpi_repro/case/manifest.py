@@ -5,21 +5,16 @@ from __future__ import annotations
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, get_args
 
 import tomli_w
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+
+# Pydantic's validator alone: importing its models would take a fifth of a small replay.
+from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_schema
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal, suggestion
 from smpi_repro.case import limits, options
@@ -56,31 +51,24 @@ def _regex(text: str) -> str:
     return text
 
 
-VersionRange = Annotated[str, AfterValidator(_version_range)]
-Positive = Annotated[float, Field(gt=0)]
-
-
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-
 def covers(version_range: str, version: Version) -> bool:
     return SpecifierSet(version_range).contains(version, prereleases=True)
 
 
-class Expectation(_Table):
+@dataclass(frozen=True, kw_only=True)
+class Expectation:
     invariant: str
     reason: str = ""
-    simgrid: VersionRange = ""
+    simgrid: str = ""
     resource: str | None = None
     peak_ratio: float | None = None
-    matches: Annotated[str, AfterValidator(_regex)] | None = None
-    outcome: Literal["deadlock", "crash", "timeout"] | None = None
+    matches: str | None = None
+    outcome: Outcome | None = None
     if_checked: bool = False
-    fixed_by: list[str] = []  # a build with any of these fixes of ours must not show it
+    # A build with any of these fixes of ours must not show it.
+    fixed_by: list[str] = field(default_factory=list)
 
-    @model_validator(mode="after")
-    def _outcome_goes_with_completes(self) -> Self:
+    def __post_init__(self) -> None:
         if self.invariant == "completes" and self.outcome is None:
             raise ValueError(
                 "to expect `completes` to be violated, "
@@ -88,13 +76,13 @@ class Expectation(_Table):
             )
         if self.invariant != "completes" and self.outcome is not None:
             raise ValueError("`outcome` goes with the invariant `completes` alone; remove it")
-        return self
 
     def is_cured_by(self, fixes: Collection[str]) -> bool:
         return any(name in fixes for name in self.fixed_by)
 
 
-class Approximation(_Table):
+@dataclass(frozen=True, kw_only=True)
+class Approximation:
     """Where a recorded case is not what its program did."""
 
     calls: str = ""  # empty for a difference that no call is known to cause
@@ -109,35 +97,29 @@ class Approximation(_Table):
         return f"the times are approximate: {what}"
 
 
-class Manifest(_Table):
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
     format: int = FORMAT
     title: str = ""
     platform: str = "platform.xml"
     hostfile: str = "hostfile"
     traces: str = "trace_files.txt"
-    ranks: Annotated[int, Field(gt=0, le=limits.RANKS)] | None = None
-    timeout: Positive = 60
-    memory: Positive | None = None
-    simgrid: VersionRange = ""
+    ranks: int | None = None
+    timeout: float = 60
+    memory: float | None = None
+    simgrid: str = ""
     invariants: list[str] | None = None
-    ignore: list[str] = []
-    simulated_time: Annotated[float, Field(ge=0)] | None = None
-    tolerance: Annotated[float, Field(ge=0, lt=1)] = 1e-4
-    time_tolerance: Annotated[float, Field(ge=0)] | None = None  # None: as `tolerance`
+    ignore: list[str] = field(default_factory=list)
+    simulated_time: float | None = None
+    tolerance: float = 1e-4
+    time_tolerance: float | None = None  # None: as `tolerance`
     old_recorder: bool | None = None  # None: as the traces show
     verbatim: bool = False
     workarounds: bool = True
     tracer: Tracer = "simgrid"
-    config: dict[str, str] = {}
-    expect: list[Expectation] = []
-    approximation: list[Approximation] = []
-
-    @field_validator("config", mode="before")
-    @classmethod
-    def _values_as_text(cls, table: object) -> object:
-        if not isinstance(table, dict):
-            return table  # for pydantic to refuse
-        return {name: options.value_as_text(value) for name, value in table.items()}
+    config: dict[str, str] = field(default_factory=dict)
+    expect: list[Expectation] = field(default_factory=list)
+    approximation: list[Approximation] = field(default_factory=list)
 
     @property
     def tolerance_on_time(self) -> float:
@@ -164,18 +146,93 @@ class Manifest(_Table):
     def is_for(self, version: Version) -> bool:
         return covers(self.simgrid, version)
 
-    def changed(self, **keys: object) -> Manifest:
-        return self.model_copy(update=keys)
+    def changed(self, **keys: Any) -> Manifest:
+        return replace(self, **keys)
 
     def to_toml(self) -> str:
-        keys = {"format": FORMAT, **self.model_dump(exclude_defaults=True)}
+        keys = {"format": FORMAT, **_stated(self)}
         # Left to itself, tomli-w writes short tables inline, where they are hard to add to.
         tables = [
-            f"[[{name}]]\n{tomli_w.dumps(table)}"
+            f"[[{name}]]\n{tomli_w.dumps(_stated(table))}"
             for name in ("expect", "approximation")
             for table in keys.pop(name, [])
         ]
         return "\n".join([tomli_w.dumps(keys), *tables])
+
+
+_Table = Manifest | Expectation | Approximation
+
+
+def _stated(table: _Table) -> dict[str, Any]:
+    """The keys that do not have their default."""
+    defaults = {
+        key.name: key.default if key.default_factory is MISSING else key.default_factory()
+        for key in fields(table)
+    }
+    return {name: value for name, value in vars(table).items() if value != defaults[name]}
+
+
+def _schema(table: type[_Table], values: Mapping[str, CoreSchema]) -> CoreSchema:
+    """`values` says what each key may hold in a file."""
+    keys = {
+        key.name: core_schema.typed_dict_field(
+            values[key.name], required=key.default is MISSING and key.default_factory is MISSING
+        )
+        for key in fields(table)
+    }
+    config = core_schema.CoreConfig(strict=True, allow_inf_nan=False)
+    given = core_schema.typed_dict_schema(keys, extra_behavior="forbid", config=config)
+    return core_schema.no_info_after_validator_function(lambda it: table(**it), given)
+
+
+def _values_as_text(table: object) -> object:
+    if not isinstance(table, dict):
+        return table  # for the validator to refuse
+    return {name: options.value_as_text(value) for name, value in table.items()}
+
+
+_TEXT, _FLAG = core_schema.str_schema(), core_schema.bool_schema()
+_TEXTS = core_schema.list_schema(_TEXT)
+_POSITIVE, _NOT_NEGATIVE = core_schema.float_schema(gt=0), core_schema.float_schema(ge=0)
+_RELEASES = core_schema.no_info_after_validator_function(_version_range, _TEXT)
+_OF_AN_EXPECTATION: dict[str, CoreSchema] = {
+    "invariant": _TEXT,
+    "reason": _TEXT,
+    "simgrid": _RELEASES,
+    "resource": _TEXT,
+    "peak_ratio": core_schema.float_schema(),
+    "matches": core_schema.no_info_after_validator_function(_regex, _TEXT),
+    "outcome": core_schema.literal_schema(["deadlock", "crash", "timeout"]),
+    "if_checked": _FLAG,
+    "fixed_by": _TEXTS,
+}
+_OF_AN_APPROXIMATION: dict[str, CoreSchema] = {
+    "calls": _TEXT,
+    "effect": _TEXT,
+    "only_elsewhere": _FLAG,
+    "ties_the_case": _FLAG,
+}
+_OF_A_CASE: dict[str, CoreSchema] = {
+    "format": core_schema.int_schema(),
+    **dict.fromkeys(("title", "platform", "hostfile", "traces"), _TEXT),
+    "ranks": core_schema.int_schema(gt=0, le=limits.RANKS),
+    "timeout": _POSITIVE,
+    "memory": _POSITIVE,
+    "simgrid": _RELEASES,
+    "invariants": _TEXTS,
+    "ignore": _TEXTS,
+    "simulated_time": _NOT_NEGATIVE,
+    "tolerance": core_schema.float_schema(ge=0, lt=1),
+    "time_tolerance": _NOT_NEGATIVE,
+    **dict.fromkeys(("old_recorder", "verbatim", "workarounds"), _FLAG),
+    "tracer": core_schema.literal_schema(list(get_args(Tracer))),
+    "config": core_schema.no_info_before_validator_function(
+        _values_as_text, core_schema.dict_schema(_TEXT, _TEXT)
+    ),
+    "expect": core_schema.list_schema(_schema(Expectation, _OF_AN_EXPECTATION)),
+    "approximation": core_schema.list_schema(_schema(Approximation, _OF_AN_APPROXIMATION)),
+}
+_VALIDATOR = SchemaValidator(_schema(Manifest, _OF_A_CASE))
 
 
 def is_misnamed(path: Path) -> bool:
@@ -188,7 +245,7 @@ def is_misnamed(path: Path) -> bool:
         keys = tomllib.loads(path.read_text(encoding="utf-8-sig")).keys()
     except (OSError, ValueError, RecursionError):
         return False
-    return bool(keys) and keys <= Manifest.model_fields.keys()
+    return bool(keys) and keys <= _OF_A_CASE.keys()
 
 
 def line_of(text: str, word: str, after: int = 0) -> int | None:
@@ -212,7 +269,7 @@ def parse_manifest(text: str, file: str) -> Manifest:
         )
         raise refusal(file, line_of(text, "format"), message)
     try:
-        manifest = Manifest.model_validate(table)
+        manifest: Manifest = _VALIDATOR.validate_python(table)
     except ValidationError as invalid:
         raise InputError(*(_explain(error, text, file) for error in invalid.errors())) from None
     problems = [Problem(file, line_of(text, word), message) for word, message in _faults(manifest)]
@@ -236,7 +293,7 @@ def _parse_toml(text: str, file: str) -> dict[str, Any]:
 def _faults(manifest: Manifest) -> Iterator[tuple[str, str]]:
     """What is wrong though well typed: the word at fault, and the message."""
     for name, value in manifest.config.items():
-        if name in Manifest.model_fields:
+        if name in _OF_A_CASE:
             cause = f"{name} is a key of the case, not an option of SimGrid"
             yield name, f"{cause}; move it above [config]"
         elif fault := options.fault(name, value):
@@ -260,10 +317,10 @@ def _explain(error: Mapping[str, Any], text: str, file: str) -> Problem:
         line = line_of(text, word, after=line or 0) or line
 
     if error["type"] == "extra_forbidden":
-        if in_expectation and key in Manifest.model_fields:
+        if in_expectation and key in _OF_A_CASE:
             remedy = "move it above the first table"
         else:
-            known = Expectation.model_fields if in_expectation else Manifest.model_fields
+            known = _OF_AN_EXPECTATION if in_expectation else _OF_A_CASE
             remedy = suggestion(key, known, f"the keys here are {', '.join(known)}")
         return Problem(file, line, f"unknown key {excerpt(key)}; {remedy}")
     if error["type"] in ("int_type", "float_type", "bool_type") and isinstance(error["input"], str):

@@ -59,8 +59,12 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.commands:
             return None
+        # Settings of the whole process, which a library may not make. They precede NumPy's import.
+        if cmd_name != "record":  # whose program inherits the environment
+            # BLAS's threads spin for a while once started, on the cores that our work needs.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         if cmd_name in _READ_LONG_TRACES:
-            _prepare_for_a_long_trace()
+            keep_freed_memory()
         module, function = _DEFINITIONS[cmd_name].split(":")
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), function)
         # A command's docstring holds only what its line of help leaves out.
@@ -72,13 +76,6 @@ class _LazyGroup(click.Group):
         for job, commands in COMMANDS.items():
             with formatter.section(job):
                 formatter.write_dl([(name.ljust(width), line) for name, _, line in commands])
-
-
-def _prepare_for_a_long_trace() -> None:
-    """Settings of the whole process, which a library may not make. They precede NumPy's import."""
-    # NumPy's BLAS threads spin for a while once started, on the cores that reading needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    keep_freed_memory()
 
 
 @click.group(

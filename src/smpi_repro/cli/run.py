@@ -21,10 +21,8 @@ from smpi_repro.judge.request import Request
 from smpi_repro.judge.result import Result, exit_status
 from smpi_repro.report.json_report import json_document
 from smpi_repro.report.junit import JUNIT_MARKER
-from smpi_repro.report.kept import keep
 from smpi_repro.report.summaries import of_lint
-from smpi_repro.search.executor import open_pool
-from smpi_repro.search.suite import collect, lint_one, make_output_folder, run_suite
+from smpi_repro.simgrid import forks
 from smpi_repro.simgrid.build.installed import SimGridMissing, find_build
 
 GIT_BISECT_SKIP = 125
@@ -61,6 +59,11 @@ def run(
         raise SmpiReproError("--git-bisect follows one invariant; name it with --invariant")
     if not scheduler:
         _require_builds(simgrids, git_bisect)
+    # These are imported while SimGrid's library loads on another core.
+    from smpi_repro.report.kept import keep
+    from smpi_repro.search.executor import open_pool
+    from smpi_repro.search.suite import collect, make_output_folder, run_suite
+
     cases = collect(paths or [Path()])
     if out:
         make_output_folder(out, cases)
@@ -95,7 +98,7 @@ def run(
 def _require_builds(simgrids: Sequence[str | None], git_bisect: bool) -> None:
     try:
         for wanted in simgrids:
-            find_build(wanted)
+            forks.start_ahead(find_build(wanted))
     except SimGridMissing as error:
         if not git_bisect:
             raise
@@ -117,6 +120,8 @@ def _git_bisect_status(results: Sequence[Result], name: str) -> int:
 @common.plugin_option
 @common.json_option
 def lint(case: Path, simgrid: str | None, json: bool) -> None:
+    from smpi_repro.search.suite import collect, lint_one
+
     build, results = find_build(simgrid), []
     for path in collect([case]):
         results.append(lint_one(path, build))

@@ -13,7 +13,7 @@ from smpi_repro.evidence.replay import Replay
 from smpi_repro.model.bounds import Route, Scenario
 from smpi_repro.model.tasks import FATPIPE_WIDTH, Resource
 from smpi_repro.simgrid.inventory import Inventory
-from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.library_server import LOOPBACK
 from smpi_repro.simgrid.options import Options
 
 

@@ -14,7 +14,7 @@ from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.steps import Steps, StepsOfEach
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.inventory import Inventory, Resource
-from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.library_server import LOOPBACK
 
 CORE_COUNT = "core_count"
 _MOST_PROFILE_EVENTS = 5_000_000

@@ -17,7 +17,7 @@ from smpi_repro.paje.reader import MalformedEvent, PajeFile, read_events
 from smpi_repro.paje.source import OnProgress
 from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.inventory import Inventory, take_inventory
-from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.library_server import LOOPBACK
 from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.replayer import is_our_trace
 from smpi_repro.simgrid.traces import missing_end, options_in_header, release_in_header

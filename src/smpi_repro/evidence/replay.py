@@ -38,7 +38,7 @@ from smpi_repro.simgrid.replayer import (
     activity_in,
     replay_from_solver,
 )
-from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, execute
+from smpi_repro.simgrid.smpirun import TRACE_FILE, Execution, Launch, execute
 from smpi_repro.simgrid.traces import missing_end, rank_number
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from smpi_repro.case.manifest import Tracer
 
 LAST_DIGIT_OF_THE_LOG = 1e-6
+_SECONDS_OF_A_BRIEF_REPLAY = 0.3
 
 
 class NoReplayer(Unchecked):
@@ -352,9 +353,11 @@ class SolverReplay(Replay):
             wattages=self.case.platform.wattage_names,
             rules=workspace.certificate_rules,
         )
-        return replay_from_solver(
-            self.build, workspace.folder, workspace.launch, self.options, wanted
-        )
+        return replay_from_solver(self.build, workspace.folder, self._launch, self.options, wanted)
+
+    @property
+    def _launch(self) -> Launch:
+        return self.workspace.launch
 
 
 class Probe(SolverReplay):
@@ -366,6 +369,14 @@ class Probe(SolverReplay):
 
     def of_case(self, case: Case) -> Replay:
         return self._first.of_case(case).solver
+
+    @property
+    def _launch(self) -> Launch:
+        first, workspace = self._first.execution, self.workspace
+        # A platform's code and a cap on memory each need a process of their own.
+        is_plain = not workspace.is_compiled and self.case.manifest.memory is None
+        is_brief = first.completed and first.seconds < _SECONDS_OF_A_BRIEF_REPLAY
+        return replace(workspace.launch, is_brief=is_plain and is_brief)
 
     def _require_a_whole_run(self) -> None:
         first = self._first.execution

@@ -13,7 +13,7 @@ from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.case.profile_targets import BANDWIDTH, LATENCY, PROFILE_FILES
 from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.simgrid import dialect
-from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.library_server import LOOPBACK
 from smpi_repro.simgrid.options import Model, Options
 from smpi_repro.simgrid.profiles import PARAMETERS_OF_LAW
 

@@ -25,7 +25,7 @@ from smpi_repro.mpi.actions import Place
 from smpi_repro.paje.tokens import Floats, Mask
 from smpi_repro.simgrid import inventory
 from smpi_repro.simgrid.activity import NONE, Table
-from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.library_server import LOOPBACK
 from smpi_repro.simgrid.options import Options
 
 Record = Any  # a row of one of the log's tables

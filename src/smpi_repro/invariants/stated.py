@@ -24,7 +24,7 @@ from smpi_repro.paje.reader import Batch, Place
 from smpi_repro.paje.steps import Steps, StepsOfEach, apart, stretches
 from smpi_repro.paje.timelines import levels
 from smpi_repro.simgrid.inventory import Resource
-from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.library_server import LOOPBACK
 
 _NEEDS = Need.VARIABLES | Need.FOREIGN_WRITER
 

@@ -34,6 +34,8 @@ def worst_of(
 ) -> list[tuple[list[Violation], int]]:
     """For each segment: those of its violations that a finding may list, and its whole count."""
     listed: list[list[Violation]] = [[] for _ in resources]
+    if not len(stray):
+        return [(none, 0) for none in listed]
     rows = _worth_listing(stray)
     columns = stray.segments.owner, stray.start, stray.end, stray.value, stray.limit
     for owner, start, end, value, limit in zip(*(it[rows].tolist() for it in columns), strict=True):

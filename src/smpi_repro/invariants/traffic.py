@@ -16,7 +16,7 @@ from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.paje.steps import RELATIVE_SLACK
 from smpi_repro.paje.tokens import Floats
 from smpi_repro.simgrid.activity import ActivityLog
-from smpi_repro.simgrid.inventory_server import LOOPBACK
+from smpi_repro.simgrid.library_server import LOOPBACK
 from smpi_repro.simgrid.options import Model
 from smpi_repro.simgrid.replayer import NO_LINK_LOAD
 

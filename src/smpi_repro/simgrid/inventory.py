@@ -2,31 +2,21 @@
 
 from __future__ import annotations
 
-import atexit
-import json
-import os
 import re
 import signal
-import subprocess
-import sys
 import time
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from pathlib import Path
-from typing import Any
 
 from smpi_repro.base.errors import AbortOnLoading, InputError, Problem, Unchecked, refusal
 from smpi_repro.base.files import scratch_folder, write_files
-from smpi_repro.base.processes import Stopped, check_not_stopped, process_group
 from smpi_repro.case import limits
 from smpi_repro.case.platform import LIBRARY_FILE, Platform
 from smpi_repro.case.profile_targets import BANDWIDTH, EVERY_CONNECTION, SPEED
 from smpi_repro.case.reading import Problems
 from smpi_repro.mpi.demand import HostPair
-from smpi_repro.simgrid import dialect, inventory_server, log
+from smpi_repro.simgrid import dialect, forks, library_server, log
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.profiles import CapacityProfile, Unknowable, parse_profile
 
@@ -90,9 +80,8 @@ def take_inventory(
         write_files(folder, platform.attachments)
         for _ in range(limits.PROBLEMS_OF_A_KIND):
             asked = wanted[len(routes) :]
-            latest, output = _ask(
-                build, folder / file, asked, max(deadline - time.monotonic(), 1e-3)
-            )
+            left = max(deadline - time.monotonic(), 1e-3)
+            latest, output = forks.ask(build, "inventory", folder, left, f"./{file}", asked)
             if "done" not in latest:
                 return None
             [status] = latest["done"]
@@ -136,7 +125,7 @@ def take_inventory(
     [(link_names, bandwidths, are_shared)] = answers["link"]
     hosts = dict(zip(host_names, map(host, speeds, core_counts), strict=True))
     links = dict(zip(link_names, map(link, bandwidths, are_shared), strict=True))
-    loopback = links.pop(inventory_server.LOOPBACK, None)
+    loopback = links.pop(library_server.LOOPBACK, None)
     _add_profiles(build, platform, hosts, links)
     for name in platform.wifi_links & links.keys():
         links[name] = Resource(links[name].peak, unknowable=_WIFI)
@@ -181,64 +170,3 @@ def _add_profiles(
                 resources[name] = replace(resources[name], unknowable=reason)
             case profile:
                 resources[name] = replace(resources[name], profile=profile)
-
-
-# Starting Python and loading the library costs as much as a small replay, so servers are reused.
-_idle: dict[Build, list[subprocess.Popen[bytes]]] = defaultdict(list)
-_servers: dict[subprocess.Popen[bytes], ExitStack] = {}  # idle or not, each with what ends it
-os.register_at_fork(after_in_child=_idle.clear)
-
-
-def _server(build: Build) -> subprocess.Popen[bytes]:
-    with suppress(IndexError):  # another thread may take the last one at any time
-        while True:
-            server = _idle[build].pop()
-            if server.poll() is None:
-                return server
-            _dismiss(server)
-    command = [sys.executable, "-I", "-S", inventory_server.__file__, str(build.library)]
-    stack = ExitStack()
-    server = stack.enter_context(process_group(command, cwd=Path("/"), stdin=subprocess.PIPE))
-    _servers[server] = stack
-    return server
-
-
-def _dismiss(server: subprocess.Popen[bytes]) -> None:
-    if stack := _servers.pop(server, None):
-        with suppress(Stopped):  # that is for whoever asks to hear, and at exit nobody does
-            stack.close()
-
-
-@atexit.register
-def _dismiss_all() -> None:
-    for server in _servers.copy():
-        _dismiss(server)
-
-
-def _ask(
-    build: Build, platform: Path, pairs: Sequence[HostPair], seconds: float
-) -> tuple[dict[str, list[Any]], str]:
-    server, output = _server(build), []
-    answers: dict[str, list[Any]] = defaultdict(list)
-    request = [str(platform.parent), f"./{platform.name}", pairs, seconds]
-    assert server.stdin and server.stdout
-    try:
-        with suppress(BrokenPipeError):  # a server that is being killed may look alive
-            server.stdin.write(json.dumps(request).encode() + b"\n")
-            server.stdin.flush()
-        for raw_line in server.stdout:
-            line = raw_line.decode(errors="replace")
-            if not line.startswith(inventory_server.MARK):
-                output.append(line)
-                continue
-            kind, value = json.loads(line.removeprefix(inventory_server.MARK))
-            answers[kind].append(value)
-            if kind == "done":
-                break
-    finally:
-        if "done" in answers:
-            _idle[build].append(server)
-        else:
-            _dismiss(server)
-    check_not_stopped()
-    return answers, "".join(output)

@@ -77,7 +77,9 @@ def replay_from_solver(
     shutil.rmtree(folder / LOG_FOLDER, ignore_errors=True)
     (folder / LOG_FOLDER).mkdir()
     # smpirun splits paths at spaces, and the cache's may have some.
-    shutil.copy(native_code.compiled(CODE, build, launch.limits.seconds), folder / "tmp/replayer")
+    link = folder / "tmp/replayer"
+    link.unlink(missing_ok=True)
+    link.symlink_to(native_code.compiled(CODE, build, launch.limits.seconds))
     start_pulse(folder)
     variables = settings(build, options, wanted)
     own_launch = replace(launch.untraced(*OPTIONS, "./tmp/replayer"), variables=variables)

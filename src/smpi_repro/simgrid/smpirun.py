@@ -6,6 +6,7 @@ import os
 import shlex
 import signal
 import subprocess
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,8 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from smpi_repro.base.errors import MachineFault, listed
-from smpi_repro.base.processes import process_group
-from smpi_repro.simgrid import dialect, log, machine
+from smpi_repro.base.processes import capture, process_group
+from smpi_repro.simgrid import dialect, forks, log, machine
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.progress import milestone
@@ -49,7 +50,11 @@ WORKAROUNDS = {
     NO_PRIVATIZE: ["-no-privatize"],
 }
 
+_OWN_NETWORK_MODEL = "--cfg=network/model:SMPI"
+_SECONDS_IN_A_FORK = 3
+
 _refuse_network_model: set[Build] = set()
+_of_smpimain: dict[tuple[Build, tuple[str, ...]], Sequence[str]] = {}  # by smpirun's arguments
 
 
 @dataclass(frozen=True)
@@ -62,9 +67,11 @@ class Launch:
     may_work_around: bool = True
     traced: bool = True
     platform: str = "platform.xml"
-    # These two serve our own observation, and are no part of the command that a report shows.
+    # These serve our own observation, and are no part of the command that a report shows.
     extra: Sequence[str] = ()  # last on the command line, where a replayer of our own goes
     variables: Mapping[str, str] = field(default_factory=dict)
+    # It is known to be brief, so it may run in a fork that has loaded SimGrid already.
+    is_brief: bool = False
     on_glance: Callable[[int], None] | None = None  # told smpirun's process id while it runs
 
     def untraced(self, *extra: str) -> Launch:
@@ -88,6 +95,7 @@ class Execution:
     is_advancing: bool = False  # as it timed out, for certain
     waiting: tuple[str, ...] = ()  # in a deadlock, what each blocked rank waits for
     differing_replay: Execution | None = None  # made to find that out, and ended otherwise
+    seconds: float = field(default=0, compare=False)  # that it took on this machine
 
     @property
     def completed(self) -> bool:
@@ -193,7 +201,9 @@ def _arguments(build: Build, launch: Launch) -> tuple[str, ...]:
 
 def _attempt(build: Build, folder: Path, launch: Launch, workarounds: list[str]) -> Execution:
     arguments = _arguments(build, launch)
-    watched = run_smpirun(
+    started = time.monotonic()
+    watched = _in_a_fork(build, folder, launch, workarounds) if launch.is_brief else None
+    watched = watched or run_smpirun(
         build,
         [*_flags_of(workarounds), *arguments, *launch.extra],
         launch.limits,
@@ -201,7 +211,36 @@ def _attempt(build: Build, folder: Path, launch: Launch, workarounds: list[str])
         variables=launch.variables,
         on_glance=launch.on_glance,
     )
-    return _ended(watched, arguments, workarounds, folder, launch)
+    execution = _ended(watched, arguments, workarounds, folder, launch)
+    return replace(execution, seconds=time.monotonic() - started)
+
+
+def _in_a_fork(
+    build: Build, folder: Path, launch: Launch, workarounds: list[str]
+) -> Watched | None:
+    """None unless it completes. Whatever else happens is left for smpirun itself to show."""
+    flags = WORKAROUNDS[NO_PRIVATIZE] if NO_PRIVATIZE in workarounds else []
+    key = build, (*flags, *_arguments(build, launch), *launch.extra)
+    if key not in _of_smpimain:
+        _of_smpimain[key] = _asked_of_smpirun(*key, folder)
+    arguments = list(_of_smpimain[key])
+    if not arguments:
+        return None
+    if DROP_NETWORK_MODEL in workarounds and _OWN_NETWORK_MODEL in arguments:
+        arguments.remove(_OWN_NETWORK_MODEL)
+    variables = environment() | dict(launch.variables) | {"SMPI_GLOBAL_SIZE": str(launch.ranks)}
+    answers, output = forks.ask(build, "simulate", folder, _SECONDS_IN_A_FORK, arguments, variables)
+    if answers["done"] == [0] and log.end_time(output) is not None:
+        return Watched(0, output)
+    _of_smpimain[key] = ()  # old releases need files that smpirun writes and then removes
+    return None
+
+
+def _asked_of_smpirun(build: Build, arguments: Sequence[str], folder: Path) -> Sequence[str]:
+    """The arguments that it would give `smpimain`. Empty if it does not tell."""
+    command: list[str | Path] = [build.smpirun, "-wrapper", r"printf %s\0", *arguments]
+    status, output = capture(command, timeout=_SECONDS_IN_A_FORK, cwd=folder, env=environment())
+    return output.split("\0")[1:-1] if status == 0 and build.library else ()
 
 
 def script_environment(build: Build) -> dict[str, str]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from smpi_repro.bugs.causes import Cause
 from smpi_repro.case.manifest import Expectation
@@ -48,7 +49,7 @@ def expectations(failure: Failure, result: Result, timeout: float) -> list[Expec
     while hidden := next(overlooked(entries, finding, result.causes, tolerance=0), None):
         entry = _expectation(failure.invariant, hidden[0], result, timeout)
         # With a peak ratio, it would describe only the worst violation on its resource.
-        entries.append(entry.model_copy(update={"peak_ratio": None}))
+        entries.append(replace(entry, peak_ratio=None))
     # The solver can be at fault in a replay whose tracer crashes.
     if failure.invariant != completes.id and result.outcome != "completed":
         [ending] = result.invariants[completes.id].violations
@@ -67,7 +68,7 @@ def _cause_of(result: Result, invariant: str, kind: str) -> Cause:
 def _expectation(invariant: str, worst: Violation, result: Result, timeout: float) -> Expectation:
     violations = result.invariants[invariant].violations
     cause = next(cause for cause in result.causes if cause.accounts_for(invariant, worst))
-    keys: dict[str, object] = {
+    keys: dict[str, Any] = {
         "invariant": invariant,
         "reason": cause.explanation or _summary(invariant, worst, result, timeout),
     }
@@ -81,7 +82,7 @@ def _expectation(invariant: str, worst: Violation, result: Result, timeout: floa
         peak = next(other.ratio for other in violations if other.resource == worst.resource)
         if peak is not None and math.isfinite(peak):
             keys["peak_ratio"] = float(f"{peak:.7g}")
-    return Expectation.model_validate(keys)
+    return Expectation(**keys)
 
 
 def _summary(invariant: str, worst: Violation, result: Result, timeout: float) -> str:

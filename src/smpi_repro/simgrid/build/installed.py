@@ -14,6 +14,7 @@ from packaging.version import Version
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import short_digest
+from smpi_repro.base.lazy import lazy
 from smpi_repro.base.processes import capture
 from smpi_repro.simgrid.build import prefixes
 from smpi_repro.simgrid.build.fixes import ALL, FIXED, WRITTEN_FOR, chosen_fixes, fix_names, label
@@ -49,11 +50,11 @@ class Build:
         """Without those that a release needs to compile."""
         return tuple(name for name in self.fixes if name in fix_names())
 
-    @property
+    @lazy
     def label(self) -> str:
         return label(self.name, self.bug_fixes)
 
-    @property
+    @lazy
     def id(self) -> str:
         """Such as `3.32-1a2b3c4d`: the same from run to run, and safe in a file name."""
         # /bin and /usr/bin are often one folder.

@@ -1,4 +1,4 @@
-"""Ask SimGrid's C API what a platform holds. Run as a script, with the library's path.
+"""Call SimGrid's C API, to list a platform or simulate. Run as a script, with the library's path.
 
 SimGrid loads one platform a process and aborts on a bad one, so each request is served by a fork.
 Requests are JSON lines on standard input. Answers are JSON lines behind MARK, among SimGrid's own
@@ -85,15 +85,29 @@ def list_routes(
         answer("route", route(hosts[source], hosts[destination]) if are_known else None)
 
 
-def serve(
-    library: ctypes.CDLL, folder: str, file: str, pairs: list[list[str]], seconds: float
-) -> None:
-    os.chdir(folder)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+def inventory(library: ctypes.CDLL, file: str, pairs: list[list[str]]) -> None:
     load_platform(library, file)
     hosts = list_resources(library, "host", "speed", "core_count")
     links = list_resources(library, "link", "bandwidth", "is_shared")
     list_routes(library, pairs, {name: handle for handle, name in hosts.items()}, links)
+
+
+def simulate(library: ctypes.CDLL, arguments: list[str], environment: dict[str, str]) -> None:
+    """What SimGrid's `smpimain` does with those arguments."""
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    os.environ.clear()
+    os.environ.update(environment)
+    argv = (c_char_p * (len(arguments) + 1))(*map(os.fsencode, arguments), None)
+    os._exit(library.smpi_main(argv[0], len(arguments), argv))
+
+
+def serve(library: ctypes.CDLL, job: str, folder: str, seconds: float, *more: Any) -> None:
+    os.chdir(folder)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    if job == "inventory":
+        inventory(library, *more)
+    else:
+        simulate(library, *more)
 
 
 def main() -> None:
