@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from smpi_repro.base.errors import excerpt, listed
+from smpi_repro.base.records import record
 from smpi_repro.case.platform import Platform
 from smpi_repro.case.wattages import BadWattage, Power, Wattage, host_wattage, link_wattage
 from smpi_repro.paje.grouping import stable_order
@@ -23,7 +23,7 @@ _MOST_NAMED, _MOST_FAULTS = 3, 10
 _UNKNOWN_POWER = Power(math.nan, math.nan, math.nan)
 
 
-@dataclass(frozen=True)
+@record
 class Energy:
     """The figures are by a consumer's place in the log."""
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from smpi_repro.analysis.measuring import true_usage, usage_in_trace
 from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import Unchecked
+from smpi_repro.base.records import record
 from smpi_repro.evidence.replay import Replay
 
 
-@dataclass(frozen=True)
+@record
 class Figures:
     """Each is None where the replay did not show it. Usage is a share of the capacity."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from itertools import compress
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import numpy as np
 from smpi_repro.analysis.profile.occupancy import spread
 from smpi_repro.analysis.profile.ranks import host_of, stacks_in_rank_order
 from smpi_repro.analysis.profile.traffic import sizes_of
+from smpi_repro.base.records import record
 from smpi_repro.case.case import Case
 from smpi_repro.paje.grouping import stable_order
 from smpi_repro.paje.reader import PajeFile
@@ -24,14 +25,14 @@ from smpi_repro.simgrid.activity import ACTION_NAMES, NONE, ActivityLog
 SEVERAL = -2  # for the peer of a call that has more than one
 
 
-@dataclass(frozen=True)
+@record
 class Lane:
     name: str
     host: str | None
     file: str  # that holds the lines of its calls
 
 
-@dataclass(frozen=True)
+@record
 class Spans:
     """By lane, and then by time. Those of a lane do not overlap."""
 
@@ -70,7 +71,7 @@ class Spans:
         return Spans(lane, start, end, name, self.names)
 
 
-@dataclass(frozen=True)
+@record
 class Exchanges:
     """For each call, the messages that it posts or completes. NONE where it has no such one."""
 
@@ -79,7 +80,7 @@ class Exchanges:
     received: Ints
 
 
-@dataclass(frozen=True)
+@record
 class Messages:
     source: Ints  # a lane
     destination: Ints
@@ -94,7 +95,7 @@ class Messages:
         return Messages(*(getattr(self, column.name)[rows] for column in fields(self)))
 
 
-@dataclass(frozen=True)
+@record
 class Timeline:
     lanes: Sequence[Lane]
     calls: Spans

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from smpi_repro.base.errors import excerpt, suggestion
+from smpi_repro.base.records import record
 from smpi_repro.evidence.writers import Measure
 from smpi_repro.paje.steps import Steps
 from smpi_repro.paje.tokens import Floats
@@ -25,7 +26,7 @@ COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class ResourceUsage:
     """`mean`, `peak` and `saturated` are shares. Like `capacity`, they need a known capacity."""
 

@@ -5,10 +5,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from smpi_repro.base.records import record
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Batch, Series
@@ -67,7 +66,7 @@ def end_at_equal_shares(
     return fit
 
 
-@dataclass(frozen=True)
+@record
 class Bookings:
     """Those of one resource. `start` is sorted by itself; `rate[i]` goes with `end[i]`."""
 

@@ -9,12 +9,13 @@ from functools import cache
 from typing import Any
 
 from smpi_repro.base.errors import refusal
+from smpi_repro.base.records import record
 from smpi_repro.bugs.cures import Cure
 from smpi_repro.bugs.signs import Sign
 from smpi_repro.simgrid.build.fixes import bug_file, bug_texts
 
 
-@dataclass(frozen=True)
+@record
 class RootCause:
     """Where the fault is, in the source of the last release that has it."""
 

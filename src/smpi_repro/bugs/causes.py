@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.lazy import if_known, lazy
+from smpi_repro.base.records import record
 from smpi_repro.bugs.bug import Bug, Effect, RootCause, known_bugs
 from smpi_repro.bugs.signs import Sign, Symptom, damages_memory
 from smpi_repro.evidence.evidence import Evidence
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _Place = tuple[str, str, str | None]
 
 
-@dataclass(frozen=True)
+@record
 class Cause:
     id: str  # for a known bug, the case that shows it; otherwise `invariant: kind`
     explanation: str | None = None  # for a known bug, like `root`

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from packaging.version import Version
 
+from smpi_repro.base.records import record
 from smpi_repro.bugs.bug import RootCause, known_bugs
 from smpi_repro.simgrid.build.fixes import WRITTEN_FOR
 
 
-@dataclass(frozen=True)
+@record
 class History:
     """Oldest first. A release that is in neither was not tried, or another bug was in the way."""
 

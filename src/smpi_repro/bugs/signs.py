@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from smpi_repro.base.errors import Unchecked
+from smpi_repro.base.records import record
 from smpi_repro.bugs import collectives
 from smpi_repro.bugs.cures import Cure
 from smpi_repro.bugs.functions import function_named
@@ -21,7 +22,7 @@ from smpi_repro.simgrid import log
 Algorithms = Mapping[str, Sequence[str]]  # by collective; any one of them all is enough
 
 
-@dataclass(frozen=True)
+@record
 class Symptom:
     """The violations of one invariant that are of one kind, on one resource."""
 

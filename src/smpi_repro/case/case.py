@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal
+from smpi_repro.base.records import record
 from smpi_repro.case import cuts, options
 from smpi_repro.case.hostfile import Slot, read_hostfile
 from smpi_repro.case.manifest import FILE_NAME, Manifest, is_misnamed, line_of, parse_manifest
@@ -24,7 +25,7 @@ DEFAULT = Manifest()
 _USUAL_FILES = (DEFAULT.platform, DEFAULT.hostfile, DEFAULT.traces)
 
 
-@dataclass(frozen=True)
+@record
 class Case:
     name: str
     manifest: Manifest
@@ -79,7 +80,7 @@ class Case:
         return replace(self, manifest=self.manifest.changed(config=config), repairs=repairs)
 
 
-@dataclass(frozen=True)
+@record
 class Outline:
     """A case whose files have been fetched, and whose traces have yet to be parsed."""
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
+from smpi_repro.base.records import record
 from smpi_repro.case.case import DEFAULT, Case
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.staging import case_files, trace_text
 from smpi_repro.mpi.actions import Action
 
 
-@dataclass(frozen=True)
+@record
 class Draft:
     """The parts of a case that decide its replay."""
 

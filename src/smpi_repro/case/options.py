@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from numbers import Real
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
 from smpi_repro.base.numbers import number
+from smpi_repro.base.records import record
 
 PTASK_L07 = "ptask_L07"
 DEFAULTS = {"host/model": PTASK_L07, "tracing/uncategorized": "yes", "tracing/precision": "12"}
@@ -92,7 +92,7 @@ def spellings(name: str) -> list[str]:
     return [*names, *(spelling.replace("-", "_") for spelling in names)]
 
 
-@dataclass(frozen=True)
+@record
 class OptionFault:
     cause: str
     remedy: str

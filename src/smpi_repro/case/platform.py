@@ -5,9 +5,10 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from smpi_repro.base.errors import Problem
+from smpi_repro.base.records import record
 from smpi_repro.case.profile_targets import (
     Ignored,
     ProfileSource,
@@ -23,7 +24,7 @@ NO_XML = "a compiled platform has no XML to read"
 _ONE_WAY = re.compile(rb"""symmetrical\s*=\s*["'](NO|no)""")
 
 
-@dataclass(frozen=True)
+@record
 class Platform:
     file: str
     encoding: str  # of the user's file

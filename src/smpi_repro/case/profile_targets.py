@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from smpi_repro.base.errors import Severity, excerpt
 from smpi_repro.base.numbers import leading_number
+from smpi_repro.base.records import record
 from smpi_repro.case.reading import Problems
 
 # The kinds of <trace_connect>.
@@ -26,7 +27,7 @@ EVERY_CONNECTION = "trace-many-resources"
 FILE_PERIODICITY = "trace-file-periodicity"
 
 
-@dataclass(frozen=True)
+@record
 class ProfileSource:
     text: str
     file: str

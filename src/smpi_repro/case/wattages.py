@@ -8,12 +8,12 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from smpi_repro.base.errors import counted, excerpt, suggestion
 from smpi_repro.base.numbers import leading_number
+from smpi_repro.base.records import record
 from smpi_repro.case.misreadings import HOW_TO_WRITE, numbers_in
 
 # Of each pair, the second is the name from before 3.24. Where both are stated, the first holds.
@@ -48,7 +48,7 @@ class BadWattage(Exception):
         self.name, self.cause = name, cause  # the property at fault, and what to do
 
 
-@dataclass(frozen=True)
+@record
 class WattageProperty:
     """A <prop> that states a wattage, or seems meant to."""
 

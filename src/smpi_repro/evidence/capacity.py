@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from smpi_repro.base.lazy import if_known, lack_of, lazy
+from smpi_repro.base.records import record
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.paje.reader import PajeFile, Series
 from smpi_repro.paje.steps import Steps, StepsOfEach
@@ -27,7 +27,7 @@ _NO_FATPIPE = "no link is a FATPIPE, whose flows may add up to more than its ban
 _NO_FACTOR = "the network model does not scale bandwidth up (SMPI's default one does)"
 
 
-@dataclass(frozen=True)
+@record
 class ResourceKind:
     noun: str
     unit: str  # of a rate
@@ -44,18 +44,18 @@ LINK = ResourceKind("link", "B/s", "B", ("bandwidth_used",), ("bandwidth",))
 KINDS = (HOST, LINK)
 
 
-@dataclass(frozen=True)
+@record
 class Capacity:
     steps: Steps
     assumptions: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Inapplicable:
     reason: str
 
 
-@dataclass(frozen=True)
+@record
 class Unknown:
     reason: str
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
 from smpi_repro.base.errors import Unchecked, excerpt
+from smpi_repro.base.records import record
 from smpi_repro.simgrid.smpirun import Execution
 
 
-@dataclass(frozen=True)
+@record
 class Repetition:
     outcome: str
     difference: str | None  # from the first replay

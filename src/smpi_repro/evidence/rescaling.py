@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.numbers import WITH_UNIT, in_full
+from smpi_repro.base.records import record
 from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.case.profile_targets import BANDWIDTH, LATENCY, PROFILE_FILES
 from smpi_repro.evidence.replay import SolverReplay
@@ -33,7 +33,7 @@ class CannotScale(Unchecked):
     pass
 
 
-@dataclass(frozen=True)
+@record
 class Scaling:
     """Factors. The TCP window and weight-S are in bytes, and so stay as they are."""
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import NamedTuple
 
 from smpi_repro.base.errors import SmpiReproError, counted
+from smpi_repro.base.records import record
 from smpi_repro.base.units import rounded
 from smpi_repro.case.platform import Platform, quoted
 from smpi_repro.intake.new_case import DEFAULT_PLATFORMS_OPTIONS, DEFAULT_SPEED, SWITCH, star
@@ -38,7 +38,7 @@ class Network(NamedTuple):
 _ASSUMED_WITHIN, _ASSUMED_BETWEEN = Network(5e-7, 5e9), Network(2e-6, 1.25e9)
 
 
-@dataclass(frozen=True)
+@record
 class Machine:
     hosts: Sequence[str]  # by rank
     cores: Mapping[str, int]  # by host

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.files import write_new_folder
+from smpi_repro.base.records import record
 from smpi_repro.case.case import DEFAULT, Case, case_from_files
 from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import Manifest
@@ -23,7 +23,7 @@ DEFAULT_PLATFORMS_OPTIONS = {Options.draws_topology.name: "no"}
 SWITCH = quoted("the-switch")
 
 
-@dataclass(frozen=True)
+@record
 class NewCase:
     manifest: Manifest
     platform: Platform

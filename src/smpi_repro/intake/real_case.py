@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from smpi_repro.base.errors import has_errors
+from smpi_repro.base.records import record
 from smpi_repro.base.units import rounded
 from smpi_repro.case.manifest import Approximation, Manifest
 from smpi_repro.case.platform import Platform
@@ -24,7 +25,7 @@ _ACCURACY = 0.1  # about the best to expect of the replay of a real run
 _CROWDED = 0.05
 
 
-@dataclass(frozen=True)
+@record
 class RealRun:
     title: str
     events: Path  # the folder

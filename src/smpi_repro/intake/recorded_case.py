@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.errors import Problem, counted
+from smpi_repro.base.records import record
 from smpi_repro.case.manifest import Approximation, Manifest
 from smpi_repro.intake.replay_check import ReplayCheck
 
 
-@dataclass(frozen=True)
+@record
 class Recording:
     ranks: int
     warnings: Sequence[str]

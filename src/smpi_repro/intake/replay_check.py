@@ -6,9 +6,10 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from smpi_repro.base.errors import Unchecked
+from smpi_repro.base.records import record
 from smpi_repro.base.units import rounded
 from smpi_repro.case.manifest import Approximation, Manifest
 from smpi_repro.evidence.replay import SolverReplay
@@ -26,7 +27,7 @@ _SOLVER_PRECISION = 2e-9
 _TRACING_SLOWS_BY = 20  # at most
 
 
-@dataclass(frozen=True)
+@record
 class ReplayCheck:
     online: float
     replayed: float | None = None

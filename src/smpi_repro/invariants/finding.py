@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from smpi_repro.base.errors import excerpt
 from smpi_repro.base.lazy import lazy
+from smpi_repro.base.records import record
 
 # `error` is for a user's invariant that raised.
 Status = Literal["holds", "violated", "suspected", "unchecked", "error"]
@@ -68,7 +69,7 @@ class Violation:
         return replace(self, **plain, ranks=ranks)
 
 
-@dataclass(frozen=True)
+@record
 class RelationOutcome:
     status: Literal["holds", "violated", "inapplicable", "unchecked"]
     reason: str | None = None  # for the last two

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from enum import Flag, auto
 from functools import cache
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import SmpiReproError, excerpt, suggestion
+from smpi_repro.base.records import record
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.paje.header import Family
@@ -51,7 +51,7 @@ _FAMILIES: dict[Need, Family] = {
 Check = Callable[[Evidence], Finding]
 
 
-@dataclass(frozen=True)
+@record
 class Invariant:
     id: str
     needs: Need

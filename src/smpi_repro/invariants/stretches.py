@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from smpi_repro.base.records import record
 from smpi_repro.base.units import quantity, ratio_text
 from smpi_repro.invariants.finding import LISTED, Violation
 from smpi_repro.paje.steps import Stretches
 from smpi_repro.paje.tokens import Ints
 
 
-@dataclass(frozen=True)
+@record
 class Wording:
     """Of one sort of violation. Called, it words one."""
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from smpi_repro.base.errors import Unchecked
+from smpi_repro.base.records import record
 from smpi_repro.evidence.capacity import ResourceKind
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.paje.header import Op
@@ -15,7 +16,7 @@ from smpi_repro.paje.timelines import levels
 _MOST_UNCERTAINTY = 0.1  # of what is due; with more, a match proves nothing
 
 
-@dataclass(frozen=True)
+@record
 class Total:
     amount: float  # flops or bytes
     uncertainty: float

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.version import Version
@@ -14,6 +14,7 @@ from smpi_repro.analysis.usage import TimingCheck, Usage
 from smpi_repro.base.errors import ReplayFailed, SmpiReproError, WrongFigures
 from smpi_repro.base.files import scratch_folder
 from smpi_repro.base.lazy import lack_of
+from smpi_repro.base.records import record
 from smpi_repro.case.case import Case, Outline
 from smpi_repro.evidence.head_start import may_have_a_head_start, with_a_head_start
 from smpi_repro.evidence.replay import SolverReplay
@@ -38,7 +39,7 @@ _NO_CURE = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Observation:
     asked: SolverReplay  # the replay of the case as it is
     evidence: SolverReplay  # the one whose figures are given
@@ -79,7 +80,7 @@ def observing(
     return observer.observing(asked, shown)
 
 
-@dataclass(frozen=True)
+@record
 class Observer:
     build: Build
     is_chosen: bool  # by the user, so that no other build may stand in for it

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from smpi_repro.base.errors import refusal
+from smpi_repro.base.records import record
 from smpi_repro.case.archive import RESULT_FILE
 from smpi_repro.invariants.relations import relations_hold
 from smpi_repro.invariants.solver import solver_capacity
@@ -18,7 +19,7 @@ _MOST_REPEATS = 100
 _DAMAGED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 
 
-@dataclass(frozen=True)
+@record
 class BundledResult:
     simgrid: str
     outcome: str

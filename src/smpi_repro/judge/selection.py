@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from smpi_repro.base.records import record
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.registry import Invariant, Need, registered
 from smpi_repro.invariants.registry import named as invariant_named
@@ -20,7 +20,7 @@ _OF_ANY_TRACE = Need.TRACE | Need.FOREIGN_WRITER
 _OF_ANY_REPLAY = _OF_ANY_TRACE | Need.PLATFORM | Need.REPLAY | Need.ACTIVITY
 
 
-@dataclass(frozen=True)
+@record
 class Selection:
     chosen: Sequence[Invariant] = ()
     named: Collection[str] = ()  # these may not stay unchecked

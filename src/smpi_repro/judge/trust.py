@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from smpi_repro.analysis.measuring import overloaded, true_usage, with_other_loads
 from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import Unchecked, listed
+from smpi_repro.base.records import record
 from smpi_repro.base.units import quantity
 from smpi_repro.bugs.causes import Cause, find_causes
 from smpi_repro.case.profile_targets import EVERY_CONNECTION, FILE_PERIODICITY
@@ -45,7 +45,7 @@ class Shown(Enum):
     CAUSES = auto()  # the same, and what each waits for, from the activity log alone
 
 
-@dataclass(frozen=True)
+@record
 class Flaw:
     """Something that SimGrid got wrong, so that the replay's figures are wrong too."""
 

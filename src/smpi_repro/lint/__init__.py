@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import InputError, Problem, Unchecked, has_errors
+from smpi_repro.base.records import record
 from smpi_repro.case.reading import Problems
 from smpi_repro.lint.arguments import check_arguments
 from smpi_repro.lint.collectives import check_collectives
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from smpi_repro.case.case import Case
 
 
-@dataclass(frozen=True)
+@record
 class Linted:
     problems: tuple[Problem, ...]
     inventory: Inventory | None

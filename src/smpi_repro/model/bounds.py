@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
+from smpi_repro.base.records import record
 from smpi_repro.model.collectives import Exchange, exchanges
 from smpi_repro.model.tasks import FATPIPE_WIDTH, Resource
 from smpi_repro.mpi.demand import HostPair
@@ -27,14 +28,14 @@ class Route(NamedTuple):
     latency: float
 
 
-@dataclass(frozen=True)
+@record
 class Scenario:
     graph: Graph
     hosts: Sequence[Resource]  # by rank
     routes: Mapping[HostPair, Route]
 
 
-@dataclass(frozen=True)
+@record
 class Bound:
     """The last of these ranks cannot end before `time`."""
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import takewhile
 
+from smpi_repro.base.records import record
 from smpi_repro.mpi.graph import Graph
 from smpi_repro.mpi.steps import UP_THE_RANKS, Call
 
@@ -15,7 +15,7 @@ _SAME_FOR_EACH_RECEIVER = {"bcast", "allreduce", "allgather", "allgatherv"}
 _SUMMED_OVER_SENDERS = {"reduce", "allreduce", "reducescatter"}
 
 
-@dataclass(frozen=True)
+@record
 class Exchange:
     """No receiver can leave it before every sender has entered it."""
 

@@ -8,9 +8,10 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
+from smpi_repro.base.records import record
 from smpi_repro.model.sharing import Sharing
 from smpi_repro.model.simulation import Simulation
 from smpi_repro.model.tasks import Resource, Task, Uncovered
@@ -40,7 +41,7 @@ class Observed(NamedTuple):
         return self.start + self.task.delay
 
 
-@dataclass(frozen=True)
+@record
 class Window:
     """The tasks of a span of time, in the order of their starts. They are made as needed."""
 
@@ -66,7 +67,7 @@ class Window:
         yield self.end
 
 
-@dataclass(frozen=True)
+@record
 class Difference:
     seen: Observed
     predicted: float

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from smpi_repro.base.records import record
 from smpi_repro.model.simulation import Simulation
 from smpi_repro.model.tasks import Change, Resource, Task, Uncovered
 
@@ -20,7 +20,7 @@ class Step(NamedTuple):
     awaits: bool = True
 
 
-@dataclass(frozen=True)
+@record
 class Prediction:
     end: float  # infinite if some rank waits for ever
     task_ends: Mapping[Task, float]

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from smpi_repro.base.records import record
 from smpi_repro.model.tasks import Resource, Task
 
 
-@dataclass(frozen=True)
+@record
 class Factors:
     """Each step is a size in bytes, and the factor for larger messages. Below the first it is 1."""
 
@@ -29,7 +29,7 @@ class Factors:
         return factors.take(np.searchsorted([above for above, _ in self.steps], sizes))
 
 
-@dataclass(frozen=True)
+@record
 class Rules:
     """The defaults are those of ptask_L07. native/certificate.hpp applies them too."""
 

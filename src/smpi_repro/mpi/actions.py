@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from smpi_repro.base.numbers import number
+from smpi_repro.base.records import record
 
 # MPI's constants, as SimGrid numbers them.
 ANY_SOURCE = -555
@@ -119,7 +120,7 @@ class Place(NamedTuple):
     action: int  # its index; past the last, for what SimGrid does after the trace
 
 
-@dataclass(frozen=True)
+@record
 class RankTrace:
     file: str
     actions: Sequence[Action]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import permutations
 
+from smpi_repro.base.records import record
 from smpi_repro.mpi.actions import COLLECTIVES, Place
 from smpi_repro.mpi.graph import Graph
 
@@ -14,7 +14,7 @@ HostPair = tuple[str, str]  # source, destination
 _ALL_PAIRS_UP_TO = 64  # hosts
 
 
-@dataclass(frozen=True)
+@record
 class RankDemand:
     host: str
     flops: float
@@ -22,7 +22,7 @@ class RankDemand:
     hides_work: bool  # the trace alone cannot tell when it computes
 
 
-@dataclass(frozen=True)
+@record
 class Demand:
     ranks: Sequence[RankDemand]
     # For hosts that exchange messages, the first send.

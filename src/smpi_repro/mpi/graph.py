@@ -10,13 +10,13 @@ from array import array
 from bisect import bisect
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, MutableSequence, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import chain, compress, count, islice, zip_longest
 from operator import attrgetter
 from typing import NamedTuple
 
 from smpi_repro.base.lazy import lazy
+from smpi_repro.base.records import record
 from smpi_repro.mpi.actions import ANY_SOURCE, Action, RankTrace
 from smpi_repro.mpi.datatypes import DefaultDatatypes
 from smpi_repro.mpi.messages import Channel, End, Inbox
@@ -41,7 +41,7 @@ class Collective(NamedTuple):
     is_in_step: bool  # every rank makes it, with one name and one root
 
 
-@dataclass(frozen=True)
+@record
 class Program:
     """One rank's steps, in order: one for each action."""
 
@@ -131,7 +131,7 @@ class Program:
             yield index, step, found
 
 
-@dataclass(frozen=True)
+@record
 class Graph:
     programs: Sequence[Program]  # by rank
     rules: ReplayRules

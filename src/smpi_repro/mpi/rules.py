@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 
+from smpi_repro.base.records import record
 from smpi_repro.mpi.actions import BYTE
 
 
@@ -21,7 +21,7 @@ def _on_any(_: Fault) -> bool:
     return True
 
 
-@dataclass(frozen=True)
+@record
 class ReplayRules:
     """The defaults serve a reader that knows no release, and take each element for a byte."""
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from typing import Literal
 
 from smpi_repro.base.errors import excerpt, suggestion
+from smpi_repro.base.records import record
 
 Family = Literal["variables", "states", "links", "events"]
 FAMILIES: frozenset[Family] = frozenset({"variables", "states", "links", "events"})
@@ -43,7 +44,7 @@ class Op(IntEnum):
     NEW = 8
 
 
-@dataclass(frozen=True)
+@record
 class EventKind:
     """A kind of event. Those with no family build the hierarchy of types and containers."""
 
@@ -87,14 +88,16 @@ _FIELD_TYPES = ("date", "int", "float", "double", "hex", "string", "color")
 _HEADER_LINE = re.compile(rb"^[ \t]*%(.*)", re.MULTILINE)
 _NOT_HEADER = "this is not a Paje header line"
 
+_Line = tuple[int, tuple[str, ...]]  # its number and its words
 
-@dataclass(frozen=True)
+
+@record
 class Definition:
     name: str
     line: int
     fields: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def kind(self) -> EventKind:
         return KINDS[self.name]
 
@@ -122,7 +125,7 @@ class Definition:
         return 0
 
 
-@dataclass(frozen=True)
+@record
 class Header:
     definitions: Mapping[str, Definition]  # by event number
     unfinished: tuple[str, Definition] | None = None  # one whose %EndEventDef is yet to come
@@ -131,8 +134,13 @@ class Header:
         """With the definitions in a block. They may stand anywhere before their first use."""
         if b"%" not in block:
             return self
+        lines = tuple(_header_lines(block, first_line))
+        is_new = not self.definitions and not self.unfinished
+        return _header_of(lines) if is_new else self._with(lines)
+
+    def _with(self, lines: Sequence[_Line]) -> Header:
         definitions, current = dict(self.definitions), self.unfinished
-        for line, words in _header_lines(block, first_line):
+        for line, words in lines:
             match words, current:
                 case [], _:
                     pass
@@ -157,6 +165,12 @@ class Header:
         return Header(definitions, current)
 
 
+@lru_cache(maxsize=16)
+def _header_of(lines: tuple[_Line, ...]) -> Header:
+    """The traces of a suite all have the same."""
+    return Header({})._with(lines)
+
+
 def _completed(definition: Definition, line: int) -> Definition:
     if definition.name == "PajeDestroyContainer" and "Name" not in definition.fields:
         # Old producers call that field Container.
@@ -168,7 +182,7 @@ def _completed(definition: Definition, line: int) -> Definition:
     return definition
 
 
-def _header_lines(block: bytes, first_line: int) -> Iterator[tuple[int, list[str]]]:
+def _header_lines(block: bytes, first_line: int) -> Iterator[_Line]:
     """The number and the words of each line that starts with %."""
     # The search is slow, so it stops at the last line that has a % at all.
     end = block.index(b"\n", block.rindex(b"%"))
@@ -180,6 +194,6 @@ def _header_lines(block: bytes, first_line: int) -> Iterator[tuple[int, list[str
 
 
 @lru_cache(maxsize=256)
-def _words(text: bytes) -> list[str]:
+def _words(text: bytes) -> tuple[str, ...]:
     words = re.findall(r'"[^"]*"|#.*|\S+', text.decode(errors="replace"))
-    return [word.strip('"') for word in words if not word.startswith("#")]
+    return tuple(word.strip('"') for word in words if not word.startswith("#"))

@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from functools import lru_cache
+from typing import Generic, NamedTuple, TypeVar
 
 from smpi_repro.base.errors import excerpt
 from smpi_repro.base.numbers import number
 from smpi_repro.paje.header import NOUNS, BadLine, Definition, Op
 
 _DEFINED_FAMILIES = {f"PajeDefine{noun}Type": family for family, noun in NOUNS.items()}
+_number = lru_cache(16)(number)  # thousands of containers start, or end, at one time
 _LINK_END_FIELDS = {Op.START: "StartContainerType", Op.END: "EndContainerType"}
 
 
@@ -50,8 +52,7 @@ class Value:
     color: str
 
 
-@dataclass(frozen=True, slots=True)
-class Destruction:
+class Destruction(NamedTuple):
     container: Container
     stated_type: Type
     time: float
@@ -77,11 +78,10 @@ class _Registry(Generic[Entry]):
         self._by_name.setdefault(entry.name, entry)
 
     def get(self, reference: str, line: int) -> Entry | None:
-        for entries in (self._by_alias, self._by_name):
-            entry = entries.get(reference)
-            if entry and entry.line < line:
-                return entry
-        return None
+        entry = self._by_alias.get(reference)
+        if entry is None or entry.line >= line:
+            entry = self._by_name.get(reference)
+        return entry if entry is not None and entry.line < line else None
 
     def find(self, reference: str, line: int) -> Entry:
         if entry := self.get(reference, line):
@@ -156,8 +156,10 @@ class Hierarchy:
         endings: list[Destruction | None] = []
         for container in self.containers:
             inherited = endings[container.parent.number] if container.parent else None
-            candidates = filter(None, [inherited, first_own.get(container)])
-            endings.append(min(candidates, key=lambda one: one.line, default=None))
+            own = first_own.get(container)
+            endings.append(
+                inherited if inherited and (not own or inherited.line < own.line) else own
+            )
         return endings
 
     def type(self, reference: str, family: str, line: int) -> Type:
@@ -180,7 +182,7 @@ def _alias(fields: Mapping[str, str]) -> str:
 
 
 def _time(fields: Mapping[str, str], line: int) -> float:
-    time = number(fields["Time"])
+    time = _number(fields["Time"])
     if not math.isfinite(time):
         raise BadLine(line, f"the time {excerpt(fields['Time'])} is not a number")
     return time

@@ -40,7 +40,10 @@ def _path(container: Container) -> str:
 
 def _distinct(containers: Sequence[Container], qualified: Callable[[Container], str]) -> list[str]:
     """Qualify each name that is shared, and number those that are then still alike."""
-    uses = Counter(one.name for one in containers)
+    names = [one.name for one in containers]
+    uses = Counter(names)
+    if len(uses) == len(names):
+        return names
     kept = {one for one in containers if uses[one.name] == 1 or one.parent is None}
     taken = {one.name for one in kept}
     turns: Counter[str] = Counter()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence, Set
-from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -16,6 +15,7 @@ from smpi_repro.base.errors import InputError, Problem, excerpt, refusal
 from smpi_repro.base.lazy import lazy
 from smpi_repro.base.numbers import number
 from smpi_repro.base.processes import available_cores, computed_ahead
+from smpi_repro.base.records import record
 from smpi_repro.paje.grouping import group_rows
 from smpi_repro.paje.header import FAMILIES, BadLine, Definition, Family, Header, Op
 from smpi_repro.paje.hierarchy import Container, Destruction, Hierarchy, Type
@@ -36,7 +36,7 @@ class MalformedEvent(InputError):
 Place = tuple[Container, Type]
 
 
-@dataclass(frozen=True)
+@record
 class Batch:
     """The events of some places. Each place's are a segment, in the order of the file."""
 

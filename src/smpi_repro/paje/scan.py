@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from smpi_repro.base.errors import excerpt
+from smpi_repro.base.records import record
 from smpi_repro.paje.header import BadLine, Definition, Family, Header
 from smpi_repro.paje.tokens import Column, Floats, Ints, Tokens
 
@@ -41,7 +42,7 @@ DefectKind = Literal[
 Declaration = tuple[Definition, dict[str, str], int]
 
 
-@dataclass(frozen=True)
+@record
 class Defect:
     """A fault that does not stop a trace from being read: its first line, and how often it is."""
 
@@ -54,7 +55,7 @@ class Defect:
     container: str | None = field(default=None, repr=False, compare=False)  # whose series has it
 
 
-@dataclass(frozen=True)
+@record
 class Rows:
     """The events of one family. A place is a type in a container."""
 
@@ -69,7 +70,7 @@ class Rows:
     key: Column | None
 
 
-@dataclass(frozen=True)
+@record
 class Extra:
     """A user-defined field, on the lines of one event definition."""
 
@@ -80,7 +81,7 @@ class Extra:
     texts: Column
 
 
-@dataclass(frozen=True)
+@record
 class ScannedBlock:
     declarations: list[Declaration]
     rows: list[Rows]

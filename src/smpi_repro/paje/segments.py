@@ -6,7 +6,6 @@ A call to NumPy costs as much as a thousand elements do, so short series are wor
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smpi_repro.base.lazy import lazy
+from smpi_repro.base.records import record
 from smpi_repro.paje.tokens import Floats, Ints, Mask
 
 BATCH_ROWS = 1 << 15  # few enough to stay in the processor's cache
@@ -29,7 +29,7 @@ def in_batches(sizes: Ints | Sequence[int]) -> Iterator[slice]:
         yield from (slice(*bounds) for bounds in pairwise([0, *cuts.tolist(), len(sizes)]))
 
 
-@dataclass(frozen=True)
+@record
 class Segments:
     """The first `sizes[0]` rows are one segment, the next `sizes[1]` another. Some may be empty."""
 

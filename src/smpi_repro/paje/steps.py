@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
+from smpi_repro.base.records import record
 from smpi_repro.paje.grouping import runs
 from smpi_repro.paje.reader import Batch
 from smpi_repro.paje.segments import Segments
@@ -23,7 +23,7 @@ TICKS_OF_ROUNDING = 1.5
 Strays = Callable[[Floats, Floats, Floats | float], Mask]
 
 
-@dataclass(frozen=True)
+@record
 class Steps:
     """Worth `value[i]` from `start[i]` on. `start[0]` is minus infinity."""
 
@@ -61,7 +61,7 @@ class Steps:
         return np.diff(at_edges)
 
 
-@dataclass(frozen=True)
+@record
 class StepsOfEach:
     """`Steps` in each segment."""
 
@@ -116,7 +116,7 @@ class StepsOfEach:
         return Levels(start[rows], end[rows], self.value[rows], no_line, self.segments.kept(rows))
 
 
-@dataclass(frozen=True)
+@record
 class Stretches:
     """Spans of time in each segment, over each of which a value and its limit are constant."""
 

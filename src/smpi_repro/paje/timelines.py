@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from smpi_repro.base.errors import excerpt
+from smpi_repro.base.records import record
 from smpi_repro.paje.grouping import runs, stable_order
 from smpi_repro.paje.header import Op
 from smpi_repro.paje.reader import Batch, PajeFile
@@ -21,7 +22,7 @@ from smpi_repro.paje.tokens import Column, Floats, Ints, Mask, distinct
 _DEPTH_CHANGE = np.array([{Op.PUSH: 1, Op.POP: -1}.get(op, np.nan) for op in Op])
 
 
-@dataclass(frozen=True)
+@record
 class Levels:
     """A step function in each segment, worth `value[i]` from `start[i]` to `end[i]`."""
 
@@ -36,7 +37,7 @@ class Levels:
         return self.segments.sum(self.value * (self.end - self.start))
 
 
-@dataclass(frozen=True)
+@record
 class States:
     start: Floats
     end: Floats
@@ -48,7 +49,7 @@ class States:
     findings: list[Defect]
 
 
-@dataclass(frozen=True)
+@record
 class Links:
     """All link events, one a row. Rows `starts[i]` and `ends[i]` are the halves of one link."""
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smpi_repro.base.numbers import number
+from smpi_repro.base.records import record
 from smpi_repro.paje.grouping import Words, group_rows
 
 Ints = NDArray[np.int64]
@@ -31,7 +31,7 @@ _EXACT_DIGITS = 15  # an integer of this many is exact as a float
 _NEWLINE, _SPACE, _QUOTE, _HASH, _PERCENT, _POINT, _ZERO = b'\n "#%.0'
 
 
-@dataclass(frozen=True)
+@record
 class Column:
     """One field of many rows: row `i` holds `texts[codes[i]]`."""
 
@@ -232,4 +232,5 @@ def _fixed_point(texts: NDArray[Any]) -> Floats | None:
 
 
 def _decoded(texts: list[bytes]) -> list[str]:
-    return [text.decode(errors="replace") for text in texts]
+    """No field holds a line break."""
+    return b"\n".join(texts).decode(errors="replace").split("\n") if texts else []

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.records import record
 from smpi_repro.case.case import Case
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Diagnose, Request
@@ -19,7 +20,7 @@ from smpi_repro.simgrid.build.releases import find_release
 PATCH_FILE = "fix.patch"
 
 
-@dataclass(frozen=True)
+@record
 class Dossier:
     fixes: Sequence[BugFix] = ()
     patch: bytes | None = None

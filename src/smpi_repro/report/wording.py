@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from smpi_repro.base.errors import counted, listed
+from smpi_repro.base.records import record
 from smpi_repro.base.units import ratio_text, rounded, told_apart
 from smpi_repro.bugs.causes import Cause
 from smpi_repro.invariants.completion import completes
@@ -20,7 +21,7 @@ _MOST_NAMES = 30
 _AS_RECORDED = "as recorded"
 
 
-@dataclass(frozen=True)
+@record
 class Table:
     """With no headings, it is a list of one message a row."""
 

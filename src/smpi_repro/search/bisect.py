@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 from packaging.version import Version
 
 from smpi_repro.base.errors import InputError, SmpiReproError, has_errors
+from smpi_repro.base.records import record
 from smpi_repro.case.case import Case
 from smpi_repro.case.manifest import covers
 from smpi_repro.invariants.registry import require_known
@@ -26,7 +26,7 @@ UNTESTABLE = ("skipped", "invalid", DOES_NOT_BUILD)
 Change = tuple[Version, Version]
 
 
-@dataclass(frozen=True)
+@record
 class Bisection:
     statuses: Mapping[Version, str]  # of the releases that were tried
     change: Change | None

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 from smpi_repro.analysis.figures import Figures
 from smpi_repro.base.errors import SmpiReproError, excerpt
+from smpi_repro.base.records import record
 from smpi_repro.case import options
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.result import Result
@@ -21,7 +22,7 @@ _OF_THE_CLOCK = 1e-9  # both in seconds and relative: what rounding alone moves 
 _OF_THE_LOG = 1e-6
 
 
-@dataclass(frozen=True)
+@record
 class Setting:
     simgrid: str | None
     platform: Path | None  # in place of the case's
@@ -32,7 +33,7 @@ class Setting:
         return replace(request, platform=self.platform, options=options)
 
 
-@dataclass(frozen=True)
+@record
 class Row:
     setting: Setting
     result: Result
@@ -44,14 +45,14 @@ class Row:
         return logged if logged is None or exact is None else exact
 
 
-@dataclass(frozen=True)
+@record
 class Change:
     invariant: str
     before: str  # a status
     after: str
 
 
-@dataclass(frozen=True)
+@record
 class Balance:
     """What the second of two builds does to the first one's cases. A case may be in several."""
 

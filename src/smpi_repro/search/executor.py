@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from smpi_repro.base.processes import (
     check_not_stopped,
     everything_stopped,
 )
+from smpi_repro.base.records import record
 from smpi_repro.case.case import Case
 from smpi_repro.evidence.replay import Replay
 from smpi_repro.judge.pipeline import judging
@@ -35,7 +36,7 @@ from smpi_repro.simgrid.smpirun import TRACE_FILE
 _SECONDS_BETWEEN_LOOKS = 1  # for new workers, while no task ends
 
 
-@dataclass(frozen=True)
+@record
 class Task:
     """Carries the case's content, so that a worker needs no shared file system."""
 
@@ -48,7 +49,7 @@ class Task:
     with_figures: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Answer:
     result: Result
     files: Mapping[str, bytes] = field(default_factory=dict)  # if the task was to keep them
@@ -94,7 +95,7 @@ def _files_of(replay: Replay) -> dict[str, bytes]:
     }
 
 
-@dataclass(frozen=True)
+@record
 class Pool:
     executor: Executor
     current_width: Callable[[], int]  # a cluster's follows its workers

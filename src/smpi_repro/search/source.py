@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from smpi_repro.analysis.profile.statistics import Profile, profile_of
 from smpi_repro.analysis.usage import Usage
 from smpi_repro.base.errors import Problem, SmpiReproError, refusal
 from smpi_repro.base.lazy import if_known
+from smpi_repro.base.records import record
 from smpi_repro.case.archive import is_archive
 from smpi_repro.case.case import Case, is_case_folder, read_outline
 from smpi_repro.case.manifest import FILE_NAME
@@ -27,7 +28,7 @@ from smpi_repro.search.suite import open_case
 STANDARD_INPUT = "-"
 
 
-@dataclass(frozen=True)
+@record
 class Source:
     """What a user names, with what they ask of it."""
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from smpi_repro.base.errors import InputError, Problem, SmpiReproError, refusal
 from smpi_repro.base.files import require_writable
 from smpi_repro.base.otf2 import refuse_otf2
+from smpi_repro.base.records import record
 from smpi_repro.case.archive import read_bundle
 from smpi_repro.case.case import Case, find_cases, is_case_folder, load_case, read_case
 from smpi_repro.case.compiled import load_case_on
@@ -125,7 +126,7 @@ def run_one(path: str | Path, simgrid: str | None, request: Request) -> Result:
     return (perform(replace(task, build=build)) if isinstance(task, Task) else task).result
 
 
-@dataclass(frozen=True)
+@record
 class LintedCase:
     case: str
     problems: Sequence[Problem]

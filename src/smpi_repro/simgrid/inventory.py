@@ -6,11 +6,12 @@ import re
 import signal
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, partial
 
 from smpi_repro.base.errors import AbortOnLoading, InputError, Problem, Unchecked, refusal
 from smpi_repro.base.files import scratch_folder, write_files
+from smpi_repro.base.records import record
 from smpi_repro.case import limits
 from smpi_repro.case.platform import LIBRARY_FILE, Platform
 from smpi_repro.case.profile_targets import BANDWIDTH, EVERY_CONNECTION, SPEED
@@ -28,7 +29,7 @@ _WIFI = "a WIFI link's rate depends on each station"
 _LEAST_PATIENCE, _MOST_PATIENCE = 3, 1e8
 
 
-@dataclass(frozen=True)
+@record
 class Resource:
     peak: float  # one core's flop/s in the pstate that the host starts in, or a link's bytes/s
     cores: int = 1
@@ -37,7 +38,7 @@ class Resource:
     unknowable: str | None = None  # why its capacity cannot be told
 
 
-@dataclass(frozen=True)
+@record
 class Inventory:
     hosts: Mapping[str, Resource]
     links: Mapping[str, Resource]

@@ -6,13 +6,13 @@ import hashlib
 import re
 import shutil
 import signal
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import atomic_output, cache_folder, locked, scratch_folder
 from smpi_repro.base.processes import capture
+from smpi_repro.base.records import record
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.smpirun import environment
 
@@ -25,7 +25,7 @@ class CannotCompile(SmpiReproError):
     """This machine cannot build our replayer or our recorder."""
 
 
-@dataclass(frozen=True)
+@record
 class NativeCode:
     name: str  # NAME.cpp includes the folder's other files
     folder: Path

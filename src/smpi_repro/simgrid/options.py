@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from enum import Enum
 from typing import Generic, TypeVar, overload
 
 from packaging.version import Version
 
 from smpi_repro.base.numbers import leading_number, number
+from smpi_repro.base.records import record
 from smpi_repro.case.options import PTASK_L07, translated
 
 Value = TypeVar("Value")
@@ -104,7 +104,7 @@ def factor_steps(text: str) -> FactorSteps:
     return sorted((number(size or "-1"), number(factor)) for size, _, factor in steps)
 
 
-@dataclass(frozen=True)
+@record
 class Option(Generic[Value]):
     """`options.x` is its value, and `Options.x` the option itself."""
 
@@ -123,12 +123,19 @@ class Option(Generic[Value]):
         by_model = _DEFAULTS_BY_MODEL.get(options.model, {})
         return given[-1] if given else by_model.get(self.name, self.default)
 
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        vars(self)["_attribute"] = attribute
+
     @overload
     def __get__(self, options: None, owner: type) -> Option[Value]: ...
     @overload
     def __get__(self, options: Options, owner: type) -> Value: ...
     def __get__(self, options: Options | None, owner: type) -> Option[Value] | Value:
-        return self if options is None else self.read(self.text_in(options))
+        if options is None:
+            return self
+        # Options never change, and the attribute that is stored hides this one from then on.
+        value = vars(options)[vars(self)["_attribute"]] = self.read(self.text_in(options))
+        return value
 
 
 def _a_precision(text: str) -> float:

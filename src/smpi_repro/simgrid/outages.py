@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from packaging.version import Version
 
 from smpi_repro.base.errors import excerpt, listed
+from smpi_repro.base.records import record
 from smpi_repro.base.units import quantity
 from smpi_repro.simgrid import log
 from smpi_repro.simgrid.build.installed import Build
@@ -22,7 +22,7 @@ _FIRST_TO_ABORT_ON_A_LOST_MESSAGE = Version("3.28")
 _MOST_RANKS, _MOST_OUTAGES = 8, 4
 
 
-@dataclass(frozen=True)
+@record
 class Outage:
     kind: Literal["host", "link"]
     resource: str

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from smpi_repro.base.errors import Severity, excerpt
 from smpi_repro.base.numbers import leading_number
+from smpi_repro.base.records import record
 from smpi_repro.case.misreadings import HOW_TO_WRITE
 from smpi_repro.case.profile_targets import FILE_PERIODICITY, ProfileSource
 from smpi_repro.case.reading import Problems
@@ -30,14 +31,14 @@ _NEGATIVE = "its profile has a negative value"
 _UNREADABLE = "its profile has a fault"
 
 
-@dataclass(frozen=True)
+@record
 class CapacityProfile:
     times: tuple[float, ...]  # of the first round
     values: tuple[float, ...]
     period: float | None
 
 
-@dataclass(frozen=True)
+@record
 class Unknowable:
     reason: str
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
+from smpi_repro.base.records import record
 from smpi_repro.case.options import as_text
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.simgrid import dialect, machine, native_code
@@ -54,7 +55,7 @@ def is_our_trace(comments: Sequence[str]) -> bool:
     return any(comment.startswith(MARKER) for comment in comments)
 
 
-@dataclass(frozen=True)
+@record
 class Wanted:
     """What the replayer writes besides its log."""
 

@@ -8,13 +8,14 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from smpi_repro.base.errors import MachineFault, listed
 from smpi_repro.base.processes import capture, process_group
+from smpi_repro.base.records import record
 from smpi_repro.simgrid import dialect, forks, log, machine
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.options import Options
@@ -57,7 +58,7 @@ _refuse_network_model: set[Build] = set()
 _of_smpimain: dict[tuple[Build, tuple[str, ...]], Sequence[str]] = {}  # by smpirun's arguments
 
 
-@dataclass(frozen=True)
+@record
 class Launch:
     """How to replay a staged case."""
 
@@ -79,7 +80,7 @@ class Launch:
         return replace(self, options=options, traced=False, extra=extra)
 
 
-@dataclass(frozen=True)
+@record
 class Execution:
     """One replay by smpirun, once it is over."""
 

@@ -12,6 +12,8 @@ from smpi_repro.simgrid.options import Options
 
 DEFAULT_DECIMALS = 6
 
+_RANK = re.compile(r"rank-([0-9]{1,9})")
+
 
 def options_in_header(comments: Iterable[str]) -> Options:
     """Releases before 4.1 write their command line at the top of the trace, and so do we."""
@@ -27,7 +29,7 @@ def release_in_header(comments: Iterable[str]) -> str | None:
 
 
 def rank_number(container: str) -> int | None:
-    found = re.fullmatch(r"rank-([0-9]{1,9})", container)
+    found = _RANK.fullmatch(container)
     return int(found[1]) if found else None
 
 

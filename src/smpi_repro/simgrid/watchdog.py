@@ -10,10 +10,10 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from smpi_repro.base.processes import capture, kill_group
+from smpi_repro.base.records import record
 
 if TYPE_CHECKING:
     import psutil
@@ -25,7 +25,7 @@ _GLANCE = 0.1  # seconds between looks at the memory
 _LEAST_FOR_GDB, _MOST_FOR_GDB = 5, 30  # seconds; it takes one or two to read SimGrid's symbols
 
 
-@dataclass(frozen=True)
+@record
 class Limits:
     seconds: float
     megabytes: float | None = None
@@ -37,7 +37,7 @@ class Limits:
         return self.megabytes * MEGABYTE if self.megabytes else 0.8 * physical
 
 
-@dataclass(frozen=True)
+@record
 class Watched:
     status: int
     output: str

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from smpi_repro.analysis.profile.ranks import Stacks, stacks_in_rank_order
 from smpi_repro.base.errors import refusal
+from smpi_repro.base.records import record
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.segments import Segments
@@ -18,7 +17,7 @@ NO_STATE = "(no state)"
 _FARTHEST_TIME = 1e100  # so that sums of squares do not overflow
 
 
-@dataclass(frozen=True)
+@record
 class Occupancy:
     """The arrays are by rank, then by state, then by slice. A state is counted where it starts."""
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
+from smpi_repro.base.records import record
 from smpi_repro.paje.grouping import group_rows
 from smpi_repro.paje.hierarchy import Container
 from smpi_repro.paje.reader import PajeFile
@@ -15,7 +15,7 @@ from smpi_repro.paje.tokens import Floats, Ints
 from smpi_repro.simgrid.traces import rank_number
 
 
-@dataclass(frozen=True)
+@record
 class Stacks:
     """Each is a rank's states of one type, and a segment of `states`."""
 

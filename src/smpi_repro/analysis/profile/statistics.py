@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from smpi_repro.analysis.profile.k_means import k_means
 from smpi_repro.analysis.profile.occupancy import occupancy_of, slice_edges
 from smpi_repro.analysis.profile.ranks import host_of
 from smpi_repro.analysis.profile.traffic import Pairs, leaves_out_collectives, pairs_of
+from smpi_repro.base.records import record
 from smpi_repro.paje.reader import PajeFile
 from smpi_repro.paje.tokens import Floats, Ints
 
@@ -25,7 +25,7 @@ _COLLECTIVES_NOTE = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Spread:
     """Across ranks. They are the whole population, so the deviation divides by their number."""
 
@@ -46,13 +46,13 @@ class Spread:
         return self.max - self.min <= max(1e-9 * self.max, sys.float_info.min)
 
 
-@dataclass(frozen=True)
+@record
 class Histogram:
     edges: list[float]
     ranks: list[int]
 
 
-@dataclass(frozen=True)
+@record
 class State:
     name: str
     time: Spread
@@ -60,13 +60,13 @@ class State:
     histogram: Histogram  # of the ranks, by their time in the state
 
 
-@dataclass(frozen=True)
+@record
 class Cluster:
     members: list[str]
     mean_time: Mapping[str, float]
 
 
-@dataclass(frozen=True)
+@record
 class Frame:
     start: float
     end: float
@@ -74,7 +74,7 @@ class Frame:
     clusters: Sequence[Cluster]  # largest first
 
 
-@dataclass(frozen=True)
+@record
 class RankTotals:
     """Over the whole run, by state."""
 
@@ -84,7 +84,7 @@ class RankTotals:
     count: Mapping[str, int]
 
 
-@dataclass(frozen=True)
+@record
 class Profile:
     ranks: Sequence[RankTotals]
     whole: Frame

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from smpi_repro.base.records import record
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.paje import timelines
 from smpi_repro.paje.hierarchy import Container
@@ -17,7 +17,7 @@ from smpi_repro.simgrid.replayer import COLLECTIVE_LINK, is_our_trace
 from smpi_repro.simgrid.traces import options_in_header
 
 
-@dataclass(frozen=True)
+@record
 class Pairs:
     """A row for each sender and receiver that have a message. Both are places in rank order."""
 

@@ -9,10 +9,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+from smpi_repro.base.records import record
 from smpi_repro.intake.events import tags
 from smpi_repro.intake.events.losses import Loss, Occurrences
 from smpi_repro.intake.events.writer import data_of
@@ -26,7 +27,7 @@ from smpi_repro.mpi.steps import UP_THE_RANKS, Call, read_step
 _RULES = ReplayRules(datatype_sizes=SIZES_IN_EVERY_RELEASE)
 
 
-@dataclass(frozen=True)
+@record
 class _Lines:
     """Those of one round."""
 

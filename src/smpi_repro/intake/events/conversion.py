@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.errors import counted
+from smpi_repro.base.records import record
 from smpi_repro.case.manifest import Approximation
 from smpi_repro.intake.events.collectives import Collectives
 from smpi_repro.intake.events.losses import approximations
@@ -17,7 +17,7 @@ from smpi_repro.intake.events.tags import OwnTags
 from smpi_repro.intake.events.threads import as_computations
 
 
-@dataclass(frozen=True)
+@record
 class Converted:
     traces: Sequence[bytes]  # by rank
     end_time: float  # of the last rank

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from smpi_repro.base.numbers import number
+from smpi_repro.base.records import record
 from smpi_repro.intake.events.losses import Loss, Occurrences
 
 
-@dataclass(frozen=True)
+@record
 class Summary:
     end_time: float
     has_finalized: bool = True

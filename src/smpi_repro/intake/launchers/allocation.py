@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, counted, excerpt
+from smpi_repro.base.records import record
 from smpi_repro.case import limits
 from smpi_repro.intake.launchers.hosts import read_nodelist
 from smpi_repro.intake.launchers.launcher import COUNT, Environment, count_in
@@ -16,7 +16,7 @@ _BY_CORE = ("HINT", "THREADS_PER_CORE", "NTASKS_PER_CORE", "NTASKS_PER_SOCKET")
 _CONFIGURATION_BYTES = 2**22
 
 
-@dataclass(frozen=True)
+@record
 class Allocation:
     cpus: dict[str, int]  # by node, in Slurm's order
     tasks: dict[str, int]  # likewise. An mpirun takes these for slots; srun goes by the CPUs

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
+from smpi_repro.base.records import record
 from smpi_repro.case import limits
 from smpi_repro.case.hostfile import Slot
 
@@ -40,7 +41,7 @@ class Meaning(Enum):
     IGNORED = auto()
 
 
-@dataclass(frozen=True)
+@record
 class Option:
     meaning: Enum
     implied: str | None = None  # the value of an option that takes none
@@ -93,7 +94,7 @@ class Launcher:
     is_simulated: bool = False  # it knows nothing of real nodes, or of batch systems
 
 
-@dataclass(frozen=True)
+@record
 class Argument:
     """An option as it was given."""
 

@@ -10,10 +10,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, product
 
 from smpi_repro.base.errors import SmpiReproError, counted
+from smpi_repro.base.records import record
 from smpi_repro.intake.launchers.allocation import Allocation
 from smpi_repro.intake.launchers.placement import dealt, filled
 
@@ -23,7 +24,7 @@ _MOST_CPUS = 1024  # of a socket
 _EACH_RANK = "name each rank's node, as in `-m arbitrary -w a,a,a,b`"
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     ranks: int
     nodes: int
@@ -79,7 +80,7 @@ def on_any_site(
     raise _undecided(step, "the site's configuration", remedy)
 
 
-@dataclass(frozen=True)
+@record
 class Offer:
     """What a step may have of an allocation."""
 

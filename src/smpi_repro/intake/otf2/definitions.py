@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from _otf2 import (
@@ -22,6 +21,7 @@ from _otf2 import (
 )
 
 from smpi_repro.base.files import safe_name
+from smpi_repro.base.records import record
 from smpi_repro.intake.events.writer import WORLD, Communicator
 
 KINDS = (
@@ -41,7 +41,7 @@ class Location(NamedTuple):
     events: int  # how many it should have
 
 
-@dataclass(frozen=True)
+@record
 class Comm:
     id: int  # as the neutral events have it
     groups: Sequence[Sequence[int] | None]  # of world ranks: two if inter, and None for oneself

@@ -13,11 +13,11 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.numbers import number
+from smpi_repro.base.records import record
 from smpi_repro.intake.events.writer import FLOPS_PER_SECOND
 from smpi_repro.intake.launchers.launcher import CommandLine
 from smpi_repro.intake.machine import Network
@@ -42,7 +42,7 @@ _SEARCH_THE_FOLDER = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Launch:
     line: CommandLine
     library: Library

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError
@@ -19,6 +18,7 @@ from smpi_repro.base.files import (
     write_files,
 )
 from smpi_repro.base.processes import capture
+from smpi_repro.base.records import record
 from smpi_repro.intake.launchers.launcher import CommandLine, Meaning
 from smpi_repro.intake.recorder.handlers import HANDLERS, NATIVE
 
@@ -31,7 +31,7 @@ _FIND_MPI4PY = "import importlib.util as u; print(u.find_spec('mpi4py.MPI').orig
 _SMALLEST_PROGRAM = b"#include <mpi.h>\nint main(void) { return MPI_Finalize(); }\n"
 
 
-@dataclass(frozen=True)
+@record
 class Code:
     main: Path
     flags: tuple[str, ...]  # which follow the source
@@ -49,7 +49,7 @@ INTERPOSER = Code(
 PING_PONG = Code(_REAL / "ping_pong.c", ("-std=gnu11", "-O2"))
 
 
-@dataclass(frozen=True)
+@record
 class Library:
     file: Path
     environment: Environment  # in which the program finds it
@@ -102,7 +102,7 @@ class Library:
                 yield str(Path(found).absolute())
 
 
-@dataclass(frozen=True)
+@record
 class Lookup:
     """Finds a program as Open MPI does: along `--path` and PATH, and then where it is to run."""
 

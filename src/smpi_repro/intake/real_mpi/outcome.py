@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, listed
 from smpi_repro.base.files import safe_name
 from smpi_repro.base.numbers import number
+from smpi_repro.base.records import record
 from smpi_repro.intake.events.summary import read_summaries
 from smpi_repro.intake.machine import Machine
 
@@ -24,7 +24,7 @@ class Unrecorded(SmpiReproError):
         self.status = status  # the launcher's
 
 
-@dataclass(frozen=True)
+@record
 class _Start:
     """What a rank writes once it is through MPI_Init."""
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from smpi_repro.base.records import record
 from smpi_repro.intake.recorder.job import Recorded
 from smpi_repro.paje.tokens import Floats
 
 
-@dataclass(frozen=True)
+@record
 class Divergence:
     rank: int
     line: int  # of its trace, counted from 1

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError, excerpt
+from smpi_repro.base.records import record
 from smpi_repro.case.manifest import Approximation
 from smpi_repro.simgrid import dialect, log
 from smpi_repro.simgrid.build.installed import Build
@@ -18,7 +19,7 @@ from smpi_repro.simgrid.watchdog import Limits, Watched
 _SPLIT_BY_SMPIRUN = re.compile(r"[\s*?\[]|^$")
 
 
-@dataclass(frozen=True)
+@record
 class Job:
     """The program runs in the working directory, where its own files are."""
 
@@ -39,7 +40,7 @@ class Job:
         return self.platform_options | self.options
 
 
-@dataclass(frozen=True)
+@record
 class Recorded:
     traces: Sequence[bytes]  # by rank
     output: str  # the program's own, and SimGrid's

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
 from smpi_repro.base.numbers import in_full
+from smpi_repro.base.records import record
 from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.evidence.rescaling import multiplied
@@ -18,7 +18,7 @@ _MOMENTS = (0.0137, 0.1171, 0.3109, 0.5303, 0.7907)
 _BRIEF = 2  # times the clock's precision
 
 
-@dataclass(frozen=True)
+@record
 class _Declared:
     """A host or a link that has an element of its own, which alone can name a profile."""
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from smpi_repro.base.records import record
 from smpi_repro.evidence.replay import SolverReplay
 
 if TYPE_CHECKING:
@@ -16,13 +16,13 @@ class DoesNotApply(Exception):
     """Raised with the reason, where the variant's times need not follow from the original's."""
 
 
-@dataclass(frozen=True)
+@record
 class Variant:
     case: Case
     change: str  # such as "with an idle host added"
 
 
-@dataclass(frozen=True)
+@record
 class Relation:
     """Each action of the variant must end when the original's does, divided by `speedup`."""
 

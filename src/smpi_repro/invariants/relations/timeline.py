@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from smpi_repro.base.records import record
 from smpi_repro.evidence.replay import Replay, SolverReplay
 from smpi_repro.invariants.relations.relation import DoesNotApply
 from smpi_repro.paje.tokens import Floats, Ints
@@ -13,7 +12,7 @@ from smpi_repro.paje.tokens import Floats, Ints
 _JUMP = 100  # times the largest difference before it
 
 
-@dataclass(frozen=True)
+@record
 class Difference:
     rank: int
     index: int | None  # of its action in the original; None for the end of the rank itself

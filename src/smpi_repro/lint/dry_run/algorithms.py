@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from smpi_repro.base.records import record
 from smpi_repro.mpi.actions import COLLECTIVES
 from smpi_repro.mpi.graph import Graph
 from smpi_repro.mpi.messages import Channel, End
@@ -55,7 +56,7 @@ def algorithms_for(graph: Graph) -> Algorithms:
     return rounds
 
 
-@dataclass(frozen=True)
+@record
 class _Part:
     """One rank's part in a collective. Each algorithm gives its rounds."""
 

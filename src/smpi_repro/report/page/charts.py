@@ -11,6 +11,7 @@ import numpy as np
 from smpi_repro.analysis.profile.traffic import Pairs
 from smpi_repro.analysis.timeline import Timeline
 from smpi_repro.analysis.usage import Usage
+from smpi_repro.base.records import record
 from smpi_repro.base.units import ratio_text, rounded
 from smpi_repro.paje.tokens import Floats
 from smpi_repro.report.page.curves import Curves, Loads, sliced_curves, whole_curves
@@ -29,7 +30,7 @@ _MOST_CELLS = 256  # on a side of the matrix; past this, a cell holds several ra
 _HEAT_ROWS, _HEAT_COLUMNS = 400, 500
 
 
-@dataclass(frozen=True)
+@record
 class Panel:
     """The heading of one resource's plot."""
 

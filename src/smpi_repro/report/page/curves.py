@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
 
 import numpy as np
 
 from smpi_repro.analysis.usage import Usage, is_chosen
+from smpi_repro.base.records import record
 from smpi_repro.evidence.capacity import KINDS, Capacities, Capacity, ResourceKind, having
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.invariants.capacity import FATPIPE, OVERLAP, TOO_FAST
@@ -28,7 +28,7 @@ from smpi_repro.paje.tokens import Floats
 _MOST_BY_DEFAULT = 4
 
 
-@dataclass(frozen=True)
+@record
 class Loads:
     """Of one resource, which has at least one of `solver` and `traced`."""
 
@@ -42,7 +42,7 @@ class Loads:
     sliver: float = 0  # a step that lasts no longer is rounding, and no peak
 
 
-@dataclass(frozen=True)
+@record
 class Curves:
     """Each has a value between each two `edges`: the highest, but for `mean`."""
 

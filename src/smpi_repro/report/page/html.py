@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 from smpi_repro.analysis.profile.statistics import Profile, profile_of
 from smpi_repro.analysis.timeline import Timeline, timeline_of_file, timeline_of_log
 from smpi_repro.analysis.usage import Usage, is_chosen
 from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.lazy import if_known
+from smpi_repro.base.records import record
 from smpi_repro.evidence.evidence import Evidence
 from smpi_repro.evidence.replay import Replay, SolverReplay
 from smpi_repro.invariants.evaluation import evaluate
@@ -30,7 +31,7 @@ from smpi_repro.simgrid.traces import rank_number
 _MOST_ROWS, _MOST_PLOTS, _MOST_STATES, _MOST_RANKS = 12, 12, 40, 1024
 
 
-@dataclass(frozen=True)
+@record
 class Page:
     html: bytes
     warnings: Sequence[str]  # they are on the page too

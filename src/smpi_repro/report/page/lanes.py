@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from smpi_repro.analysis.timeline import Messages, Spans, Timeline
+from smpi_repro.base.records import record
 from smpi_repro.base.units import rounded
 from smpi_repro.paje.tokens import Floats
 from smpi_repro.report.page.packing import Clock, Data, packed, size_of
@@ -19,7 +19,7 @@ _BYTES_OF_A_SLICED_SPAN = 4.5  # as text, at worst
 _SHARE_OF_THE_PATH, _SHARE_OF_THE_CALLS = 0.25, 0.85  # of the room that is left for each
 
 
-@dataclass(frozen=True)
+@record
 class Route:
     """A path through the lanes, picked out. Its spans' names are the parts of its time."""
 
@@ -28,7 +28,7 @@ class Route:
     end_away: Floats
 
 
-@dataclass(frozen=True)
+@record
 class Lanes:
     data: Data
     notes: list[str]  # where the page is coarser than the data

@@ -6,12 +6,12 @@ import json
 import math
 import zlib
 from base64 import b64encode
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from smpi_repro.base.records import record
 from smpi_repro.paje.tokens import Floats
 
 Data = dict[str, Any]  # what JSON can hold
@@ -41,7 +41,7 @@ def size_of(data: object) -> int:
     return len(json.dumps(data))
 
 
-@dataclass(frozen=True)
+@record
 class Clock:
     """The page holds a time as a whole number of ticks from `start`."""
 

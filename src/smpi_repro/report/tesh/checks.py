@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
+from smpi_repro.base.records import record
 from smpi_repro.base.units import quantity
 from smpi_repro.case.case import case_from_files
 from smpi_repro.evidence.capacity import KINDS
@@ -33,7 +34,7 @@ _LAST = -1
 _SLACK = LAST_DIGIT_OF_THE_LOG
 
 
-@dataclass(frozen=True)
+@record
 class Check:
     claim: str  # what is right, as a sentence
     function: Callable[..., object]

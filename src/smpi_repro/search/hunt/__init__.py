@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from smpi_repro.base.files import safe_name, write_numbered_folder
+from smpi_repro.base.records import record
 from smpi_repro.bugs.causes import Cause, cured
 from smpi_repro.case.case import Case
 from smpi_repro.case.draft import Draft
@@ -32,7 +33,7 @@ _CASES_PER_CHECK_OF_RELATIONS = 10  # since they take ten more replays
 _SHARE_FOR_SEARCH = 0.6  # of the time; the rest is for reducing
 
 
-@dataclass(frozen=True)
+@record
 class Discovery:
     cause: Cause
     folder: Path

@@ -8,10 +8,10 @@ case that lacks one of them fails for another reason.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from smpi_repro.base.records import record
 from smpi_repro.bugs.causes import Cause
 from smpi_repro.case.case import Case
 from smpi_repro.case.draft import Draft
@@ -44,7 +44,7 @@ class Group(NamedTuple):
         return self.cause == other.cause and self.ingredients <= other.ingredients
 
 
-@dataclass(frozen=True)
+@record
 class Example:
     """A case that shows a cause."""
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+from smpi_repro.base.records import record
 from smpi_repro.bugs.causes import Cause
 from smpi_repro.case.manifest import Expectation
 from smpi_repro.invariants.completion import completes
@@ -17,7 +18,7 @@ from smpi_repro.judge.expectations import overlooked
 from smpi_repro.judge.result import Result
 
 
-@dataclass(frozen=True)
+@record
 class Failure:
     """For a crash, the kind is its signal and its message, less the numbers in it."""
 

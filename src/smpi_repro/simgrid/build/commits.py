@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.files import scratch_folder
+from smpi_repro.base.records import record
 from smpi_repro.simgrid.build.download import unpack
 from smpi_repro.simgrid.build.edits import Draft, Edit
 from smpi_repro.simgrid.build.fixes import REGRESSIONS, BugFix, Series, bug_file
@@ -50,14 +50,14 @@ _CMAKE_CONDITIONS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class FileChange:
     name: str
     old: bytes | None  # None for a new file
     new: bytes
 
 
-@dataclass(frozen=True)
+@record
 class Commit:
     fix: BugFix
     files: Sequence[FileChange]

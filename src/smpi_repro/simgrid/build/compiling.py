@@ -7,12 +7,12 @@ import shlex
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import cache_folder, locked
 from smpi_repro.base.processes import process_group
+from smpi_repro.base.records import record
 from smpi_repro.simgrid.build.download import unpack, why_it_failed
 from smpi_repro.simgrid.build.fixes import WRITTEN_FOR, BugFix
 from smpi_repro.simgrid.build.prefixes import (
@@ -97,7 +97,7 @@ def configure_command(*settings: str, optimise: bool, gfortran: str | None = Non
     ]
 
 
-@dataclass(frozen=True)
+@record
 class _Builder:
     prefix: Path
     work: Path

@@ -14,6 +14,7 @@ from typing import Any
 
 from smpi_repro.base.errors import SmpiReproError, excerpt, refusal, suggestion
 from smpi_repro.base.files import short_digest
+from smpi_repro.base.records import record
 from smpi_repro.simgrid.build.edits import Draft, Edit, Misplaced, Rewrite
 
 BUGS_FOLDER = Path(__file__).parents[2] / "bugs"
@@ -53,7 +54,7 @@ class Misfit(SmpiReproError):
         )
 
 
-@dataclass(frozen=True)
+@record
 class Upstream:
     """A commit of SimGrid's own for the same fault, and a text by which a source shows it."""
 

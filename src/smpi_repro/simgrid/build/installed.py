@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -16,6 +15,7 @@ from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import short_digest
 from smpi_repro.base.lazy import lazy
 from smpi_repro.base.processes import capture
+from smpi_repro.base.records import record
 from smpi_repro.simgrid.build import prefixes
 from smpi_repro.simgrid.build.fixes import ALL, FIXED, WRITTEN_FOR, chosen_fixes, fix_names, label
 from smpi_repro.simgrid.build.releases import find_release, parse_version
@@ -29,7 +29,7 @@ class SimGridMissing(SmpiReproError):
     pass
 
 
-@dataclass(frozen=True)
+@record
 class Build:
     """One installation of SimGrid. Several may have one version; no two have one `id`."""
 

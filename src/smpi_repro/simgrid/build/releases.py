@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import tomllib
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,14 @@ from packaging.version import InvalidVersion, Version
 
 from smpi_repro.base.errors import SmpiReproError
 from smpi_repro.base.files import short_digest
+from smpi_repro.base.records import record
 from smpi_repro.simgrid.build.edits import Draft
 from smpi_repro.simgrid.build.fixes import BugFix
 
 TABLE = Path(__file__).with_name("releases.toml")
 
 
-@dataclass(frozen=True)
+@record
 class Fix:
     """What a release needs to compile: `old` becomes `new`, in those of the files that hold it."""
 
@@ -46,7 +46,7 @@ class Fix:
 AnyFix = Fix | BugFix
 
 
-@dataclass(frozen=True)
+@record
 class Release:
     name: str
     sha256: str
