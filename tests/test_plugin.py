@@ -44,7 +44,7 @@ def test_a_project_with_no_case_collects_and_imports_nothing(tmp_path):
     (tmp_path / "test_own.py").write_text(
         "import sys\ndef test_own():\n"
         "    assert 'smpi_repro.pytest_plugin' in sys.modules\n"
-        "    heavy = {'numpy', 'polars', 'pydantic', 'rich', 'smpi_repro.case'}\n"
+        "    heavy = {'numpy', 'polars', 'pydantic_core', 'rich', 'smpi_repro.case'}\n"
         "    assert not heavy & set(sys.modules)\n"
     )
     assert "collected 1 item" in (output := pytest_in(tmp_path))

@@ -25,7 +25,7 @@ LIBRARIES = (
     "numpy",
     "polars",
     "psutil",
-    "pydantic.main",
+    "pydantic_core",
     "rich.progress",
 )
 

@@ -136,6 +136,13 @@ def test_counts_that_may_be_bytes_are_refused_until_the_case_tells(tmp_path, is_
     assert (copy.problems, actions(copy)[0][1]) == ((), f"bcast {elements} 0 26")
 
 
+def test_they_are_converted_on_another_platform_too(tmp_path):
+    case = make_case(tmp_path / "case", ["bcast 1600000 0 26"] * 2, manifest="old_recorder = true")
+    (tmp_path / "other.xml").write_text(platform().replace("1Gf", "2Gf"), "utf-8")
+    result = run_case(case, platform=tmp_path / "other.xml")
+    assert result.simulated_time == pytest.approx(1_600_000 / 1e8, 1e-4)
+
+
 @pytest.mark.parametrize(
     "traces",
     [

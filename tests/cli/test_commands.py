@@ -10,7 +10,7 @@ from smpi_repro.cli.common import REQUEST_OPTIONS
 from smpi_repro.judge.commands import command_line
 from smpi_repro.judge.request import Request
 
-HEAVY = {"distributed", "matplotlib", "numpy", "polars", "pydantic", "rich"}
+HEAVY = {"distributed", "matplotlib", "numpy", "polars", "pydantic", "pydantic_core", "rich"}
 
 
 def test_help_has_each_command_under_its_job_on_one_whole_line():
@@ -32,9 +32,9 @@ def test_a_commands_own_help_opens_with_its_line():
         (["check", DATA / "dialects.paje"], {"numpy", "rich"}),
         (["check", DATA / "dialects.paje", "--json"], {"numpy"}),
         (["dump", DATA / "dialects.paje"], {"numpy", "polars"}),
-        (["run", CASES / "two-ranks", "--json"], {"numpy", "pydantic"}),
-        (["usage", CASES / "two-ranks"], {"numpy", "pydantic", "rich"}),
-        (["profile", INPUTS / "thirteen-equal-ranks"], {"numpy", "pydantic", "rich"}),
+        (["run", CASES / "two-ranks", "--json"], {"numpy", "pydantic_core"}),
+        (["usage", CASES / "two-ranks"], {"numpy", "pydantic_core", "rich"}),
+        (["profile", INPUTS / "thirteen-equal-ranks"], {"numpy", "pydantic_core", "rich"}),
     ],
 )
 def test_a_command_loads_only_the_heavy_libraries_that_it_uses(arguments, wanted):

@@ -6,7 +6,7 @@ import pytest
 from packaging.version import Version
 from written import execution, written
 
-from smpi_repro.case.manifest import Manifest
+from smpi_repro.case.manifest import Expectation, Manifest
 from smpi_repro.invariants.registry import Need
 from smpi_repro.judge.request import Request
 from smpi_repro.judge.selection import select_for_case, select_for_trace
@@ -16,7 +16,7 @@ STRUCTURE = {"well-formed", "time-ordered", "messages-paired"}
 TOTALS = {"work-conserved", "bytes-conserved"}
 IN_RUN = USAGE | STRUCTURE | TOTALS | {"completes", "capacity-traced", "time-possible"}
 PROBE = {"solver-capacity", "matches-model", "trace-matches-solver"}
-CRASH = {"invariant": "completes", "outcome": "crash"}
+CRASH = Expectation(invariant="completes", outcome="crash")
 
 
 def ids(selection):
@@ -37,7 +37,7 @@ def select(manifest, *, tracer="simgrid", outcome="completed", pieces=None, **fl
 
 
 def expecting(invariant, **keys):
-    return {"expect": [{"invariant": invariant, **keys}]}
+    return {"expect": [Expectation(invariant=invariant, **keys)]}
 
 
 @pytest.mark.parametrize(

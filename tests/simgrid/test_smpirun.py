@@ -207,8 +207,8 @@ def test_out_keeps_a_script_that_gives_the_same_trace_and_overwrites_nothing(tmp
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
-        (["--help"], {"numpy", "rich", "pydantic"}),
-        (["check", "-"], {"polars", "pydantic"}),
+        (["--help"], {"numpy", "rich", "pydantic_core"}),
+        (["check", "-"], {"polars", "pydantic_core"}),
         (["run", INPUTS / "clean"], {"polars", "scipy", "matplotlib"}),
     ],
 )

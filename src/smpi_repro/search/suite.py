@@ -13,7 +13,7 @@ from smpi_repro.base.files import require_writable
 from smpi_repro.base.otf2 import refuse_otf2
 from smpi_repro.base.records import record
 from smpi_repro.case.archive import read_bundle
-from smpi_repro.case.case import Case, find_cases, is_case_folder, load_case, read_case
+from smpi_repro.case.case import Case, find_cases, is_case_folder, load_case, read_outline
 from smpi_repro.case.compiled import load_case_on
 from smpi_repro.case.manifest import FILE_NAME
 from smpi_repro.case.platform_reading import read_compiled_platform, read_platform
@@ -41,7 +41,9 @@ def open_case(path: Path, platform: Path | None = None) -> OpenedCase:
         case, result = read_bundle(path)
         bundled = BundledResult.parse(result, path)
     else:
-        case = read_case(path.parent if path.is_file() else path)
+        outline = read_outline(path.parent if path.is_file() else path)
+        # On another platform it is loaded anew, by its manifest as that was written.
+        case = outline.without_actions if platform else outline.whole()
     return OpenedCase(_on_platform(case, platform) if platform else case, bundled)
 
 

@@ -113,6 +113,32 @@ def test_a_release_is_built_again_only_when_a_fix_changes(install_miniature):
     assert find_build("3.25").fixes == ("constant-signal-stack",)
 
 
+def test_a_fixed_build_compiles_only_what_differs_from_the_stock_one(
+    install_miniature, cache, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(compiling, "WRITTEN_FOR", "3.25.0")
+    listing = MINIATURE["CMakeLists.txt"].replace(b"global.cpp)", b"global.cpp src/same.cpp)")
+    write_files(tmp_path / "download", {"CMakeLists.txt": listing, "src/same.cpp": b"int same;\n"})
+
+    def compiled_by(release):
+        install_miniature(release)
+        [log] = cache.glob("building/*.log")
+        return [name in log.read_text("utf-8") for name in ("global.cpp.o", "same.cpp.o")]
+
+    release = find_release("3.25.0")
+    assert compiled_by(release) == [True, True]
+    changed_fix = replace(release.fixes[0], new="32768")
+    assert compiled_by(replace(release, fixes=(changed_fix,))) == [True, False]
+
+
+def test_a_build_is_optimised_unless_told_otherwise_and_keeps_its_assertions(tmp_path):
+    need_program("cmake")
+    demands = b"#if !defined(__OPTIMIZE__) || defined(NDEBUG)\n#error\n#endif\n"
+    write_files(tmp_path / "checkout", MINIATURE | {SOURCE_FILE: demands})
+    install = "simgrid", "install", "--source", tmp_path / "checkout"
+    assert [cli(*install, *flags).returncode for flags in ([], ["--no-optimise"])] == [0, 2]
+
+
 def test_a_release_gets_fortran_once_gfortran_works(install_miniature, tmp_path, monkeypatch):
     need_program("gfortran")
     release = replace(find_release("3.25.0"), builds_with_fortran=True)
