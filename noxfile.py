@@ -264,6 +264,6 @@ def bench(session: nox.Session) -> None:
     provide_simgrid(session)
     apt_install(session, BUILD_TOOLS | BUILD_HEADERS | REAL_MPI | REAL_PROGRAMS)
     apt_install(session, {"chromium": "chromium"})
-    if not session.posargs or {"check", "tracer"} & {*session.posargs}:
+    if not session.posargs or {"check", "scale", "tracer"} & {*session.posargs}:
         session.run("smpi-repro", "simgrid", "install", "4.1", "--fix", "all")
     session.run("python", "-m", "benchmarks", *session.posargs)

@@ -13,6 +13,7 @@ BENCHMARKS = {
     "suite": "small:suite",
     "reduce": "reduce:main",
     "check": "check:main",
+    "scale": "check:at_scale",
     "explain": "explain:main",
     "explain-longer": "explain:ten_times_longer",
     "cluster": "truth:large_platform",

@@ -1,11 +1,11 @@
-"""`usage` with its check beside the plain replay, and the simulator's memory as the run grows."""
+"""`usage` and `trace`, with their check, beside the plain replay, and as the run grows."""
 
 import shutil
 from itertools import product
 from pathlib import Path
 
 from benchmarks.timing import Command, compare, measure, show
-from benchmarks.workload import LONG_RUN, RANKS, halo_case, smpirun
+from benchmarks.workload import LONG_RUN, RANKS, halo_case, smpirun, spread_halo_case
 from smpi_repro.base.files import write_files
 from smpi_repro.case.options import PTASK_L07
 from smpi_repro.evidence.coverage import rules_of
@@ -30,12 +30,25 @@ def main(folder: Path) -> None:
         commands = {f"{name}, {model}: smpirun, untraced": ["sh", "-c", f"{plain} 2>log"]}
         if (name, model) == ("3.32", PTASK_L07):
             commands["usage, cured on 4.1+fixed"] = ["smpi-repro", "usage", "."]
-            refused = "smpi-repro usage . --simgrid 3.32; test $? = 3"
-            commands["usage, with no cure"] = ["sh", "-c", refused]
         else:
             commands["usage"] = ["smpi-repro", "usage", ".", "--simgrid", name]
-        show(compare(commands, place))
+            commands["trace"] = ["smpi-repro", "trace", ".", "--simgrid", name, "--out", "t.paje"]
+        show(compare(commands, place, rounds=5))
         shutil.rmtree(place)
+
+
+def at_scale(folder: Path) -> None:
+    """Ten times the actions, and then 32 times the ranks. Each is under the default model."""
+    replayer.compiled(find_build("4.1+fixed"))
+    longer = halo_case(10 * LONG_RUN, {"host/model": "default"})
+    for ranks, files, rounds in ((RANKS, longer, 1), (1024, spread_halo_case(1024, 40), 3)):
+        write_files(folder / str(ranks), files)
+        plain = smpirun(ranks, traced=False, simgrid="4.1+fixed", model="default")
+        commands = {
+            f"{ranks:,} ranks: smpirun, untraced": ["sh", "-c", f"{plain} 2>log"],
+            "usage": ["smpi-repro", "usage", ".", "--simgrid", "4.1+fixed"],
+        }
+        show(compare(commands, folder / str(ranks), rounds))
 
 
 def _replayer_in(folder: Path, simgrid: str, model: str) -> Command:

@@ -1,18 +1,19 @@
-"""SimGrid with our fixes beside the stock one, on the long run."""
+"""Our builds of SimGrid, stock and fixed, beside Debian's, on the long run."""
 
 import sys
 from pathlib import Path
 
 from benchmarks.timing import Command, compare, show
-from benchmarks.workload import LONG_RUN, RANKS, explicit_halo_case
+from benchmarks.workload import RANKS, explicit_halo_case
 from smpi_repro.base.files import write_files
 from smpi_repro.base.processes import available_cores
 from smpi_repro.simgrid import smpirun
 from smpi_repro.simgrid.build.compiling import install_release
 from smpi_repro.simgrid.build.fixes import ALL, WRITTEN_FOR, chosen_fixes
+from smpi_repro.simgrid.build.installed import find_build
 from smpi_repro.simgrid.build.releases import find_release
 
-_SHORT_RUN = 250  # rounds, which leave time to repeat them
+_SHORT_RUN = 1000  # rounds, which leave time to repeat them
 _TRACING = (
     "-trace -trace-file trace.paje --cfg=tracing/uncategorized:yes "
     "--cfg=tracing/smpi/computing:yes --cfg=tracing/precision:9"
@@ -21,7 +22,11 @@ _L07 = f"-wrapper 'sh {smpirun.WRAPPER_FILE}' --cfg=host/model:ptask_L07"
 
 
 def main(folder: Path) -> None:
-    prefixes = {WRITTEN_FOR: _installed([]), f"{WRITTEN_FOR}+fixed": _installed([ALL])}
+    prefixes = {
+        "Debian's 3.32": find_build("3.32").prefix,
+        WRITTEN_FOR: _installed([]),
+        f"{WRITTEN_FOR}+fixed": _installed([ALL]),
+    }
 
     def replays(options: str) -> dict[str, Command]:
         inputs = f"-replay trace_files.txt -np {RANKS} -platform platform.xml -hostfile hostfile"
@@ -37,14 +42,6 @@ def main(folder: Path) -> None:
             print(f"{_SHORT_RUN} rounds under {model}, {'traced' if tracing else 'untraced'}")
             show(compare(replays(f"{options} {tracing}"), folder / "short", rounds=5))
 
-    write_files(folder / "long", explicit_halo_case(LONG_RUN) | wrapper)
-    runs = {}
-    for name, command in replays(f"{_L07} {_TRACING}").items():
-        runs |= compare({name: command}, folder / "long", rounds=1)
-        with (folder / "long/trace.paje").open("rb") as trace:
-            print(f"{LONG_RUN:,} rounds on {name} give {sum(1 for _ in trace):,} lines")
-    show(runs)
-
 
 def _installed(fixes: list[str]) -> Path:
     print(
@@ -53,7 +50,7 @@ def _installed(fixes: list[str]) -> Path:
     )
     return install_release(
         find_release(WRITTEN_FOR),
-        optimise=False,
+        optimise=True,
         jobs=available_cores(),
         on_progress=lambda *_: None,
         bug_fixes=chosen_fixes(fixes),

@@ -1,5 +1,6 @@
 """What small cases cost: one, and two hundred."""
 
+import shutil
 from pathlib import Path
 
 from benchmarks.timing import compare, show
@@ -12,12 +13,14 @@ CASES = Path(__file__).parent.parent / "cases"
 
 
 def start(folder: Path) -> None:
+    shutil.copytree(CASES / "two-ranks", folder, dirs_exist_ok=True)
+    in_turn = f"python -c pass && {smpirun(2)} 2>log && pj_dump trace.paje"
     commands = {
-        "python -c pass": ["python", "-c", "pass"],
+        "python -c pass, smpirun, pj_dump": ["sh", "-c", in_turn],
         "--help": ["smpi-repro", "--help"],
         "run cases/two-ranks": ["smpi-repro", "run", CASES / "two-ranks"],
     }
-    show(compare(commands, folder, rounds=9))
+    show(compare(commands, folder, rounds=15))
 
 
 def suite(folder: Path) -> None:
@@ -38,4 +41,4 @@ def suite(folder: Path) -> None:
         ],
         "run --jobs 2": ["smpi-repro", "run", "cases", "--jobs", "2", "--simgrid", "3.32"],
     }
-    show(compare(commands, folder))
+    show(compare(commands, folder, rounds=5))

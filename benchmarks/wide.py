@@ -28,12 +28,11 @@ def more_hosts(folder: Path) -> None:
 
 
 def _compare_sizes(folder: Path, hosts_for: Callable[[int], int], names: list[str]) -> None:
-    cases = {ranks: f"{ranks}-on-{hosts_for(ranks)}" for ranks in SIZES}
-    for ranks, case in cases.items():
+    for ranks in SIZES:
+        case = f"{ranks}-on-{hosts_for(ranks)}"
         write_files(folder / case, crowded_case(ranks, hosts_for(ranks)))
         # SimGrid's topology is quadratic, and its private copies end at about 9,000 ranks.
         at_scale = "--cfg=tracing/platform/topology:no -no-privatize"
         measure(["sh", "-c", f"{smpirun(ranks)} {at_scale} 2>log"], folder / case)
-    for name in names:
-        commands = {f"{name}, {ranks:,} ranks": COMMANDS[name](cases[ranks]) for ranks in SIZES}
-        show(compare(commands, folder))
+        commands = {f"{name}, {ranks:,} ranks": COMMANDS[name](case) for name in names}
+        show(compare(commands, folder, rounds=5))

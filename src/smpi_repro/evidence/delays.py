@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -62,9 +63,11 @@ def _of_actions(timing: Timing) -> Iterator[Delay]:
     for table in (log.computations, log.pauses):
         await_(table["rank"], table["start"], table["end"])
     due = np.maximum(actions["start"], last_ends[log.slots_of(actions["rank"], actions["index"])])
-    for row in np.flatnonzero(log.are_named("sleep")).tolist():
-        start, _, rank, index, _ = actions[row].item()
-        due[row] = start + max(number(traces[rank].actions[index].args[0]), 0)
+    sleeps = np.flatnonzero(log.are_named("sleep"))
+    places = zip(actions["rank"][sleeps].tolist(), actions["index"][sleeps].tolist(), strict=True)
+    seconds_of = cache(number)  # a recording has a pause for each reading of the clock
+    seconds = [seconds_of(traces[rank].actions[index].args[0]) for rank, index in places]
+    due[sleeps] = actions["start"][sleeps] + np.maximum(seconds, 0)
 
     were_ended = (actions["end"] == log.end) & log.is_cut_short
     for row in _first_that_differs(actions["end"], due, among=np.isfinite(due) & ~were_ended):

@@ -27,7 +27,7 @@ def first_shortfall(replay: SolverReplay) -> Shortfall | None:
     def owed_by_rank(exchange: Exchange) -> list[int]:
         return [exchange.bytes_into([program.rank]) for program in graph.programs]
 
-    _ = replay.action_ends  # the log's actions must be the traces'
+    replay.require_the_traces_actions()
     own = log.transfers[log.transfers["is_collective"] & log.have_arrived]
     # Not by where a receive is posted: in a one-sided transfer, the sender does that.
     own = own[own["receive_completed"]["action"] != NONE]

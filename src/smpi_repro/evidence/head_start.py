@@ -33,8 +33,10 @@ def with_a_head_start(early: Workspace, parse: Callable[[], Case], wanted: Wante
 
     def is_the_same_and_sound() -> bool:
         parsed = workspace()
-        is_the_same = not parsed.case.problems and parsed.inputs == early.inputs
-        return is_the_same and not has_errors(parsed.linted.problems)
+        if parsed.case.problems or parsed.inputs != early.inputs:
+            return False
+        parsed.inputs = early.inputs  # one copy is enough
+        return not has_errors(parsed.linted.problems)
 
     first = SolverReplay(early, wanted=wanted)
     counts = early.replay_while(is_the_same_and_sound, first.run_early)

@@ -315,12 +315,16 @@ class SolverReplay(Replay):
     @lazy
     def action_ends(self) -> list[Floats]:
         """Rank by rank, with one for each action of its trace that the replay reached."""
-        ends = self.activity.action_ends
+        self.require_the_traces_actions()
+        return self.activity.action_ends
+
+    def require_the_traces_actions(self) -> None:
+        """So that an action of the log can be looked up in its rank's trace."""
+        counts = self.activity.action_counts.tolist()
         for rank, trace in enumerate(self.case.traces):
-            missing = len(trace.actions) - (len(ends[rank]) if rank < len(ends) else 0)
+            missing = len(trace.actions) - (counts[rank] if rank < len(counts) else 0)
             if missing < 0 or (missing and not self.activity.is_cut_short):
                 raise Unchecked(f"rank {rank} did not perform all its actions")
-        return ends
 
     @lazy
     def outages(self) -> Sequence[Outage]:

@@ -57,7 +57,7 @@ class Timing:
         coverage.require_covered_platform(replay.case.platform, self.build)
         self._inventory = replay.inventory
         self.log = replay.activity
-        self._action_ends = replay.action_ends
+        replay.require_the_traces_actions()
         self._flops = flops_of_computations(replay)
         self.resource = cache(self._resource)  # tasks share a resource by sharing the object
         self._route = cache(self._make_route)
@@ -228,7 +228,7 @@ class Timing:
 
     def _end_of(self, place: Place) -> float | None:
         """None for what a rank does after its last action."""
-        ends = self._action_ends[place.rank]
+        ends = self.log.action_ends[place.rank]
         return float(ends[place.action]) if place.action < len(ends) else None
 
     def _unless_cancelled(self, found: Difference) -> Difference:

@@ -18,7 +18,7 @@ def flops_of_computations(replay: SolverReplay) -> Floats:
         return flops
     if log.has_polls:
         raise Unchecked("this release does not tell how many flops it spends on polling")
-    _ = replay.action_ends  # the log's actions must be the traces'
+    replay.require_the_traces_actions()
     traces, rows = replay.case.traces, log.computations
     places = zip(rows["rank"].tolist(), rows["start"]["action"].tolist(), strict=True)
     fields = (traces[rank].actions[index].fields(len(traces)) for rank, index in places)

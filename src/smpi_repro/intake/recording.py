@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from smpi_repro.base.errors import Problem, SmpiReproError, excerpt, has_errors, suggestion
@@ -155,10 +156,14 @@ def _checked(
 ) -> tuple[Sequence[Problem], ReplayCheck | None]:
     with replaying(case.with_options(recorded.other_options), job.build) as evidence:
         workspace, online = evidence.workspace, recorded.online_time
+        if online is None:
+            return workspace.linted.problems, None
+        replayed = cache(lambda: replay_check.timed_replay(workspace, online, job.timeout))
+        workspace.lint_beside(replayed)
         problems = workspace.linted.problems
-        if online is None or has_errors(problems):
+        if has_errors(problems):
             return problems, None
-        return problems, replay_check.check_replay(workspace, recorded, online, job.timeout)
+        return problems, replay_check.explained(replayed(), workspace, recorded)
 
 
 def _for_the_program(config: Mapping[str, str], platform: Platform) -> Options:

@@ -65,11 +65,8 @@ def timed_replay(workspace: Workspace, online: float, timeout: float) -> ReplayC
     return ReplayCheck(online, execution.reached, wall_seconds=time.monotonic() - started)
 
 
-def check_replay(
-    workspace: Workspace, recorded: Recorded, online: float, timeout: float
-) -> ReplayCheck:
-    """Of a run under SMPI, which its replay should match."""
-    check = timed_replay(workspace, online, timeout)
+def explained(check: ReplayCheck, workspace: Workspace, recorded: Recorded) -> ReplayCheck:
+    """With why a replay differs from its run under SMPI, which it should match."""
     if check.replayed is None:
         return check
     check = replace(check, seconds_of_polling=recorded.seconds_of_polling)

@@ -107,6 +107,11 @@ class ActivityLog:
         """Rank by rank."""
         return _split(self.actions, "rank", len(self.ranks), "end")[0]
 
+    @lazy
+    def action_counts(self) -> Table:
+        """Rank by rank."""
+        return np.bincount(self.actions["rank"], minlength=len(self.ranks))
+
     def slots_of(self, ranks: Table, actions: Table) -> Table:
         """One number for each action of each rank, and one for what it does after the last."""
         return np.asarray(self._first_slots[ranks] + actions)
@@ -117,7 +122,7 @@ class ActivityLog:
 
     @lazy
     def _first_slots(self) -> Table:
-        return np.cumsum([0, *(len(ends) + 1 for ends in self.action_ends)])
+        return np.append(0, np.cumsum(self.action_counts + 1))
 
     def link_named(self, name: str | None) -> int:
         return self._links_by_name[name]
@@ -219,6 +224,6 @@ def _sums(keys: NDArray[Any], amounts: Floats, count: int) -> Floats:
 
 def _split(table: Table, key: str, count: int, *fields: str) -> list[list[Floats]]:
     """Each of those fields, in the log's order, for each value of the key from 0 up."""
-    order = stable_order(table[key])
-    stops = np.cumsum(np.bincount(table[key], minlength=count))
+    keys = table[key].astype(np.min_scalar_type(count))  # so that the table is gone through once
+    order, stops = stable_order(keys), np.cumsum(np.bincount(keys, minlength=count))
     return [np.split(table[field][order], stops[:-1]) for field in fields]

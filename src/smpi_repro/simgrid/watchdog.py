@@ -22,6 +22,7 @@ Limit = Literal["time", "memory"]
 
 MEGABYTE = 10**6
 _GLANCE = 0.1  # seconds between looks at the memory
+_MOST_SHARE_OF_TIME = 0.005  # for listing a family, which goes through all the machine's processes
 _LEAST_FOR_GDB, _MOST_FOR_GDB = 5, 30  # seconds; it takes one or two to read SimGrid's symbols
 
 
@@ -55,8 +56,9 @@ def watch(
     """Both functions are given the process id. `milestone` changes as the simulation advances."""
     deadline = time.monotonic() + limits.seconds
     at_half_time: list[object] = []
+    resident_bytes = _ResidentBytes(process.pid)
     while (output := _output_within(process, min(_GLANCE, limits.seconds))) is None:
-        if _resident_bytes(process) > limits.bytes:
+        if resident_bytes() > limits.bytes:
             output = _last_output(process)
             return Watched(process.wait(), output, "memory")
         if milestone and not at_half_time and time.monotonic() > deadline - limits.seconds / 2:
@@ -93,15 +95,27 @@ def family(pid: int) -> list[psutil.Process]:
         return []
 
 
-def _resident_bytes(process: subprocess.Popen[bytes]) -> int:
-    # Not an address-space limit: SimGrid reserves 8 MiB of stack a rank, and touches little of it.
-    import psutil
+class _ResidentBytes:
+    """Not an address-space limit: SimGrid reserves 8 MiB of stack a rank, and touches little."""
 
-    total = 0
-    for member in family(process.pid):
-        with suppress(psutil.Error):
-            total += member.memory_info().rss
-    return total
+    def __init__(self, pid: int) -> None:
+        self._pid, self._started = pid, time.monotonic()
+        self._members: list[psutil.Process] = []
+        self._next_listing = self._started
+
+    def __call__(self) -> int:
+        import psutil
+
+        if (now := time.monotonic()) >= self._next_listing:
+            self._members = family(self._pid)
+            # The simulator starts early, so listings are frequent at first.
+            affordable = (time.monotonic() - now) / _MOST_SHARE_OF_TIME
+            self._next_listing = now + min(affordable, (now - self._started) / 2)
+        total = 0
+        for member in self._members:
+            with suppress(psutil.Error):
+                total += member.memory_info().rss
+        return total
 
 
 def _question(process: subprocess.Popen[bytes], for_gdb: Limits | None) -> str | None:

@@ -20,6 +20,7 @@ _Part = tuple[Action, ...]  # one rank's, in a phase
 _Phase = tuple[_Part, ...]
 
 _ENDS_OF_A_PHASE = COLLECTIVES | {"waitall"}
+_WITHOUT_MESSAGES = {"compute", "sleep"}
 
 
 def with_each_phase_once(graph: Graph, algorithms: Algorithms) -> Graph | None:
@@ -37,7 +38,7 @@ def with_each_phase_once(graph: Graph, algorithms: Algorithms) -> Graph | None:
 def _parts(trace: RankTrace) -> Iterator[_Part]:
     part = []
     for action in trace.actions:
-        if action.name != "compute":
+        if action.name not in _WITHOUT_MESSAGES:
             part.append(action)
         if action.name in _ENDS_OF_A_PHASE:
             yield tuple(part)
