@@ -12,7 +12,7 @@ from tools.proof.builds import CASES, fixed, results, smpi_repro, stock
 from tools.proof.repository import Repository
 
 # The recipe of docs/filing.md.
-_STEP = """prefix=$(smpi-repro simgrid install --source .) || exit 125
+_STEP = """prefix=$(smpi-repro simgrid install --source . --no-optimise) || exit 125
 smpi-repro run "$0" --simgrid "$prefix" --git-bisect --invariant completes"""
 _FIXES = (
     "alltoall-any-size",

@@ -60,7 +60,7 @@ class Workspace:
     @lazy
     def inputs(self) -> Mapping[str, bytes]:
         """The files that SimGrid gets."""
-        # Here, since it loads pydantic, which `check` does without.
+        # Here, since it loads pydantic's core, which `check` does without.
         from smpi_repro.case.staging import stage
 
         files = stage(self.case, as_written=self._as_written)

@@ -142,7 +142,7 @@ def _subject(case: Case, difference: Difference) -> str:
 
 def _files(variant: Variant, due: float) -> dict[str, bytes]:
     """A case of its own, which states the time at which it should end."""
-    # Here, since it loads pydantic, which `check` does without.
+    # Here, since it loads pydantic's core, which `check` does without.
     from smpi_repro.case.staging import stage
 
     manifest = variant.case.manifest.changed(

@@ -52,7 +52,7 @@ else
     postPatch = builtins.concatStringsSep "\n"
       (map apply release.fixes ++ fixBugs ++ [ "patchShebangs ." ]);
     # nixpkgs' hook would choose Release, whose NDEBUG takes out SimGrid's asserts and debug logs.
-    # As in our own builds, no type adds flags, and SimGrid chooses how to optimise.
+    # As in our own builds, no type adds flags, and tune.cmake says how to optimise.
     cmakeBuildType = "None";
     cmakeFlags = table.cmake.flags ++ [
       "-DCMAKE_INSTALL_INCLUDEDIR=include"
