@@ -78,7 +78,7 @@ def run_case(
         allow_known=allow_known,
         repeat=repeat,
     )
-    return run_one(path, _name(simgrid), request)
+    return _worded(run_one(path, _name(simgrid), request))
 
 
 def check_trace(
@@ -93,7 +93,15 @@ def check_trace(
     request = Request.of(
         platform=platform, config=config, invariants=invariants, allow_known=allow_known
     )
-    return judge_file(request.applied_to_file(path), request)
+    return _worded(judge_file(request.applied_to_file(path), request))
+
+
+def _worded(result: Result) -> Result:
+    """A script may look at a violation's fields in any way, such as by `vars`."""
+    for finding in result.invariants.values():
+        for violation in finding.violations:
+            _ = violation.message
+    return result
 
 
 def trace_case(

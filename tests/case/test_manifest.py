@@ -1,9 +1,11 @@
 """Writing case.toml."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import CASES
 
+from smpi_repro import InputError
 from smpi_repro.case.manifest import Expectation, Manifest, parse_manifest
 
 
@@ -33,3 +35,20 @@ def test_a_manifest_is_written_in_tables_that_are_easy_to_add_to():
         '[[expect]]\ninvariant = "host-capacity"',
         '[[expect]]\ninvariant = "time-ordered"\n',
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "remedy"),
+    [
+        ('[[approximation]]\neffect = "x"\ntimeout = 1', 3, "move it above the first table"),
+        ('[[approximation]]\neffect = "x"\ncals = "y"', 3, "did you mean 'calls'"),
+        ('[[approximation]]\neffect = "x"\n[[approximation]]', 3, "effect: Field required"),
+        ("expect = [1]", 1, "under a line [[expect]]"),
+        ('[expect]\ninvariant = "x"', 1, "under a line [[expect]]"),
+    ],
+)
+def test_a_fault_in_a_table_has_its_line_and_its_remedy(text, line, remedy):
+    with pytest.raises(InputError) as refused:
+        parse_manifest(text, "case.toml")
+    [problem] = refused.value.problems
+    assert (problem.line, remedy in problem.message) == (line, True)

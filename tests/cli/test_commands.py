@@ -51,6 +51,12 @@ def test_blas_is_told_of_its_threads_before_numpy_loads(tmp_path):
     assert done.stderr == "1\n"
 
 
+def test_a_report_does_not_pass_that_setting_off_as_the_users(tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    assert cli("report", CASES / "two-ranks", "--out", tmp_path / "page.html").returncode == 0
+    assert b"OPENBLAS" not in (tmp_path / "page.html").read_bytes()
+
+
 @pytest.mark.parametrize(
     ("arguments", "meant"),
     [

@@ -5,7 +5,11 @@ from support import DEFAULT_MODEL, ENDLESS, MB, make_case, statuses
 
 from smpi_repro import InputError, run_case, usage
 from smpi_repro.base.errors import ReplayFailed
+from smpi_repro.base.processes import Stopped, everything_stopped
+from smpi_repro.case.case import read_case, read_outline
+from smpi_repro.case.staging import stage
 from smpi_repro.evidence import head_start
+from smpi_repro.mpi.graph import Graph
 from smpi_repro.simgrid import forks, smpirun
 
 
@@ -75,3 +79,11 @@ def test_smpirun_takes_over_from_a_fork_that_fails(tmp_path, replays, monkeypatc
     monkeypatch.setattr(forks, "ask", out_of_time)
     monkeypatch.setattr(smpirun, "_of_smpimain", {})
     assert (with_a_message(tmp_path), len(replays)) == ("holds", 2)
+
+
+def test_ctrl_c_calls_off_the_reading_and_the_lint(tmp_path):
+    folder = make_case(tmp_path, ["compute 1e9", "compute 2e9"])
+    case = read_case(folder)
+    for work in (read_outline(folder).whole, lambda: stage(case), lambda: Graph.of(case.traces)):
+        with everything_stopped(), pytest.raises(Stopped):
+            work()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import write_paje
 from written import booked, written
 
-from smpi_repro import read_paje, usage
+from smpi_repro import check_trace, read_paje, usage
 from smpi_repro.invariants import stretches
 from smpi_repro.invariants.finding import LISTED
 from smpi_repro.paje import segments
@@ -95,3 +95,9 @@ def test_each_of_thousands_has_its_own_shares(tmp_path):
     peaks = [(host + 101) / 100 for host in reversed(range(3000))]
     assert [row.peak for row in found] == pytest.approx(peaks)
     assert [row.mean for row in found] == pytest.approx([peak * 2 / 3 for peak in peaks])
+
+
+def test_a_script_gets_plain_fields(tmp_path):
+    result = check_trace(write_paje(tmp_path, *crowd(1)))
+    fields = vars(result.invariants["host-capacity"].violations[0])
+    assert fields["message"].startswith("n0: speed_used is 101 flop/s")

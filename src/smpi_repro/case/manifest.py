@@ -232,6 +232,7 @@ _OF_A_CASE: dict[str, CoreSchema] = {
     "expect": core_schema.list_schema(_schema(Expectation, _OF_AN_EXPECTATION)),
     "approximation": core_schema.list_schema(_schema(Approximation, _OF_AN_APPROXIMATION)),
 }
+_OF_A_TABLE = {"expect": _OF_AN_EXPECTATION, "approximation": _OF_AN_APPROXIMATION}
 _VALIDATOR = SchemaValidator(_schema(Manifest, _OF_A_CASE))
 
 
@@ -306,10 +307,10 @@ def _explain(error: Mapping[str, Any], text: str, file: str) -> Problem:
     """One of pydantic's errors, in our words and at its line."""
     path = error["loc"]  # such as ("expect", 1, "peak_ratio")
     key = next(part for part in reversed(path) if isinstance(part, str))
-    in_expectation = path[0] == "expect" and len(path) > 1
+    table = path[0] if path[0] in _OF_A_TABLE and len(path) > 1 else None
 
-    # Step from one [[expect]] to the next up to the one at fault, and then on to the key.
-    landmarks = ["expect"] * (path[1] + 1) if in_expectation else []
+    # Step from one such table to the next up to the one at fault, and then on to the key.
+    landmarks = [table] * (path[1] + 1) if table else []
     if key not in landmarks:
         landmarks.append(key)
     line = None
@@ -317,12 +318,14 @@ def _explain(error: Mapping[str, Any], text: str, file: str) -> Problem:
         line = line_of(text, word, after=line or 0) or line
 
     if error["type"] == "extra_forbidden":
-        if in_expectation and key in _OF_A_CASE:
+        if table and key in _OF_A_CASE:
             remedy = "move it above the first table"
         else:
-            known = _OF_AN_EXPECTATION if in_expectation else _OF_A_CASE
+            known = _OF_A_TABLE[table] if table else _OF_A_CASE
             remedy = suggestion(key, known, f"the keys here are {', '.join(known)}")
         return Problem(file, line, f"unknown key {excerpt(key)}; {remedy}")
+    if key in _OF_A_TABLE and error["type"] in ("dict_type", "list_type"):
+        return Problem(file, line, f"{key}: write each as a table, under a line [[{key}]]")
     if error["type"] in ("int_type", "float_type", "bool_type") and isinstance(error["input"], str):
         return Problem(file, line, f"{key}: {error['msg']}; write one, without quotes")
     is_ours = error["type"] == "value_error"  # raised by a validator in this file

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from smpi_repro.base.errors import excerpt, refusal
+from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.case.case import DEFAULT, Case
 from smpi_repro.case.hostfile import hostfile_text
 from smpi_repro.case.manifest import FILE_NAME, Manifest
@@ -35,6 +36,7 @@ def case_files(
 
 
 def trace_text(rank: int, actions: Iterable[Action | str]) -> bytes:
+    check_not_stopped()
     actions = list(actions)
     # A long trace repeats a few actions, so each is formatted once.
     lines = {action: f"{rank} {action}\n" for action in set(actions)}

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from smpi_repro.base.errors import counted, excerpt, refusal
+from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.case import limits
 from smpi_repro.case.reading import Reader
 from smpi_repro.mpi.actions import SIGNATURES, Action, RankTrace
@@ -102,6 +103,7 @@ def _read_shared(name: str, times_listed: int, reader: Reader) -> list[RankTrace
 def _read_one_a_rank(list_name: str, names: list[str], reader: Reader) -> list[RankTrace]:
     traces, budget = [], limits.ACTIONS
     for rank, name in enumerate(names):
+        check_not_stopped()  # they may be read beside a replay
         by_rank = _read_actions(name, reader, budget)
         for other in sorted(by_rank.keys() - {rank}):
             message = (

@@ -7,6 +7,8 @@ import importlib
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -51,6 +53,7 @@ COMMANDS = {
 }
 _DEFINITIONS = {name: place for job in COMMANDS.values() for name, place, _ in job}
 _READ_LONG_TRACES = ("check", "dump", "usage", "profile")
+_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
 
 class _LazyGroup(click.Group):
@@ -59,14 +62,12 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.commands:
             return None
-        # Settings of the whole process, which a library may not make. They precede NumPy's import.
-        if cmd_name != "record":  # whose program inherits the environment
-            # BLAS's threads spin for a while once started, on the cores that our work needs.
-            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         if cmd_name in _READ_LONG_TRACES:
             keep_freed_memory()
         module, function = _DEFINITIONS[cmd_name].split(":")
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), function)
+        with _one_thread_for_blas():
+            commands = importlib.import_module(f"{__name__}.{module}")
+        command: click.Command = getattr(commands, function)
         # A command's docstring holds only what its line of help leaves out.
         command.help = f"{self.commands[cmd_name].help}\n\n{command.callback.__doc__ or ''}"
         return command
@@ -76,6 +77,21 @@ class _LazyGroup(click.Group):
         for job, commands in COMMANDS.items():
             with formatter.section(job):
                 formatter.write_dl([(name.ljust(width), line) for name, _, line in commands])
+
+
+@contextmanager
+def _one_thread_for_blas() -> Iterator[None]:
+    """While NumPy loads, or those threads would spin on the cores that our work needs.
+
+    Afterwards the environment is the user's again, for their programs and in their reports.
+    """
+    is_ours = _BLAS_THREADS not in os.environ
+    os.environ.setdefault(_BLAS_THREADS, "1")
+    try:
+        yield
+    finally:
+        if is_ours:
+            del os.environ[_BLAS_THREADS]
 
 
 @click.group(

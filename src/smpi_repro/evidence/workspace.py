@@ -108,8 +108,8 @@ class Workspace:
             # Whatever stops this replay is met again, in its turn, once lint has spoken.
             with suppress(_Refused, SmpiReproError):
                 replay()
-        self._vetting = None
-        return vetted.result()
+            self._vetting = None
+            return vetted.result()
 
     def _glance(self, pid: int) -> None:
         if self.on_progress:

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from smpi_repro.base.errors import excerpt
 from smpi_repro.base.lazy import lazy
@@ -25,23 +25,10 @@ _FIELDS_BY_TYPE: dict[type, tuple[str, ...]] = {
 }
 
 
-class _Words:
-    """A text, or a function that words it when it is read: of thousands, a few are shown."""
-
-    def __get__(self, violation: Violation | None, owner: type | None = None) -> str:
-        if violation is None:
-            raise AttributeError("message")  # which tells `dataclass` that it has no default
-        words: str | Callable[[Violation], str] = vars(violation)["message"]
-        return words(violation) if callable(words) else words
-
-    def __set__(self, violation: Violation, words: str | Callable[[Violation], str]) -> None:
-        vars(violation)["message"] = words
-
-
 @dataclass(frozen=True)
 class Violation:
     kind: str  # tells one sort of violation of an invariant from another
-    message: _Words = _Words()
+    message: str
     resource: str | None = None
     start: float | None = None
     end: float | None = None
@@ -67,6 +54,29 @@ class Violation:
         }
         ranks = None if self.ranks is None else tuple(map(int, self.ranks))
         return replace(self, **plain, ranks=ranks)
+
+
+class _Words:
+    """A message may be a function that words it when it is read: of thousands, a few are shown."""
+
+    def __get__(self, violation: Violation | None, owner: type | None = None) -> object:
+        if violation is None:
+            raise AttributeError("message")  # as for any field with no default
+        fields = vars(violation)
+        if callable(fields["message"]):
+            fields["message"] = fields["message"](violation)
+        return fields["message"]
+
+    def __set__(self, violation: Violation, words: object) -> None:
+        vars(violation)["message"] = words
+
+
+Violation.message = _Words()  # type: ignore[assignment]
+
+
+def when_read(words: Callable[[Violation], str]) -> str:
+    """For a violation's message."""
+    return cast(str, words)
 
 
 @record

@@ -8,7 +8,7 @@ import numpy as np
 
 from smpi_repro.base.records import record
 from smpi_repro.base.units import quantity, ratio_text
-from smpi_repro.invariants.finding import LISTED, Violation
+from smpi_repro.invariants.finding import LISTED, Violation, when_read
 from smpi_repro.paje.steps import Stretches
 from smpi_repro.paje.tokens import Ints
 
@@ -40,10 +40,9 @@ def worst_of(
     columns = stray.segments.owner, stray.start, stray.end, stray.value, stray.limit
     for owner, start, end, value, limit in zip(*(it[rows].tolist() for it in columns), strict=True):
         words, ratio = wordings[owner], value / limit if limit else None
+        figures = start, end, value, limit, ratio
         listed[owner].append(
-            Violation(
-                words.kind, words, resources[owner], start, end, value, limit, ratio, words.unit
-            )
+            Violation(words.kind, when_read(words), resources[owner], *figures, unit=words.unit)
         )
     return list(zip(listed, stray.segments.sizes.tolist(), strict=True))
 
@@ -51,12 +50,12 @@ def worst_of(
 def _worth_listing(stray: Stretches) -> Ints:
     """The worst of all, and each segment's own worst. The worse come first."""
     # Twice the limit is as bad as half of it. Against a limit of zero, only the value can tell.
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         by_ratio = np.abs(np.log(np.abs(stray.value / stray.limit)))
+        # Rounded, so that equally bad ones stay in time order.
+        badness = np.where(stray.limit == 0, np.abs(stray.value), by_ratio).round(9)
     is_beyond_ratios = (stray.limit == 0) | (stray.value == 0)
-    badness = np.where(stray.limit == 0, np.abs(stray.value), by_ratio)
-    # Rounded, so that equally bad ones stay in time order.
-    order = np.lexsort((-badness.round(9), ~is_beyond_ratios))
+    order = np.lexsort((-badness, ~is_beyond_ratios))
     place = np.empty_like(order)
     place[order] = np.arange(len(order))
     is_listed = np.arange(len(order)) < LISTED

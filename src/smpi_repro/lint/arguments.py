@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from smpi_repro.base.errors import TimingProblem, counted, excerpt, suggestion
 from smpi_repro.base.numbers import number
+from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.case.reading import Problems
 from smpi_repro.mpi.actions import (
     ANY_SOURCE,
@@ -38,6 +39,7 @@ def check_arguments(case: Case, datatypes: int, problems: Problems) -> bool:
     """Whether every action can be understood. `datatypes` is how many the release has."""
     check = _ArgumentCheck(case.traces, datatypes, problems)
     for rank, trace in enumerate(case.traces):
+        check_not_stopped()
         # An empty trace may only be one that could not be read, which has been reported.
         if trace.actions or not case.problems:
             check.check_trace(rank, trace)

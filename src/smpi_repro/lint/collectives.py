@@ -7,6 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from smpi_repro.base.errors import CrashProblem, DeadlockProblem, TimingProblem
+from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.lint.dry_run.algorithms import follows_every_message
 from smpi_repro.lint.dry_run.outcome import Outcome
 from smpi_repro.lint.findings import Findings
@@ -45,6 +46,7 @@ def check_collectives(outcome: Outcome, findings: Findings) -> None:
 def _disagreements(findings: Findings) -> Iterator[_Disagreement]:
     checked = set()
     for turn, (indices, calls, is_in_step) in enumerate(findings.graph.collectives()):
+        check_not_stopped()
         if calls in checked:
             continue
         checked.add(calls)

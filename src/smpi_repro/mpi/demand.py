@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import permutations
 
+from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.base.records import record
 from smpi_repro.mpi.actions import COLLECTIVES, Place
 from smpi_repro.mpi.graph import Graph
@@ -47,6 +48,7 @@ def measure_demand(graph: Graph, hosts: Sequence[str]) -> Demand | None:
     messages: dict[HostPair, Place] = {}
     loaded = set()
     for program, host in zip(graph.programs, hosts, strict=True):
+        check_not_stopped()
         polls = hides_work = False
         index = 0
         for action, step in program.step_of.items():

@@ -16,6 +16,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from smpi_repro.base.lazy import lazy
+from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.base.records import record
 from smpi_repro.mpi.actions import ANY_SOURCE, Action, RankTrace
 from smpi_repro.mpi.datatypes import DefaultDatatypes
@@ -141,6 +142,7 @@ class Graph:
     def of(traces: Sequence[RankTrace], rules: ReplayRules = ANY_RELEASE) -> Graph:
         programs, ranks, defaults = [], len(traces), DefaultDatatypes(traces)
         for rank, trace in enumerate(traces):
+            check_not_stopped()
             first = trace.first_indices()
             step_of = {
                 action: read_step(rank, action, ranks, defaults.at(rank, first[action]), rules)

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain, zip_longest
 
+from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.lint.dry_run.algorithms import Algorithms
 from smpi_repro.mpi.actions import COLLECTIVES, Action, RankTrace
 from smpi_repro.mpi.graph import Graph
@@ -28,7 +29,10 @@ def with_each_phase_once(graph: Graph, algorithms: Algorithms) -> Graph | None:
     if any(program.wildcards or program.tested for program in graph.programs):
         return None
     parts = (_parts(program.trace) for program in graph.programs)
-    phases: Counter[_Phase] = Counter(zip_longest(*parts, fillvalue=()))
+    phases = Counter[_Phase]()
+    for phase in zip_longest(*parts, fillvalue=()):
+        check_not_stopped()
+        phases[phase] += 1
     is_worth_it = 2 * len(phases) < phases.total()
     if is_worth_it and all(_leaves_nothing(_only([each], graph), algorithms) for each in phases):
         return _only(phases, graph)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 
+from smpi_repro.base.processes import check_not_stopped
 from smpi_repro.lint.dry_run.algorithms import Algorithms, Round
 from smpi_repro.lint.dry_run.outcome import Misfit, Outcome, Request, StrayWait
 from smpi_repro.mpi.actions import Place
@@ -80,6 +81,7 @@ class DryRun:
     def _run(self) -> None:
         asking = self.asking_for_turn
         while self._ready or asking:
+            check_not_stopped()
             if not self._ready:
                 position = self.pick(len(asking))
                 self._ready.append(asking[position])
