@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,7 +52,7 @@ class Workspace:
         """With `as_written`, SimGrid gets the traces' own files, and not their actions."""
         self.case, self.build, self.folder, self.on_progress = case, build, folder, on_progress
         self._same_program, self._as_written = same_program, as_written
-        self._vetting: Future[bool] | None = None  # while it runs beside the replay
+        self._vetting: Callable[[], Future[bool]] | None = None  # during an early replay
 
     @lazy
     def linted(self) -> Linted:
@@ -101,20 +102,19 @@ class Workspace:
 
     def replay_while(self, vetting: Callable[[], bool], replay: Callable[[], object]) -> bool:
         """The replay is stopped if `vetting`, on another core, says no. Gives what that says."""
-        with suppress(SmpiReproError):
-            _ = self.launch  # or `vetting` would hold the interpreter while the files are written
         with thread_pool(1) as pool:
-            self._vetting = vetted = pool.submit(vetting)
+            # It starts at the first glance, or it would hold the interpreter and delay the replay.
+            self._vetting = vetted = cache(lambda: pool.submit(vetting))
             # Whatever stops this replay is met again, in its turn, once lint has spoken.
             with suppress(_Refused, SmpiReproError):
                 replay()
             self._vetting = None
-            return vetted.result()
+            return vetted().result()
 
     def _glance(self, pid: int) -> None:
         if self.on_progress:
             self._progress(pid)
-        if self._vetting and self._vetting.done() and not self._vetting.result():
+        if self._vetting and self._vetting().done() and not self._vetting().result():
             raise _Refused
 
     @lazy
