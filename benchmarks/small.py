@@ -14,7 +14,8 @@ CASES = Path(__file__).parent.parent / "cases"
 
 def start(folder: Path) -> None:
     shutil.copytree(CASES / "two-ranks", folder, dirs_exist_ok=True)
-    in_turn = f"python -c pass && {smpirun(2)} 2>log && pj_dump trace.paje"
+    # pj_dump refuses this trace near its end, where the tracer's bug shows.
+    in_turn = f"python -c pass && {smpirun(2)} 2>log && ! pj_dump trace.paje"
     commands = {
         "python -c pass, smpirun, pj_dump": ["sh", "-c", in_turn],
         "--help": ["smpi-repro", "--help"],
