@@ -48,7 +48,8 @@ def noted(text, release, result):
 
 
 def test_a_result_changes_only_its_own_lines():
-    text = re.sub(r"(\.affected = .*)", r"\1  # a remark", bug_texts()[NAME])
+    # The test's own releases, since those of the catalogue change with each `nox -s matrix`.
+    text = re.sub(r"\.affected = .*", '.affected = ["3.35", "4.1"]  # a remark', bug_texts()[NAME])
     assert noted(text, "4.1", SHOWN) == text
     assert noted(text, "4.0", SHOWN) == text.replace('"3.35", "4.1"]', '"3.35", "4.0", "4.1"]')
     passing = noted(text, "4.1", {"verdict": "pass", "causes": []})
