@@ -9,7 +9,7 @@ from smpi_repro.analysis.explain.what_if import WHAT_IFS
 from smpi_repro.base.files import write_files
 from smpi_repro.base.processes import available_cores
 from smpi_repro.case.case import case_from_files
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.evidence.rescaling import rescaled
 from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.simgrid import replayer

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from support import DATA
 
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.intake.recording import read_command, record
 from smpi_repro.intake.replay_check import PRECISE_LOG
 from smpi_repro.search.suite import open_case

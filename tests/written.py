@@ -7,7 +7,8 @@ from support import CONTAINERS, write_paje
 
 from smpi_repro import check_trace
 from smpi_repro.base.errors import Unchecked
-from smpi_repro.evidence.replay import SolverReplay, TracerReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
+from smpi_repro.evidence.tracer_replay import TracerReplay
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.registry import named
 from smpi_repro.mpi.demand import Demand, RankDemand

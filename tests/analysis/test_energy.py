@@ -9,7 +9,7 @@ from support import CASES, DEFAULT_MODEL, INPUTS, bare, make_case, need_release,
 
 from smpi_repro import usage
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.judge.stated_usage import usage_in
 from smpi_repro.simgrid.build.installed import find_build, fixed_build
 

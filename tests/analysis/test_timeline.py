@@ -7,7 +7,7 @@ from support import FIRST_EVENT_LINE, MB, make_case, write_paje
 from smpi_repro.analysis.timeline import SEVERAL, Spans, timeline_of_file, timeline_of_log
 from smpi_repro.case.case import read_case
 from smpi_repro.evidence.file import FileEvidence
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 
 
 def rows(spans):

@@ -10,7 +10,7 @@ from support import CASES, DEFAULT_MODEL, INPUTS, MB, PAIR, SMPI_FACTOR, make_ca
 from smpi_repro import usage
 from smpi_repro.analysis.measuring import true_usage
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.simgrid.smpirun import WRAPPER
 
 L07 = {"host/model": "ptask_L07"}

@@ -10,7 +10,7 @@ from smpi_repro.case.case import read_case, read_outline
 from smpi_repro.case.staging import stage
 from smpi_repro.evidence import head_start
 from smpi_repro.mpi.graph import Graph
-from smpi_repro.simgrid import forks, smpirun
+from smpi_repro.simgrid import brief_replay, forks, smpirun
 
 
 @pytest.fixture
@@ -65,8 +65,8 @@ def with_a_message(folder, manifest=None):
 def test_our_own_replay_of_a_brief_case_needs_no_smpirun(
     tmp_path, replays, monkeypatch, manifest, processes
 ):
-    monkeypatch.setattr("smpi_repro.evidence.replay._SECONDS_OF_A_BRIEF_REPLAY", 60)
-    monkeypatch.setattr(smpirun, "_of_smpimain", {})
+    monkeypatch.setattr("smpi_repro.evidence.tracer_replay._SECONDS_OF_A_BRIEF_REPLAY", 60)
+    monkeypatch.setattr(brief_replay, "_of_smpimain", {})
     assert (with_a_message(tmp_path, manifest), len(replays)) == ("holds", processes)
 
 
@@ -77,7 +77,7 @@ def test_smpirun_takes_over_from_a_fork_that_fails(tmp_path, replays, monkeypatc
         return real(build, job, folder, 1e-6 if job == "simulate" else seconds, *more)
 
     monkeypatch.setattr(forks, "ask", out_of_time)
-    monkeypatch.setattr(smpirun, "_of_smpimain", {})
+    monkeypatch.setattr(brief_replay, "_of_smpimain", {})
     assert (with_a_message(tmp_path), len(replays)) == ("holds", 2)
 
 

@@ -9,7 +9,7 @@ from smpi_repro import run_case
 from smpi_repro.base.deadline import check_in_time, time_limit
 from smpi_repro.base.errors import Unchecked
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.matches_model import matches_model
 

@@ -4,7 +4,7 @@ import pytest
 from support import DEFAULT_MODEL, MB, PAIR, SMPI_FACTOR, make_case, smpirun_that_adds
 
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.matches_model import matches_model
 from smpi_repro.simgrid.build.installed import find_build

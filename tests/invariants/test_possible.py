@@ -4,7 +4,7 @@ from support import CASES, PAIR, cli, fake_smpirun, make_case
 from smpi_repro import run_case
 from smpi_repro.case.case import read_case
 from smpi_repro.evidence.best_case import best_case
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.model.bounds import lower_bounds
 
 pytestmark = pytest.mark.since("3.32", reason="the cases use later actions")

@@ -7,7 +7,7 @@ from support import CASES, PAIR, cli, cli_json, make_case, platform
 from smpi_repro import run_case
 from smpi_repro.case.case import read_case
 from smpi_repro.case.editing import with_actions
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.evidence.rescaling import multiplied
 from smpi_repro.invariants import relations
 from smpi_repro.invariants.relations.relation import Relation, Variant

@@ -6,7 +6,7 @@ from written import execution, written
 
 from smpi_repro import InputError, SmpiReproError, run_case, trace_case, usage
 from smpi_repro.base.errors import ReplayFailed
-from smpi_repro.case.case import read_case
+from smpi_repro.case.case import Outline, read_case
 from smpi_repro.judge import admission
 from smpi_repro.judge.observing import observing
 from smpi_repro.judge.request import Request
@@ -138,12 +138,12 @@ def test_a_replay_that_does_not_complete_is_not_observed(tmp_path):
 @pytest.mark.parametrize(("shown", "is_traced"), [(Shown.DURATIONS, False), (Shown.TIMES, True)])
 def test_an_idle_host_is_only_in_the_trace_that_is_written(tmp_path, shown, is_traced):
     case = read_case(make_case(tmp_path, ["compute 1e9"], "a"))
-    with observing(case, None, Request(), shown, command="") as seen:
+    with observing(Outline(case), None, Request(), shown, command="") as seen:
         assert bool(seen.evidence.variables_of("b")) == is_traced
 
 
 def test_usage_needs_no_trace(tmp_path):
     case = read_case(make_case(tmp_path, ["compute 1e9"], "a"))
-    with observing(case, None, Request(), Shown.TABLE, command="") as seen:
+    with observing(Outline(case), None, Request(), Shown.TABLE, command="") as seen:
         assert [row.total for row in seen.usage.rows] == [1e9]
         assert not seen.evidence.trace_path.exists()

@@ -4,7 +4,7 @@ import pytest
 from support import PAIR, UNEQUAL, make_case, older_than, statuses, violated
 
 from smpi_repro import check_trace, run_case
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.search.suite import open_case
 from smpi_repro.simgrid.build.installed import find_build
 

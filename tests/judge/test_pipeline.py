@@ -6,7 +6,7 @@ from written import STATED_HOST, STATED_LINK, booked
 
 from smpi_repro import InputError, check_trace, invariant, run_case, usage
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence import replay as replay_module
+from smpi_repro.evidence import solver_replay
 from smpi_repro.invariants import registry
 from smpi_repro.judge.pipeline import judge_case
 from smpi_repro.judge.request import Diagnose, Request
@@ -120,7 +120,7 @@ def test_with_no_replayer_an_allowed_crash_is_avoided_by_its_cure(monkeypatch):
     def refuse(*arguments, **options):
         raise CannotCompile("no compiler")
 
-    monkeypatch.setattr(replay_module, "replay_from_solver", refuse)
+    monkeypatch.setattr(solver_replay, "replay_from_solver", refuse)
     result = run_case(CASES / "default-cluster", allow_known=True)
     assert (result.verdict, result.tracer_crashed) == ("reproduced", True)
     assert result.no_replayer == "no compiler"

@@ -20,8 +20,8 @@ from support import (
 )
 
 from smpi_repro import WrongFigures, read_paje, trace_case, usage
-from smpi_repro.case.case import read_case
-from smpi_repro.evidence import replay as replay_module
+from smpi_repro.case.case import read_outline
+from smpi_repro.evidence import solver_replay
 from smpi_repro.judge import observing, trust
 from smpi_repro.judge.request import Request
 from smpi_repro.simgrid.build.installed import DEFAULT_VARIABLE, fixed_build
@@ -87,9 +87,9 @@ def test_a_case_that_rules_out_the_fixed_release_is_told_to_allow_it(tmp_path, s
 
 def test_a_log_that_lacks_a_transfer_gives_no_figure(monkeypatch):
     """No release that was tried hides one, so the loss is planted in a real log."""
-    read = replay_module.activity_in
+    read = solver_replay.activity_in
     monkeypatch.setattr(
-        replay_module, "activity_in", lambda *a: replace(read(*a), lost_transfers=1)
+        solver_replay, "activity_in", lambda *a: replace(read(*a), lost_transfers=1)
     )
     with pytest.raises(WrongFigures, match="does not show our replayer all its transfers"):
         usage(CASES / "two-ranks")
@@ -121,7 +121,9 @@ def test_a_long_replay_is_stopped_only_once_it_is_wrong(tmp_path, monkeypatch, s
     trace = case / "traces/rank-0.txt"
     trace.write_text(trace.read_text().replace("0 finalize", "0 compute 1e9\n" * 50 + "0 finalize"))
     request = Request(options={"host/solver": "bmf"} if simgrid_is_right else {})
-    with observing.observing(read_case(case), None, request, trust.Shown.TIMES, command="") as seen:
+    with observing.observing(
+        read_outline(case), None, request, trust.Shown.TIMES, command=""
+    ) as seen:
         assert seen.asked.is_cut_short != simgrid_is_right
         assert seen.timing == ("holds" if simgrid_is_right else "cured")
         assert seen.usage.simulated_time == pytest.approx(10 + 50)

@@ -7,7 +7,7 @@ from support import INPUTS, SMPI_FACTOR, make_case
 
 from smpi_repro import Evidence, trace_case
 from smpi_repro.case.case import read_case
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.simgrid.activity import NONE
 
 LARGE = 99_999_984  # 1 s on the link, with its envelope

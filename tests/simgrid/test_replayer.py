@@ -27,7 +27,7 @@ from smpi_repro import Evidence, check_trace, read_paje, run_case, trace_case
 from smpi_repro.base.files import write_files
 from smpi_repro.case.case import read_case
 from smpi_repro.case.staging import stage
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.search.hunt import random_case
 from smpi_repro.simgrid.build.installed import usable_builds
 

@@ -24,7 +24,8 @@ from smpi_repro.evidence.capacity import (
     having,
 )
 from smpi_repro.evidence.evidence import Evidence, remembered
-from smpi_repro.evidence.replay import Replay, SolverReplay
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.evidence.work import flops_of_computations
 from smpi_repro.evidence.writers import Measure
 from smpi_repro.paje.hierarchy import Container

@@ -18,6 +18,7 @@ from typing import TypeVar
 Value = TypeVar("Value")
 
 _running: set[subprocess.Popen[bytes]] = set()
+os.register_at_fork(after_in_child=_running.clear)
 _stopping = threading.Event()
 _FIRST_FREE_DESCRIPTOR = 10  # shell scripts, smpirun among them, take those below for their own use
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from smpi_repro.base.errors import excerpt, refusal
-from smpi_repro.case.case import Case, case_from_files
+from smpi_repro.case.case import Outline, load_outline
 from smpi_repro.case.reading import is_inside
 
 TOP, CASE_FOLDER, RESULT_FILE = "smpi-repro-bundle", "case", "result.json"
@@ -67,7 +67,7 @@ def _is_tar(path: Path) -> bool:
         return False
 
 
-def read_bundle(path: Path) -> tuple[Case, bytes]:
+def read_bundle(path: Path) -> tuple[Outline, bytes]:
     """The case in a bundle, and the content of its result.json."""
     files = _unpack(path)
     results = [name for name in files if posixpath.basename(name) == RESULT_FILE]
@@ -78,7 +78,7 @@ def read_bundle(path: Path) -> tuple[Case, bytes]:
     prefix = posixpath.join(posixpath.dirname(outermost), CASE_FOLDER, "")
     inputs = {name.removeprefix(prefix): files[name] for name in files if name.startswith(prefix)}
     # The case is read from these bytes alone, so no path in it can lead outside the bundle.
-    return case_from_files(str(path), inputs), files[outermost]
+    return load_outline(str(path), inputs.get), files[outermost]
 
 
 def _unpack(path: Path) -> dict[str, bytes]:

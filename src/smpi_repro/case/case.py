@@ -82,10 +82,17 @@ class Case:
 
 @record
 class Outline:
-    """A case whose files have been fetched, and whose traces have yet to be parsed."""
+    """A case whose files have been fetched, and whose traces may have yet to be parsed."""
 
-    without_actions: Case
-    whole: Callable[[], Case]  # to be called once
+    so_far: Case  # with no actions, if there is a `parse`
+    parse: Callable[[], Case] | None = None  # to be called once
+
+    def whole(self) -> Case:
+        return self.parse() if self.parse else self.so_far
+
+    def changed(self, change: Callable[[Case], Case]) -> Outline:
+        """`change` may not depend on the actions."""
+        return Outline(change(self.so_far), (lambda: change(self.whole())) if self.parse else None)
 
 
 def read_case(folder: Path) -> Case:
@@ -102,19 +109,15 @@ def read_outline(folder: Path) -> Outline:
         raise refusal(
             folder, None, f"no case here; a case is a folder with {', '.join(_USUAL_FILES)}"
         )
-    return _load_outline(str(folder), fetch_from(folder), None)
+    return load_outline(str(folder), fetch_from(folder))
 
 
 def case_from_files(name: str, files: Mapping[str, bytes]) -> Case:
-    return load_case(name, files.get)
+    return load_outline(name, files.get).whole()
 
 
-def load_case(name: str, fetch: Fetch, manifest: Manifest | None = None) -> Case:
+def load_outline(name: str, fetch: Fetch, given: Manifest | None = None) -> Outline:
     """Faults in the manifest raise. Those in other files are gathered, to be shown all at once."""
-    return _load_outline(name, fetch, manifest).whole()
-
-
-def _load_outline(name: str, fetch: Fetch, given: Manifest | None) -> Outline:
     manifest, manifest_text = (given, "") if given else _read_manifest(name, fetch)
     reader = Reader(name, fetch)
     for translation in options.translations(manifest.config):

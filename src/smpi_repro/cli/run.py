@@ -76,7 +76,7 @@ def run(
     results, total = [], len(cases) * len(simgrids)
     with (
         replay_progress() if total == 1 else nullcontext() as on_progress,
-        open_pool(jobs, scheduler, on_progress, warn=warn) as pool,
+        open_pool(jobs, scheduler, on_progress, suite_size=total, warn=warn) as pool,
     ):
         answers = run_suite(cases, simgrids, request, pool, keep_files=bool(out))
         for answer, simgrid in zip(counted_off(answers, total), cycle(simgrids)):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.model.collectives import Exchange, exchanges
 from smpi_repro.simgrid.activity import NONE
 

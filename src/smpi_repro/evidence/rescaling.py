@@ -11,7 +11,7 @@ from smpi_repro.base.numbers import WITH_UNIT, in_full
 from smpi_repro.base.records import record
 from smpi_repro.case.platform_tree import PlatformTree
 from smpi_repro.case.profile_targets import BANDWIDTH, LATENCY, PROFILE_FILES
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.simgrid import dialect
 from smpi_repro.simgrid.library_server import LOOPBACK
 from smpi_repro.simgrid.options import Model, Options

@@ -16,7 +16,8 @@ from smpi_repro.base.errors import excerpt
 from smpi_repro.base.lazy import lazy
 from smpi_repro.evidence import coverage
 from smpi_repro.evidence.capacity import HOST, LINK, Inapplicable, ResourceKind, rate
-from smpi_repro.evidence.replay import Replay, SolverReplay
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.evidence.work import flops_of_computations
 from smpi_repro.model.comparison import Difference, Observed, Window, first_difference
 from smpi_repro.model.prediction import Prediction, Step, predict

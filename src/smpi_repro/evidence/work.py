@@ -6,7 +6,7 @@ import numpy as np
 
 from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.numbers import number
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.paje.tokens import Floats
 
 

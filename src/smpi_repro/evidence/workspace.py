@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from smpi_repro.base.errors import SmpiReproError, has_errors
 from smpi_repro.base.files import write_files
 from smpi_repro.base.lazy import lazy
-from smpi_repro.base.processes import thread_pool
 from smpi_repro.case.platform import LIBRARY_FILE
 from smpi_repro.case.profile_targets import HOST_STATE, LATENCY, LINK_STATE
 from smpi_repro.evidence.coverage import rules_of
@@ -30,13 +25,6 @@ from smpi_repro.simgrid.watchdog import Limits
 if TYPE_CHECKING:
     from smpi_repro.case.case import Case
 
-_HOSTS_OF_A_LARGE_PLATFORM = 5000
-_ACTIONS_OF_A_LONG_RUN = 50_000
-
-
-class _Refused(Exception):
-    """A replay that had already started turns out to be of no use."""
-
 
 class Workspace:
     def __init__(
@@ -52,7 +40,7 @@ class Workspace:
         """With `as_written`, SimGrid gets the traces' own files, and not their actions."""
         self.case, self.build, self.folder, self.on_progress = case, build, folder, on_progress
         self._same_program, self._as_written = same_program, as_written
-        self._vetting: Callable[[], Future[bool]] | None = None  # during an early replay
+        self.on_glance: Callable[[], None] | None = None  # it may raise, to end the replay
 
     @lazy
     def linted(self) -> Linted:
@@ -91,31 +79,11 @@ class Workspace:
         """Whether the platform is, so that it may hold what we cannot read."""
         return bool(self.case.platform and self.case.platform.library)
 
-    def lint_beside(self, replay: Callable[[], object]) -> None:
-        """Lint takes long on a large platform or a long run, and then runs beside the replay."""
-        case = self.case
-        is_large = case.platform and case.platform.host_count >= _HOSTS_OF_A_LARGE_PLATFORM
-        is_long = sum(len(trace.actions) for trace in case.traces) >= _ACTIONS_OF_A_LONG_RUN
-        is_for_this_build = case.manifest.is_for(self.build.version)
-        if (is_large or is_long) and is_for_this_build and not case.problems:
-            self.replay_while(lambda: not has_errors(self.linted.problems), replay)
-
-    def replay_while(self, vetting: Callable[[], bool], replay: Callable[[], object]) -> bool:
-        """The replay is stopped if `vetting`, on another core, says no. Gives what that says."""
-        with thread_pool(1) as pool:
-            # It starts at the first glance, or it would hold the interpreter and delay the replay.
-            self._vetting = vetted = cache(lambda: pool.submit(vetting))
-            # Whatever stops this replay is met again, in its turn, once lint has spoken.
-            with suppress(_Refused, SmpiReproError):
-                replay()
-            self._vetting = None
-            return vetted().result()
-
     def _glance(self, pid: int) -> None:
         if self.on_progress:
             self._progress(pid)
-        if self._vetting and self._vetting().done() and not self._vetting().result():
-            raise _Refused
+        if self.on_glance:
+            self.on_glance()
 
     @lazy
     def _progress(self) -> ReplayProgress:

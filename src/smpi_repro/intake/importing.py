@@ -19,8 +19,8 @@ from smpi_repro.base.otf2 import (
     is_anchor,
 )
 from smpi_repro.base.processes import process_group
-from smpi_repro.case.case import Case, load_case
-from smpi_repro.case.compiled import load_case_on
+from smpi_repro.case.case import Case, load_outline
+from smpi_repro.case.compiled import load_outline_on
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import Platform
 from smpi_repro.case.platform_reading import read_compiled_platform, read_platform_file
@@ -191,8 +191,8 @@ def _read(platform: str, traces: str, ranks: int | None) -> Case:
         platform=platform, hostfile=_HOSTFILE, traces=traces, ranks=ranks, old_recorder=False
     )
     if compiled := read_compiled_platform(Path(platform)):
-        return load_case_on(compiled, "", fetch, manifest)
-    return load_case("", fetch, manifest)
+        return load_outline_on(compiled, "", fetch, manifest).whole()
+    return load_outline("", fetch, manifest).whole()
 
 
 def _default_hosts(platform: Platform) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from smpi_repro.base.files import write_new_folder
 from smpi_repro.base.records import record
 from smpi_repro.case.case import DEFAULT, Case, case_from_files
-from smpi_repro.case.compiled import load_case_on
+from smpi_repro.case.compiled import load_outline_on
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import PROLOGUE, Platform, quoted
 from smpi_repro.case.platform_reading import read_platform
@@ -37,7 +37,7 @@ class NewCase:
         """As it will be read back."""
         files = self.files()
         if self.platform.library:
-            return load_case_on(self.platform, name, files.get, self.manifest)
+            return load_outline_on(self.platform, name, files.get, self.manifest).whole()
         return case_from_files(name, files)
 
     def write(self, folder: Path) -> None:

@@ -11,7 +11,7 @@ from smpi_repro.base.records import record
 from smpi_repro.base.units import rounded
 from smpi_repro.case.manifest import Approximation, Manifest
 from smpi_repro.case.platform import Platform
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.intake import machine, replay_check
 from smpi_repro.intake.events.conversion import convert
 from smpi_repro.intake.machine import Machine

@@ -18,7 +18,8 @@ from smpi_repro.case.case import Case
 from smpi_repro.case.manifest import Manifest
 from smpi_repro.case.platform import LIBRARY_FILE, Platform
 from smpi_repro.case.platform_reading import read_platform_file
-from smpi_repro.evidence.replay import replaying
+from smpi_repro.evidence.head_start import lint_beside
+from smpi_repro.evidence.replaying import replaying
 from smpi_repro.intake import real_mpi, replay_check
 from smpi_repro.intake.launchers.command_line import parse_command
 from smpi_repro.intake.launchers.deployment import deployment_of, place
@@ -159,7 +160,7 @@ def _checked(
         if online is None:
             return workspace.linted.problems, None
         replayed = cache(lambda: replay_check.timed_replay(workspace, online, job.timeout))
-        workspace.lint_beside(replayed)
+        lint_beside(workspace, replayed)
         problems = workspace.linted.problems
         if has_errors(problems):
             return problems, None

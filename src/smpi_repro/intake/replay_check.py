@@ -12,7 +12,7 @@ from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.records import record
 from smpi_repro.base.units import rounded
 from smpi_repro.case.manifest import Approximation, Manifest
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.intake.recorder.divergence import Divergence, first_divergence
 from smpi_repro.intake.recorder.job import Recorded

@@ -12,7 +12,7 @@ import numpy as np
 from smpi_repro.base.lazy import if_known, lazy
 from smpi_repro.evidence.capacity import HOST
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.invariants.finding import Finding, Violation
 from smpi_repro.paje.grouping import stable_order
 from smpi_repro.paje.hierarchy import Container

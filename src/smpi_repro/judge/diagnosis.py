@@ -8,7 +8,8 @@ from smpi_repro.base.errors import listed
 from smpi_repro.base.lazy import if_known, lack_of
 from smpi_repro.base.units import ratio_text, rounded
 from smpi_repro.bugs.causes import Cause
-from smpi_repro.evidence.replay import NoReplayer, Replay, TracerReplay
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.tracer_replay import NoReplayer, TracerReplay
 from smpi_repro.invariants.evaluation import evaluate, evaluate_all
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.matches_model import matches_model

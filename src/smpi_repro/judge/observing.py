@@ -16,8 +16,8 @@ from smpi_repro.base.files import scratch_folder
 from smpi_repro.base.lazy import lack_of
 from smpi_repro.base.records import record
 from smpi_repro.case.case import Case, Outline
-from smpi_repro.evidence.head_start import may_have_a_head_start, with_a_head_start
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.head_start import may_be_replayed_unparsed, parsed_meanwhile, start_early
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.evidence.workspace import Workspace
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate
@@ -62,7 +62,7 @@ class Observation:
 
 
 def observing(
-    case: Case | Outline,
+    case: Outline,
     simgrid: str | None,
     request: Request,
     shown: Shown,
@@ -72,12 +72,7 @@ def observing(
 ) -> AbstractContextManager[Observation]:
     """Replay with SimGrid's tracer off, and check it. Raises unless the figures can be given."""
     observer = Observer(*choose_build(simgrid), command, on_progress)
-    if isinstance(case, Case):
-        return observer.observing(loadable(request.applied_to(case)), shown)
-    asked = Outline(
-        request.applied_to(case.without_actions), lambda: loadable(request.applied_to(case.whole()))
-    )
-    return observer.observing(asked, shown)
+    return observer.observing(case.changed(request.applied_to).changed(loadable), shown)
 
 
 @record
@@ -89,13 +84,13 @@ class Observer:
     same_program: Linted | None = None  # on this build, and another platform
 
     @contextmanager
-    def observing(self, case: Case | Outline, shown: Shown) -> Iterator[Observation]:
-        _require_a_recording_that_holds(case if isinstance(case, Case) else case.without_actions)
+    def observing(self, case: Outline, shown: Shown) -> Iterator[Observation]:
+        _require_a_recording_that_holds(case.so_far)
         has_trace = shown in (Shown.TIMES, Shown.DURATIONS)
         wanted = Wanted(trace=has_trace, whole_platform=shown is Shown.TIMES)
         with ExitStack() as folders:
 
-            def replay(case: Case | Outline, build: Build) -> SolverReplay:
+            def replay(case: Outline, build: Build) -> SolverReplay:
                 folder = folders.enter_context(scratch_folder())
                 impatient = replace(wanted, patience=trust.MOST_TASKS)
                 evidence = _replayed(self._evidence(case, build, folder, impatient))
@@ -106,20 +101,18 @@ class Observer:
 
             yield self._right(replay(case, self.build), shown, replay)
 
-    def _evidence(
-        self, case: Case | Outline, build: Build, folder: Path, wanted: Wanted
-    ) -> SolverReplay:
-        if isinstance(case, Outline):
-            unparsed = case.without_actions
-            if may_have_a_head_start(unparsed) and unparsed.manifest.is_for(build.version):
-                early = Workspace(unparsed, build, folder, self.on_progress, as_written=True)
-                return with_a_head_start(early, case.whole, wanted)
-            case = case.whole()
+    def _evidence(self, case: Outline, build: Build, folder: Path, wanted: Wanted) -> SolverReplay:
+        if case.parse and may_be_replayed_unparsed(case.so_far, build):
+            early = Workspace(case.so_far, build, folder, self.on_progress, as_written=True)
+            return parsed_meanwhile(early, case.parse, wanted)
         linted = self.same_program if build == self.build else None
-        return SolverReplay(Workspace(case, build, folder, self.on_progress, linted), wanted=wanted)
+        workspace = Workspace(case.whole(), build, folder, self.on_progress, linted)
+        evidence = SolverReplay(workspace, wanted=wanted)
+        start_early(evidence)
+        return evidence
 
     def _right(
-        self, asked: SolverReplay, shown: Shown, replay: Callable[[Case, Build], SolverReplay]
+        self, asked: SolverReplay, shown: Shown, replay: Callable[[Outline, Build], SolverReplay]
     ) -> Observation:
         flaw = trust.first_flaw(asked)
         if flaw is None:
@@ -129,7 +122,7 @@ class Observer:
         for remedy in remedies(asked, None if self.is_chosen else fixed):
             cured = None
             with suppress(SmpiReproError):  # a remedy may meet another bug, or be for other builds
-                cured = replay(remedy.case, remedy.build)
+                cured = replay(Outline(remedy.case), remedy.build)
             if cured and trust.first_flaw(cured):
                 outlives_the_fixes |= remedy.build is fixed
             elif cured and evaluate(matches_model, cured).status == "holds":
@@ -159,7 +152,6 @@ def _require_a_recording_that_holds(case: Case) -> None:
 
 def _replayed(evidence: SolverReplay) -> SolverReplay:
     workspace, name = evidence.workspace, evidence.case.name
-    evidence.start_early()
     if reason := admission.reason_to_skip(workspace, check_names=False):
         raise SmpiReproError(f"{name}: {reason}; choose another with --simgrid")
     admission.refuse_mistyped_option(evidence)

@@ -15,7 +15,10 @@ from smpi_repro.base.processes import thread_pool
 from smpi_repro.bugs.causes import cured, find_causes, wholly_known
 from smpi_repro.evidence.evidence import SomeEvidence
 from smpi_repro.evidence.file import FileEvidence
-from smpi_repro.evidence.replay import Replay, TracerReplay, replaying
+from smpi_repro.evidence.head_start import start_early
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.replaying import replaying
+from smpi_repro.evidence.tracer_replay import TracerReplay
 from smpi_repro.invariants.completion import completes
 from smpi_repro.invariants.evaluation import evaluate_all
 from smpi_repro.invariants.matches_model import predicted_time
@@ -46,7 +49,7 @@ class Trial(Generic[SomeEvidence]):
 
 def admit_the_case(trial: Trial[Replay]) -> None:
     """Skip a case that is not for this build, and refuse one with faults in its files."""
-    trial.evidence.start_early()
+    start_early(trial.evidence)
     workspace = trial.evidence.workspace
     if reason := admission.reason_to_skip(workspace):
         trial.result = replace(trial.result, verdict="skipped", reasons=(reason,))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from smpi_repro.bugs import cures
 from smpi_repro.bugs.bug import known_bug
 from smpi_repro.case.case import Case
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.judge import trust
 from smpi_repro.simgrid.build.installed import Build
 

@@ -18,7 +18,7 @@ from smpi_repro.bugs.causes import Cause, find_causes
 from smpi_repro.case.profile_targets import EVERY_CONNECTION, FILE_PERIODICITY
 from smpi_repro.evidence.capacity import HOST, LINK
 from smpi_repro.evidence.delivery import first_shortfall
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.evidence.timing import timing_of
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.matches_model import action_at, matches_model

@@ -1,4 +1,4 @@
-"""The one way that replays run in parallel: threads here, or Dask's workers elsewhere."""
+"""The one way that replays run in parallel: threads or forks here, or Dask's workers elsewhere."""
 
 from __future__ import annotations
 
@@ -162,11 +162,13 @@ def open_pool(
     scheduler: str | None = None,
     on_progress: OnProgress | None = None,
     *,
+    suite_size: int = 0,
     budget: float = math.inf,
     warn: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Pool]:
     """Leaving the block, on Ctrl-C too, ends what is still running.
 
+    Given a `suite_size`, the pool may be of forks, which keep no deadline.
     A cluster that has no worker is warned of, and waited for until `budget` seconds are over.
     """
     if scheduler:
@@ -174,6 +176,12 @@ def open_pool(
             yield pool
         return
     width = jobs or available_cores()
+    if width > 1 and suite_size > 1:
+        from smpi_repro.search.forked import forked_workers
+
+        with forked_workers(min(width, suite_size)) as workers:
+            yield Pool(workers, lambda: width, perform, cache(find_build))
+        return
     executor = ThreadPoolExecutor(width)
     work = partial(perform, on_progress=on_progress)  # threads alone can report a replay's
     try:

@@ -24,8 +24,9 @@ from smpi_repro.base.errors import (
 from smpi_repro.base.lazy import if_known
 from smpi_repro.base.otf2 import refuse_otf2
 from smpi_repro.base.processes import available_cores, thread_pool
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.case.case import Outline
 from smpi_repro.evidence.rescaling import rescaled
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.evidence.work import flops_of_computations
 from smpi_repro.judge.observing import Observation, Observer
 from smpi_repro.judge.remedies import with_the_fixes
@@ -108,7 +109,7 @@ def explaining(source: Source, fixed: Build | None = None) -> Iterator[Explained
             yield Explained(explanation, seen)
             return
         observer = replace(observer, build=remedy.build)
-        with observer.observing(remedy.case, Shown.CAUSES) as again:
+        with observer.observing(Outline(remedy.case), Shown.CAUSES) as again:
             remark = (
                 f"SimGrid {seen.asked.build.label} gets {wrong} wrong, "
                 f"so all were replayed {remedy.how}."
@@ -157,7 +158,7 @@ def _time_if(
     observer = replace(observer, on_progress=partial(progress.advance, what_if))
     case = rescaled(replay, what_if.scaling)
     case = replace(case, manifest=without_stated_time(case.manifest))
-    with observer.observing(case, Shown.TABLE) as seen:
+    with observer.observing(Outline(case), Shown.TABLE) as seen:
         if seen.evidence.build != replay.build:
             raise _NeedsTheFixes(seen.evidence.build, "a what-if of this run")
         progress.advance(what_if, 1)

@@ -13,7 +13,7 @@ from smpi_repro.base.errors import Problem, SmpiReproError, refusal
 from smpi_repro.base.lazy import if_known
 from smpi_repro.base.records import record
 from smpi_repro.case.archive import is_archive
-from smpi_repro.case.case import Case, is_case_folder, read_outline
+from smpi_repro.case.case import Case
 from smpi_repro.case.manifest import FILE_NAME
 from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.judge.admission import problems_in_files
@@ -23,7 +23,7 @@ from smpi_repro.judge.stated_usage import stated_usage, usage_in
 from smpi_repro.judge.trust import Shown
 from smpi_repro.paje.reader import MalformedEvent, PajeFile
 from smpi_repro.paje.source import OnProgress
-from smpi_repro.search.suite import open_case
+from smpi_repro.search.suite import open_case, open_outline
 
 STANDARD_INPUT = "-"
 
@@ -60,9 +60,9 @@ class Source:
     @contextmanager
     def observed(self, shown: Shown) -> Iterator[Observation]:
         """The case's true figures. There is no result to hold its warnings, so they are told."""
-        is_a_plain_folder = is_case_folder(Path(self.path)) and not self.request.platform
+        outline, _ = open_outline(Path(self.path), self.request.platform)
         with observing(
-            read_outline(Path(self.path)) if is_a_plain_folder else self.as_case(),
+            outline,
             self.simgrid,
             self.request,
             shown,

@@ -13,8 +13,15 @@ from smpi_repro.base.files import require_writable
 from smpi_repro.base.otf2 import refuse_otf2
 from smpi_repro.base.records import record
 from smpi_repro.case.archive import read_bundle
-from smpi_repro.case.case import Case, find_cases, is_case_folder, load_case, read_outline
-from smpi_repro.case.compiled import load_case_on
+from smpi_repro.case.case import (
+    Case,
+    Outline,
+    find_cases,
+    is_case_folder,
+    load_outline,
+    read_outline,
+)
+from smpi_repro.case.compiled import load_outline_on
 from smpi_repro.case.manifest import FILE_NAME
 from smpi_repro.case.platform_reading import read_compiled_platform, read_platform
 from smpi_repro.case.reading import Reader, from_disk
@@ -34,39 +41,48 @@ class OpenedCase(NamedTuple):
 
 def open_case(path: Path, platform: Path | None = None) -> OpenedCase:
     """A case folder or a bundle, on its own platform or on that one."""
+    outline, bundled = open_outline(path, platform)
+    return OpenedCase(outline.whole(), bundled)
+
+
+def open_outline(path: Path, platform: Path | None) -> tuple[Outline, BundledResult | None]:
     if not is_case_folder(path):
         refuse_otf2(path)
     bundled = None
     if path.is_file() and path.name != FILE_NAME:
-        case, result = read_bundle(path)
+        outline, result = read_bundle(path)
         bundled = BundledResult.parse(result, path)
     else:
         outline = read_outline(path.parent if path.is_file() else path)
-        # On another platform it is loaded anew, by its manifest as that was written.
-        case = outline.without_actions if platform else outline.whole()
-    return OpenedCase(_on_platform(case, platform) if platform else case, bundled)
+    # On another platform it is loaded anew, by its manifest as that was written.
+    return _on_platform(outline.so_far, platform) if platform else outline, bundled
 
 
-def _on_platform(case: Case, platform: Path) -> Case:
+def _on_platform(case: Case, platform: Path) -> Outline:
     """The same ranks and hostfile, without the time and the violations that it states for its own.
 
     Only the platform and its profiles come from the disk, since the case may be a stranger's.
     """
     if compiled := read_compiled_platform(platform):
-        manifest = without_stated_time(case.manifest).changed(expect=[])
-        moved = load_case_on(compiled, case.name, case.originals.get, manifest)
-        return replace(moved, manifest_text=case.manifest_text)
-    name = str(platform.absolute())
-    reader = Reader(case.name, lambda file: case.originals.get(file) or from_disk(file))
-    if not (found := reader.find([name])):
-        raise refusal(platform, None, "no such file; give the path of a platform")
-    other = read_platform(found, reader, verbatim=case.manifest.verbatim)
-    files = {**case.originals, **reader.originals}
-    moved = load_case(case.name, files.get, case.manifest.changed(platform=name))
-    manifest = moved.manifest
-    if not case.platform or platform_files(case.platform) != platform_files(other):
-        manifest = without_stated_time(manifest).changed(expect=[])
-    return replace(moved, manifest=manifest, manifest_text=case.manifest_text)
+        moved = load_outline_on(compiled, case.name, case.originals.get, case.manifest)
+        is_its_own = False
+    else:
+        name = str(platform.absolute())
+        reader = Reader(case.name, lambda file: case.originals.get(file) or from_disk(file))
+        if not (found := reader.find([name])):
+            raise refusal(platform, None, "no such file; give the path of a platform")
+        other = read_platform(found, reader, verbatim=case.manifest.verbatim)
+        files = {**case.originals, **reader.originals}
+        moved = load_outline(case.name, files.get, case.manifest.changed(platform=name))
+        is_its_own = bool(case.platform and platform_files(case.platform) == platform_files(other))
+
+    def with_what_still_holds(loaded: Case) -> Case:
+        manifest = loaded.manifest
+        if not is_its_own:
+            manifest = without_stated_time(manifest).changed(expect=[])
+        return replace(loaded, manifest=manifest, manifest_text=case.manifest_text)
+
+    return moved.changed(with_what_still_holds)
 
 
 def collect(paths: Sequence[Path]) -> list[Path]:

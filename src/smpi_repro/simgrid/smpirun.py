@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from smpi_repro.base.errors import MachineFault, listed
-from smpi_repro.base.processes import capture, process_group
+from smpi_repro.base.processes import process_group
 from smpi_repro.base.records import record
-from smpi_repro.simgrid import dialect, forks, log, machine
+from smpi_repro.simgrid import dialect, log, machine
+from smpi_repro.simgrid.brief_replay import replayed_in_a_fork
 from smpi_repro.simgrid.build.installed import Build
 from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.progress import milestone
@@ -51,11 +52,7 @@ WORKAROUNDS = {
     NO_PRIVATIZE: ["-no-privatize"],
 }
 
-_OWN_NETWORK_MODEL = "--cfg=network/model:SMPI"
-_SECONDS_IN_A_FORK = 3
-
 _refuse_network_model: set[Build] = set()
-_of_smpimain: dict[tuple[Build, tuple[str, ...]], Sequence[str]] = {}  # by smpirun's arguments
 
 
 @record
@@ -203,10 +200,13 @@ def _arguments(build: Build, launch: Launch) -> tuple[str, ...]:
 def _attempt(build: Build, folder: Path, launch: Launch, workarounds: list[str]) -> Execution:
     arguments = _arguments(build, launch)
     started = time.monotonic()
-    watched = _in_a_fork(build, folder, launch, workarounds) if launch.is_brief else None
+    command, watched = [*_flags_of(workarounds), *arguments, *launch.extra], None
+    if launch.is_brief:
+        variables = environment() | dict(launch.variables)
+        watched = replayed_in_a_fork(build, command, launch.ranks, folder, variables)
     watched = watched or run_smpirun(
         build,
-        [*_flags_of(workarounds), *arguments, *launch.extra],
+        command,
         launch.limits,
         folder=folder,
         variables=launch.variables,
@@ -214,34 +214,6 @@ def _attempt(build: Build, folder: Path, launch: Launch, workarounds: list[str])
     )
     execution = _ended(watched, arguments, workarounds, folder, launch)
     return replace(execution, seconds=time.monotonic() - started)
-
-
-def _in_a_fork(
-    build: Build, folder: Path, launch: Launch, workarounds: list[str]
-) -> Watched | None:
-    """None unless it completes. Whatever else happens is left for smpirun itself to show."""
-    flags = WORKAROUNDS[NO_PRIVATIZE] if NO_PRIVATIZE in workarounds else []
-    key = build, (*flags, *_arguments(build, launch), *launch.extra)
-    if key not in _of_smpimain:
-        _of_smpimain[key] = _asked_of_smpirun(*key, folder)
-    arguments = list(_of_smpimain[key])
-    if not arguments:
-        return None
-    if DROP_NETWORK_MODEL in workarounds and _OWN_NETWORK_MODEL in arguments:
-        arguments.remove(_OWN_NETWORK_MODEL)
-    variables = environment() | dict(launch.variables) | {"SMPI_GLOBAL_SIZE": str(launch.ranks)}
-    answers, output = forks.ask(build, "simulate", folder, _SECONDS_IN_A_FORK, arguments, variables)
-    if answers["done"] == [0] and log.end_time(output) is not None:
-        return Watched(0, output)
-    _of_smpimain[key] = ()  # old releases need files that smpirun writes and then removes
-    return None
-
-
-def _asked_of_smpirun(build: Build, arguments: Sequence[str], folder: Path) -> Sequence[str]:
-    """The arguments that it would give `smpimain`. Empty if it does not tell."""
-    command: list[str | Path] = [build.smpirun, "-wrapper", r"printf %s\0", *arguments]
-    status, output = capture(command, timeout=_SECONDS_IN_A_FORK, cwd=folder, env=environment())
-    return output.split("\0")[1:-1] if status == 0 and build.library else ()
 
 
 def script_environment(build: Build) -> dict[str, str]:

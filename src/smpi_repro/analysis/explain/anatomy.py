@@ -17,7 +17,7 @@ from smpi_repro.analysis.explain.critical_path import PARTS, Part, critical_path
 from smpi_repro.analysis.explain.waits import CAUSES, waits_in
 from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.lazy import lazy
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.paje.tokens import Floats, Mask
 from smpi_repro.simgrid.activity import ACTION_NAMES, NONE, ActivityLog, Table
 from smpi_repro.simgrid.options import Model

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.paje.tokens import Floats
 from smpi_repro.simgrid.activity import ACTION_NAMES, Table
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from smpi_repro.analysis.explain.critical_path import Part
 from smpi_repro.base.errors import Unchecked
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.evidence.timing import timing_of
 from smpi_repro.evidence.work import flops_of_computations
 from smpi_repro.paje.grouping import ranges, stable_order

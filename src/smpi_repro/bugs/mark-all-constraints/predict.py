@@ -4,7 +4,8 @@ from smpi_repro.bugs.cures import with_full_updates
 from smpi_repro.bugs.flow_faults import FlowFault
 from smpi_repro.bugs.signs import Symptom
 from smpi_repro.bugs.timing_faults import timed_with
-from smpi_repro.evidence.replay import Replay, SolverReplay
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.relations.table import RELATIONS
 from smpi_repro.invariants.solver import solver_capacity

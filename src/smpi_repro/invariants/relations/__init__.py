@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.units import told_apart
 from smpi_repro.case.platform import NO_XML
-from smpi_repro.evidence.replay import TRACED_BY, Replay, SolverReplay
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.replaying import TRACED_BY
 from smpi_repro.evidence.rescaling import CannotScale
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.invariants.finding import Finding, RelationOutcome, Violation, by_ratio
 from smpi_repro.invariants.registry import Need, of_a_replay
 from smpi_repro.invariants.relations.races import first_race

@@ -8,7 +8,7 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from smpi_repro.case.platform_tree import ZONES, PlatformTree
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 
 _NEW = "renamed-"

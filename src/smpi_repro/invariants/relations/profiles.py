@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element
 from smpi_repro.base.numbers import in_full
 from smpi_repro.base.records import record
 from smpi_repro.case.platform_tree import PlatformTree
-from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.evidence.rescaling import multiplied
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 from smpi_repro.simgrid.inventory import Resource
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from smpi_repro.case.platform_tree import PlatformTree
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.mpi.actions import ANY_SOURCE, COLLECTIVES, RECEIVES, Action, integer
 
 _RACING_ALGORITHMS = ("arrival", "automatic")  # parts of their names

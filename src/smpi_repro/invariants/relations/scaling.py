@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from smpi_repro.case.editing import with_actions
-from smpi_repro.evidence.replay import SolverReplay
 from smpi_repro.evidence.rescaling import Scaling, multiplied, rescaled
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 from smpi_repro.mpi.actions import Action
 from smpi_repro.simgrid.options import FLOW_MODELS, Model

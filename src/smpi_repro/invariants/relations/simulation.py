@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from smpi_repro.base.numbers import in_full, number
 from smpi_repro.case.editing import with_actions
-from smpi_repro.evidence.replay import SolverReplay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.invariants.relations.relation import DoesNotApply, Variant
 from smpi_repro.mpi.actions import Action
 

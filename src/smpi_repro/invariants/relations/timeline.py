@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from smpi_repro.base.records import record
-from smpi_repro.evidence.replay import Replay, SolverReplay
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.invariants.relations.relation import DoesNotApply
 from smpi_repro.paje.tokens import Floats, Ints
 

@@ -12,7 +12,8 @@ from smpi_repro.base.errors import Unchecked
 from smpi_repro.base.lazy import if_known
 from smpi_repro.base.records import record
 from smpi_repro.evidence.evidence import Evidence
-from smpi_repro.evidence.replay import Replay, SolverReplay
+from smpi_repro.evidence.replay import Replay
+from smpi_repro.evidence.solver_replay import SolverReplay
 from smpi_repro.invariants.evaluation import evaluate
 from smpi_repro.invariants.finding import Finding
 from smpi_repro.invariants.work import work_conserved
