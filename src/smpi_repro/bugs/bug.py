@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 from functools import cache
 from typing import Any
 
@@ -25,10 +25,11 @@ class RootCause:
     fix: str | None = None  # the name of ours; None if the newest release no longer has the fault
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Effect:
     """What a user sees of a bug. Any one of its signs confirms it."""
 
+    _: KW_ONLY
     cases: Sequence[str]  # of the catalogue
     explanation: str
     signs: Sequence[Sign]
@@ -38,18 +39,20 @@ class Effect:
         return self.cases[0]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Results:
     """The releases on which a case was replayed and not skipped, oldest first."""
 
+    _: KW_ONLY
     digest: str  # of the case, as it was then
     affected: Sequence[str] = ()
     passing: Sequence[str] = ()
     unconfirmed: Sequence[str] = ()  # it has the symptom, from another cause or an unknown one
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Bug:
+    _: KW_ONLY
     name: str  # of its folder, and of the fix that it holds
     root: RootCause
     upstream: str  # "unreported", or what is known, such as "gone in 3.27"

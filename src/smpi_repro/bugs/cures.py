@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 from typing import TYPE_CHECKING
 
 from smpi_repro.base.lazy import if_known
+from smpi_repro.base.records import record
 from smpi_repro.bugs.functions import function_named
 from smpi_repro.simgrid.options import is_on
 
@@ -22,10 +23,11 @@ _PLATFORM_TRACING = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Cure:
     """The `cure` of a sign in a `bug.toml`."""
 
+    _: KW_ONLY
     folder: str
     options: Mapping[str, str] = field(default_factory=dict)
     # Options too, whose values are SimGrid's own: a case that does not set them needs no cure.

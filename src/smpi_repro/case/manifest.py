@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import KW_ONLY, MISSING, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -17,6 +17,7 @@ from packaging.version import Version
 from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_schema
 
 from smpi_repro.base.errors import InputError, Problem, excerpt, refusal, suggestion
+from smpi_repro.base.records import record
 from smpi_repro.case import limits, options
 from smpi_repro.case.reading import typography_fault
 
@@ -55,8 +56,9 @@ def covers(version_range: str, version: Version) -> bool:
     return SpecifierSet(version_range).contains(version, prereleases=True)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Expectation:
+    _: KW_ONLY
     invariant: str
     reason: str = ""
     simgrid: str = ""
@@ -81,10 +83,11 @@ class Expectation:
         return any(name in fixes for name in self.fixed_by)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Approximation:
     """Where a recorded case is not what its program did."""
 
+    _: KW_ONLY
     calls: str = ""  # empty for a difference that no call is known to cause
     effect: str
     only_elsewhere: bool = False  # it is right on the platform that it was recorded on
@@ -97,8 +100,9 @@ class Approximation:
         return f"the times are approximate: {what}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Manifest:
+    _: KW_ONLY
     format: int = FORMAT
     title: str = ""
     platform: str = "platform.xml"

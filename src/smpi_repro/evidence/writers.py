@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import Literal
 
+from smpi_repro.base.records import record
 from smpi_repro.paje.steps import TICKS_OF_ROUNDING
 from smpi_repro.simgrid.options import Options
 from smpi_repro.simgrid.traces import DEFAULT_DECIMALS
@@ -13,8 +14,9 @@ from smpi_repro.simgrid.traces import DEFAULT_DECIMALS
 Measure = Literal["work", "traffic", "fastest-flow", "all-flows", "reserved", "air-time"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Writer:
+    _: KW_ONLY
     is_foreign: bool  # then its figures are only a claim, and the file itself is worth a test
     tick: float  # the last digit, in times and in values
     limit_of_digits: str  # what sets the tick, in a user's words

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, field, replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from smpi_repro.base.errors import SmpiReproError
+from smpi_repro.base.records import record
 from smpi_repro.case.options import as_text
 from smpi_repro.evidence.file import FileEvidence
 from smpi_repro.invariants.registry import require_known
@@ -34,8 +35,9 @@ class Diagnose(Enum):
     ALWAYS = auto()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Request:
+    _: KW_ONLY
     platform: Path | None = None  # replaces a case's as it is opened, since a worker lacks the file
     invariants: Sequence[str] = ()
     plugins: Sequence[str | Path] = ()  # the files that were run for their invariants

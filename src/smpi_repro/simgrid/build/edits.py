@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from pathlib import Path
 
 from smpi_repro.base.errors import excerpt
+from smpi_repro.base.records import record
 
 
 class Misplaced(Exception):
     """An edit has no place in this source, or more than one."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Edit:
     """It concerns the whole lines from the one that holds `at` to the one that holds `through`."""
 
+    _: KW_ONLY
     file: str
     at: str
     through: str | None = None  # looked for from `at` on
@@ -50,10 +52,11 @@ class Edit:
         return lines.replace(self.old, self.new)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Rewrite:
     """Of every match of a pattern: for the many lines that one of SimGrid's tests expects."""
 
+    _: KW_ONLY
     file: str
     pattern: str
     new: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from enum import Enum
 from functools import cache
 from graphlib import TopologicalSorter
@@ -64,8 +64,9 @@ class Upstream:
     shortfall: str = ""  # what it leaves undone
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class BugFix:
+    _: KW_ONLY
     name: str
     subject: str  # of its commit message
     body: str
