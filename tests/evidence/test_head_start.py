@@ -1,7 +1,7 @@
 """Long traces are replayed while they are read, and small cases again in a fork."""
 
 import pytest
-from support import DEFAULT_MODEL, ENDLESS, MB, make_case, statuses
+from support import DEFAULT_MODEL, ENDLESS, MB, PAIR, cli, make_case, platform, statuses
 
 from smpi_repro import InputError, run_case, usage
 from smpi_repro.base.errors import ReplayFailed
@@ -32,10 +32,22 @@ def test_clean_traces_are_replayed_once(tmp_path, replays):
     assert (found.simulated_time, found.timing, len(replays)) == (2, "holds", 1)
 
 
-def test_a_replay_of_traces_that_need_repair_does_not_count(tmp_path, replays):
+@pytest.mark.parametrize("is_bundled", [False, True])
+def test_so_are_they_on_another_platform(tmp_path, replays, is_bundled):
+    case = make_case(tmp_path / "case", ["compute 1e9", "compute 2e9"], "a a")
+    if is_bundled:
+        cli("bundle", case, "--out", case := tmp_path / "bundle.zip")
+    (faster := tmp_path / "faster.xml").write_text(platform(PAIR.replace("1Gf", "2Gf")))
+    assert usage(case, platform=faster, config=DEFAULT_MODEL).simulated_time == 1.5
+    assert len(replays) == 1
+
+
+@pytest.mark.parametrize("has_platform", [False, True])
+def test_a_replay_of_traces_that_need_repair_does_not_count(tmp_path, replays, has_platform):
     files = {"t/0.txt": "0 init\n0 Compute 3e9 # long\n0 finalize\n"}
     case = make_case(tmp_path, ["", "compute 2e9"], files=files)
-    assert usage(case, config=DEFAULT_MODEL).simulated_time == 3
+    other = case / "platform.xml" if has_platform else None
+    assert usage(case, platform=other, config=DEFAULT_MODEL).simulated_time == 3
     assert replays == [files["t/0.txt"], "0 init\n0 compute 3e9\n0 finalize\n"]
 
 
@@ -47,6 +59,13 @@ def test_lint_stops_the_replay_and_no_figure_is_given(tmp_path, replays, fault):
     with pytest.raises(InputError, match=r"t/0\.txt:2"):
         usage(case, config=DEFAULT_MODEL)
     assert len(replays) == 1
+
+
+def test_lint_stops_the_replay_of_a_run_too(tmp_path, replays):
+    traces = ["recv 1 0 8", ENDLESS["traces"][0]]
+    case = make_case(tmp_path, traces, "a a", ENDLESS["zone"], "timeout = 1e6", ENDLESS["files"])
+    result = run_case(case, config=DEFAULT_MODEL)
+    assert (result.verdict, result.outcome, len(replays)) == ("invalid", None, 1)
 
 
 def test_a_deadlock_is_told_by_the_lines_that_were_read_meanwhile(tmp_path, replays):

@@ -252,6 +252,18 @@ def test_a_case_that_lint_refuses_is_not_recommended(tmp_path, program):
     assert cli("lint", "case", cwd=tmp_path).returncode == 2
 
 
+@pytest.mark.parametrize(("recorder", "is_refused"), [("pmpi", False), ("simgrid", True)])
+def test_a_long_recording_is_linted_beside_a_replay_that_counts_only_then(
+    tmp_path, program, simgrid, monkeypatch, recorder, is_refused
+):
+    monkeypatch.setattr("smpi_repro.evidence.head_start._BYTES_OF_A_LONG_RUN", 0)
+    command = read_command(["srun", "-n4", str(program), "wildcards"])
+    recording = record(
+        tmp_path / "case", command, simgrid, platform_path=None, timeout=60, recorder=recorder
+    )
+    assert (recording.is_refused, recording.check is None) == (is_refused, is_refused)
+
+
 def test_file_calls_are_counted(tmp_path, program, simgrid):
     disk = """<disk id="d" read_bw="100MBps" write_bw="100MBps">
 <prop id="size" value="1GiB"/><prop id="mount" value="/scratch"/>

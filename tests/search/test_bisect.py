@@ -1,10 +1,13 @@
 """Finding the release that changed."""
 
 import pytest
+from click.testing import CliRunner
 from packaging.version import Version
 from support import CASES, cli, cli_json, need_release
 
+from smpi_repro.cli import searching
 from smpi_repro.search.bisect import search
+from smpi_repro.simgrid.build.compiling import BuildFailed
 from smpi_repro.simgrid.build.releases import releases
 
 VERSIONS = [release.version for release in releases()]
@@ -50,3 +53,17 @@ def test_bisect_on_one_release_finds_no_change(simgrid):
     only_this = ["--no-build", "--from", simgrid.name, "--to", simgrid.name]
     done = cli("bisect", CASES / "two-ranks", "--invariant", "host-capacity", *only_this)
     assert (done.returncode, done.stdout.split()[:2]) == (3, [simgrid.name, "violated"])
+
+
+def test_bisect_asks_for_builds_that_are_quick_to_compile(simgrid, monkeypatch):
+    asked = []
+
+    def fail_to_build(release, *, optimise, **_):
+        asked.append((release.name, optimise))
+        raise BuildFailed("no compiler")
+
+    monkeypatch.setattr("smpi_repro.cli.simgrid.install_release", fail_to_build)
+    monkeypatch.setattr("smpi_repro.search.bisect.installed_releases", dict)
+    flags = ["--invariant", "host-capacity", "--from", "3.28", "--to", "3.28"]
+    CliRunner().invoke(searching.bisect, [str(CASES / "two-ranks"), *flags])
+    assert asked == [("3.28", False)]

@@ -1,9 +1,11 @@
 """Which calls a message joins, in the activity log and in the true trace."""
 
 import math
+from itertools import accumulate
 
+import numpy as np
 import pytest
-from support import INPUTS, SMPI_FACTOR, make_case
+from support import DEFAULT_MODEL, INPUTS, SMPI_FACTOR, make_case
 
 from smpi_repro import Evidence, trace_case
 from smpi_repro.case.case import read_case
@@ -11,6 +13,7 @@ from smpi_repro.evidence.replaying import replaying
 from smpi_repro.simgrid.activity import NONE
 
 LARGE = 99_999_984  # 1 s on the link, with its envelope
+WHOLE_RUN = np.array([0.0, 1000.0])
 MOMENTS = ("send_posted", "send_completed", "receive_posted", "receive_completed")
 
 
@@ -85,3 +88,19 @@ def test_a_collectives_messages_are_links_of_their_own_value():
     ]
     assert links.sort("source", "end")["source", "destination", "end"].rows() == expected
     assert set(links["value", "Size"].rows()) == {("COLLECTIVE", "1000000")}
+
+
+@pytest.mark.parametrize("options", [DEFAULT_MODEL, {"host/model": "default", "cpu/optim": "Full"}])
+def test_each_of_many_tasks_is_followed_while_others_start_sleep_and_end(
+    tmp_path, simgrid, options
+):
+    """Rank r has r + 1 Gflop to do on a shared host, so it ends 20 - r seconds after r - 1."""
+    sharing = [f"compute {rank + 1}e9" for rank in range(20)]
+    restless = "; ".join(["sleep 0.25; compute 5e8"] * 200)
+    folder = make_case(tmp_path, [*sharing, restless], "a " * 20 + "b")
+    with replaying(read_case(folder).with_options(options), simgrid, tracer="solver") as evidence:
+        log = evidence.activity
+    ends = log.computations["end"][log.computations["rank"] < 20]
+    assert sorted(ends) == pytest.approx(list(accumulate(range(20, 0, -1))))
+    flops = [log.solver_loads[log.names.index(host)].integrals(WHOLE_RUN)[0] for host in "ab"]
+    assert (flops, log.is_certified) == (pytest.approx([210e9, 100e9]), True)
