@@ -194,6 +194,11 @@ def test_threads_take_as_long_as_the_ranks_cores_allow(
     assert 0.7 * flops < least < 1.5 * flops
 
 
+def test_one_thread_that_is_often_interrupted_is_not_taken_for_several(program):
+    words = *MPICH.launcher(1), program(MPICH, REAL_SCENARIOS), "interrupted"
+    assert not any("side by side" in said for said in record_here(*words).warnings)
+
+
 def test_a_sleep_beside_a_thread_is_kept(program):
     words = *OPEN_MPI.launcher(1), program(OPEN_MPI, REAL_SCENARIOS), "sleeps_beside_a_thread"
     assert 0.15 < record_here(*words).check.replayed < 0.3

@@ -115,6 +115,26 @@ static void sleeps_beside_a_thread(void) {
   pthread_join(thread, NULL);
 }
 
+static void work_a_little(int signal_number) {
+  (void)signal_number;
+  work(100);
+}
+
+// Like a busy machine, a timer takes the one thread's time at any point, in the recorder too.
+static void interrupted(void) {
+  signal(SIGALRM, work_a_little);
+  timer_t timer;
+  struct sigevent to_this_thread = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM};
+  to_this_thread._sigev_un._tid = getpid(); // and not to one of the library's
+  timer_create(CLOCK_MONOTONIC, &to_this_thread, &timer);
+  timer_settime(timer, 0, &(struct itimerspec){{0, 250000}, {0, 250000}}, NULL);
+  for (int round = 0; round < 3000; round++) {
+    work(120);
+    MPI_Barrier(WORLD);
+  }
+  timer_delete(timer);
+}
+
 // Rank 0 waits in a probe for rank 1's 100 ms of work.
 static void probe_and_receive(int microseconds, int tells_first) {
   if (rank == 1) {
@@ -222,7 +242,7 @@ static void large_counts(void) {
   X(matched_probes) X(neighbours) X(two_sides) X(eager) X(works_and_sleeps) X(crashes) \
   X(has_no_room) X(two_threads) X(large_counts) X(waits_in_ssend) X(polls_in_passing) \
   X(one_region) X(short_regions) X(sleeps_beside_a_thread) X(works_after_a_probe) \
-  X(sends_after_a_probe) X(naps)
+  X(sends_after_a_probe) X(naps) X(interrupted)
 // clang-format on
 
 #define RUN_IF_NAMED(scenario)                                                                     \

@@ -27,7 +27,7 @@ public:
   Stopwatch() {
     pthread_getcpuclockid(pthread_self(), &own_clock_);
     own_ = seconds_on(own_clock_);
-    all_ = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+    others_ = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - own_;
     time_ready_since_asked();
     ready_at_first_ = ready_;
     lapped_at_ = sampled_at_ = now();
@@ -44,8 +44,10 @@ public:
       return {wall};
 
     double elapsed = time - std::exchange(sampled_at_, time);
+    // In this order, an interrupt between the two readings can only understate the others' time.
+    double all = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
     double own = advance(own_, seconds_on(own_clock_));
-    double others = advance(all_, seconds_on(CLOCK_PROCESS_CPUTIME_ID)) - own;
+    double others = advance(others_, std::max(others_, all - own_));
     double absent = std::clamp(elapsed - own, 0.0, wall);
     double ready = absent > NOISE ? time_ready_since_asked() : absent;
     double working = wall - absent, blocked = absent - ready;
@@ -106,7 +108,7 @@ private:
 
   clockid_t own_clock_; // of the thread that started MPI
   int statistics_ = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
-  double own_, all_, ready_ = 0, ready_at_first_, lapped_at_, sampled_at_;
+  double own_, others_, ready_ = 0, ready_at_first_, lapped_at_, sampled_at_;
   double others_ready_ = time_ready_of_other_threads();
   bool has_threads_ = false;
 };
