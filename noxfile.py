@@ -185,7 +185,7 @@ def nix(session: nox.Session) -> None:
     apt_install(session, {"nix-shell": "nix-bin"})
     if not shutil.which("nix-shell"):
         session.error("This needs Nix: `sudo apt-get install nix-bin`.")
-    run_tests(session, "tests/simgrid/test_nix.py")
+    run_tests(session, "tests/simgrid/build/test_nix.py")
 
 
 @nox.session

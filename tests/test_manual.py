@@ -215,3 +215,9 @@ def test_every_pytest_option_is_documented(pytestconfig):
     options = [name for name in vars(pytestconfig.option) if name.startswith("smpi_")]
     assert options
     assert undocumented(f"--{name.replace('_', '-')}" for name in options) == []
+
+
+def test_the_nox_sessions_name_files_that_are_there():
+    paths = re.findall(r'"((?:tests|tools)/[\w/.]+)"', (ROOT / "noxfile.py").read_text("utf-8"))
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
