@@ -27,7 +27,7 @@ let
   # Without Python's caches, or each run would make Nix build SimGrid again.
   source = builtins.filterSource (path: _: baseNameOf path != "__pycache__") ./src;
 
-  # The dependencies and extras of pyproject.toml.
+  # The dependencies and extras of pyproject.toml, but for otf2.
   python = pkgs.python3.withPackages (ps: [
     ps.bokeh
     ps.click

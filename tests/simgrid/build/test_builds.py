@@ -138,6 +138,6 @@ def test_several_simgrids_give_a_table(simgrid):
     done = cli("run", "two-ranks", "control-fatpipe", *both, cwd=CASES)
     rows = [line.split() for line in done.stdout.splitlines()]
     assert rows[1:3] == [
-        ["two-ranks", "reproduced", "reproduced"],
-        ["control-fatpipe", "pass", "pass"],
+        ["two-ranks", "reproduced", "reproduced", "ptask_L07"],
+        ["control-fatpipe", "pass", "pass", "ptask_L07"],
     ]

@@ -18,9 +18,11 @@ from smpi_repro.simgrid.build.sources import copy_with_fixes
 
 SOURCE_FILE = "src/simix/smx_global.cpp"
 # A real build takes minutes. This stands in for SimGrid's source, and goes through the real CMake
-# and compiler.
+# and compiler. Precompiling headers would be most of its time.
+NO_PRECOMPILING = b"set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)\n"
 MINIATURE = {
-    "CMakeLists.txt": b"""cmake_minimum_required(VERSION 3.19)
+    "CMakeLists.txt": NO_PRECOMPILING
+    + b"""cmake_minimum_required(VERSION 3.19)
 project(simgrid CXX)
 set(SIMGRID_VERSION_MAJOR "3")
 set(SIMGRID_VERSION_MINOR "25")
@@ -33,7 +35,7 @@ endif()
 add_subdirectory(examples-that-do-not-exist)
 install(PROGRAMS src/smpi/smpirun DESTINATION bin)
 """,
-    SOURCE_FILE: b"std::string uses_a_header_that_it_does_not_include; char stack[SIGSTKSZ];\n",
+    SOURCE_FILE: b"#include <csignal>\nchar stack[SIGSTKSZ];\n",
     "src/smpi/mpif.f90": b"module mpi\nend module mpi\n",
     "src/smpi/smpirun": b"#!/bin/sh\necho SimGrid version 3.25.1\n",
 }
@@ -137,6 +139,14 @@ def test_a_build_is_optimised_unless_told_otherwise_and_keeps_its_assertions(tmp
     write_files(tmp_path / "checkout", MINIATURE | {SOURCE_FILE: demands})
     install = "simgrid", "install", "--source", tmp_path / "checkout"
     assert [cli(*install, *flags).returncode for flags in ([], ["--no-optimise"])] == [0, 2]
+
+
+def test_a_release_gets_the_headers_that_it_forgot_to_include(install_miniature, tmp_path):
+    listing = MINIATURE["CMakeLists.txt"].removeprefix(NO_PRECOMPILING)
+    source = b"std::string name; char stack[SIGSTKSZ];\n"
+    write_files(tmp_path / "download", {"CMakeLists.txt": listing, SOURCE_FILE: source})
+    prefix, _ = install_miniature(find_release("3.25.0"))
+    assert find_build("3.25").prefix == prefix
 
 
 def test_a_release_gets_fortran_once_gfortran_works(install_miniature, tmp_path, monkeypatch):

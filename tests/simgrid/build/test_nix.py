@@ -42,7 +42,7 @@ def test_the_shells_packages_are_those_of_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     requirements = chain(project["dependencies"], *project["optional-dependencies"].values())
     declared = {Requirement(text).name for text in requirements}
-    assert set(re.findall(r"\bps\.([\w-]+)", SHELL_NIX)) == declared
+    assert set(re.findall(r"\bps\.([\w-]+)", SHELL_NIX)) == declared - {"otf2"}
 
 
 def test_bundles_pin_the_same_nixpkgs():
@@ -105,8 +105,8 @@ def test_a_pure_shell_reproduces_the_2019_bug_and_installs_nothing(run_nix, stan
     assert "install" not in done.stderr
 
 
-def test_a_release_is_compiled_with_no_flags_of_a_build_type(run_nix, stand_in, tmp_path):
-    """SimGrid's own options choose them, and NDEBUG would take out its asserts and debug logs."""
+def test_a_release_is_optimised_with_no_flags_of_a_build_type(run_nix, stand_in, tmp_path):
+    """Release's NDEBUG would take out SimGrid's asserts and debug logs."""
     tools = tmp_path / "tools"
     for name in ("cmake", "make", "c++", "as", "ld", "uname"):
         (tools / "cmake" / name).symlink_to(need_program(name))
@@ -123,7 +123,7 @@ add_library(simgrid SHARED engine.cpp)
     assert done.returncode == 0, done.stderr
     commands = Path(done.stdout.strip(), "compile_commands.json").read_text(encoding="utf-8")
     assert "engine.cpp" in commands
-    assert re.findall(r"-DNDEBUG|-O\w", commands) == []
+    assert set(re.findall(r"-DNDEBUG|-O\w", commands)) == {"-O2"}
 
 
 def chosen(run_nix, file, *arguments):
