@@ -20,17 +20,15 @@ from support import (
 pytestmark = pytest.mark.usefixtures("simgrid")
 
 PLUGIN = """
-import os
-from smpi_repro import Violation, invariant
+import polars as pl
+from smpi_repro import invariant
 
-class Mine(Violation):
-    pass
-
-COMMAND = os.getpid()
+LIMITS = pl.DataFrame({"name": ["b", "a"], "limit": [0.5, 0.5]}).sort("name")  # starts its threads
 
 @invariant
-def where(evidence):
-    yield Mine("place", "the command" if os.getpid() == COMMAND else "a fork")
+def headroom(evidence):
+    hosts = evidence.usage.resources.join(LIMITS, on="name")
+    yield from hosts.filter(pl.col("mean") > pl.col("limit"))["name"]
 """
 
 
@@ -43,12 +41,12 @@ def test_forks_give_the_results_of_one_job():
     ]
 
 
-def test_a_users_invariant_runs_there(tmp_path):
+def test_a_plugin_keeps_the_threads_that_it_has_started(tmp_path):
     (plugin := tmp_path / "plugin.py").write_text(PLUGIN)
-    cases = [make_case(tmp_path / name, ["compute 1e9"]) for name in "ab"]
-    _, document = cli_json("run", *cases, "-j2", "--plugin", plugin, "--invariant", "where")
-    found = [result["invariants"]["where"]["violations"] for result in document["results"]]
-    assert [violation["message"] for [violation] in found] == ["a fork", "a fork"]
+    cases = [make_case(tmp_path / host, ["compute 1e9"], host) for host in "ab"]
+    _, document = cli_json("run", *cases, "-j2", "--plugin", plugin, "--invariant", "headroom")
+    found = [result["invariants"]["headroom"]["violations"] for result in document["results"]]
+    assert [violation["message"] for [violation] in found] == ["a", "b"]
 
 
 def ctrl_c(run, _):

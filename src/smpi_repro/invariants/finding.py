@@ -53,7 +53,7 @@ class Violation:
             if (value := getattr(self, name)) is not None
         }
         ranks = None if self.ranks is None else tuple(map(int, self.ranks))
-        return Violation(**plain, ranks=ranks)
+        return replace(self, **plain, ranks=ranks)
 
 
 class _Words:

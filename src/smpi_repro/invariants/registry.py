@@ -101,6 +101,10 @@ def registered() -> list[Invariant]:
     return list(_registered.values())
 
 
+def is_users_code_loaded() -> bool:
+    return any(invariant.source for invariant in _registered.values())
+
+
 def fault_in_name(id: str) -> str | None:
     if id not in _registered:
         _load_entry_points()

@@ -23,6 +23,7 @@ from smpi_repro.base.processes import (
 from smpi_repro.base.records import record
 from smpi_repro.case.case import Case
 from smpi_repro.evidence.replay import Replay
+from smpi_repro.invariants.registry import is_users_code_loaded
 from smpi_repro.judge.pipeline import judging
 from smpi_repro.judge.recurrence import BundledResult
 from smpi_repro.judge.request import Request
@@ -176,7 +177,8 @@ def open_pool(
             yield pool
         return
     width = jobs or available_cores()
-    if width > 1 and suite_size > 1:
+    # A user's code may have started threads, as Polars does, which a fork would wait for in vain.
+    if width > 1 and suite_size > 1 and not is_users_code_loaded():
         from smpi_repro.search.forked import forked_workers
 
         with forked_workers(min(width, suite_size)) as workers:

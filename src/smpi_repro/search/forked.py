@@ -16,7 +16,7 @@ from smpi_repro.base.processes import everything_stopped
 
 @contextmanager
 def forked_workers(count: int) -> Iterator[Executor]:
-    """They have our modules and the user's invariants, and their replays end with the block."""
+    """They have our modules already, and their replays end with the block."""
     hearing, telling = os.pipe()
     fork = multiprocessing.get_context("fork")
     executor = ProcessPoolExecutor(count, fork, _start_worker, (hearing, telling))

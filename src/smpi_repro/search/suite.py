@@ -70,7 +70,8 @@ def _on_platform(case: Case, platform: Path) -> Outline:
         name = str(platform.absolute())
         reader = Reader(case.name, lambda file: case.originals.get(file) or from_disk(file))
         if not (found := reader.find([name])):
-            raise refusal(platform, None, "no such file; give the path of a platform")
+            cause = "this is a folder" if platform.is_dir() else "no such file"
+            raise refusal(platform, None, f"{cause}; give the path of a platform")
         other = read_platform(found, reader, verbatim=case.manifest.verbatim)
         files = {**case.originals, **reader.originals}
         moved = load_outline(case.name, files.get, case.manifest.changed(platform=name))
