@@ -1,10 +1,11 @@
-"""Run the command in a fork of a process that has imported its libraries already.
+"""Run the command in a fork of a process that has imported what most commands need.
 
-Those imports are most of a short command's time. Nothing of ours is imported beforehand, so each
-run loads our code, and exits, as a new process would.
+Those imports are most of a short command's time. Each run still loads its own command, and exits
+as a new process would. `support.cli` starts a wholly new one where it is given `env`.
 """
 
 import atexit
+import gc
 import importlib
 import json
 import os
@@ -17,7 +18,7 @@ import threading
 from functools import cache
 from pathlib import Path
 
-LIBRARIES = (
+MODULES = (
     "click",
     "jinja2",
     "matplotlib.backends.backend_svg",
@@ -27,6 +28,10 @@ LIBRARIES = (
     "psutil",
     "pydantic_core",
     "rich.progress",
+    "smpi_repro.intake.recording",
+    "smpi_repro.report.filing",
+    "smpi_repro.report.terminal",
+    "smpi_repro.search.explain",
 )
 
 
@@ -50,8 +55,9 @@ def _server(_thread):
 
 
 def _serve():
-    for library in LIBRARIES:
-        importlib.import_module(library)
+    for module in MODULES:
+        importlib.import_module(module)
+    gc.freeze()  # or each fork's collections would copy their pages
     for line in sys.stdin:
         child = os.fork()
         if child == 0:

@@ -85,6 +85,11 @@ def test_a_missing_or_bad_one_is_named(tmp_path, command, content, complaint):
     assert (done.returncode, complaint in done.stdout + done.stderr) == (2, True)
 
 
+def test_a_folder_is_no_platform():
+    done = cli("usage", "case", "--platform", "case")
+    assert (done.returncode, "case: error: this is a folder" in done.stderr) == (2, True)
+
+
 def test_for_a_paje_file_it_is_the_one_that_the_trace_was_made_on(tmp_path):
     cli("run", "case", "--out", "kept")
     _, document = cli_json("profile", "kept/case/trace.paje", "--platform", "fast.xml")
