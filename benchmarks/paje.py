@@ -9,11 +9,11 @@ from smpi_repro.base.files import write_files
 
 LINT_AND_STAGE = """
 from pathlib import Path
-from smpi_repro.case.model import read_case
+from smpi_repro.case.case import read_case
 from smpi_repro.case.staging import stage
 from smpi_repro.base.files import write_files
 from smpi_repro.lint import lint
-from smpi_repro.simgrid.builds import find_build
+from smpi_repro.simgrid.build.installed import find_build
 
 case = read_case(Path())
 assert not lint(case, find_build("3.32")).problems
