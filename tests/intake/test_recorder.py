@@ -175,7 +175,9 @@ def test_with_brief_polls_a_program_that_polls_replays_in_its_time(tmp_path, pro
     assert recording.check.replayed == pytest.approx(online, rel=0.01)
 
 
-def test_shares_past_the_range_of_an_int(tmp_path, program):
+def test_shares_past_the_range_of_an_int(tmp_path, program, monkeypatch):
+    # Its gigabytes of buffers take a third less time in huge pages.
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
     recording = record_on(CLUSTER, tmp_path, program, "huge_shares")
     assert not recording.warnings
     assert recording.check.replayed == pytest.approx(2.8e9 / 100e6, rel=1e-4)
