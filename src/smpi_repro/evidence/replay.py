@@ -151,9 +151,9 @@ class Replay(Evidence):
         """Another case, on the same build and by the same tracer."""
         return type(self)(self.workspace_for(case))
 
-    @abstractmethod
     def solver_of(self, case: Case) -> SolverReplay:
         """Another case, on the same build and by our replayer."""
+        return self.solver.solver_of(case)
 
     def variant(self, options: Mapping[str, str]) -> Replay:
         return self.of_case(self.case.with_options(options))

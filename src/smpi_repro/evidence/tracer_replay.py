@@ -73,9 +73,6 @@ class TracerReplay(Replay):
         states, ranks = self.states_by_rank, range(self.case.ranks)
         return [states[rank].end if rank in states else self.simulated_time for rank in ranks]
 
-    def solver_of(self, case: Case) -> SolverReplay:
-        return SolverReplay(self.workspace_for(case))
-
     def run(self) -> Execution:
         return execute(self.build, self.workspace.folder, self.workspace.launch)
 
