@@ -8,6 +8,7 @@ from smpi_repro.base.errors import ReplayFailed
 from smpi_repro.base.processes import Stopped, everything_stopped
 from smpi_repro.case.case import read_case, read_outline
 from smpi_repro.case.staging import stage
+from smpi_repro.case.traces import read_traces
 from smpi_repro.evidence import head_start
 from smpi_repro.mpi.graph import Graph
 from smpi_repro.simgrid import brief_replay, forks, smpirun
@@ -33,13 +34,20 @@ def test_clean_traces_are_replayed_once(tmp_path, replays):
 
 
 @pytest.mark.parametrize("is_bundled", [False, True])
-def test_so_are_they_on_another_platform(tmp_path, replays, is_bundled):
+def test_so_are_they_on_another_platform(tmp_path, replays, monkeypatch, is_bundled):
     case = make_case(tmp_path / "case", ["compute 1e9", "compute 2e9"], "a a")
     if is_bundled:
         cli("bundle", case, "--out", case := tmp_path / "bundle.zip")
     (faster := tmp_path / "faster.xml").write_text(platform(PAIR.replace("1Gf", "2Gf")))
+    started_before_parsing = []
+
+    def counting(*arguments):
+        started_before_parsing.append(len(replays))
+        return read_traces(*arguments)
+
+    monkeypatch.setattr("smpi_repro.case.case.read_traces", counting)
     assert usage(case, platform=faster, config=DEFAULT_MODEL).simulated_time == 1.5
-    assert len(replays) == 1
+    assert (len(replays), started_before_parsing) == (1, [1])
 
 
 @pytest.mark.parametrize("has_platform", [False, True])

@@ -2,6 +2,7 @@
 
 import re
 from itertools import cycle
+from unittest.mock import Mock
 
 import pytest
 from programs import (
@@ -21,6 +22,7 @@ from support import ROOT, cli, fake_smpirun, need_release, platform, statuses, v
 from smpi_repro import run_case, usage
 from smpi_repro.base.errors import SmpiReproError, WrongFigures
 from smpi_repro.case.case import read_case
+from smpi_repro.intake import replay_check
 from smpi_repro.intake.events import conversion
 from smpi_repro.intake.recorder import pmpi
 from smpi_repro.intake.recording import read_command, record
@@ -259,11 +261,14 @@ def test_a_long_recording_is_linted_beside_a_replay_that_counts_only_then(
     tmp_path, program, simgrid, monkeypatch, recorder, is_refused
 ):
     monkeypatch.setattr("smpi_repro.evidence.head_start._BYTES_OF_A_LONG_RUN", 0)
+    timed_replay = Mock(wraps=replay_check.timed_replay)
+    monkeypatch.setattr(replay_check, "timed_replay", timed_replay)
     command = read_command(["srun", "-n4", str(program), "wildcards"])
     recording = record(
         tmp_path / "case", command, simgrid, platform_path=None, timeout=60, recorder=recorder
     )
     assert (recording.is_refused, recording.check is None) == (is_refused, is_refused)
+    assert timed_replay.call_count == 1
 
 
 def test_file_calls_are_counted(tmp_path, program, simgrid):
